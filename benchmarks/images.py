@@ -24,8 +24,9 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import siftvote as sv
-from siftvote.core.resampling import Resampler, SubjectFolds
+from siftvote.core.resampling import Resampler
 from siftvote.features.image_stack import even_lighting, resized
+from siftvote.features.routing import SubjectFolds
 from siftvote.features.table import take_rows
 from siftvote.recipes.images import HAAR_POOL, IMAGE_FEATURES, IMAGE_SIZE, AdaAdaSVM
 from siftvote.selection.stumps_filters import FilterPool

@@ -191,7 +191,9 @@ class Formula(BothEvaluator):
 
     def bind(self, rows, rng):
         scorer = BothScorer(rows, rng)
-        scorer.combine = FORMULAS[self.name]
+        scorer.score_many = lambda *subsets: FORMULAS[self.name](
+            scorer.cfs.score_many(*subsets), scorer.consistency.score_many(*subsets)
+        )
         return scorer
 
 

@@ -7,7 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 from support import assert_contract, mixed_table
 
 import siftvote as sv
-from siftvote.features.table import NOMINAL, NUMERIC, ORDINAL, as_table
+from siftvote.features.schema import NOMINAL, NUMERIC, ORDINAL
+from siftvote.features.table import as_table
 
 
 def test_kinds_follow_dtypes():

@@ -14,13 +14,15 @@ from sklearn.preprocessing import FunctionTransformer
 from support import mixed_table
 
 import siftvote as sv
-from siftvote.core.resampling import SubjectFolds
 from siftvote.core.seeds import stream
+from siftvote.features.routing import SubjectFolds
 from siftvote.features.table import as_table
 from siftvote.selection.cfs import CFSEvaluator
 from siftvote.selection.evaluator import TrainingRows
 from siftvote.selection.evaluators import FilteredEvaluator, as_evaluator
-from siftvote.selection.wrapper import NaiveBayesScorer, WrapperEvaluator, WrapperScorer
+from siftvote.selection.wrapper import WrapperEvaluator, WrapperScorer
+from siftvote.selection.wrapper_bayes import NaiveBayesScorer
+from siftvote.selection.wrapper_neighbours import NeighboursScorer
 
 REFERENCE_TABLES = ["iris", "labor", "vote", "ionosphere", "glass", "diabetes", "soybean", "vehicle"]
 
@@ -123,7 +125,36 @@ def test_the_fast_wrapper_equals_refitting(seed, columns, plain):
     assert fast.score(sorted(columns)) == pytest.approx(slow.score(np.array(sorted(columns))))
 
 
-@pytest.mark.parametrize("estimator", [sv.NaiveBayes(), KNeighborsClassifier()])
+@given(st.integers(0, 10**6), st.sets(st.integers(0, 5)), st.integers(1, 70), st.booleans())
+def test_the_neighbours_wrapper_equals_refitting(seed, columns, k, plain):
+    class Refitted(sv.KNN):
+        pass
+
+    X, y = mixed_table(90, n_classes=3, seed=seed)
+    rng = np.random.default_rng(seed)
+    X["untied"], y[0] = rng.normal(size=90), "a class of one row"
+    given = () if plain else (rng.random(90) + 0.5, rng.integers(30, size=90))
+    fast, slow = (bound(WrapperEvaluator(kind(k), cv=3), X, y, *given) for kind in (sv.KNN, Refitted))
+    assert (type(fast), type(slow)) == (NeighboursScorer, WrapperScorer)
+    columns = np.array([*sorted(columns), 6])
+    assert fast.score(columns) == pytest.approx(slow.score(columns))
+
+
+def test_equally_near_rows_do_not_favour_the_first_class_of_a_sorted_table():
+    y = np.repeat([0, 1], [30, 270])
+    assert bound(WrapperEvaluator(sv.KNN()), np.ones((300, 1)), y).score(np.array([0])) > 0.7
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        sv.NaiveBayes(),
+        KNeighborsClassifier(),
+        KNeighborsClassifier(4),
+        KNeighborsClassifier(p=1),
+        KNeighborsClassifier(weights="distance"),
+    ],
+)
 def test_the_wrapper_is_cross_validation(estimator):
     rng = np.random.default_rng(0)
     y = np.arange(1100) % 3

@@ -8,6 +8,7 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.features.table import as_table
 from siftvote.learners.chaid.coding import Coding
+from siftvote.selection import tree_fold
 from siftvote.selection.evaluator import TrainingRows
 from siftvote.selection.tree_evaluator import TreeEvaluator
 
@@ -29,6 +30,30 @@ def test_score_is_that_of_trees_fitted_on_the_training_rows_alone(columns, costs
             np.average(credit[labels[test], tree.predict(X.iloc[test])], weights=(frequency * case)[test])
         )
     assert scorer.score(np.array(columns)) == pytest.approx(np.mean(scores))
+
+
+@pytest.mark.parametrize("kept", [0, tree_fold.MAX_KEPT])
+@pytest.mark.parametrize(
+    ("n_columns", "options"),
+    [(12, {}), (90, {"max_depth": None}), (12, {"alpha_split": 1}), (12, {"exhaustive": True})],
+)
+def test_shared_nodes_score_as_trees_grown_afresh(n_columns, options, kept, monkeypatch):
+    monkeypatch.setattr(tree_fold, "MAX_KEPT", kept)
+    rng, labels = stream(0), np.arange(240) % 3
+    X = rng.normal(labels[:, None] * rng.random(n_columns), size=(240, n_columns)).round()
+    X[rng.random(X.shape) < 0.05], X[:, 5] = np.nan, 0
+    X[:, 1] = X[:, 0]
+    scorer = TreeEvaluator(CHAID(**options), 2).bind(
+        TrainingRows(as_table(X), labels, np.ones(240)), stream(1)
+    )
+    for size in rng.integers(1, 9, 30):
+        columns = np.sort(rng.choice(n_columns, size, replace=False))
+        for fold in scorer.folds:
+            tree, test = fold.grower.grow(columns), fold.root.held_out
+            shares = tree.value[tree.walk(fold.grower.packed)[test]]
+            brier = ((shares - np.eye(3)[labels[test]]) ** 2).sum(axis=1)
+            expected = np.mean((shares.argmax(axis=1) == labels[test]) - tree_fold.TIE_BREAK * brier)
+            assert fold.score(columns) == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_search_bins_once_per_fold(monkeypatch):

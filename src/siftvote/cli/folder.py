@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
 
 JOURNAL = ".siftvote-journal"
 LEAST_FREE_BYTES = 20 * 2**20

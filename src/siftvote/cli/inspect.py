@@ -7,7 +7,7 @@ from siftvote.cli.options import AsJson, DataOptions, DataPath, FileOptions
 def inspect(data: DataPath, as_json: AsJson = False, *, file: FileOptions, options: DataOptions) -> None:
     """Show how a file or folder is understood."""
     from siftvote.cli.reading import data_summary, is_images, read
-    from siftvote.core.errors import listing
+    from siftvote.core.text import listing
 
     dataset = read(data, file, options)
     summary = data_summary(dataset)

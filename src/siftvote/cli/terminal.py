@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,13 +11,14 @@ from typing import Any
 
 from rich.console import Console
 
+from siftvote.core.text import printable
+
 LOG_SECONDS = 20
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def _print(text: str, stream: Any) -> None:
     # Users' names must not steer the terminal, nor fail on one that lacks their letters.
-    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    text = "\n".join(map(printable, text.split("\n")))
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 

@@ -1,9 +1,14 @@
-"""Turning held-out class scores into probabilities."""
+"""Turning held-out class scores into probabilities, and judging those."""
 
 import numpy as np
 from scipy.special import log_softmax
 
 _RIDGE = 1e-6
+
+
+def squared_errors(probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each row's Brier score, summed over classes."""
+    return ((probabilities - (codes[:, None] == np.arange(probabilities.shape[1]))) ** 2).sum(axis=1)
 
 
 def calibrate(

@@ -1,20 +1,15 @@
-"""The one error type for bad input, and helpers that word its messages."""
+"""The one error type for bad input, and the checks and messages that many places share."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+from siftvote.core.text import listing
+
 
 class SiftvoteError(ValueError):
     """Input that siftvote cannot use. The message is one line: what, where, and what to do."""
-
-
-def listing(names: Iterable[Any], most: int = 5) -> str:
-    """Quote the first few names and count the rest."""
-    quoted = [repr(str(name)) for name in names]
-    rest = len(quoted) - most
-    return ", ".join(quoted[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def unknown(what: str, name: Any, known: Iterable[Any]) -> SiftvoteError:
@@ -24,6 +19,13 @@ def unknown(what: str, name: Any, known: Iterable[Any]) -> SiftvoteError:
     if near:
         return SiftvoteError(f"There is no {what} {str(name)!r}. Did you mean {str(by_folded[near[0]])!r}?")
     return SiftvoteError(f"There is no {what} {str(name)!r}. Choose from {listing(by_folded.values(), 12)}.")
+
+
+def infinite_cell(column: Any, row: Any) -> SiftvoteError:
+    """`row` counts from 0."""
+    return SiftvoteError(
+        f"Column {column!r} is infinite in row {row + 1}. Replace infinity with a number or a blank."
+    )
 
 
 def check_choice(what: str, value: Any, options: Collection[Any]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.errors import SiftvoteError, check_choice, unknown
 
 MAX_CLASSES = 1000
 
@@ -69,15 +69,20 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
-def class_weights(
-    class_weight: Any, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray | None = None
+def balanced(weights: np.ndarray, codes: np.ndarray, power: float = 1.0) -> np.ndarray:
+    """Row weights under which every class has the same total. A `power` below 1 goes part of the way."""
+    totals = np.bincount(codes, weights)
+    per_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    return weights * per_class[codes] ** power
+
+
+def with_class_weights(
+    weights: np.ndarray, class_weight: Any, classes: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
-    """One weight per class, from None, "balanced" or a mapping by label."""
+    """Row weights times those of their classes: None, "balanced" or a mapping by label."""
     if isinstance(class_weight, str):
-        if class_weight != "balanced":
-            raise unknown("class weight", class_weight, ["balanced"])
-        totals = np.bincount(codes, weights, len(classes))
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        check_choice("class weight", class_weight, ["balanced"])
+        return balanced(weights, codes)
     given, labels = {} if class_weight is None else dict(class_weight), classes.tolist()
     names = [str(label) for label in labels]  # The command line can only give text.
     per_class = np.array([given.get(label, given.get(str(label), 1)) for label in labels], dtype=float)
@@ -87,4 +92,12 @@ def class_weights(
         raise unknown("class", spare[0], names)
     if not (np.isfinite(per_class) & (per_class >= 0)).all() or not per_class.any():
         raise SiftvoteError(f"Class weights must be 0 or more, and not all 0. They are {given}.")
-    return per_class
+    return weights * per_class[codes]
+
+
+def class_position(classes: np.ndarray, label: Any) -> int:
+    """The position of the class with this spelling; by default the last."""
+    names = [str(name) for name in classes]
+    if label is not None and str(label) not in names:
+        raise unknown("class", label, names)
+    return len(names) - 1 if label is None else names.index(str(label))

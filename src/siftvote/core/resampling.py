@@ -1,16 +1,13 @@
 """The one resampler: folds, bootstraps and shuffles that keep each subject on one side."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.metadata_routing import MetadataRequest
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.jit import kernel
 from siftvote.core.labels import as_values
-from siftvote.core.seeds import root_seed, stream
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -146,28 +143,3 @@ def mean_and_error(values: np.ndarray, weights: np.ndarray, subjects: np.ndarray
     return float(mean), float(
         np.linalg.norm(np.bincount(subjects, weights * (values - mean))) / weights.sum()
     )
-
-
-class SubjectFolds:
-    """`Resampler.splits` as a scikit-learn splitter. It uses the groups routed to it, or else its own."""
-
-    def __init__(self, n_folds: int, groups: Any, random_state: Any) -> None:
-        self.n_folds = n_folds
-        self.groups = groups
-        self.seed = root_seed(random_state)
-
-    def get_metadata_routing(self) -> MetadataRequest:
-        request = MetadataRequest(owner=type(self).__name__)
-        request.split.add_request(param="groups", alias=True)
-        return request
-
-    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:
-        if groups is None and self.groups is not None and len(self.groups) != len(y):
-            raise SiftvoteError(
-                "A nested scikit-learn estimator cannot be given groups for its folds. Nest less."
-            )
-        resampler = Resampler(np.asarray(y), self.groups if groups is None else groups)
-        yield from resampler.splits(self.n_folds, stream(self.seed))
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return self.n_folds if y is None else len(list(self.split(X, y, groups)))

@@ -15,7 +15,7 @@ _CLASSES_IN = {
     "features.imputation": "Imputer",
     "features.preparation": "Preparation",
     "features.row_space": "RowSpace",
-    "features.table": "Schema",
+    "features.schema": "Schema",
     "learners.c45.classifier": "C45",
     "learners.chaid.classifier": "CHAID",
     "learners.chaid.coding": "Coding",

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
+from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler, Split
 from siftvote.ensembles.adaboost_svm_rounds import Rounds, staged_scores
@@ -55,15 +55,8 @@ def tuning_splits(codes: np.ndarray, groups: Any, rng: np.random.Generator) -> l
 
 def _calibrate(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """The Brier score at the sharpness that makes the best probabilities of scores, and that sharpness."""
-    truth = np.eye(scores.shape[1])[codes]
-    # As in Platt's method, targets short of 1 keep a few faultless rows from claiming certainty.
-    targets = (truth * len(codes) + 2 / scores.shape[1]) / (len(codes) + 2)
-
-    def log_loss(log_sharpness: float) -> float:
-        return -weights @ (targets * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum(axis=1)
-
-    sharpness = float(np.exp(minimize_scalar(log_loss, bounds=(-3, 7), options={"xatol": 0.05}).x))
-    return weights @ ((softmax(sharpness * scores, axis=1) - truth) ** 2).sum(axis=1), sharpness
+    sharpness = calibrate(scores, codes, weights)[0]
+    return weights @ squared_errors(softmax(sharpness * scores, axis=1), codes), sharpness
 
 
 @dataclass

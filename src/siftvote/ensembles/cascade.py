@@ -9,12 +9,13 @@ from scipy.special import stdtrit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_count, check_positive, listing, unknown
+from siftvote.core.errors import SiftvoteError, check_count, check_positive, unknown
 from siftvote.core.labels import encode_labels, require_two_classes
 from siftvote.core.parallel import check_stop
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.text import listing
 from siftvote.features.base import TableClassifier
 from siftvote.features.image_stack import as_stack, is_stack
 from siftvote.features.nesting import fit_nested, input_for, probabilities_nested

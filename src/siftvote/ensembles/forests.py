@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
+from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
-from siftvote.core.labels import class_weights
+from siftvote.core.labels import with_class_weights
 from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
@@ -29,7 +30,7 @@ class _TreeModel(TableClassifier):
         table, codes, weights = self._learn(X, y, sample_weight)
         # Trees compare in single precision, where an offset or one huge code would merge ordinary values.
         self.preparation_ = Preparation(scale="robust").fit_table(table)
-        weights *= class_weights(self.class_weight, self.classes_, codes, weights)[codes]
+        weights = with_class_weights(weights, self.class_weight, self.classes_, codes)
         return as_tree_input(self.preparation_.transform_table(table).values), codes, weights
 
     def _totals(self, X: Any) -> np.ndarray:
@@ -128,15 +129,10 @@ class Forest(_TreeModel):
             # Every row stays in, so that every class does; held-out rows weigh nothing.
             inside, test = weights[used] * np.isin(np.arange(len(used)), train), used[test]
             for k, setting in enumerate(settings if inside.any() else []):
-                shares = (
-                    self._grow(rows[used], codes[used], inside, setting, TUNING_TREES, seed).totals(
-                        rows[test]
-                    )
-                    / TUNING_TREES
+                trees = self._grow(rows[used], codes[used], inside, setting, TUNING_TREES, seed)
+                losses[k] += weights[test] @ squared_errors(
+                    trees.totals(rows[test]) / TUNING_TREES, codes[test]
                 )
-                losses[k] += weights[test] @ (
-                    (shares - (codes[test, None] == np.arange(shares.shape[1]))) ** 2
-                ).sum(axis=1)
         return settings[losses.argmin()]
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
 from siftvote.core.plain import storable
-from siftvote.core.resampling import SubjectFolds, group_codes
+from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
 from siftvote.features.base import TableClassifier
 from siftvote.features.nesting import fit_nested, probabilities_nested
+from siftvote.features.routing import SubjectFolds
 from siftvote.features.table import take_rows
 
 

@@ -8,7 +8,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.labels import check_weights, encode_labels, require_two_classes
-from siftvote.features.table import Schema, Table, as_table
+from siftvote.features.schema import Schema
+from siftvote.features.table import Table, as_table
 
 
 class TableEstimator(BaseEstimator):

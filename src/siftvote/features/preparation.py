@@ -14,7 +14,8 @@ from siftvote.features.base import TableEstimator
 from siftvote.features.imputation import IMPUTATIONS, Imputer
 from siftvote.features.ranks import learn_knots, ranks
 from siftvote.features.scaling import SCALINGS, apply_scaling, learn_scaling
-from siftvote.features.table import BLANK, NOMINAL, NUMERIC, Schema, Table
+from siftvote.features.schema import BLANK, NOMINAL, NUMERIC, Schema
+from siftvote.features.table import Table
 
 MAX_INDICATORS = 200
 MAX_ENCODED_CELLS = 500_000_000
@@ -157,7 +158,7 @@ class Preparation(TransformerMixin, TableEstimator):
         if not schema.levels and len(self.numbers_) == len(schema.kinds):
             return schema
         if not self.one_hot:
-            return schema.select(np.union1d(self.numbers_, self.categorical_))
+            return schema.select(self.source_columns_)
         indicators = [
             f"{schema.names[j]}={'(blank)' if code == BLANK else schema.levels[j][code]}"
             for j, codes in zip(self.categorical_.tolist(), self.categories_, strict=True)
@@ -165,6 +166,13 @@ class Preparation(TransformerMixin, TableEstimator):
         ]
         names = np.array([*schema.names[self.numbers_], *indicators], dtype=object)
         return Schema(names, schema.named, np.zeros(len(names), dtype=np.int8), {})
+
+    @property
+    def source_columns_(self) -> np.ndarray:
+        """For each prepared column, the position of the column that it comes from."""
+        if not self.one_hot:
+            return np.union1d(self.numbers_, self.categorical_)
+        return np.append(self.numbers_, self.categorical_.repeat([len(kept) for kept in self.categories_]))
 
     def transform_table(self, table: Table) -> Table:
         values = _columns(table.values, self.numbers_)

@@ -6,7 +6,8 @@ import numpy as np
 
 from siftvote.core.plain import storable
 from siftvote.features.base import TableEstimator
-from siftvote.features.table import Schema, Table
+from siftvote.features.schema import Schema
+from siftvote.features.table import Table
 
 
 def row_basis(rows: np.ndarray) -> np.ndarray:

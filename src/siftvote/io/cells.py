@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -160,3 +161,15 @@ def _spelt(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     kinds = np.full(len(cells), NUMBER, np.uint8)
     kinds[~numeric] = np.select([flags(test) for test in tests], [BLANK, MISSING, MARKER], WORD)
     return values, kinds
+
+
+def look_alikes(spellings: Iterable[str]) -> list[list[str]]:
+    """Sets of spellings that differ only in case, spacing or a closing stop or ".0"."""
+    by_key = defaultdict(list)
+    for spelling in spellings:
+        by_key[loose(spelling)].append(spelling)
+    return [alike for alike in by_key.values() if len(alike) > 1]
+
+
+def loose(spelling: str) -> str:
+    return re.sub(r"^([-+]?\d+)[.,]0+$", r"\1", fold(spelling))

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing, unknown
+from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.text import listing
 from siftvote.io.cells import (
     BLANK,
     WORD,
@@ -41,10 +42,6 @@ def as_list(names: Names) -> list[str]:
     if names is None:
         return []
     return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass(eq=False)

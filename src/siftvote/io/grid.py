@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import count, listing
 from siftvote.io.cells import (
     BLANK,
     NUMBER,
@@ -20,7 +21,7 @@ from siftvote.io.cells import (
     parse_numbers,
     text_array,
 )
-from siftvote.io.columns import Columns, count
+from siftvote.io.columns import Columns
 
 HEAD_ROWS = 60
 _BLOCK_CELLS = 250_000
@@ -203,10 +204,12 @@ def _parse(grid: Grid, decimal: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _is_units(kinds: np.ndarray) -> bool:
-    """Whether the first row has no number, and words above most columns of numbers."""
+    """Whether the first row has no number, and words above most columns of numbers or only above such."""
     numeric = (kinds[:, 1:] == NUMBER).any(axis=1) & (kinds[:, 1:] != WORD).all(axis=1)
-    words = (kinds[numeric, 0] == WORD).sum()
-    return bool(words > 1 and 2 * words >= numeric.sum() and (kinds[:, 0] != NUMBER).all())
+    first = kinds[:, 0]
+    words = (first[numeric] == WORD).sum()
+    is_all_it_has = 0 < words == (first != BLANK).sum() < len(first)
+    return bool(is_all_it_has or (words > 1 and 2 * words >= numeric.sum() and (first != NUMBER).all()))
 
 
 def _is_total(cells: list[str], numbers: np.ndarray) -> bool:

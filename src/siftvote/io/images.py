@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from siftvote.core.errors import SiftvoteError, check_count, listing
+from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
+from siftvote.core.text import listing
 from siftvote.io.dataset import Dataset
 
 FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "GIF", "BMP")

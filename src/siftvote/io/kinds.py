@@ -1,7 +1,6 @@
 """Deciding whether a feature column holds numbers, categories or dates."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,19 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError, infinite_cell
+from siftvote.core.text import listing
 from siftvote.io.cells import (
-    BLANK,
     MARKER,
     MISSING_SPELLINGS,
     NUMBER,
     WORD,
     categorical,
-    fold,
     parse_numbers,
     text_array,
 )
-from siftvote.io.columns import Columns, Names, as_list, count
+from siftvote.io.columns import Columns, Names, as_list
 
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?")
 _OTHER_DATE = re.compile(
@@ -201,18 +199,6 @@ def _ordered(column: pd.Categorical, order: list[str], name: str, has_own_order:
     return column.set_categories(list(dict.fromkeys(order)), ordered=True)
 
 
-def look_alikes(spellings: Iterable[str]) -> list[list[str]]:
-    """Sets of spellings that differ only in case, spacing or a closing stop or ".0"."""
-    by_key = defaultdict(list)
-    for spelling in spellings:
-        by_key[loose(spelling)].append(spelling)
-    return [alike for alike in by_key.values() if len(alike) > 1]
-
-
-def loose(spelling: str) -> str:
-    return re.sub(r"^([-+]?\d+)[.,]0+$", r"\1", fold(spelling))
-
-
 def limits(columns: Columns, j: int) -> set[str]:
     """A column's cells such as "<0.05"."""
     return (
@@ -222,50 +208,7 @@ def limits(columns: Columns, j: int) -> set[str]:
     )
 
 
-def stray_notes(features: Features) -> list[str]:
-    """What was made of words among numbers."""
-    columns, notes = features.columns, []
-    numeric = features.numeric
-    wordy = numeric[columns.kinds.max(axis=1)[numeric] >= MARKER].tolist()
-    if wordy:
-        words = dict.fromkeys(
-            word for j in wordy[:20] for word in columns.texts(j)[columns.kinds[j] >= MARKER]
-        )
-        n_cells = sum(int((columns.kinds[j] >= MARKER).sum()) for j in wordy)
-        notes.append(
-            f"Text among numbers counts as missing: {count(n_cells, 'cell')} ({listing(words)}) in "
-            f"{listing(columns.names[j] for j in wordy)}. Mark a column as nominal to keep its text."
-        )
-    return notes
-
-
-def category_notes(features: Features) -> list[str]:
-    """What was made of doubtful spellings among categories."""
-    columns, nominal, notes = features.columns, features.nominal, []
-    blanked = [
-        j
-        for j, one in nominal.items()
-        if j not in columns.declared and columns.kinds[j][one.codes < 0].max(initial=0) > BLANK
-    ]
-    if blanked:
-        notes.append(
-            f"Cells such as 'NA' count as missing in {listing(columns.names[j] for j in blanked)}. "
-            "Set the missing option if they are categories."
-        )
-    for j in [j for j in nominal if j not in columns.declared][:1000]:
-        if (
-            len(nominal[j].categories) < 1000
-            and (alike := look_alikes(nominal[j].categories))
-            and len(notes) < 5
-        ):
-            notes.append(f"In {columns.names[j]!r}, {listing(alike[0])} look alike but are kept apart.")
-    return notes
-
-
 def refuse_infinity(features: Features, numeric: np.ndarray) -> None:
     infinite = np.isinf(features.columns.numbers)
     if len(bad := numeric[infinite.any(axis=1)[numeric]]):
-        raise SiftvoteError(
-            f"Column {features.columns.names[bad[0]]!r} is infinite in row {infinite[bad[0]].argmax() + 1}. "
-            "Replace infinity with a number or a blank."
-        )
+        raise infinite_cell(features.columns.names[bad[0]], infinite[bad[0]].argmax())

@@ -6,10 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing, unknown
-from siftvote.io.cells import BLANK, MISSING_SPELLINGS, NUMBER, categorical, fold, parse_numbers, text_array
-from siftvote.io.columns import Columns, Names, as_list, count
-from siftvote.io.kinds import look_alikes
+from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.text import count, listing
+from siftvote.io.cells import (
+    BLANK,
+    MISSING_SPELLINGS,
+    NUMBER,
+    categorical,
+    fold,
+    look_alikes,
+    parse_numbers,
+    text_array,
+)
+from siftvote.io.columns import Columns, Names, as_list
 
 _NEVER_LABELS = {"?", "NaN", "nan", "<NA>", "#N/A", "#NULL!"}
 _SMALLEST_CLASS = 3
@@ -57,14 +66,14 @@ def label_type(spellings: list[str]) -> str:
 
 def typed_labels(labels: pd.Categorical, kind: str) -> np.ndarray:
     """Labels, none of them missing, as that type. One that does not fit it stays text."""
-    labels = labels.remove_unused_categories()
-    levels = labels.categories.tolist()
+    is_used = np.bincount(labels.codes, minlength=len(labels.categories)) > 0
+    levels = labels.categories[is_used].tolist()
     fits = [kind != "text" and bool(_SPELLING_OF[kind].fullmatch(level)) for level in levels]
     values = [
         level if not fit else level == "True" if kind == "boolean" else int(level)
         for level, fit in zip(levels, fits, strict=True)
     ]
-    return np.array(values, dtype=None if all(fits) else object)[labels.codes]
+    return np.array(values, dtype=None if all(fits) else object)[(is_used.cumsum() - 1)[labels.codes]]
 
 
 def class_named(name: str, known: list[str]) -> str:

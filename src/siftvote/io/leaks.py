@@ -1,9 +1,11 @@
 """Finding columns that give the class away."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import listing
+from siftvote.core.text import listing
 from siftvote.io.cells import fold
 from siftvote.io.kinds import Features
 
@@ -128,13 +130,10 @@ class LeakSearch:
     def _range_gain(self, codes: np.ndarray) -> float:
         """The same for one range of values per class, cut where the fewest rows go astray."""
         known = codes > 0
-        medians = pd.Series(codes[known]).groupby(self.y[known]).median().sort_values()
+        by_class = [own for k in range(len(self.classes)) if len(own := codes[known & (self.y == k)])]
         wrong = (~known).sum() - np.bincount(self.y[~known]).max(initial=0)
-        for low, high in zip(medians.index, medians.index[1:], strict=False):
-            below, above = (
-                np.bincount(codes[known & (self.y == k)], minlength=codes.max() + 1).cumsum()
-                for k in (low, high)
-            )
+        for pair in pairwise(sorted(by_class, key=np.median)):
+            below, above = (np.bincount(own, minlength=codes.max() + 1).cumsum() for own in pair)
             wrong += (below[-1] - below + above).min()
         return 1 - wrong / (len(codes) - self.sizes.max())
 

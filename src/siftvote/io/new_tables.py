@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import count, listing
 from siftvote.io import kinds
-from siftvote.io.cells import MISSING_SPELLINGS, WORD, categorical, parse_numbers, spell, text_array
-from siftvote.io.columns import Columns, Names, as_list, count
+from siftvote.io.cells import MISSING_SPELLINGS, WORD, categorical, loose, parse_numbers, spell, text_array
+from siftvote.io.columns import Columns, Names, as_list
 from siftvote.io.dataset import Dataset
 from siftvote.io.grid import Request
 from siftvote.io.identifiers import find_identifiers
 from siftvote.io.kinds import Features
 from siftvote.io.labels import typed_labels
+from siftvote.io.notes import stray_notes
 from siftvote.io.roles import FilePath, Sources, labelled_rows
 
 
@@ -158,7 +160,7 @@ def _features(
         if name in reading["missing_ranges"] and name not in categories:
             source.numbers[j, _user_missing(source.numbers[j], reading["missing_ranges"][name])] = np.nan
     kinds.refuse_infinity(features, features.numeric)
-    notes += kinds.stray_notes(features)
+    notes += stray_notes(features)
     if unseen:
         examples = ", ".join(f"{value!r} in {name!r}" for name, value in list(unseen.items())[:5])
         warnings.append(f"Categories that training never saw count as missing, such as {examples}.")
@@ -196,9 +198,9 @@ def _respelt(column: pd.Categorical, known: list[str], gaps: set[str]) -> pd.Cat
     levels = column.remove_unused_categories().categories.tolist()
     if not exact.issuperset(levels):
         for level in known:
-            near[kinds.loose(level)] = None if kinds.loose(level) in near else level
+            near[loose(level)] = None if loose(level) in near else level
     meant = {
-        level: level if level in exact else None if level in gaps else near.get(kinds.loose(level)) or level
+        level: level if level in exact else None if level in gaps else near.get(loose(level)) or level
         for level in levels
     }
     codes = np.where(column.codes < 0, -1, column.codes.astype(np.int64) + len(known))

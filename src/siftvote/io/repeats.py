@@ -5,7 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
 
 CONSEQUENCE = "Rows of one subject on both sides of a split make the accuracy too high."
 _REPLICATE_PATTERNS = (r"^(.+)_", r"^(.+)-", r"^(.+)\.", r"^(.+) ", r"^(.*\d)[A-Za-z]+\d?$")

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing, unknown
+from siftvote.core.errors import SiftvoteError, infinite_cell, unknown
+from siftvote.core.text import count, listing
 from siftvote.io.cells import MISSING_SPELLINGS
-from siftvote.io.columns import Columns, count
+from siftvote.io.columns import Columns
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import open_columns
 from siftvote.io.grid import Request
@@ -76,8 +77,7 @@ class Sources:
         holder, j = self.column(name)
         values = holder.strict_numbers(j, missing or ())
         if np.isinf(values).any():
-            row = np.isinf(values).argmax() + 1
-            raise SiftvoteError(f"Column {name!r} is infinite in row {row}. Give a number or a blank.")
+            raise infinite_cell(name, np.isinf(values).argmax())
         return values.copy()
 
 

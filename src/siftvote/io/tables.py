@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
 from siftvote.io import kinds
 from siftvote.io.columns import Names, as_list
 from siftvote.io.dataset import Dataset
@@ -15,6 +16,7 @@ from siftvote.io.kinds import Features, Orders
 from siftvote.io.labels import label_type, read_labels, unwanted_classes
 from siftvote.io.leaks import LeakSearch
 from siftvote.io.new_tables import read_new
+from siftvote.io.notes import category_notes, stray_notes
 from siftvote.io.repeats import CONSEQUENCE, replicate_ids, twin_rows
 from siftvote.io.roles import FilePath, Sources, labelled_rows
 
@@ -117,7 +119,7 @@ def read_table(
     if not len(order):
         raise SiftvoteError(f"{path} has no column left to use as a feature. {' '.join(notes)}")
     kinds.refuse_infinity(features, features.numeric)
-    notes += kinds.stray_notes(features) + kinds.category_notes(features)
+    notes += stray_notes(features) + category_notes(features)
     names = [source.names[j] for j in order.tolist()]
     data = Dataset(
         features.frame(order, names),

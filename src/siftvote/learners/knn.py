@@ -26,10 +26,14 @@ class KNN(TableClassifier):
     def __init__(self, n_neighbors: int = 5) -> None:
         self.n_neighbors = n_neighbors
 
+    @staticmethod
+    def new_preparation() -> Preparation:
+        return Preparation(scale="range")
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_count("n_neighbors", self.n_neighbors)
         table, self.codes_, self.weights_ = counted_rows(*self._learn(X, y, sample_weight))
-        self.preparation_ = Preparation(scale="range").fit(table)
+        self.preparation_ = self.new_preparation().fit(table)
         self.rows_ = self.preparation_.transform(table)
         return self
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from siftvote.core.calibration import calibrate
+from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.errors import check_count, check_positive
-from siftvote.core.labels import class_weights
+from siftvote.core.labels import with_class_weights
 from siftvote.core.parallel import check_stop, one_blas_thread
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
@@ -66,7 +66,7 @@ class LinearClassifier(TableClassifier):
 
     def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Self:
         table, codes, weights = self._learn(X, y, sample_weight)
-        weights *= class_weights(self.class_weight, self.classes_, codes, weights)[codes]
+        weights = with_class_weights(weights, self.class_weight, self.classes_, codes)
         self.preparation_ = Preparation(scale="centre" if self.scale == "none" else self.scale).fit_table(
             table
         )
@@ -103,9 +103,8 @@ class LinearClassifier(TableClassifier):
             for held_out, (coefficients, intercepts) in zip(scores, path, strict=True):
                 held_out[test] = (rows[test] @ coefficients + intercepts).clip(min=ABSENT / 20)
         factors = [calibrate(held_out, codes, weights, leaning) for held_out in scores]
-        truth = codes[:, None] == np.arange(len(self.classes_))
         losses = [
-            weights @ ((softmax(sharpness * held_out + shift * leaning, axis=1) - truth) ** 2).sum(axis=1)
+            weights @ squared_errors(softmax(sharpness * held_out + shift * leaning, axis=1), codes)
             for held_out, (sharpness, shift) in zip(scores, factors, strict=True)
         ]
         best = int(np.argmin(losses))

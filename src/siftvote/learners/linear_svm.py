@@ -3,16 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
+from siftvote.core.calibration import calibrate
 from siftvote.core.plain import storable
 from siftvote.features.base import TableClassifier
 from siftvote.features.preparation import Preparation
 from siftvote.features.table import Table
 from siftvote.learners.svm.classifier import SVM
 from siftvote.learners.weights import counted_rows
-
-SHARPNESS_GRID = np.geomspace(0.125, 16, 22)
 
 
 @storable
@@ -32,13 +31,7 @@ class LinearSVM(TableClassifier):
         self.svm_ = SVM(self.C, kernel="linear")
         self.svm_.fit(self.preparation_.transform_table(table), codes, weights)
 
-        scores, n_classes = self._scores(table), len(self.svm_.classes_)
-        truth = codes[:, None] == self.svm_.classes_
-        targets = (truth * (weights @ truth) + 1) * (weights / (truth @ (weights @ truth) + n_classes))[
-            :, None
-        ]
-        fits = [(targets * log_softmax(sharpness * scores, axis=1)).sum() for sharpness in SHARPNESS_GRID]
-        self.sharpness_ = SHARPNESS_GRID[np.argmax(fits)]
+        self.sharpness_ = calibrate(self._scores(table), self.svm_.classes_.searchsorted(codes), weights)[0]
         return self
 
     def _scores(self, table: Table) -> np.ndarray:

@@ -22,21 +22,26 @@ _BUILDERS = {
     "forest": "recipes.baselines:forest",
     "auto": "recipes.auto.estimator:Auto",
 }
+# What a builder passes its other options on to.
+_FORWARDS = {"chaid": ["learners.chaid:CHAID"], "ga-chaid": [_BUILDERS["chaid"], "learners.chaid:CHAID"]}
 RECIPES = tuple(_BUILDERS)
 BASELINES = ("logistic", "pls-da", "forest")
 
 
-def _builder(name: str) -> Callable[..., Any]:
-    check_choice("recipe", name, RECIPES)
-    module, _, attribute = _BUILDERS[name].partition(":")
+def _imported(path: str) -> Callable[..., Any]:
+    module, _, attribute = path.partition(":")
     return getattr(import_module(f"siftvote.{module}"), attribute)
 
 
 def option_names(name: str) -> list[str]:
     """The options that the recipe itself takes."""
-    parameters = signature(_builder(name)).parameters.values()
-    names = [parameter.name for parameter in parameters if parameter.kind != Parameter.VAR_KEYWORD]
-    return [*names, *option_names("chaid")] if name == "ga-chaid" else names
+    check_choice("recipe", name, RECIPES)
+    return [
+        parameter.name
+        for path in [_BUILDERS[name], *_FORWARDS.get(name, [])]
+        for parameter in signature(_imported(path)).parameters.values()
+        if parameter.kind != Parameter.VAR_KEYWORD
+    ]
 
 
 def selector(
@@ -114,7 +119,7 @@ def recipe(
         options["preprocess"], front = [*front, Preparation(scale=scale or "unit")], []
     elif scale and has_own_scaling:
         options["scale"] = scale
-    model = _builder(name)(random_state=random_state, n_jobs=n_jobs, **options)
+    model = _imported(_BUILDERS[name])(random_state=random_state, n_jobs=n_jobs, **options)
     for step in reversed(front):
         model = Chain(step, model)
     return model

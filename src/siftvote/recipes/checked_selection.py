@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.plain import storable
@@ -108,8 +109,9 @@ class CheckedSelection(TableSelector):
             check_stop()
             narrow = table.select(np.sort(selector.order_[:size] if position else selector.chosen_))
             judge = fit_nested(seeded_clone(self.judge, stream(seed, 3, fold)), narrow.take(train), *inside)
-            misses = probabilities_nested(judge, narrow.take(test), classes) - (codes[test, None] == classes)
-            losses[:, position] = (misses**2).sum(axis=1)
+            losses[:, position] = squared_errors(
+                probabilities_nested(judge, narrow.take(test), classes), codes[test]
+            )
         return losses
 
     @property

@@ -149,48 +149,15 @@ def fitted_tree(model: Any) -> CHAID | CHAIDRegressor | None:
 
 
 def chaid(
-    *,
-    random_state: Any = None,
-    n_jobs: int | None = -1,
-    max_depth: int | None = 3,
-    min_parent: float | str = "auto",
-    min_child: float | str = "auto",
-    exhaustive: bool = False,
-    alpha_merge: float = 0.05,
-    alpha_split: float = 0.05,
-    n_bins: int = 10,
-    statistic: str = "pearson",
-    bonferroni: bool = True,
-    resplit: bool = False,
-    nominal: Any = None,
-    ordinal: Any = None,
-    weights: str = "frequency",
-    ordinal_target: Any = False,
-    costs: Any = None,
-    numeric_target: bool = False,
+    *, random_state: Any = None, n_jobs: int | None = -1, numeric_target: bool = False, **tree_options: Any
 ) -> CHAID | CHAIDRegressor:
-    """A CHAID tree with SPSS's defaults. It draws nothing at random and runs on one thread."""
-    if numeric_target and (ordinal_target or costs is not None or statistic != "pearson"):
+    """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread."""
+    tree = CHAIDRecipe(**tree_options)
+    if not numeric_target:
+        return tree
+    if tree.ordinal_target or tree.costs is not None or tree.statistic != "pearson":
         raise SiftvoteError("A numeric target takes no ordinal_target, costs or statistic. Leave them out.")
-    tree = (
-        CHAIDRegressorRecipe()
-        if numeric_target
-        else CHAIDRecipe(statistic=statistic, ordinal_target=ordinal_target, costs=costs)
-    )
-    return tree.set_params(
-        max_depth=max_depth,
-        min_parent=min_parent,
-        min_child=min_child,
-        exhaustive=exhaustive,
-        alpha_merge=alpha_merge,
-        alpha_split=alpha_split,
-        n_bins=n_bins,
-        bonferroni=bonferroni,
-        resplit=resplit,
-        nominal=nominal,
-        ordinal=ordinal,
-        weights=weights,
-    )
+    return CHAIDRegressorRecipe(**{name: getattr(tree, name) for name in CHAIDRegressor().get_params()})
 
 
 def ga_chaid(

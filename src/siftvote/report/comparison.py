@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from siftvote.features.usage import part_with
 from siftvote.report.canvas import BLUE, GREY, ROW_INCHES, as_percent, axes, name_rows
 from siftvote.report.parts import Plot, Section, Table, first_of
-from siftvote.report.run import Run, part_with
+from siftvote.report.run import Run
 from siftvote.report.wording import METRIC_NAMES, is_share, score
 
 if TYPE_CHECKING:

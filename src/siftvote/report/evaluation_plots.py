@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from siftvote.core.labels import class_position
 from siftvote.report.canvas import (
     AS_TEXT,
     BLUE,
@@ -18,7 +19,6 @@ from siftvote.report.canvas import (
     legend,
     name_rows,
 )
-from siftvote.report.wording import class_position
 from siftvote.validation.results import Evaluation
 
 MOST_CLASSES = 50

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from siftvote import __version__
-from siftvote.io.columns import count
+from siftvote.core.text import count, printable
 from siftvote.report.run import Run
-from siftvote.report.wording import METRIC_NAMES, printable
+from siftvote.report.wording import METRIC_NAMES
 
 _MOST_CLASSES = 8
 # Names in braces are the estimator's parameters, each described in turn.
@@ -23,8 +23,8 @@ _MODELS = {
     "C45": "a C4.5 decision tree",
     "NaiveBayes": "naive Bayes",
     "KNN": "nearest neighbours",
-    "CHAID": "a CHAID tree (Kass) of at most {max_depth} levels",
-    "CHAIDRegressor": "a CHAID regression tree (Kass) of at most {max_depth} levels",
+    "CHAID": "a CHAID tree (Kass){depth}",
+    "CHAIDRegressor": "a CHAID regression tree (Kass){depth}",
     "GeneticCHAID": "a CHAID tree (Kass) on features chosen by a genetic search that the tree itself scored",
     "AdaBoostM1": "up to {n_rounds} rounds of AdaBoost.M1 over {estimator}",
     "MultiBoost": "up to {n_rounds} rounds of MultiBoost (Webb) over {estimator}",
@@ -38,7 +38,7 @@ _MODELS = {
     "TopColumns": "a ranking by analysis of variance that kept the best {n_features}",
     "Logistic": "logistic regression with an L2 penalty",
     "PLSDA": "partial least squares discriminant analysis (PLS-DA)",
-    "Forest": "a random forest of {n_trees} trees",
+    "Forest": "a random forest{trees}",
     "Auto": "a weighted blend of the preparations, selectors and learners that led a race on held-out folds",
 }
 _CRITERIA = {
@@ -68,6 +68,11 @@ def describe(model: Any) -> str | None:
     }
     size = len(model.members_) if hasattr(model, "members_") else words.get("n_members")
     words["members"] = f"{size} " if isinstance(size, int) else ""
+    words["depth"] = (
+        "" if (depth := words.get("max_depth")) is None else f" of at most {count(depth, 'level')}"
+    )
+    n_trees = len(model.trees_.roots) if hasattr(model, "trees_") else words.get("n_trees")
+    words["trees"] = f" of {count(n_trees, 'tree')}" if n_trees else ""
     evaluator = words.get("evaluator")
     words["criterion"] = _CRITERIA.get(str(evaluator), f"the evaluator {evaluator}")
     preprocess = words.get("preprocess") and model.preprocess

@@ -11,11 +11,12 @@ from jinja2 import Environment, StrictUndefined
 
 from siftvote.core.atomic import replacing
 from siftvote.core.errors import check_choice
+from siftvote.core.text import printable
 from siftvote.report.methods import methods
 from siftvote.report.parts import FIGURE_FORMATS
 from siftvote.report.run import Run
 from siftvote.report.sections import SECTIONS
-from siftvote.report.wording import cautions, headline, printable
+from siftvote.report.wording import cautions, headline
 
 __all__ = ["Run", "cautions", "headline", "write_report"]
 

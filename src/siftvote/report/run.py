@@ -1,6 +1,5 @@
 """Everything that one command found, for the report to tell."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -41,19 +40,3 @@ class Run:
     positive: Any = None
     steps: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
-
-
-def fitted_parts(model: Any) -> Iterator[Any]:
-    """A model and the steps fitted inside it. Members of ensembles are not steps."""
-    if model is not None:
-        yield model
-        for name in ("transformer_", "selector_", "estimator_"):
-            yield from fitted_parts(getattr(model, name, None))
-        steps = getattr(model, "steps_", None)
-        for step in steps if isinstance(steps, list) else ():
-            yield from fitted_parts(step)
-
-
-def part_with(model: Any, attribute: str) -> Any:
-    """The outermost part of a model that has this fitted attribute, or None."""
-    return next((part for part in fitted_parts(model) if hasattr(part, attribute)), None)

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.features.usage import part_with
 from siftvote.report.canvas import BLUE, GREY, ORANGE, ROW_INCHES, as_percent, axes, legend, name_rows
-from siftvote.report.run import part_with
 
 if TYPE_CHECKING:
     from siftvote.validation.stability import Stability

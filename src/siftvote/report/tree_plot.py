@@ -10,12 +10,12 @@ from siftvote.learners.chaid import CHAID, CHAIDRegressor
 from siftvote.learners.chaid.tree import SPLIT, Tree
 from siftvote.learners.chaid.wording import FALLBACK_NOTE, p_value, spell
 from siftvote.recipes.trees import fitted_tree
+from siftvote.report import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Okabe and Ito's palette, which stays distinct under colour blindness.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+COLOURS = (*canvas.COLOURS[:-1], "#F0E442")  # Black would merge with the text.
 OTHER, LINE, INK = "#BBBBBB", "#777777", "#1A1A1A"
 MOST_NODES = 300
 
@@ -123,7 +123,7 @@ def plot_tree(model: Any, ax: "Axes | None" = None) -> "Axes":
 
         ax = pyplot.figure(figsize=(width, height)).add_axes((0, 0, 1, 1))
     size = FONT_SIZE * min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
-    as_text: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": size, "color": INK}
+    as_text: dict[str, Any] = canvas.AS_TEXT | {"fontsize": size, "color": INK}
     ax.set(xlim=(-PADDING, width - PADDING), ylim=(height, 0))
     ax.set_axis_off()
     ax.add_collection(LineCollection(_branches(tree, boxes), colors=LINE, linewidths=0.8), autolim=False)

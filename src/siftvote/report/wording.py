@@ -1,12 +1,9 @@
 """A run's answer in plain words."""
 
-import unicodedata
-from typing import Any
-
 import numpy as np
 
-from siftvote.core.errors import listing, unknown
-from siftvote.io.columns import count
+from siftvote.core.labels import class_position
+from siftvote.core.text import count, listing, printable
 from siftvote.report.run import Run
 
 METRIC_NAMES = {
@@ -16,24 +13,6 @@ METRIC_NAMES = {
     "kappa": "kappa",
     "mcc": "MCC",
 }
-_DIRECTION_MARKS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
-
-
-def printable(text: Any) -> str:
-    r"""Text with its control characters spelt out, so that they cannot act on a page or a terminal.
-
-    >>> printable("red\x1b[31m")
-    'red\\x1b[31m'
-    """
-    text = str(text)
-    if text.isprintable():
-        return text
-    return "".join(
-        ascii(letter)[1:-1]
-        if unicodedata.category(letter) in {"Cc", "Cs"} or letter in _DIRECTION_MARKS
-        else letter
-        for letter in text
-    )
 
 
 def is_share(metric: str) -> bool:
@@ -42,14 +21,6 @@ def is_share(metric: str) -> bool:
 
 def score(metric: str, value: float) -> str:
     return "undefined" if np.isnan(value) else f"{value:.1%}" if is_share(metric) else f"{value:.3f}"
-
-
-def class_position(classes: np.ndarray, label: Any) -> int:
-    """The position of the class with this spelling; by default the last."""
-    names = [str(name) for name in classes]
-    if label is not None and str(label) not in names:
-        raise unknown("class", label, names)
-    return len(names) - 1 if label is None else names.index(str(label))
 
 
 def headline(run: Run) -> list[str]:

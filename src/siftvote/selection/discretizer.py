@@ -11,7 +11,8 @@ from sklearn.utils import Tags
 from siftvote.core.labels import check_weights, encode_labels
 from siftvote.core.plain import storable
 from siftvote.features.base import TableEstimator
-from siftvote.features.table import NUMERIC, ORDINAL, Schema, Table
+from siftvote.features.schema import NUMERIC, ORDINAL, Schema
+from siftvote.features.table import Table
 from siftvote.selection.binned import as_counts, cut_numeric
 from siftvote.selection.evaluator import TrainingRows
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_choice
-from siftvote.core.labels import class_weights
+from siftvote.core.labels import balanced
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import seeded_clone
@@ -23,12 +23,7 @@ class BothScorer(BatchScorer):
         self.cfs, self.consistency = CFSScorer(rows), ConsistencyScorer(rows, rng)
 
     def score_many(self, columns: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        return self.combine(
-            self.cfs.score_many(columns, starts), self.consistency.score_many(columns, starts)
-        )
-
-    def combine(self, merit: np.ndarray, consistency: np.ndarray) -> np.ndarray:
-        return merit * consistency
+        return self.cfs.score_many(columns, starts) * self.consistency.score_many(columns, starts)
 
 
 @storable
@@ -61,8 +56,7 @@ class FilteredEvaluator(Evaluator):
         check_choice("resampling", self.resample, ["balance", "bootstrap", None])
         evaluator = as_evaluator(self.evaluator)
         if self.resample == "balance":
-            per_class = class_weights("balanced", np.arange(rows.n_classes), rows.labels, rows.weights)
-            rows = replace(rows, weights=rows.weights * per_class[rows.labels])
+            rows = replace(rows, weights=balanced(rows.weights, rows.labels))
         elif self.resample == "bootstrap":
             resampler = Resampler(rows.labels, rows.groups)
             drawn = np.repeat(np.arange(len(rows.labels)), resampler.bootstraps(1, rng)[0])

@@ -9,7 +9,7 @@ from siftvote.core.labels import require_two_classes
 from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
 from siftvote.features.image_stack import blocks
-from siftvote.features.table import NOMINAL
+from siftvote.features.schema import NOMINAL
 from siftvote.selection.base import TableSelector
 from siftvote.selection.stumps_search import boost_stumps, category_bins, quantile_bins
 

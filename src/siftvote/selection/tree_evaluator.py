@@ -1,46 +1,36 @@
 """A subset is as good as the cross-validated accuracy of a CHAID tree on it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.core.parallel import parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.learners.chaid import CHAID
-from siftvote.learners.chaid.coding import Packed
-from siftvote.learners.chaid.growth import Grower
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
+from siftvote.selection.tree_fold import TreeFold
 
-# With a rare class, every subset may have the same accuracy. So much of the Brier score then decides.
-TIE_BREAK = 1e-7
-
-
-class _Fold(NamedTuple):
-    model: CHAID
-    grower: Grower
-    held_out: Packed
-    labels: np.ndarray
-    shares: np.ndarray
+# With fewer rows, a node's test is over before a second thread has the GIL.
+_ROWS_FOR_THREADS = 3000
 
 
 class TreeScorer(Scorer):
-    def __init__(self, rows: TrainingRows, folds: list[_Fold]) -> None:
+    def __init__(self, rows: TrainingRows, folds: list[TreeFold]) -> None:
         super().__init__(rows)
         self.folds = folds
-        costs = folds[0].model.costs_
-        self.credit = np.eye(len(folds[0].model.classes_)) if costs is None else 1 - costs / costs.max()
 
     def score(self, columns: np.ndarray) -> float:
-        total = 0.0
-        for fold in self.folds:
-            tree = fold.grower.grow(columns)
-            leaves = tree.walk(fold.held_out)
-            brier = 1 + np.square(tree.value).sum(axis=1)[leaves] - 2 * tree.value[leaves, fold.labels]
-            credit = self.credit[fold.labels, fold.model.decide(tree)[leaves]]
-            total += (credit - TIE_BREAK * brier) @ fold.shares
-        return float(total / len(self.folds))
+        return float(self.score_many(columns, np.array([0, len(columns)]))[0])
+
+    def score_many(self, columns: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """Threads take a fold each, so that none meets another in a fold's nodes."""
+        subsets = np.split(columns, starts[1:-1])
+        n_jobs = self.rows.n_jobs if len(self.rows.labels) >= _ROWS_FOR_THREADS else None
+        by_fold = parallel_map(lambda fold: list(map(fold.score, subsets)), self.folds, n_jobs=n_jobs)
+        return np.mean(list(by_fold), axis=0)
 
 
 @storable
@@ -73,9 +63,8 @@ class TreeEvaluator(Evaluator):
             frequency[test] = 0
             model = clone(template)
             grower = model.grower(rows.table, rows.labels, frequency, case)
-            held_out = grower.packed._replace(words=grower.packed.words[test])
-            weights = rows.weights[test] * (1 if case is None else case[test])
-            folds.append(_Fold(model, grower, held_out, labels[test], weights / weights.sum()))
+            weights = rows.weights if case is None else rows.weights * case
+            folds.append(TreeFold(model, grower, test, labels, weights / weights[test].sum()))
         return TreeScorer(rows, folds)
 
     def _tree_for(self, names: np.ndarray) -> CHAID:

@@ -6,7 +6,8 @@ import numpy as np
 
 from siftvote.core.errors import check_count
 from siftvote.core.plain import storable
-from siftvote.features.table import NOMINAL, Table
+from siftvote.features.schema import NOMINAL
+from siftvote.features.table import Table
 from siftvote.selection.base import TableSelector
 
 

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, check_count, listing
+from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.labels import check_weights, encode_labels
 from siftvote.core.parallel import parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, Split, group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.text import listing
 from siftvote.features.nesting import input_for, predict_both
-from siftvote.features.table import take_rows
+from siftvote.features.table import row_ids, take_rows
 from siftvote.features.usage import used_columns
 from siftvote.validation.importance import fold_importance, importance_table
 from siftvote.validation.metrics import Predictions
 from siftvote.validation.results import Evaluation
-from siftvote.validation.study import Study, is_table, row_ids
+from siftvote.validation.study import Study, is_table
 
 _SPLITS, _MODEL, _IMPORTANCE = range(3)
 

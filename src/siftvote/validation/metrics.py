@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from siftvote.core.calibration import squared_errors
+
 METRICS = ("accuracy", "balanced_accuracy", "auc", "kappa", "mcc")
 
 
@@ -63,7 +65,7 @@ class Predictions:
 
     def brier_losses(self) -> np.ndarray:
         """Squared errors summed over classes, and halved for two classes, as in scikit-learn."""
-        return (self.errors(self.probabilities) ** 2).sum(axis=1) / (2 if self.n_classes == 2 else 1)
+        return squared_errors(self.probabilities, self.truth) / (2 if self.n_classes == 2 else 1)
 
 
 def add_one_priors(codes: np.ndarray, weights: np.ndarray | None, n_classes: int) -> np.ndarray:

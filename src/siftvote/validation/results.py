@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from siftvote.core.errors import unknown
+from siftvote.core.labels import class_position
 from siftvote.core.seeds import stream
 from siftvote.validation import metrics
 from siftvote.validation.intervals import CROSS_VALIDATION_VARIANCE, SubjectBootstrap
@@ -140,16 +140,8 @@ class Evaluation:
         hardest = mistakes.rename(columns={"predicted": "mistaken_for"}).join(by_row)
         return hardest.sort_values(["share_wrong", "own"], ascending=[False, True]).drop(columns="own")
 
-    def _code(self, label: Any) -> int:
-        if label is None:
-            return len(self.classes) - 1
-        names = [str(name) for name in self.classes]
-        if str(label) not in names:
-            raise unknown("class", label, names)
-        return names.index(str(label))
-
     def _one_against_rest(self, label: Any) -> tuple[np.ndarray, np.ndarray]:
-        code = self._code(label)
+        code = class_position(self.classes, label)
         return self.held_out.truth == code, self.held_out.scores[:, code]
 
     def roc_curve(self, label: Any = None) -> pd.DataFrame:
@@ -159,7 +151,7 @@ class Evaluation:
 
     def roc_band(self, label: Any = None) -> pd.DataFrame:
         """The pointwise 95% band of `roc_curve`: `fpr`, `low` and `high`."""
-        return self.bootstrap.roc_band(self._code(label))
+        return self.bootstrap.roc_band(class_position(self.classes, label))
 
     def precision_recall_curve(self, label: Any = None) -> pd.DataFrame:
         precision, recall, threshold = precision_recall_curve(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.labels import check_weights, class_weights, encode_labels, require_two_classes
+from siftvote.core.labels import balanced, check_weights, encode_labels, require_two_classes
 from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.resampling import Resampler, group_codes, mean_and_error
 from siftvote.core.seeds import root_seed, seeded_clone, stream
@@ -92,7 +92,7 @@ def _prepared(
     if not prepare:
         return data, np.arange(data[0].shape[1])
     step = Preparation(**{"scale": "none", **prepare, "one_hot": False}).fit_table(data[0].take(rows))
-    return (step.transform_table(data[0]), *data[1:]), np.union1d(step.numbers_, step.categorical_)
+    return (step.transform_table(data[0]), *data[1:]), step.source_columns_
 
 
 def _choose(
@@ -217,11 +217,11 @@ def selection_stability(
     for (_, test), (_, right) in zip(folds, results, strict=True):
         times_right[:, test] += right
 
-    balanced = weights * class_weights("balanced", classes, labels, weights)[labels]
+    evened = balanced(weights, labels)
     subjects = resampler.subject_of_row
     panels = pd.DataFrame(
         [
-            (*mean_and_error(share, weights, subjects), *mean_and_error(share, balanced, subjects))
+            (*mean_and_error(share, weights, subjects), *mean_and_error(share, evened, subjects))
             for share in times_right / n_repeats
         ],
         columns=["accuracy", "standard_error", "balanced_accuracy", "balanced_standard_error"],

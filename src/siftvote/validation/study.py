@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from siftvote.core.errors import SiftvoteError
 from siftvote.core.labels import as_values, check_weights, encode_labels, require_two_classes
 from siftvote.core.resampling import group_codes
 from siftvote.features.base import TableEstimator
@@ -62,15 +61,6 @@ class Study:
             take_rows(self.subjects, rows),
             take_rows(self.weights, rows),
         )
-
-
-def row_ids(X: Any, ids: Any = None) -> np.ndarray:
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    if ids is None:
-        return X.index.to_numpy() if isinstance(X, pd.DataFrame) else np.arange(n_rows)
-    if len(ids) != n_rows:
-        raise SiftvoteError(f"There are {n_rows} rows but {len(ids)} ids. Give one id per row.")
-    return np.asarray(ids)
 
 
 def is_table(X: Any) -> bool:

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_count, listing
-from siftvote.core.labels import class_weights
+from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.core.labels import with_class_weights
 from siftvote.core.parallel import one_blas_thread, parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.text import listing
 from siftvote.ensembles.svm.member import (
     N_FOLDS,
     REFIT_STREAM,
@@ -29,6 +30,7 @@ from siftvote.ensembles.svm.voting import Poll
 from siftvote.features.base import TableClassifier
 from siftvote.features.nesting import transform_nested
 from siftvote.features.steps import plan_steps
+from siftvote.features.table import row_ids
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
 
@@ -103,11 +105,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     def _build_members(self, X: Any, y: Any, groups: Any, sample_weight: Any, ids: Any) -> Plan:
         plan = self._plan(X, y, groups, sample_weight)
         n_rows = len(plan.codes)
-        if ids is None:
-            ids = X.index if isinstance(X, pd.DataFrame) else range(n_rows)
-        self.sample_names_ = np.array([str(name) for name in ids], dtype=object)
-        if len(self.sample_names_) != n_rows:
-            raise SiftvoteError(f"There are {n_rows} rows but {len(self.sample_names_)} ids.")
+        ids = row_ids(X if isinstance(X, pd.DataFrame) else plan.table, ids)
+        self.sample_names_ = np.array([str(name) for name in pd.Index(ids)], dtype=object)
         is_auto = self.n_members == "auto"
         may_stop = is_auto and n_rows > SMALL_TABLE_ROWS
         numbers = range(FULL_SIZE if is_auto else check_count("n_members", self.n_members))
@@ -142,10 +141,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self.row_weights_ = row_weights
         subjects = group_codes(groups, len(table))
         self._check_sizes(subjects)
-        weights = (
-            row_weights
-            * class_weights(self.class_weight, self.classes_, self.codes_, row_weights)[self.codes_]
-        )
+        weights = with_class_weights(row_weights, self.class_weight, self.classes_, self.codes_)
         if self.n_bootstraps == "auto":
             n_bootstraps = int(np.clip(FULL_SIZE * SMALL_TABLE_ROWS // len(table), 10, FULL_SIZE))
         else:

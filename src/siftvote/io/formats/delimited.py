@@ -12,7 +12,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.io.columns import Columns, check_size, count
+from siftvote.core.text import count
+from siftvote.io.columns import Columns, check_size
 from siftvote.io.grid import HEAD_ROWS, Grid, Request, to_columns
 
 # In order of preference: where two fit alike, the commas are decimal commas.

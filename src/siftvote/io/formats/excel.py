@@ -5,7 +5,8 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from siftvote.core.errors import SiftvoteError, listing, unknown
+from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.text import listing
 from siftvote.io.cells import fold, spell
 from siftvote.io.columns import Columns
 from siftvote.io.grid import Grid, Request, locate, to_columns

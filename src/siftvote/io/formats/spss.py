@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, listing
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
 from siftvote.io.cells import categorical, spell, tidy
 from siftvote.io.columns import Columns
 

@@ -12,7 +12,8 @@ from siftvote.core.errors import SiftvoteError, check_choice, check_count, check
 from siftvote.features.base import TableEstimator
 from siftvote.learners.chaid.association import Criteria
 from siftvote.learners.chaid.coding import Coding, positions
-from siftvote.learners.chaid.growth import MOST_MERGED, Grower
+from siftvote.learners.chaid.crowding import MOST_MERGED
+from siftvote.learners.chaid.growth import Grower
 from siftvote.learners.chaid.rows import UsableRows
 from siftvote.learners.chaid.source import Source
 from siftvote.learners.chaid.splitting import Target

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_choice, listing, unknown
+from siftvote.core.errors import SiftvoteError, check_choice, unknown
 from siftvote.core.labels import require_two_classes
 from siftvote.core.plain import storable
+from siftvote.core.text import listing
 from siftvote.features.base import TableClassifier
 from siftvote.learners.chaid.association import LIKELIHOOD_RATIO, PEARSON, ROW_EFFECTS
 from siftvote.learners.chaid.base import BaseCHAID
@@ -18,7 +19,6 @@ from siftvote.learners.chaid.rows import UsableRows, read_classes
 from siftvote.learners.chaid.source import Source
 from siftvote.learners.chaid.splitting import Target
 from siftvote.learners.chaid.tables import class_gains, leaf_totals
-from siftvote.learners.chaid.tree import Tree
 from siftvote.learners.chaid.wording import spell
 
 STATISTICS = {"pearson": PEARSON, "likelihood_ratio": LIKELIHOOD_RATIO}
@@ -112,18 +112,18 @@ class CHAID(BaseCHAID, TableClassifier):
         target = Target(labels, np.empty(0), rows.frequency, rows.case)
         return self._grower(source, rows, target, test, (ranks - ranks.min()) / np.ptp(ranks))
 
-    def decide(self, tree: Tree) -> np.ndarray:
-        """The position of each node's class: the one with the least expected cost."""
-        return tree.value.argmax(axis=1) if self.costs_ is None else (tree.value @ self.costs_).argmin(axis=1)
+    def decide(self, shares: np.ndarray) -> np.ndarray:
+        """For class shares along the last axis, the position of the class with the least expected cost."""
+        return shares.argmax(axis=-1) if self.costs_ is None else (shares @ self.costs_).argmin(axis=-1)
 
     def node_predictions(self) -> np.ndarray:
-        return self.classes_[self.decide(self.tree_)]
+        return self.classes_[self.decide(self.tree_.value)]
 
     def node_outcomes(self) -> list[str]:
         return [
             f"{spell(self.classes_[k])} ({shares[k]:.1%} of {round(size, 1):,.15g})"
             for k, shares, size in zip(
-                self.decide(self.tree_), self.tree_.value, self.tree_.sizes, strict=True
+                self.decide(self.tree_.value), self.tree_.value, self.tree_.sizes, strict=True
             )
         ]
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import infinite_cell
 from siftvote.core.parallel import check_stop
-from siftvote.features.table import NUMERIC, Schema, Table, as_table, check_width
+from siftvote.features.schema import NUMERIC, Schema, check_width
+from siftvote.features.table import Table, as_table
 
 # From this many rows on, a table is read column by column. Below it, pandas' cost per column matters more.
 LONG = 10_000
@@ -101,8 +102,5 @@ class Source:
                 return Block(one, np.arange(low, high + 1.0)[:, None], index)
         values = self.schema.numbers(int(one[0]), column)
         if np.isinf(values).any():
-            raise SiftvoteError(
-                f"Column {self.schema.names[one[0]]!r} is infinite in row {np.isinf(values).argmax() + 1}. "
-                "Replace infinity with a number or a blank."
-            )
+            raise infinite_cell(self.schema.names[one[0]], np.isinf(values).argmax())
         return Block(one, np.require(values, requirements=["C", "W"])[:, None])

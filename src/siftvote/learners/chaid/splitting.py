@@ -88,16 +88,23 @@ def _best_possible(
 
 @kernel
 def best_split(
-    sums: np.ndarray, starts: np.ndarray, ordered: np.ndarray, n_pooled: np.ndarray, criteria: Criteria
+    sums: np.ndarray,
+    starts: np.ndarray,
+    ordered: np.ndarray,
+    n_pooled: np.ndarray,
+    criteria: Criteria,
+    each: np.ndarray,
 ) -> tuple[int, np.ndarray, tuple[float, ...], bool]:
     """The field with the smallest adjusted p-value, or -1 if none can be split.
 
     Also returns each of its codes' group (-1 if not met); its (adjusted log p, statistic, df, df within,
     log multiplier); and whether any field varies. `n_pooled` counts categories already merged into others.
+    Unless `each` is empty, it receives the adjusted log p of every field that may be significant.
     """
     width = sums.shape[1]
     best, best_test, varies = -1, (np.inf, 0.0, 0.0, 0.0, 0.0), False
     best_groups = np.empty(0, np.int64)
+    bar = criteria.log_alpha_split if len(each) and criteria.log_alpha_split < 0 else np.inf
     for j in range(len(ordered)):
         n_codes = starts[j + 1] - starts[j]
         cells, codes, n = np.empty((n_codes, width + 1)), np.empty(n_codes, np.int64), 0
@@ -118,10 +125,7 @@ def best_split(
             continue
         varies = True
         floating, n_met = ordered[j] and codes[n - 1] == 0, n + n_pooled[j]
-        if (
-            best >= 0
-            and _best_possible(cells[:n], n_met, n_rows, ordered[j], floating, criteria) > best_test[0]
-        ):
+        if bar < np.inf and _best_possible(cells[:n], n_met, n_rows, ordered[j], floating, criteria) > bar:
             continue
         group = np.empty(n, np.int64)
         n_groups = group_categories(cells, group, ordered[j], floating, criteria)
@@ -142,7 +146,10 @@ def best_split(
         multiplier = 0.0
         if criteria.bonferroni:
             multiplier = log_multiplier(n_met, n_groups, ordered[j], floating, criteria.exhaustive)
-        if log_p + multiplier < best_test[0] - TIE * (1 - log_p):
+        if len(each):
+            each[j] = log_p + multiplier
+        elif log_p + multiplier < bar - TIE * (1 - log_p):
+            bar = log_p + multiplier
             best, best_test = j, (log_p + multiplier, statistic, df, df_within, multiplier)
             best_groups = np.empty(n_codes, np.int64)
             for code in range(n_codes):

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from siftvote.core.errors import check_choice, check_count, check_positive
-from siftvote.core.labels import class_weights
+from siftvote.core.labels import with_class_weights
 from siftvote.core.plain import storable
 from siftvote.features.base import TableClassifier
 from siftvote.features.preparation import Preparation
@@ -74,7 +74,7 @@ class SVM(TableClassifier):
         self.centre_ = some[len(some) // 2] * (self.kernel != "poly")
         rows = rows - self.centre_
         is_base = rows.shape[1] >= _COLUMNS_FOR_A_BASE and worth_a_base(len(rows), half_budget)
-        weights *= class_weights(self.class_weight, self.classes_, codes, weights)[codes]
+        weights = with_class_weights(weights, self.class_weight, self.classes_, codes)
         self.machines_ = fit_machines(
             kernel.base(rows) if is_base else rows,
             codes,

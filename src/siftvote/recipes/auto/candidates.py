@@ -9,7 +9,8 @@ from siftvote.ensembles.forests import BoostedTrees, Forest
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
 from siftvote.features.preparation import Preparation
 from siftvote.features.row_space import RowSpace
-from siftvote.features.table import NUMERIC, Table
+from siftvote.features.schema import NUMERIC
+from siftvote.features.table import Table
 from siftvote.learners.chaid import CHAID
 from siftvote.learners.linear import PLSDA, Logistic, ShrunkLDA
 from siftvote.learners.mlp import MLP

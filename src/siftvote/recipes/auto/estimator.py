@@ -9,14 +9,14 @@ import pandas as pd
 from scipy.special import softmax
 
 from siftvote.core.errors import check_choice, check_positive
-from siftvote.core.labels import class_weights
+from siftvote.core.labels import balanced
 from siftvote.core.parallel import OutOfTime, one_blas_thread, parallel_map, thread_count, time_limit
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, stream
 from siftvote.features.base import TableClassifier
 from siftvote.features.nesting import transform_nested
-from siftvote.features.table import Table, as_table, take_rows
+from siftvote.features.table import Table, as_table, row_ids, take_rows
 from siftvote.recipes.auto.blend import bagged_blend
 from siftvote.recipes.auto.candidates import LEARNERS, Candidate, candidates_for
 from siftvote.recipes.auto.plans import candidate_of, checked_plan
@@ -24,7 +24,7 @@ from siftvote.recipes.auto.race import Entrant, Race
 from siftvote.recipes.auto.workshop import Workshop, class_scores
 from siftvote.validation.evaluation import FoldResult, by_subject, collect
 from siftvote.validation.results import Evaluation
-from siftvote.validation.study import Study, row_ids
+from siftvote.validation.study import Study
 
 # The power to which "balanced" class weights are raised to suit each metric.
 BALANCE = {"balanced_accuracy": 1.0, "auc": 1.0, "mcc": 0.5, "kappa": 0.5, "accuracy": 0.0, "brier": 0.0}
@@ -101,10 +101,7 @@ class Auto(TableClassifier):
             else checked_plan(self.plan)
         )
         check_choice("metric", plan["metric"], BALANCE)
-        weights = (
-            row_weights
-            * class_weights("balanced", self.classes_, codes, row_weights)[codes] ** BALANCE[plan["metric"]]
-        )
+        weights = balanced(row_weights, codes, BALANCE[plan["metric"]])
         weights /= weights.mean()
         self.log_priors_ = np.log(np.bincount(codes) / len(codes))
         self.entrants_: list[tuple[str, int, float, str | None]] = []

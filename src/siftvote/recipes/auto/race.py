@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import softmax
 
-from siftvote.core.calibration import calibrate
+from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import OutOfTime, parallel_map, thread_count, time_limit
 from siftvote.core.resampling import Resampler, Split, mean_and_error
@@ -154,10 +154,7 @@ class Race:
         shares, losses = weights / weights.sum(), {}
         for entrant in running:
             entrant.factors = calibrate(np.concatenate(entrant.scores), truth, weights, self.log_priors)
-            errors = entrant.probabilities(self.log_priors) - (
-                truth[:, None] == np.arange(len(self.log_priors))
-            )
-            losses[entrant] = (errors**2).sum(axis=1)
+            losses[entrant] = squared_errors(entrant.probabilities(self.log_priors), truth)
             entrant.brier = float(shares @ losses[entrant])
         running.sort(key=lambda entrant: entrant.brier)
         heads: dict[str, Entrant] = {}

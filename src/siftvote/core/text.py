@@ -1,0 +1,35 @@
+"""Counts, lists and users' text, as parts of a sentence."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+_DIRECTION_MARKS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
+
+
+def printable(text: Any) -> str:
+    r"""Text with its control characters spelt out, so that they cannot act on a page or a terminal.
+
+    >>> printable("red\x1b[31m")
+    'red\\x1b[31m'
+    """
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in {"Cc", "Cs"} or letter in _DIRECTION_MARKS
+        else letter
+        for letter in text
+    )
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[Any], most: int = 5) -> str:
+    """Quote the first few names and count the rest."""
+    quoted = [repr(str(name)) for name in names]
+    rest = len(quoted) - most
+    return ", ".join(quoted[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,175 @@
+"""What a table's columns are, and how a DataFrame's cells become their numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.plain import storable
+from siftvote.core.text import listing
+
+NUMERIC, NOMINAL, ORDINAL = 0, 1, 2
+BLANK, UNSEEN = -1, -2
+
+
+def _is_number(dtype: Any) -> bool:
+    return types.is_numeric_dtype(dtype) and not types.is_bool_dtype(dtype)
+
+
+def _number_columns(frame: pd.DataFrame) -> np.ndarray:
+    # Asked once per dtype, not per column: there may be 50,000 columns.
+    dtypes = frame.dtypes.to_numpy()
+    answers = {dtype: _is_number(dtype) for dtype in set(dtypes)}
+    return np.array([answers[dtype] for dtype in dtypes], dtype=bool)
+
+
+def _levels(column: pd.Series) -> list[Any] | None:
+    """A column's categories, or None if it holds numbers or dates."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        found = column.cat.categories.tolist()
+    elif column.dtype.kind == "m":
+        return None
+    else:
+        distinct = column.dropna().unique()
+        if types.infer_dtype(distinct) in {"integer", "floating", "mixed-integer-float", "decimal", "empty"}:
+            return None
+        found = sorted(distinct.tolist(), key=str)
+    return [level if isinstance(level, str | int | float) else str(level) for level in found]
+
+
+def _names(frame: pd.DataFrame) -> pd.Index | None:
+    """Column names as text, wavelengths too. None for pandas' own numbering."""
+    if types.infer_dtype(frame.columns) == "string":
+        return frame.columns
+    is_numbering = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    return None if is_numbering else pd.Index([_spelling(name) for name in frame.columns], dtype=object)
+
+
+def _spelling(value: Any) -> str:
+    """The text under which 1, 1.0 and "1" are one category: a blank turns a file's integers to floats."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+@storable
+@dataclass(eq=False)
+class Schema:
+    """What a table's columns are: names, kinds, and the categories of the non-numeric ones."""
+
+    names: np.ndarray
+    named: bool
+    kinds: np.ndarray
+    levels: dict[int, list[Any]]
+    dates: tuple[int, ...] = ()  # Numeric columns that count days since 1970.
+
+    @classmethod
+    def numeric(cls, n_columns: int) -> "Schema":
+        names = np.array([f"x{j}" for j in range(n_columns)], dtype=object)
+        return cls(names, False, np.zeros(n_columns, dtype=np.int8), {})
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Schema":
+        """Text, booleans and categoricals are nominal, and ordered categoricals are ordinal."""
+        if 0 in frame.shape:
+            raise SiftvoteError(f"The table has {len(frame)} rows and {frame.shape[1]} feature columns.")
+        if (names := _names(frame)) is None:
+            schema = cls.numeric(frame.shape[1])
+        elif names.has_duplicates:
+            repeated = names[names.duplicated()].unique()
+            raise SiftvoteError(f"Column names repeat: {listing(repeated)}. Give each column its own name.")
+        else:
+            schema = cls(names.to_numpy(dtype=object), True, np.zeros(frame.shape[1], np.int8), {})
+        for j in np.flatnonzero(~_number_columns(frame)).tolist():
+            column = frame.iloc[:, j]
+            if column.dtype.kind == "M":
+                schema.dates += (j,)
+            elif (levels := _levels(column)) is not None:
+                schema.levels[j] = levels
+                schema.kinds[j] = ORDINAL if getattr(column.dtype, "ordered", False) else NOMINAL
+        return schema
+
+    @property
+    def n_levels(self) -> np.ndarray:
+        """The number of categories of each column, 0 for a numeric one."""
+        counts = np.zeros(len(self.kinds), dtype=np.int64)
+        counts[list(self.levels)] = [len(levels) for levels in self.levels.values()]
+        return counts
+
+    def select(self, columns: np.ndarray) -> "Schema":
+        kept = np.arange(len(self.kinds))[columns]
+        kinds = self.kinds[kept]
+        levels = {j: self.levels[kept[j]] for j in np.flatnonzero(kinds).tolist()}
+        dates = tuple(np.flatnonzero(np.isin(kept, self.dates)).tolist()) if self.dates else ()
+        return Schema(self.names[kept], self.named, kinds, levels, dates)
+
+    def align(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame's columns in this order: by name where both sides have names, else by position."""
+        names = _names(frame)
+        if not self.named:
+            is_shuffled = names is not None and set(frame.columns) == set(range(frame.shape[1]))
+            return frame.sort_index(axis=1) if is_shuffled else frame
+        if names is None:
+            names = frame.columns.astype(str)
+            if not pd.Index(self.names).isin(names).all():
+                return frame
+        if np.array_equal(names.to_numpy(dtype=object), self.names):
+            return frame
+        wanted = pd.Index(self.names)
+        if len(missing := wanted[~wanted.isin(names)]):
+            raise SiftvoteError(f"The model needs columns that the table lacks: {listing(missing)}.")
+        return frame.set_axis(names, axis=1)[wanted]
+
+    def codes(self, j: int, column: pd.Series) -> np.ndarray:
+        """Positions among column j's categories, with BLANK and UNSEEN for the rest."""
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            found, distinct = column.cat.codes.to_numpy(), column.cat.categories
+        else:
+            found, distinct = pd.factorize(column)
+        position: dict[Any, int] = {_spelling(level): k for k, level in enumerate(self.levels[j])}
+        position |= {level: k for k, level in enumerate(self.levels[j])}
+        known = [position.get(value, position.get(_spelling(value), UNSEEN)) for value in distinct.tolist()]
+        return np.array([*known, BLANK], dtype=np.int32)[found]
+
+    def numbers(self, j: int, column: pd.Series) -> np.ndarray:
+        """Numeric column j as floats. Dates count days since 1970."""
+        if column.dtype.kind == "M":
+            column = (
+                pd.to_datetime(column.astype(object)) if isinstance(column.dtype, pd.ArrowDtype) else column
+            )
+            column = column - pd.Timestamp(0, tz=column.dt.tz)
+        if column.dtype.kind == "m":
+            column = column / pd.Timedelta(days=1)
+        if not _is_number(column.dtype):
+            parsed = pd.to_numeric(column.astype(object), errors="coerce")
+            if (text := (parsed.isna() & column.notna()).to_numpy()).any():
+                row = int(text.argmax())
+                raise SiftvoteError(
+                    f"Column {self.names[j]!r} held numbers in training, but row {row + 1} has "
+                    f"{column.iloc[row]!r}. Correct the cell or leave it blank."
+                )
+            column = parsed
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+        """An aligned frame as floats. A category that training never saw counts as missing."""
+        plain = _number_columns(frame) & (self.kinds == NUMERIC)
+        if plain.all():
+            return np.ascontiguousarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
+        values = np.empty(frame.shape)
+        values[:, plain] = frame.iloc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan)
+        for j in np.flatnonzero(~plain).tolist():
+            if self.kinds[j] == NUMERIC:
+                values[:, j] = self.numbers(j, frame.iloc[:, j])
+            else:
+                codes = self.codes(j, frame.iloc[:, j])
+                values[:, j] = np.where(codes < 0, np.nan, codes)
+        return values
+
+
+def check_width(n_columns: int, schema: Schema, owner: str) -> None:
+    if n_columns != len(schema.kinds):
+        raise SiftvoteError(
+            f"X has {n_columns} features, but {owner} is expecting {len(schema.kinds)} features as input."
+        )
