@@ -8,7 +8,7 @@ from siftvote.selection.binned import as_counts
 from siftvote.selection.bits import pack
 from siftvote.selection.entropy import xlogx_table
 from siftvote.selection.evaluator import Evaluator, IncrementalScorer, TrainingRows
-from siftvote.selection.merit import Pairs, fill_pairs, flipped_merits, merits
+from siftvote.selection.merit import N_PLANES, fill_pairs, flipped_merits, merits
 
 MAX_COLUMNS = 10_000
 
@@ -25,20 +25,23 @@ class CFSScorer(IncrementalScorer):
         logs = xlogx_table(counts)
         ones = np.count_nonzero(binned.codes, axis=1)
         two_valued = (binned.n_bins == 2) & (binned.codes.max(axis=1) == 1) & (ones < n_rows)
-        ones[~two_valued | (len(logs) != n_rows + 1)] = -1
-        self.pairs = Pairs(binned.codes, binned.n_bins, counts, logs, pack(binned.codes), ones)
+        is_unweighted = len(logs) == n_rows + 1
+        ones[~(two_valued & is_unweighted)] = -1
+        codes = binned.codes if is_unweighted else binned.codes[:0]
+        planes = np.stack([pack(codes == code) for code in range(N_PLANES)], axis=1)
+        self.pairs = (binned.codes, binned.n_bins, counts, logs, planes, ones)
         self.to_class = binned.class_correlation
         self.known = np.eye(n_columns, dtype=np.float32)
-        self.row_is_full = np.zeros(n_columns, dtype=bool)
+        self.full_rows: set[int] = set()
         self.locally_predictive = locally_predictive
 
     def score_many(self, columns: np.ndarray, starts: np.ndarray) -> np.ndarray:
         return merits(self.pairs, self.known, self.to_class, columns, starts)
 
     def score_flips(self, columns: np.ndarray) -> np.ndarray:
-        for column in columns[~self.row_is_full[columns]]:
+        for column in set(columns.tolist()) - self.full_rows:
             fill_pairs(self.pairs, self.known, column, np.arange(len(self.known)))
-        self.row_is_full[columns] = True
+            self.full_rows.add(column)
         return flipped_merits(self.known, self.to_class, columns)
 
     def completed(self, columns: np.ndarray, most: int) -> np.ndarray:

@@ -1,55 +1,59 @@
 """Kernels for the CFS merit. Correlations between columns are computed when first needed."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from siftvote.core.jit import kernel
 from siftvote.selection.bits import count_bits
 from siftvote.selection.entropy import NO_CORRELATION, symmetric_uncertainty
 
+# Between columns with fewer codes than this, rows are counted 64 at a time.
+N_PLANES = 8
+# What it takes to correlate two columns. Numba takes in a plain tuple far sooner than a named one.
+# - `Binned`'s codes and numbers of bins, the row weights, and their `xlogx_table`;
+# - planes, as (columns, N_PLANES, words), with a bit for each row that has the code; none with weights;
+# - for a column of two values in such planes, how many rows have the second, and else -1.
+Pairs = tuple[np.ndarray, ...]
 
-class Pairs(NamedTuple):
-    """What it takes to correlate two columns."""
 
-    codes: np.ndarray
-    n_bins: np.ndarray
-    weights: np.ndarray
-    logs: np.ndarray
-    #: One bit per row for each column, and how many are set; -1 unless it is two-valued and unweighted.
-    bits: np.ndarray
-    ones: np.ndarray
+@kernel(inline="always")
+def _in_both(planes: np.ndarray, a: int, code_a: int, b: int, code_b: int) -> int:
+    count = 0
+    for word in range(planes.shape[2]):
+        count += count_bits(planes[a, code_a, word] & planes[b, code_b, word])
+    return count
 
 
 @kernel
-def _counted(
-    codes: np.ndarray, n_bins: np.ndarray, weights: np.ndarray, logs: np.ndarray, a: int, b: int
-) -> float:
+def _counted(pairs: Pairs, a: int, b: int) -> float:
+    codes, n_bins, weights, logs, planes, _ = pairs
     width = np.uint64(n_bins[b] + 1)
     joint = np.zeros((n_bins[a] + 1) * (n_bins[b] + 1))
-    for row in range(len(weights)):
-        joint[codes[a, row] * width + codes[b, row]] += weights[row]
+    if len(planes) and max(n_bins[a], n_bins[b]) < N_PLANES:
+        for code_a in range(n_bins[a] + 1):
+            for code_b in range(n_bins[b] + 1):
+                joint[code_a * (n_bins[b] + 1) + code_b] = _in_both(planes, a, code_a, b, code_b)
+    else:
+        for row in range(len(weights)):
+            joint[codes[a, row] * width + codes[b, row]] += weights[row]
     return symmetric_uncertainty(joint, n_bins[a], n_bins[b], logs)
 
 
 @kernel
 def fill_pairs(pairs: Pairs, known: np.ndarray, a: int, others: np.ndarray) -> None:
     """Fill in `known[a, others]`, in which 0 means not yet computed. No correlation counts as 1."""
-    codes, n_bins, weights, logs, bits, ones = pairs
+    _, _, weights, logs, planes, ones = pairs
     n_rows = len(weights)
     for b in others:
         if known[a, b] != 0:
             continue
         if ones[a] >= 0 and ones[b] >= 0:
-            both = 0
-            for word in range(bits.shape[1]):
-                both += count_bits(bits[a, word] & bits[b, word])
+            both = _in_both(planes, a, 1, b, 1)
             only_a, only_b = ones[a] - both, ones[b] - both
             cells = logs[both] + logs[n_rows - both - only_a - only_b] + (logs[only_a] + logs[only_b])
             margins = (logs[ones[a]] + logs[n_rows - ones[a]]) + (logs[ones[b]] + logs[n_rows - ones[b]])
             correlation = 2 * (logs[n_rows] + cells - margins) / (2 * logs[n_rows] - margins)
         else:
-            correlation = _counted(codes, n_bins, weights, logs, min(a, b), max(a, b))
+            correlation = _counted(pairs, min(a, b), max(a, b))
         known[a, b] = known[b, a] = correlation if correlation > NO_CORRELATION else 1.0
 
 

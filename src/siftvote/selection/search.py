@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from siftvote.core.jit import kernel
 from siftvote.selection.bits import members, pack
 from siftvote.selection.evaluator import IncrementalScorer, Scorer
 from siftvote.selection.ledger import SIZE_PENALTY, Ledger
@@ -33,6 +34,20 @@ class Settings:
     crossover: float
     mutation: float
     polish: bool
+
+
+@kernel
+def _best_flip(
+    scores: np.ndarray, chosen: np.ndarray, barred: np.ndarray, size: int, most: int
+) -> tuple[int, float]:
+    """The column to add or drop, or -1 if none may be, and the fitness that results."""
+    flip, best = -1, -np.inf
+    for column in range(len(scores)):
+        new_size = size - 1 if chosen[column] else size + 1
+        fitness = scores[column] - SIZE_PENALTY * new_size
+        if fitness > best and 1 <= new_size <= most and not barred[column]:
+            flip, best = column, fitness
+    return flip, best
 
 
 class Search:
@@ -172,24 +187,18 @@ class Search:
         ledger, chosen = self.ledger, self._flags(start)
         best, best_chosen = -np.inf, chosen.copy()
         # Going downhill, a column may not flip twice, or the walk would step straight back.
-        barred: list[int] = []
-        while len(barred) < DOWNHILL_STEPS and ledger.n_evaluations + self.n_columns < ledger.limit:
+        barred, n_barred = np.zeros_like(chosen), 0
+        while n_barred < DOWNHILL_STEPS and ledger.n_evaluations + self.n_columns < ledger.limit:
             if ledger.out_of_time:
                 break
             columns = chosen.nonzero()[0].copy()
-            fitness = scorer.score_flips(columns) - SIZE_PENALTY * (len(columns) + 1)
-            fitness[columns] += 2 * SIZE_PENALTY if len(columns) > 1 else -np.inf
-            if len(columns) == self.most:
-                fitness[~chosen] = -np.inf
-            fitness[barred] = -np.inf
+            flip, fitness = _best_flip(scorer.score_flips(columns), chosen, barred, len(columns), self.most)
             ledger.n_evaluations += len(columns) if len(columns) == self.most else self.n_columns
-            flip = int(fitness.argmax())
-            if fitness[flip] == -np.inf:
+            if flip < 0:
                 break
-            chosen[flip] ^= True
-            if fitness[flip] > best + SIZE_PENALTY / 2:
-                best, best_chosen, barred = fitness[flip], chosen.copy(), []
-            else:
-                barred.append(flip)
+            chosen[flip] = not chosen[flip]
+            barred[flip], n_barred = True, n_barred + 1
+            if fitness > best + SIZE_PENALTY / 2:
+                best, best_chosen, barred[:], n_barred = fitness, chosen.copy(), False, 0
         self._admit(pack(best_chosen[None]))
         self._record(polishing=True)
