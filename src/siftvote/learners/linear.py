@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
+from sklearn import config_context
 
 from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.errors import check_count, check_positive
@@ -22,6 +23,7 @@ from siftvote.features.table import take_rows
 N_FOLDS = 5
 MAX_TUNING_ROWS = 20_000
 MAX_COMPONENTS = 20
+CLEARLY_WORSE = 1.005
 ABSENT = -1e3  # The score of a class that a fit never saw.
 # Coefficients (columns, classes) and intercepts.
 Plane = tuple[np.ndarray, np.ndarray]
@@ -33,6 +35,8 @@ class LinearClassifier(TableClassifier):
     class_weight: Any
     scale: str
     random_state: Any
+    # The path ends after this many settings in a row that are clearly worse than an earlier one.
+    _patience = MAX_COMPONENTS
 
     def _settings(self, rows: np.ndarray) -> list[Any]:
         raise NotImplementedError
@@ -40,13 +44,13 @@ class LinearClassifier(TableClassifier):
     def _planes(
         self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, settings: list[Any]
     ) -> Iterator[Plane]:
-        """One plane per setting. Every class from 0 up is present."""
+        """One plane per setting. Every class from 0 up is present, and `rows` may be overwritten."""
         raise NotImplementedError
 
     def _path(
-        self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, settings: list[Any]
+        self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, settings: list[Any], train: np.ndarray
     ) -> Iterator[Plane]:
-        used = weights > 0
+        used = train[weights[train] > 0]
         present, compact = np.unique(codes[used], return_inverse=True)
         nothing = (np.zeros((rows.shape[1], len(present))), np.zeros(len(present)))
         learnable = len(present) > 1 and np.ptp(rows[used], axis=0).any()
@@ -78,7 +82,9 @@ class LinearClassifier(TableClassifier):
             best, sharpness, offsets = 0, 1.0, np.zeros(len(self.classes_))
             if len(settings) > 1 and Resampler(codes, groups).n_subjects > 1:
                 best, sharpness, offsets = self._tune(rows, codes, weights, groups, settings)
-            coefficients, intercepts = next(self._path(rows, codes, weights, [settings[best]]))
+            coefficients, intercepts = next(
+                self._path(rows, codes, weights, [settings[best]], np.arange(len(rows)))
+            )
             self.setting_ = settings[best]
             self.coefficients_ = sharpness * (coefficients if basis is None else basis @ coefficients)
         self.intercepts_ = np.where(intercepts == ABSENT, ABSENT, sharpness * intercepts + offsets)
@@ -95,20 +101,22 @@ class LinearClassifier(TableClassifier):
         leaning = np.log(mean_weights + 1e-9 if np.ptp(mean_weights) > 1e-9 else sizes / len(codes))
         used = Resampler(codes).thinned(MAX_TUNING_ROWS, rng)
         rows, codes, weights = rows[used], codes[used], weights[used]
-        scores = np.empty((len(settings), len(rows), len(self.classes_)))
-        for train, test in Resampler(
-            codes, take_rows(None if groups is None else np.asarray(groups), used)
-        ).splits(N_FOLDS, rng):
-            path = self._path(rows[train], codes[train], weights[train], settings)
-            for held_out, (coefficients, intercepts) in zip(scores, path, strict=True):
-                held_out[test] = (rows[test] @ coefficients + intercepts).clip(min=ABSENT / 20)
-        factors = [calibrate(held_out, codes, weights, leaning) for held_out in scores]
-        losses = [
-            weights @ squared_errors(softmax(sharpness * held_out + shift * leaning, axis=1), codes)
-            for held_out, (sharpness, shift) in zip(scores, factors, strict=True)
-        ]
+        resampler = Resampler(codes, take_rows(None if groups is None else np.asarray(groups), used))
+        splits = resampler.splits(N_FOLDS, rng)
+        paths = [self._path(rows, codes, weights, settings, train) for train, _ in splits]
+        scores, factors, losses = np.empty((len(rows), len(self.classes_))), [], []
+        for planes in zip(*paths, strict=True):
+            for (_, test), (coefficients, intercepts) in zip(splits, planes, strict=True):
+                scores[test] = (rows[test] @ coefficients + intercepts).clip(min=ABSENT / 20)
+            sharpness, shift = calibrate(scores, codes, weights, leaning)
+            factors.append((sharpness, shift * leaning))
+            losses.append(
+                weights @ squared_errors(softmax(sharpness * scores + shift * leaning, axis=1), codes)
+            )
+            if min(losses[-self._patience :]) > CLEARLY_WORSE * min(losses):
+                break
         best = int(np.argmin(losses))
-        return best, factors[best][0], factors[best][1] * leaning
+        return best, *factors[best]
 
     def class_scores(self, X: Any) -> np.ndarray:
         """Log-probabilities up to a constant per row."""
@@ -133,6 +141,8 @@ def _plane_of(model: Any) -> Plane:
 @storable
 class Logistic(LinearClassifier):
     """L2 logistic regression. With `C=None`, C is tuned over seven decades; `setting_` is the one chosen."""
+
+    _patience = 2
 
     def __init__(
         self,
@@ -162,9 +172,12 @@ class Logistic(LinearClassifier):
 
         # The solver's tolerance is absolute, so it gets rows of unit variance and C to match.
         unit = np.sqrt(rows.var(axis=0).mean())
-        rows, model = rows / unit, LogisticRegression(solver="newton-cg", warm_start=True, max_iter=300)
+        rows /= unit
+        model = LogisticRegression(solver="newton-cg", warm_start=True, max_iter=300)
         for cost in settings:
-            slopes, heights = _plane_of(model.set_params(C=cost * unit**2).fit(rows, codes, weights))
+            model.C = cost * unit**2
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                slopes, heights = _plane_of(model.fit(rows, codes, weights))
             yield slopes / unit, heights
 
 
@@ -200,11 +213,18 @@ class PLSDA(LinearClassifier):
 
         centre = rows.mean(axis=0)
         indicators = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
-        most = min(max(settings), np.linalg.matrix_rank(rows - centre, rtol=1e-7))
+        rows -= centre
+        unit = rows.std()
+        rows /= unit
+        # A few random mixtures of the columns have the same rank, up to their number, and cost far less.
+        mixtures = rows @ stream(0).normal(size=(rows.shape[1], max(settings) + 5))
+        most = min(max(settings), np.linalg.matrix_rank(mixtures, rtol=1e-7))
         _quiet_when_exact()
-        model = PLSRegression(most, scale=False, max_iter=5000, tol=1e-5).fit(rows / rows.std(), indicators)
+        model = PLSRegression(most, scale=False, max_iter=5000, tol=1e-5, copy=False).fit(
+            rows, indicators.copy()
+        )
         for n in settings:  # Components are nested, so one fit serves every count.
-            slopes = model.x_rotations_[:, :n] @ model.y_loadings_[:, :n].T / rows.std()
+            slopes = model.x_rotations_[:, :n] @ model.y_loadings_[:, :n].T / unit
             yield slopes, indicators.mean(axis=0) - centre @ slopes
 
 

@@ -140,7 +140,8 @@ def _weighted(block: Block, weights: np.ndarray | None) -> tuple[np.ndarray, np.
     if weights is None:
         return block.values, None
     kept = weights > 0
-    return block.values[kept], None if weights.dtype == bool else weights[kept]
+    weights = weights[kept]
+    return block.values[kept], None if (weights == weights[:1]).all() else weights
 
 
 def _quantile_cuts(values: np.ndarray, weights: np.ndarray | None, n_bins: int) -> np.ndarray:
