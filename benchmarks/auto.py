@@ -67,7 +67,9 @@ def flaml(X, y, groups):
     def loss(X_val, y_val, estimator, *_, **__):
         return 1 - balanced_accuracy_score(y_val, estimator.predict(X_val)), {}
 
-    by_subject = {} if groups is None else {"groups": pd.factorize(groups)[0], "split_type": "group"}
+    splitting = {} if groups is None else {"groups": pd.factorize(groups)[0], "split_type": "group"}
+    if np.bincount(y).min() < 3:  # Its stratified split refuses so small a class.
+        splitting = {"split_type": "uniform"}
     model, weights = AutoML(), len(y) / len(set(y)) / np.bincount(y)[y]
     model.fit(
         X,
@@ -78,7 +80,7 @@ def flaml(X, y, groups):
         time_budget=BUDGET,
         verbose=0,
         seed=0,
-        **by_subject,
+        **splitting,
     )
     return model
 

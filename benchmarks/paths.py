@@ -240,7 +240,7 @@ def startup():
             "--recipe",
         ]
         rows = []
-        for name in ("ga-boost", "ga-chaid", "ada-adasvm", "svm-ensemble"):
+        for name in RECIPES[::-1]:
             empty_cache = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/{name}"}
             first, second = (launched(*fit, name, environment=empty_cache)[0] for _ in range(2))
             rows.append({"recipe": name, "first run s": first, "second run s": second})

@@ -92,15 +92,13 @@ def running(
             stack.enter_context(folder.reserved(out))
         if settings.cluster:
             stack.enter_context(connected(settings.cluster))
-        stack.enter_context(terminal.compile_notice())
+        compiling = stack.enter_context(terminal.compile_notice())
         stack.enter_context(one_blas_thread())
         data = read_labelled(path, file, options)
-        job, journal = (
-            Job(Run(command, settings.seed, "", data, positive=options.positive)),
-            _journal(out, command),
-        )
+        job = Job(Run(command, settings.seed, "", data, positive=options.positive))
+        journal = _journal(out, command)
         with (
-            terminal.progress() as progress,
+            terminal.progress(compiling) as progress,
             long_run(journal=journal, progress=progress, max_threads=thread_count(settings.jobs)),
         ):
             yield job

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -49,10 +50,19 @@ def as_json(value: Any) -> str:
     return json.dumps(_plain(value), indent=2, allow_nan=False)
 
 
+@dataclass
+class Compiling:
+    """When Numba last finished compiling, on the monotonic clock."""
+
+    ended: float = -math.inf
+
+
 @contextmanager
-def compile_notice() -> Iterator[None]:
+def compile_notice() -> Iterator[Compiling]:
     """Say so, once, if Numba has to compile."""
     from numba.core import event
+
+    compiling = Compiling()
 
     class Notice(event.Listener):
         is_given = False
@@ -63,14 +73,15 @@ def compile_notice() -> Iterator[None]:
                 say("Compiling for this computer. Later runs start at once.")
 
         def on_end(self, ended: Any) -> None:
-            pass
+            if self.is_given:
+                compiling.ended = time.monotonic()
 
     with event.install_listener("numba:compile", Notice()):
-        yield
+        yield compiling
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None]]:
+def progress(compiling: Compiling) -> Iterator[Callable[[str, int, int], None]]:
     """A bar with the time left or, in a log file, a line now and then."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
@@ -94,13 +105,15 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
             job, first_done, started, logged = label, done, now, now
             if done:
                 say(f"Resuming: {done} of {total} {label.lower()} are done.")
+        if compiling.ended > started:  # The tasks so far say little about the rest.
+            first_done, started = done, now
         last_done, left = done, ""
         if done > first_done:
             left = f"{timedelta(seconds=round((now - started) / (done - first_done) * (total - done)))} left"
         bar.update(task, description=label, completed=done, total=total, left=left, visible=done < total)
         if not console.is_terminal and now - logged > LOG_SECONDS:
             logged = now
-            say(f"{label}: {done} of {total}, {left}")
+            say(f"{label}: {done} of {total}{left and ', '}{left}")
 
     with bar:
         yield report

@@ -80,6 +80,8 @@ LEARNERS: dict[str, Learner] = {
     "naive bayes": Learner("naive bayes", lambda *_: NaiveBayes()),
     "chaid": Learner("chaid", lambda *_: CHAID()),
 }
+# These seldom add to a blend and take long to compile, so only a long race has them.
+LONG_RACE_LEARNERS, LONG_RACE_SECONDS = ("svm-ensemble", "chaid"), 120
 _CORE = ("logistic 30", "rbf svm 0 1", "rbf svm -2 4", "lda 0.1")
 _NEEDS_MANY_ROWS = ("rbf svm 3 2", "rbf svm 5 3", "rbf svm -1 7", "rbf svm -4 8")
 
@@ -109,7 +111,7 @@ def _preparations(table: Table) -> list[str]:
     return names
 
 
-def candidates_for(table: Table) -> list[Candidate]:
+def candidates_for(table: Table, is_long: bool) -> list[Candidate]:
     """Most promising for their cost first, since a small budget reaches only the first few."""
     n_rows, n_columns = table.shape
     is_wide = n_columns > n_rows
@@ -143,4 +145,4 @@ def candidates_for(table: Table) -> list[Candidate]:
         )
     found += on(("standard",), ["pls-da", "svm-ensemble"])
     found += on(("cfs",), ["naive bayes"], False) + on(("cfs", "standard"), _CORE[:2], False)
-    return list(dict.fromkeys(found))
+    return [one for one in dict.fromkeys(found) if is_long or one.learner not in LONG_RACE_LEARNERS]

@@ -1,7 +1,6 @@
 """The estimator behind the recipe `auto`."""
 
 import time
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -16,11 +15,12 @@ from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, stream
 from siftvote.features.base import TableClassifier
 from siftvote.features.nesting import transform_nested
-from siftvote.features.table import Table, as_table, row_ids, take_rows
+from siftvote.features.table import Table, row_ids, take_rows
 from siftvote.recipes.auto.blend import bagged_blend
-from siftvote.recipes.auto.candidates import LEARNERS, Candidate, candidates_for
+from siftvote.recipes.auto.candidates import LONG_RACE_SECONDS, candidates_for
 from siftvote.recipes.auto.plans import candidate_of, checked_plan
 from siftvote.recipes.auto.race import Entrant, Race
+from siftvote.recipes.auto.warm_up import warm_up
 from siftvote.recipes.auto.workshop import Workshop, class_scores
 from siftvote.validation.evaluation import FoldResult, by_subject, collect
 from siftvote.validation.results import Evaluation
@@ -32,19 +32,6 @@ SMALLEST_WEIGHT = 0.015
 # How much of a table one second of budget can race on.
 ROWS_PER_SECOND, CELLS_PER_SECOND, FEWEST_ROWS = 250, 500_000, 150
 _RACE, _BLEND, _SAMPLE = range(3)
-
-
-@cache
-def _warm_up() -> None:
-    """Import and compile on a toy table, so that no candidate is judged slow for its first call."""
-    codes = np.arange(24) % 2
-    study = Study(as_table(stream(0).normal(codes[:, None], size=(24, 3))), np.arange(2), codes, None, None)
-    workshop = Workshop(study, np.ones(24), np.arange(24), 0)
-    for name in ("logistic 1", "rbf svm 0 1", "svm-ensemble", "network", "naive bayes", "chaid"):
-        candidate = Candidate(("ranks", "cfs") if name == "chaid" else ("standard",), name)
-        class_scores(workshop.fit(candidate), workshop.prepare(candidate.steps).table, 2)
-    forest = LEARNERS["forest"].build(1.0, 24).set_params(n_trees=1)
-    forest.fit(study.X, codes).predict(study.X)
 
 
 @storable
@@ -109,7 +96,7 @@ class Auto(TableClassifier):
         with one_blas_thread():
             if self.plan is None:
                 before = time.perf_counter()
-                _warm_up()
+                warm_up(budget >= LONG_RACE_SECONDS)
                 deadline = start + budget + max(0, time.perf_counter() - before - budget / 10)
                 plan["members"], evaluation = self._race(
                     study, weights, plan["seed"], deadline, row_ids(X, ids)
@@ -134,7 +121,7 @@ class Auto(TableClassifier):
         race = Race(
             sample, weights[used], self.log_priors_, n_rows, root_seed(stream(seed, _RACE)), self.n_jobs
         )
-        race.run(candidates_for(sample.X), deadline)
+        race.run(candidates_for(sample.X, self.time_budget >= LONG_RACE_SECONDS), deadline)
         race.keep_whole_repeats()
 
         def blend(entrants: list[Entrant]) -> tuple[np.ndarray, np.ndarray]:
