@@ -6,9 +6,10 @@ from sklearn.datasets import make_classification
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
+from siftvote.features.table import as_table
 from siftvote.recipes.auto import race
 from siftvote.recipes.auto.blend import bagged_blend
-from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Learner
+from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Learner, candidates_for
 
 
 @pytest.fixture(autouse=True)
@@ -88,3 +89,13 @@ def test_contract():
         sv.recipe("auto", plan=plan),
         {"check_sample_weight_equivalence_on_dense_data": "scaling ignores weights"},
     )
+
+
+def test_only_a_long_race_has_the_learners_that_are_slow_to_compile():
+    table = as_table(mixed_table()[0])
+    short, long = (set(candidates_for(table, is_long)) for is_long in (False, True))
+    assert {candidate.learner for candidate in long - short} == {"chaid", "svm-ensemble"}
+    model = sv.recipe("auto", time_budget=120, random_state=0).fit(
+        *make_classification(40, 4, random_state=0)
+    )
+    assert model.leaderboard_.set_index("candidate").loc["chaid", "folds"] > 0

@@ -271,3 +271,10 @@ def test_every_recipe_is_described_with_its_selector(name):
     assert "analysis of variance that kept the best 5" in describe(
         sv.recipe(name, select="anova", max_features=5)
     )
+
+
+def test_the_description_gives_the_sizes_that_were_used(data):
+    assert describe(sv.recipe("forest")) == "a random forest"
+    assert re.fullmatch(r"a random forest of [25]00 trees", describe(sv.recipe("forest").fit(data.X, data.y)))
+    assert describe(sv.CHAID(max_depth=None)) == "a CHAID tree (Kass)"
+    assert describe(sv.CHAID(max_depth=1)).endswith("at most 1 level")

@@ -76,7 +76,7 @@ class Preparation(TransformerMixin, TableEstimator):
         """
         self._check_parameters()
         self.schema_ = table.schema
-        gappy = None if rows is None else np.isnan(table.values.sum(axis=0))
+        gappy = None if rows is None else table.gappy
         is_complete = gappy is not None and not gappy.any()
         only_scales = is_complete and not (table.schema.levels or self._corrects_rows or self.rank)
         if rows is not None and not only_scales:

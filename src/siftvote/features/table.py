@@ -1,6 +1,7 @@
 """The one place where a table becomes numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,11 @@ class Table:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
+
+    @cached_property
+    def gappy(self) -> np.ndarray:
+        """True for each column that has a blank."""
+        return np.isnan(self.values.sum(axis=0))
 
     def take(self, rows: Any) -> "Table":
         return Table(self.values[rows], self.schema)

@@ -8,7 +8,7 @@ from siftvote.selection.entropy import NO_CORRELATION, symmetric_uncertainty
 
 # Between columns with fewer codes than this, rows are counted 64 at a time.
 N_PLANES = 8
-# What it takes to correlate two columns. Numba takes in a plain tuple far sooner than a named one.
+# What it takes to correlate two columns:
 # - `Binned`'s codes and numbers of bins, the row weights, and their `xlogx_table`;
 # - planes, as (columns, N_PLANES, words), with a bit for each row that has the code; none with weights;
 # - for a column of two values in such planes, how many rows have the second, and else -1.

@@ -39,6 +39,14 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.resampler = Resampler(self.codes, self.groups)
+        self._folds: dict[int, np.ndarray] = {}
+
+    def is_held_out(self, number: int) -> np.ndarray:
+        """Members take the folds of one split in turn."""
+        repeat, fold = divmod(number, N_FOLDS)
+        if repeat not in self._folds:
+            self._folds[repeat] = self.resampler.folds(N_FOLDS, stream(self.seed, _HOLD_OUTS, repeat))
+        return self._folds[repeat] == fold
 
     def prepare(self, train: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], np.ndarray]:
         groups, weights = take_rows(self.groups, train), take_rows(self.row_weights, train)
@@ -86,8 +94,7 @@ def judge(machines: Machines, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def build_member(plan: Plan, number: int) -> Member:
     start = time.perf_counter()
-    repeat, fold = divmod(number, N_FOLDS)
-    is_held_out = plan.resampler.folds(N_FOLDS, stream(plan.seed, _HOLD_OUTS, repeat)) == fold
+    is_held_out = plan.is_held_out(number)
     train, test = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
     rng = stream(plan.seed, _MEMBERS, number)
     rows = plan.prepare(train, rng)[1]

@@ -38,8 +38,11 @@ def _sort_in(race: Race, vertices: np.ndarray, place: int, point: int) -> None:
 
 
 @kernel
-def _descend(race: Race, n_starts: int, low: np.ndarray, high: np.ndarray) -> int:
+def _descend(
+    source_fields: tuple, race_fields: tuple, n_starts: int, low: np.ndarray, high: np.ndarray
+) -> int:
     """The best point found from the best three starts. Vertices are kept best first."""
+    race = Race(Source(*source_fields), *race_fields)
     points = race.points
     vertices = np.zeros(3, np.int64)
     for start in range(1, n_starts):
@@ -124,17 +127,12 @@ def tune(
     points = np.zeros((MAX_POINTS, 2))
     points[: len(starts)] = np.minimum(starts + 1.5 * rng.random(starts.shape) - 0.75, high)
     errors, n_done = np.zeros((MAX_POINTS, len(counts))), np.zeros(MAX_POINTS, np.int64)
-    race = Race(
-        Source(scaled, True, codes, n_classes, CACHE_BYTES),
-        counts,
-        weights,
-        points,
-        errors,
-        n_done,
-        is_racing,
+    source, race = (
+        (scaled, True, codes, n_classes, CACHE_BYTES),
+        (counts, weights, points, errors, n_done, is_racing),
     )
-    best = _descend(race, len(starts), low, high)
+    best = _descend(source, race, len(starts), low, high)
     relative_gamma, cost = gamma_and_cost.py_func(*points[best].tolist())
-    error = race.errors[best].sum() / race.n_done[best]
-    n_points, n_bootstraps = int(np.count_nonzero(race.n_done)), int(race.n_done.sum())
+    error = errors[best].sum() / n_done[best]
+    n_points, n_bootstraps = int(np.count_nonzero(n_done)), int(n_done.sum())
     return Tuning(relative_gamma / typical, relative_gamma, cost, float(error), n_points, n_bootstraps)

@@ -110,7 +110,9 @@ class Grower:
         n_classes, numeric = self.criteria.n_classes, self.criteria.test == ANOVA
         # Measured from one of the node's own values, the squares keep their digits and are 0 if all agree.
         origin = float(self.target.values[rows[0]]) if numeric else 0.0
-        [sums] = tally(self.packed.words, rows, _NO_FIELD, _ONE_CODE, self.target, n_classes, origin).tolist()
+        [sums] = tally(
+            self.packed.words, rows, _NO_FIELD, _ONE_CODE, tuple(self.target), n_classes, origin
+        ).tolist()
         if numeric:
             count, weight, total, squares = sums
             variance = (
@@ -156,9 +158,15 @@ class Grower:
         criteria, starts, ordered = self.criteria, predictors.starts, predictors.ordered
         mean = node.value[0]
         sums = tally(
-            self.packed.words, node.rows, predictors.fields, starts, self.target, criteria.n_classes, mean
+            self.packed.words,
+            node.rows,
+            predictors.fields,
+            starts,
+            tuple(self.target),
+            criteria.n_classes,
+            mean,
         )
         n_pooled, hosts = np.zeros(len(ordered), np.int64), {}
         for j in predictors.crowded:
             hosts[j], n_pooled[j] = pool_crowd(sums[starts[j] : starts[j + 1]], ordered[j], criteria)
-        return hosts, best_split(sums, starts, ordered, n_pooled, criteria, each)
+        return hosts, best_split(sums, starts, ordered, n_pooled, tuple(criteria), each)

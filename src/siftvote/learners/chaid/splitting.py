@@ -39,12 +39,12 @@ def tally(
     rows: np.ndarray,
     fields: np.ndarray,
     starts: np.ndarray,
-    target: Target,
+    target_fields: tuple,
     n_classes: int,
     centre: float,
 ) -> np.ndarray:
     """The target's sums for every code of every field, in one pass. Field j's begin at `starts[j]`."""
-    labels, values, frequency, case = target
+    labels, values, frequency, case = target_fields
     sums = np.zeros((starts[-1], 4 if len(values) else 2 * n_classes if len(case) else n_classes))
     for row in rows:
         count = frequency[row] if len(frequency) else 1.0
@@ -92,7 +92,7 @@ def best_split(
     starts: np.ndarray,
     ordered: np.ndarray,
     n_pooled: np.ndarray,
-    criteria: Criteria,
+    criteria_fields: tuple,
     each: np.ndarray,
 ) -> tuple[int, np.ndarray, tuple[float, ...], bool]:
     """The field with the smallest adjusted p-value, or -1 if none can be split.
@@ -101,7 +101,7 @@ def best_split(
     log multiplier); and whether any field varies. `n_pooled` counts categories already merged into others.
     Unless `each` is empty, it receives the adjusted log p of every field that may be significant.
     """
-    width = sums.shape[1]
+    criteria, width = Criteria(*criteria_fields), sums.shape[1]
     best, best_test, varies = -1, (np.inf, 0.0, 0.0, 0.0, 0.0), False
     best_groups = np.empty(0, np.int64)
     bar = criteria.log_alpha_split if len(each) and criteria.log_alpha_split < 0 else np.inf
