@@ -4,11 +4,12 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import islice
 from os import PathLike
 from threading import Event
 from typing import Any
@@ -22,6 +23,7 @@ from siftvote.core.journal import Journal
 
 # Called with a job's label, the tasks done and their total.
 Progress = Callable[[str, int, int], None]
+_COLLECT_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -131,14 +133,18 @@ def _thread_map(
     # OpenMP's limit belongs to a thread, so each worker sets its own.
     pool = ThreadPoolExecutor(n_threads, initializer=partial(pools.select(user_api="openmp").limit, limits=1))
     running: deque[Future[Any]] = deque()
+    submit, unsent, n_ahead = partial(pool.submit, _run_task, context, call), iter(items), 12 * n_threads
     with pools.limit(limits=1):
         try:
-            for item in items:
-                running.append(pool.submit(_run_task, context, call, item))
-                if len(running) >= 4 * n_threads:
-                    yield running.popleft().result()
-            while running:
+            while True:
+                running += map(submit, islice(unsent, 2 * n_ahead - len(running)))
+                if not running:
+                    break
+                # Waking for each result would take a core and the GIL from tasks of a millisecond.
+                wait([running[min(n_ahead, len(running) - 1)]], timeout=_COLLECT_SECONDS)
                 yield running.popleft().result()
+                while running and running[0].done():
+                    yield running.popleft().result()
         finally:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)
