@@ -93,12 +93,12 @@ def threads():
     rows = []
     for table in TABLES:
         X, y, groups = load_table(table)
-        size = 12 if table == "vehicle" else 100
-        runs = [timed(sv.SVMEnsemble(size, n_jobs=n, random_state=0).fit, X, y, groups) for n in (1, 2) * 10]
+        turns = (1, 2) * (2 if table == "vehicle" else 10)
+        runs = [timed(sv.SVMEnsemble(n_jobs=n, random_state=0).fit, X, y, groups) for n in turns]
         one, two = (min(run.wall for run in runs[start::2]) for start in (0, 1))
         same = np.array_equal(runs[0].result.predict_proba(X), runs[1].result.predict_proba(X))
         rows.append({"table": table, "one thread, s": one, "speed-up on two": one / two, "identical": same})
-    show("Threads (best of ten fits)", with_means(rows, gmean))
+    show("Threads (best of ten default fits; of two on vehicle)", with_means(rows, gmean))
 
 
 def checkerboard():

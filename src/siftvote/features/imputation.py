@@ -14,7 +14,7 @@ _NEIGHBOURS = 5
 def _medians(values: np.ndarray) -> np.ndarray:
     """Medians past the blanks, 0 for an empty column. Many times quicker than `np.nanmedian`."""
     ordered = np.sort(values, axis=0)
-    known = np.count_nonzero(~np.isnan(values), axis=0)
+    known = np.count_nonzero(~np.isnan(values), axis=0) if np.isnan(ordered[-1]).any() else len(values)
     columns = np.arange(values.shape[1])
     return np.nan_to_num(ordered[(known - 1) // 2, columns] / 2 + ordered[known // 2, columns] / 2)
 

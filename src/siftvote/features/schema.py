@@ -22,6 +22,8 @@ def _is_number(dtype: Any) -> bool:
 def _number_columns(frame: pd.DataFrame) -> np.ndarray:
     # Asked once per dtype, not per column: there may be 50,000 columns.
     dtypes = frame.dtypes.to_numpy()
+    if (dtypes == dtypes[:1]).all() and len(dtypes):
+        return np.full(len(dtypes), _is_number(dtypes[0]))
     answers = {dtype: _is_number(dtype) for dtype in set(dtypes)}
     return np.array([answers[dtype] for dtype in dtypes], dtype=bool)
 

@@ -78,8 +78,7 @@ def as_table(X: Any, schema: Schema | None = None, owner: str = "the model") -> 
         X = X.to_frame()
     if isinstance(X, pd.DataFrame) or _holds_text(X) or (schema is not None and schema.levels):
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-        schema = schema or Schema.of(frame)
-        frame = schema.align(frame)
+        frame, schema = (frame, Schema.of(frame)) if schema is None else (schema.align(frame), schema)
         check_width(frame.shape[1], schema, owner)
         values = schema.encode(frame)
     else:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.labels import with_class_weights
-from siftvote.core.parallel import one_blas_thread, parallel_map
+from siftvote.core.parallel import one_blas_thread, parallel_map, thread_count
 from siftvote.core.plain import storable
 from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
@@ -18,7 +19,6 @@ from siftvote.core.text import listing
 from siftvote.ensembles.svm.member import (
     N_FOLDS,
     REFIT_STREAM,
-    Member,
     Plan,
     build_member,
     judge,
@@ -40,8 +40,6 @@ STABLE_ERROR = 0.002
 FEWEST_MEMBERS = 9
 MAX_ROWS = 200_000
 MAX_CLASSES = 200
-# With fewer rows a refit is over before a second thread has the GIL.
-_ROWS_FOR_THREADS = 150
 
 
 @storable
@@ -185,13 +183,13 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         )
         typical = distance_scales(sample, np.arange(len(sample)))[0]
 
-        def refit(member: Member) -> Machines:
-            return plan.fit_machines(
-                rows, distances, plan.codes, member.relative_gamma / typical, member.cost
-            )
+        def refit(numbers: np.ndarray) -> list[Machines]:
+            points = [(self.members_[k].relative_gamma / typical, self.members_[k].cost) for k in numbers]
+            return [plan.fit_machines(rows, distances, plan.codes, *point) for point in points]
 
-        n_jobs = self.n_jobs if len(rows) > _ROWS_FOR_THREADS else None
-        self.machines_ = list(parallel_map(refit, self.members_, n_jobs=n_jobs))
+        # On a small table, one refit takes less time than handing it to a thread.
+        shares = np.array_split(np.arange(len(self.members_)), 5 * thread_count(self.n_jobs))
+        self.machines_ = list(chain.from_iterable(parallel_map(refit, shares, n_jobs=self.n_jobs)))
         used = np.unique(np.concatenate([machines.support for machines in self.machines_]))
         self.rows_ = rows[used]
         for machines in self.machines_:
