@@ -1,5 +1,6 @@
 """What all of siftvote's estimators on tables have in common."""
 
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ class TableEstimator(BaseEstimator):
     """
 
     schema_: Schema
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Every clone reads the signature, and working it out anew costs as much as a small fit.
+        if constructor := vars(cls).get("__init__"):
+            constructor.__signature__ = signature(constructor)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -124,8 +124,10 @@ def run_fold(model: Any, study: Study, seed: int, importance: bool, split: Split
 
 
 def _is_pairwise(model: Any) -> bool:
-    shapes = [value for name, value in model.get_params().items() if name.endswith("decision_function_shape")]
-    return "ovo" in shapes and len(model.classes_) > 2
+    return len(model.classes_) > 2 and any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in model.get_params().items()
+    )
 
 
 def _ask(fitted: Any, X: Any, classes: np.ndarray, seconds: float) -> FoldResult:
