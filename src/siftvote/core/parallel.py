@@ -133,11 +133,12 @@ def _thread_map(
     # OpenMP's limit belongs to a thread, so each worker sets its own.
     pool = ThreadPoolExecutor(n_threads, initializer=partial(pools.select(user_api="openmp").limit, limits=1))
     running: deque[Future[Any]] = deque()
-    submit, unsent, n_ahead = partial(pool.submit, _run_task, context, call), iter(items), 12 * n_threads
+    unsent, n_ahead = iter(items), 12 * n_threads
     with pools.limit(limits=1):
         try:
             while True:
-                running += map(submit, islice(unsent, 2 * n_ahead - len(running)))
+                for item in islice(unsent, 2 * n_ahead - len(running)):
+                    running.append(pool.submit(_run_task, context, call, item))
                 if not running:
                     break
                 # Waking for each result would take a core and the GIL from tasks of a millisecond.

@@ -62,7 +62,7 @@ def describe(model: Any) -> str | None:
         return f"{last}, on features from {first}" if last and first else last
     if name not in _MODELS:
         return None
-    words = {
+    words: dict[str, Any] = {
         key: (describe(value) or type(value).__name__) if hasattr(value, "get_params") else value
         for key, value in model.get_params(deep=False).items()
     }

@@ -44,8 +44,8 @@ def _votes(
                     least[place], nearest[place] = least[place - 1], nearest[place - 1]
                     place -= 1
                 least[place], nearest[place] = distances[i], i
-        for i in nearest:
-            votes[row, labels[i]] += weights[i]
+        for voter in nearest:
+            votes[row, labels[voter]] += weights[voter]
     return votes
 
 

@@ -148,7 +148,7 @@ def fit_machines(
     `values` is `kernel.base(rows)`, or the rows themselves if `is_base` is False.
     """
     codes = np.ascontiguousarray(codes, dtype=np.int64)
-    source = (np.require(values, np.float64, "CW"), is_base, codes, int(n_classes), cache_bytes)
+    source = (np.require(values, np.float64, ["C", "W"]), is_base, codes, int(n_classes), cache_bytes)
     bounds = np.ascontiguousarray(bounds, dtype=np.float64)
     coefficients, bias = np.zeros((len(codes), n_classes)), np.zeros((n_classes, n_classes))
     converged, step = True, n_classes if len(codes) <= _ROWS_IN_ONE_CALL else 1
