@@ -58,13 +58,13 @@ def held_out(model, table, y, splits, groups=None, training_labels=None):
 
 def race(model, name, n_folds, peer, **options):
     table, y, _ = load(name)
-    splits = ten_folds(y)[:n_folds]
+    splits = ten_folds(y, repeats=5)[:n_folds]
     held_out(model, table, y, splits[:1])
     ours = timed(held_out, model, table, y, splits)
     theirs = weka.cross_validate(table, y, splits, *peer, timeout=600, **options)
     return {
         "Table": name,
-        "Folds run, of 10": n_folds,
+        "Folds run": n_folds,
         "Weka CPU s": theirs.cpu,
         "Our CPU s": ours.cpu,
         "Speed-up": theirs.cpu / ours.cpu,
@@ -92,7 +92,8 @@ def race_scikit_learn(name):
 
 def speed():
     boosted = ga_boost(evaluator="none", ensemble="adaboost")
-    folds = {"labor": 10, "iris": 10, "glass": 10, "ionosphere": 5, "diabetes": 5, "vehicle": 5}
+    # On a small table, one round of ten folds cannot tell accuracies apart.
+    folds = {"labor": 50, "iris": 50, "glass": 50, "ionosphere": 5, "diabetes": 5, "vehicle": 5}
     show(
         "AdaBoost(MLP), 10 rounds, as ga-boost sets it",
         [race(boosted, *entry, BOOSTED_MLP) for entry in folds.items()],

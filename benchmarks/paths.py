@@ -19,6 +19,8 @@ import numpy as np
 import pandas as pd
 from common import show, timed
 from joblib import parallel_config
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegressionCV
@@ -40,13 +42,33 @@ SHAPES = {
 }
 SMALL, LARGE = SHAPES["base"], (1000, 2000, 4)
 OPTIONS = {"auto": {"time_budget": 3}, "svm-ensemble": {"n_members": 30}}
+
+
+class PLSClassifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, n_components=2):
+        self.n_components = n_components
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.model_ = PLSRegression(self.n_components).fit(X, (y[:, None] == self.classes_).astype(float))
+        return self
+
+    def predict(self, X):
+        return self.classes_[self.model_.predict(X).argmax(axis=1)]
+
+
 PEERS = {
     "svm-ensemble": lambda: make_pipeline(
         StandardScaler(),
         GridSearchCV(SVC(), {"C": [0.1, 1, 10, 100], "gamma": [1e-4, 1e-3, 0.01, 0.1]}, n_jobs=-1),
     ),
     "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegressionCV(max_iter=1000)),
-    "forest": lambda: RandomForestClassifier(500, n_jobs=-1),
+    "pls-da": lambda: GridSearchCV(PLSClassifier(), {"n_components": range(1, 21, 3)}, n_jobs=-1),
+    "forest": lambda: GridSearchCV(
+        RandomForestClassifier(200, n_jobs=-1),
+        [{"max_features": ["sqrt", 0.1]}, {"min_samples_leaf": [5]}],
+        cv=3,
+    ),
 }
 
 
@@ -89,6 +111,9 @@ def recipe_case(name, shape):
         with parallel_config("threading"):
             peer = timed(PEERS[name]().fit, *train)
         row |= {"peer fit s": peer.wall, "peer accuracy": peer.result.score(new, y[-2000:])}
+        if name == "forest":
+            untuned = timed(RandomForestClassifier(500, n_jobs=-1).fit, *train)
+            row |= {"untuned fit s": untuned.wall, "untuned accuracy": untuned.result.score(new, y[-2000:])}
         row["peer pickle ms"] = 1000 * timed(lambda: pickle.loads(pickle.dumps(peer.result))).wall
     return row
 
@@ -242,7 +267,8 @@ def startup():
         rows = []
         for name in RECIPES[::-1]:
             empty_cache = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/{name}"}
-            first, second = (launched(*fit, name, environment=empty_cache)[0] for _ in range(2))
+            budget = ["--time-budget", 3] * (name == "auto")
+            first, second = (launched(*fit, name, *budget, environment=empty_cache)[0] for _ in range(2))
             rows.append({"recipe": name, "first run s": first, "second run s": second})
         show("Compiling", rows)
         seconds = {

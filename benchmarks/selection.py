@@ -15,6 +15,7 @@ from common import SHARED, load_table, show, timed
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
@@ -88,13 +89,23 @@ def beside_genetic_opt():
 
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002 (the peer draws from the global generators)
-    rows, bayes, neighbours = [], GaussianNB(), KNeighborsClassifier()
+    rows, bayes, neighbours, tree = (
+        [],
+        GaussianNB(),
+        KNeighborsClassifier(),
+        DecisionTreeClassifier(random_state=0),
+    )
     cases = [(name, bayes, "wrapper") for name in ["vehicle", "ionosphere", "sonar", "diabetes", "colon"]]
-    cases += [(name, neighbours, WrapperEvaluator(neighbours, cv=3)) for name in ["ionosphere", "sonar"]]
+    cases += [
+        (name, neighbours, WrapperEvaluator(neighbours, cv=3))
+        for name in ["vehicle", "ionosphere", "sonar", "diabetes", "colon"]
+    ]
+    # A classifier with no shortcut: both sides spend their time in its fits.
+    cases += [(name, tree, WrapperEvaluator(tree, cv=3)) for name in ["ionosphere", "sonar"]]
     for name, classifier, evaluator in cases:
         X, y, _ = load_table(name)
         X, y = as_table(X).values, np.unique(y, return_inverse=True)[1]
-        ours("wrapper", X, y)
+        sv.GeneticSelector(evaluator, max_evaluations=30).fit(X, y)
         cpu, accuracy, kept = held_out(peer, classifier, classifier, X, y)
         our_cpu, our_accuracy, our_kept = held_out(ours, evaluator, classifier, X, y)
         rows.append(

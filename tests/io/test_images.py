@@ -118,3 +118,13 @@ def test_new_files_and_folders_are_read_as_in_training(tmp_path):
         read_new_images(tmp_path / "gone.png", data.reading)
     with pytest.raises(sv.SiftvoteError, match="one subfolder per class"):
         sv.read_images(tmp_path / "class")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_large_image_is_read_quietly_up_to_the_limit(tmp_path, monkeypatch):
+    write(tmp_path / "class" / "a.png")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", RAMP.size - 1)
+    assert len(sv.read_images(tmp_path)) == 1
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 50)
+    with pytest.raises(sv.SiftvoteError, match="a.png has more than the limit of 100 pixels"):
+        sv.read_images(tmp_path)

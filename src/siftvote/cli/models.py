@@ -68,6 +68,14 @@ def build(
         raise SiftvoteError(
             "A folder of images takes the recipe ada-adasvm, with no --select or preparation."
         )
+    if is_images(data):
+        from siftvote.io.images import check_size
+        from siftvote.recipes.images import check_training_pixels
+
+        own["size"] = check_size(own.get("size") or data.X.shape[1:])
+        check_training_pixels(
+            len(data), own["size"]
+        )  # Folds are smaller, so the last fit would find out late.
     if data.reading.get("target_type") == "number":
         if name != "chaid" or "select" in own:
             raise SiftvoteError("A numeric target takes the recipe chaid, with no --select.")

@@ -74,7 +74,9 @@ class DataOptions:
         bool, _data("The target is a measurement (fit with chaid).", "--numeric-target")
     ] = False
     no_header: Annotated[bool, _file("The file has no column names.", "--no-header")] = False
-    image_size: Annotated[Text, _data("HEIGHTxWIDTH at which to read images; 48x48 unless given.")] = None
+    image_size: Annotated[
+        Text, _data("HEIGHTxWIDTH at which to read and use images; 48x48 unless given.")
+    ] = None
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from os import PathLike
@@ -20,7 +21,7 @@ FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "GIF", "BMP")
 ENDINGS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".bmp"}
 MAX_STACK_BYTES = 4 * 2**30
 _KINDS = "PNG, JPEG, TIFF, PGM, GIF or BMP"
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, Image.DecompressionBombError)
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError)
 
 
 def read_images(
@@ -144,12 +145,20 @@ def _read_file(path: Path, size: tuple[int, int]) -> tuple[np.ndarray, tuple[int
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").digest()
         try:
-            with Image.open(file, formats=FORMATS) as image:
+            # Pillow warns from half of the size that it refuses.
+            with (
+                warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+                Image.open(file, formats=FORMATS) as image,
+            ):
                 has_frames = getattr(image, "is_animated", False)
                 grey = _grey(ImageOps.exif_transpose(image))
+        except Image.DecompressionBombError as error:
+            raise SiftvoteError(
+                f"{path} has more than the limit of {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels. Shrink it."
+            ) from error
         except _DAMAGE as error:
             raise SiftvoteError(
-                f"{path} is damaged, too large, or not a {_KINDS} image. Replace it or remove it."
+                f"{path} is damaged or is not a {_KINDS} image. Replace it or remove it."
             ) from error
     if not np.isfinite(grey).all():
         raise SiftvoteError(f"{path} has a NaN or infinite pixel. Fill it in, or remove the image.")

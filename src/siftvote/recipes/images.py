@@ -29,6 +29,14 @@ HAAR_POOL, HAAR_SHARE = 10_000, 0.25
 MAX_TRAINING_PIXELS = 2**26
 
 
+def check_training_pixels(n_images: int, size: tuple[int, int]) -> None:
+    if (n_pixels := n_images * size[0] * size[1]) > MAX_TRAINING_PIXELS:
+        raise SiftvoteError(
+            f"{n_images:,} images of {size[0]} x {size[1]} have {n_pixels:,} pixels in all and the limit is "
+            f"{MAX_TRAINING_PIXELS:,}. Choose a smaller size."
+        )
+
+
 def _responses(banks: list[FilterBank], stack: np.ndarray) -> np.ndarray:
     return np.hstack([bank.transform(stack) for bank in banks])
 
@@ -122,11 +130,7 @@ class AdaAdaSVM(TableClassifier):
         weights = check_weights(weights, len(stack))
         n_candidates = None if self.n_candidates is None else check_count("n_candidates", self.n_candidates)
         self.size_ = self._working_size(*stack.shape[1:])
-        if len(stack) * self.size_[0] * self.size_[1] > MAX_TRAINING_PIXELS:
-            raise SiftvoteError(
-                f"{len(stack):,} images of {self.size_[0]} x {self.size_[1]} have more than the limit of "
-                f"{MAX_TRAINING_PIXELS:,} pixels in all. Choose a smaller size."
-            )
+        check_training_pixels(len(stack), self.size_)
         stack = resized(stack, self.size_)
         self.mean_image_ = stack.mean(axis=0, dtype=np.float64)
         stack = np.vstack(
