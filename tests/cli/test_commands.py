@@ -1,8 +1,10 @@
 import io
 import json
+import re
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -308,3 +310,44 @@ def test_predict_finds_renamed_ids_and_names_empty_rows(table):
     assert predictions("run", "new.csv")["id"].tolist() == new["Sample"].tolist()
     assert "'s3' have no value" in command("predict", "run", "new.csv").err
     assert "no such folder" in command("predict", "run", "new.csv", "--out", "absent/new.csv").err
+
+
+@pytest.mark.parametrize("kind", ["booleans", "codes"])
+def test_the_sql_takes_the_table_as_a_database_holds_it(kind):
+    raw = pd.DataFrame(
+        {"owner": np.arange(200) % 2, "y": np.where(np.arange(200) % 2 ^ (np.arange(200) < 30), "a", "b")}
+    )
+    if kind == "codes":
+        pyreadstat.write_sav(
+            raw.astype({"owner": float}), "data", variable_value_labels={"owner": {0: "rents", 1: "owns"}}
+        )
+    else:
+        raw.assign(owner=np.where(raw["owner"], "TRUE", "FALSE")).to_csv("data", index=False)
+    as_json("fit", "data", "--target", "y", "--recipe", "chaid", "--folds", 2)
+    raw.to_sql("t", database := sqlite3.connect(":memory:"))
+    found = pd.read_sql(f"SELECT {Path('run/tree.sql').read_text()} AS y FROM t", database)["y"]
+    assert found.tolist() == predictions("run", "data")["predicted"].tolist() == ["b", "a"] * 100
+
+
+@pytest.mark.parametrize("recipe", ["chaid", "ga-chaid"])
+def test_an_ordinal_target(recipe, tmp_path):
+    table = write_table(tmp_path, n_classes=3)
+    order = ["--ordinal", "class=class 0<class 1<class 2"]
+    as_json("fit", table, "--target", "class", "--recipe", recipe, *order, "--folds", 2, "--exhaustive")
+    root = pd.read_csv("run/tree_nodes.csv").query("parent == 0")
+    assert pd.read_csv("run/tree_nodes.csv")["df"][0] == len(root) - 1
+    assert re.search("Exhaustive CHAID.*ordinal target", Path("run/report.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "unsaid"),
+    [
+        (["--members", 3], "by the median; features were scaled to unit variance", "calibrate."),
+        (["--recipe", "auto", "--time-budget", 1], "served to drop weak candidates", "No model was tested"),
+    ],
+)
+def test_the_methods_say_what_was_done_unasked(table, options, said, unsaid):
+    as_json("fit", table, "--target", "class", *options)
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert said in page
+    assert unsaid not in page

@@ -48,7 +48,6 @@ FORMS = {
     "padded title": lambda f: "Results,,,,,\nExported,today,,,,\n,,,,,\n" + text(f),
     "two header rows": lambda f: "Sample,Sample,Assay,Assay,Assay,Place\n" + text(f),
     "units": lambda f: with_line(f, 1, ",,mg,%,per ml,"),
-    "one unit": lambda f: with_line(f, 1, ",,mg,,,"),
     "empty rows": lambda f: with_line(f, 4, ",,,,,\n\n   "),
     "totals": lambda f: text(f) + f"Total,,{f.mass.sum():.2f},,,\n",
     "footnote": lambda f: text(f) + "\n* measured at noon\n",

@@ -128,3 +128,11 @@ def test_a_large_image_is_read_quietly_up_to_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 50)
     with pytest.raises(sv.SiftvoteError, match="a.png has more than the limit of 100 pixels"):
         sv.read_images(tmp_path)
+
+
+def test_folders_of_a_split_are_not_quietly_taken_for_classes(tmp_path):
+    write(tmp_path / "train" / "happy" / "P1_a.png")
+    write(tmp_path / "Test" / "sad" / "p1_b.png", RAMP[::-1])
+    data = sv.read_images(tmp_path, groups="^[^_]+")
+    assert "parts of a split" in data.warnings[0]
+    assert len(set(data.groups)) == 1

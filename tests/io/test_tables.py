@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from siftvote import SiftvoteError, read_table
+from siftvote import SiftvoteError, read_new, read_table
 
 FEATURES = ["mass", "ratio", "cells", "site"]
 
@@ -44,7 +44,7 @@ def test_na_is_missing_among_codes_in_r_files_and_on_request(study, saved):
     ):
         assert (len(data), len(data.unlabelled)) == (20, 10)
         assert data.unlabelled.ids[0] == "S02"
-        assert "Left out 10 rows without a label." in data.notes
+        assert "Left out 10 rows without a label: 'S02', 'S05'" in " ".join(data.notes)
 
 
 def test_label_slips_are_mended_and_named(study, saved):
@@ -243,3 +243,49 @@ def test_labels_in_a_second_file(study, saved, turned):
 def test_bad_options(study, saved, options, message):
     with pytest.raises(SiftvoteError, match=message):
         read_table(saved(study), "class", **options)
+
+
+@pytest.mark.parametrize("groups", ["patient", "^(.+)_"])
+def test_subjects_spelt_alike_are_one(study, saved, groups):
+    patients = [f"{'Pp'[row % 2]}{row // 2}" for row in range(30)]
+    frame = study.assign(patient=patients, sample_id=[f"{name}_{k}" for k, name in enumerate(patients)])
+    data = read_table(saved(frame), "class", "sample_id", groups)
+    assert data.groups.tolist() == [f"P{row // 2}" for row in range(30)]
+    assert "count as one, such as 'P0', 'p0'" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_a_cell_above_a_limit_is_that_limit(study, saved, style):
+    def with_cells(*cells):
+        ratio = [*cells, *map(str, study["ratio"][len(cells) :])]
+        return saved(
+            study.assign(ratio=[cell.replace(".", style.get("decimal", ".")) for cell in ratio]), **style
+        )
+
+    data = read_table(with_cells(">1.5", "≥ 2", "<0.01", ">ULOQ"), "class")
+    np.testing.assert_array_equal(data.X["ratio"][:4], [1.5, 2, np.nan, np.nan])
+    assert "'>1" in data.notes[-1]
+    assert "'>ULOQ' is above the range" in data.notes[-2]
+    np.testing.assert_array_equal(
+        read_new(with_cells(">3", "<0.2"), data.reading).X["ratio"][:2], [3, np.nan]
+    )
+    assert np.isnan(read_table(with_cells(">3"), "class", missing=">3").X["ratio"][0])
+    trained_on_it_as_missing = data.reading | {"stray_words": [">3"]}
+    assert np.isnan(read_new(with_cells(">3"), trained_on_it_as_missing).X["ratio"][0])
+
+
+@pytest.mark.parametrize("bands", [["<20k", "20-50k", "50k+"], ["0", "<5", "5-<10"]])
+def test_an_order_may_have_categories_with_a_less_than_sign(study, saved, bands):
+    data = read_table(saved(study.assign(pay=bands[::-1] * 10)), "class", ordinal="pay=" + "<".join(bands))
+    assert data.X["pay"].cat.categories.tolist() == bands
+
+
+def test_the_notes_say_where_a_missing_code_struck(study, saved):
+    data = read_table(saved(study.assign(age=[99, 99, *range(20, 76, 2)])), "class", missing=99)
+    assert "count as missing in 'age (2)'" in " ".join(data.notes)
+
+
+def test_flagged_measurements_are_not_called_an_identifier(study, saved):
+    flagged = [f"{mass}{'*' * (row % 3 == 0)}" for row, mass in enumerate(study["mass"])]
+    data = read_table(saved(study.assign(mass=flagged)), "class")
+    assert f"'mass' (measurements mixed with text such as '{flagged[0]}')" in " ".join(data.notes)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.base import clone
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_iris, load_wine
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
@@ -92,3 +92,12 @@ def test_knn_matches_scikit_learn():
     X, y = load_wine(return_X_y=True)
     expected = KNeighborsClassifier().fit(minmax_scale(X), y).predict(minmax_scale(X))
     np.testing.assert_array_equal(KNN().fit(X, y).predict(X), expected)
+
+
+def test_a_linear_svm_counts_weights_as_repeats():
+    X, y = (part[::10] for part in load_iris(return_X_y=True))
+    repeated, weighted = (
+        sv.LinearSVM().fit(X.repeat(5, 0), y.repeat(5)),
+        sv.LinearSVM().fit(X, y, np.full(15, 5)),
+    )
+    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-3)

@@ -86,3 +86,10 @@ def test_contract(model):
     assert_contract(
         model, {"check_sample_weight_equivalence_on_dense_data": "copies are split and drawn apart"}
     )
+
+
+def test_logistic_finds_a_signal_that_only_a_weak_penalty_lets_through():
+    rng, y = np.random.default_rng(6), np.arange(1000) % 2
+    X = (rng.normal(size=1000) + y)[:, None] + 0.3 * rng.normal(size=(1000, 20))
+    X[:, 19] = X[:, 18] + 0.01 * (rng.normal(size=1000) + 3 * y)
+    assert sv.recipe("logistic", random_state=0).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.85

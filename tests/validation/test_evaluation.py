@@ -197,6 +197,8 @@ def test_a_separate_test_set():
     assert found.predictions["id"].tolist() == list(range(80, 120))
     with pytest.raises(sv.SiftvoteError, match="shares subjects.*'79'"):
         sv.evaluate(sv.SVM(), X[:80], y[:80], range(80), test=(X[80:], y[80:], range(79, 119)))
+    with pytest.raises(sv.SiftvoteError, match="shares subjects.*'p 7'"):
+        sv.evaluate(sv.SVM(), X[:80], y[:80], ["P_7", "Q"] * 40, test=(X[80:], y[80:], ["p 7"] * 40))
 
 
 @pytest.mark.filterwarnings("ignore:The groups parameter is ignored")

@@ -18,6 +18,8 @@ from siftvote.validation.evaluation import by_subject, evaluate
 from siftvote.validation.out_of_bag import evaluate_vote, vote_importance
 from siftvote.validation.regression import evaluate_regressor
 
+_SQL_COMMENT = "-- A missing value must be NULL, and not a code such as 99 or a word such as NA.\n"
+
 
 def fit_and_judge(job: Job, model: Any, folds: int | None, repeats: int) -> None:
     """The SVM ensemble and `auto` judge themselves unless folds are asked for. The rest get folds."""
@@ -114,7 +116,7 @@ def _add_printed_tree(job: Job, tree: Any) -> None:
 def _add_chaid(job: Job, tree: Any) -> None:
     job.files |= {
         "tree_rules.txt": "\n".join(tree.rules()),
-        "tree.sql": tree.to_sql(),
+        "tree.sql": _SQL_COMMENT + tree.to_sql(codes=job.run.data.reading["codes"]),
         "tree_nodes.csv": tree.nodes(),
         "tree_gains.csv": tree.gains(),
     }

@@ -40,7 +40,8 @@ class Job:
         models.refuse_unused([name], chosen)
         check_choice("metric", options.metric, (*METRICS, *(["brier"] if name == "auto" else []), None))
         self.run.model = models.build(name, self.run.data, chosen, preparation, options.metric, self.run.seed)
-        self.run.steps = preparation_sentences(given(preparation))
+        defaults = models.default_preparation(name, self.run.data, chosen)
+        self.run.steps = preparation_sentences(defaults | given(preparation))
         return self.run.model
 
     @property

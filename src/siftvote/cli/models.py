@@ -19,6 +19,15 @@ def default_recipe(data: Dataset) -> str:
     return "ada-adasvm" if is_images(data) else "svm-ensemble"
 
 
+def default_preparation(name: str, data: Dataset, options: dict[str, Any]) -> dict[str, str]:
+    """What a recipe does unasked, where that is the same for all of its parts."""
+    if name not in ("svm-ensemble", "logistic", "pls-da", "forest"):
+        return {}
+    imputes = data.X.select_dtypes("number").isna().to_numpy().any()
+    scales = name != "forest" and options.keys().isdisjoint({"preprocess", "scale"})
+    return ({"impute": "median"} if imputes else {}) | ({"scale": "unit"} if scales else {})
+
+
 def recipe_options(model: ModelOptions) -> dict[str, Any]:
     options = given(model)
     options.pop("metric", None)
@@ -82,6 +91,8 @@ def build(
         own["numeric_target"] = True
     if metric and name == "auto":
         own["metric"] = metric
+    if "ordinal_target" in data.reading and "ordinal_target" in option_names(name):
+        own.setdefault("ordinal_target", data.reading["ordinal_target"])
     if data.weights is not None and "weights" in option_names(name):
         own.setdefault("weights", "case")
     return recipe(name, prepare=given(preparation), random_state=seed, **own)

@@ -53,6 +53,7 @@ def lines(run: Run) -> list[str]:
     printed = headline(run) + [f"Warning: {caution}" for caution in cautions(run)]
     if run.evaluation and len(run.evaluation.classes) <= MOST_PRINTED_CLASSES:
         printed += ["", run.evaluation.confusion_matrix.round(1).to_string()]
+        printed += ["Counts are means over the repeats."] if run.evaluation.held_out.repeats.any() else []
     return printed
 
 

@@ -12,15 +12,21 @@ def squared_errors(probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def calibrate(
-    scores: np.ndarray, codes: np.ndarray, weights: np.ndarray, offsets: np.ndarray | None = None
+    scores: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray | None = None,
+    *,
+    n_cases: float | None = None,
 ) -> tuple[float, float]:
     """The (sharpness, shift) at which softmax(sharpness * scores + shift * offsets) has the least log loss.
 
     Targets are softened as Platt does: a perfect record on n rows is worth about n to 1, not certainty.
+    `n_cases` is that n where weights count as repeats.
     Scores that are worse than chance get next to no sharpness, and are never turned round.
     """
     n_rows, n_classes = scores.shape
-    doubt = 1 / (n_rows + 2)
+    doubt = 1 / ((n_cases or n_rows) + 2)
     targets = np.where(codes[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
     shares = (weights / weights.sum())[:, None]
     scores = scores - scores.mean(axis=1, keepdims=True)

@@ -13,6 +13,7 @@ from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
 from siftvote.ensembles.adaboost_svm_rounds import Rounds, staged_scores
 from siftvote.ensembles.adaboost_svm_tuning import Selection, Tuning, prepare, tuning_splits
+from siftvote.ensembles.boosting_loop import PERFECT
 from siftvote.features.base import TableClassifier
 from siftvote.features.table import take_rows
 from siftvote.learners.svm.kernels import Kernel
@@ -103,8 +104,10 @@ class AdaBoostSVM(TableClassifier):
         self.estimator_weights_, self.estimator_errors_ = committee.votes, committee.errors
         self.C_, self.sharpness_ = setting.cost, setting.sharpness
         self.n_rounds_, self.stop_reason_ = len(self.machines_), committee.stop_reason
-        if self.n_rounds_ == setting.n_rounds < self.n_rounds and committee.errors[-1] > 0:
-            self.stop_reason_ = "more rounds did not help in cross-validation"
+        if self.n_rounds_ == setting.n_rounds < self.n_rounds:
+            self.stop_reason_ = (
+                "more rounds did not help in cross-validation" if committee.errors[-1] else PERFECT
+            )
         return self
 
     def _tuning(self) -> Tuning:

@@ -17,6 +17,8 @@ WINDOW = 0.5
 SHORTEST_WAVELENGTH = 3.0
 # With no more filters per wave than this, as after selection, applying each one whole is quicker.
 SCATTERED = 16
+# But not on larger images: a block holds too few of them to repay making the whole filters.
+SCATTERED_PIXELS = 64 * 64
 
 
 def _factors(length: int, centres: np.ndarray, wavelength: Any, slope: Any) -> tuple[np.ndarray, ...]:
@@ -60,7 +62,7 @@ def _responses(pixels: np.ndarray, exponent: float, filters: np.ndarray) -> np.n
     n_images, height, width = pixels.shape
     waves, wave_of = np.unique(filters[:, 0] + 1j * filters[:, 1], return_inverse=True)
     values = np.empty((len(filters), n_images))
-    if len(filters) <= SCATTERED * len(waves):
+    if len(filters) <= SCATTERED * len(waves) and height * width <= SCATTERED_PIXELS:
         for part in blocks(len(filters), height * width):
             weights = _weights(height, width, filters[part]).reshape(height * width, -1)
             values[part] = np.abs((pixels.reshape(n_images, -1) @ weights.view(float)).view(complex)).T

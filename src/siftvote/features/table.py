@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from siftvote.core.errors import SiftvoteError, infinite_cell
-from siftvote.core.labels import as_values
 from siftvote.features.schema import BLANK, ORDINAL, Schema, check_width
 
 
@@ -106,7 +105,6 @@ def row_ids(X: Any, ids: Any = None) -> np.ndarray:
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     if ids is None:
         return X.index.to_numpy() if isinstance(X, pd.DataFrame) else np.arange(n_rows)
-    ids = as_values(ids if hasattr(ids, "__array__") else list(ids))
     if len(ids) != n_rows:
         raise SiftvoteError(f"There are {n_rows} rows but {len(ids)} ids. Give one id per row.")
-    return ids
+    return np.asarray(ids)

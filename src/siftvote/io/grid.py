@@ -204,12 +204,10 @@ def _parse(grid: Grid, decimal: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _is_units(kinds: np.ndarray) -> bool:
-    """Whether the first row has no number, and words above most columns of numbers or only above such."""
+    """Whether the first row has no number, and words above most columns of numbers."""
     numeric = (kinds[:, 1:] == NUMBER).any(axis=1) & (kinds[:, 1:] != WORD).all(axis=1)
-    first = kinds[:, 0]
-    words = (first[numeric] == WORD).sum()
-    is_all_it_has = 0 < words == (first != BLANK).sum() < len(first)
-    return bool(is_all_it_has or (words > 1 and 2 * words >= numeric.sum() and (first != NUMBER).all()))
+    words = (kinds[numeric, 0] == WORD).sum()
+    return bool(words > 1 and 2 * words >= numeric.sum() and (kinds[:, 0] != NUMBER).all())
 
 
 def _is_total(cells: list[str], numbers: np.ndarray) -> bool:

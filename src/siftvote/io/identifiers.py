@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from siftvote.io.cells import WORD
 from siftvote.io.kinds import Features
 
 _SUBJECT = "subject|patient|participant|donor|animal|mouse|person|individual|respondent|customer|user"
@@ -74,6 +75,14 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
         return None
     if column is not None and np.mean([len(one) for one in column.categories[:100]]) > _LONGEST_NAME:
         return Identifier(j, "free text")
+    cell_kinds = features.columns.kinds[j]
+    if (
+        not is_named
+        and np.mean(np.abs(np.modf(features.columns.numbers[j])[0]) > 0) > 0.25
+        and (cell_kinds == WORD).any()
+    ):
+        example = features.columns.texts(j)[np.argmax(cell_kinds == WORD)]
+        return Identifier(j, f"measurements mixed with text such as {example!r}")
     if is_each:
         return Identifier(j, "an identifier", 2 + 2 * is_text + is_named)
     if is_named:

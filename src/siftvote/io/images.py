@@ -16,11 +16,13 @@ from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
 from siftvote.core.text import listing
 from siftvote.io.dataset import Dataset
+from siftvote.io.repeats import merged_subjects
 
 FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "GIF", "BMP")
 ENDINGS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".bmp"}
 MAX_STACK_BYTES = 4 * 2**30
 _KINDS = "PNG, JPEG, TIFF, PGM, GIF or BMP"
+_SPLIT_NAME = re.compile(r"(?i)(train|test)(ing)?|val(id|idation)?")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError)
 
 
@@ -49,7 +51,7 @@ def read_images(
     subjects = None if groups is None else _subjects(names, groups)
     data = _read_files([root / name for name in names], [name.as_posix() for name in names], shape)
     data.y = np.array([name.parts[0] for name in names], dtype=object)
-    data.groups, data.target = subjects, "class"
+    data.groups, data.target = None if subjects is None else merged_subjects(subjects, data.notes), "class"
 
     empty = {path.name for path in root.iterdir() if path.is_dir() and not _is_stray(path.name)} - set(data.y)
     left_out: dict[str, list[Any]] = {
@@ -59,6 +61,11 @@ def read_images(
     }
     data.notes += [f"{what}: {listing(which)}." for what, which in left_out.items() if which]
     data.warnings += _copies(data)
+    if all(_SPLIT_NAME.fullmatch(label) for label in data.class_counts):
+        data.warnings.append(
+            f"The classes {listing(data.class_counts)} look like parts of a split. Give the folder that "
+            "holds one subfolder per class."
+        )
     if groups is None and _seem_to_name_subjects(names):
         data.warnings.append(
             "File names begin alike in several classes, as if they named subjects. If they do, give the "

@@ -41,6 +41,7 @@ class Features:
     chosen: np.ndarray
     others: dict[int, Any] = field(default_factory=dict)
     stray_words: set[str] = field(default_factory=set)
+    at_limit: dict[int, str] = field(default_factory=dict)  # An example of each column's cells such as ">20".
     unclear_dates: list[int] = field(default_factory=list)
 
     @property
@@ -76,8 +77,11 @@ def missing_words(missing: list[str] | None) -> set[str]:
 def blank_codes(columns: Columns, missing: list[str] | None) -> None:
     """Turn the user's numeric codes for a missing value, such as -999, into NaN."""
     codes = parse_numbers(text_array(missing or []))[0]
-    if len(codes := codes[~np.isnan(codes)]):
-        columns.numbers[np.isin(columns.numbers, codes)] = np.nan
+    if len(codes := codes[~np.isnan(codes)]) and (blanked := np.isin(columns.numbers, codes)).any():
+        columns.numbers[blanked] = np.nan
+        by_column = blanked.sum(axis=1)
+        where = listing((f"{columns.names[j]} ({by_column[j]:,})" for j in np.flatnonzero(by_column)), 10)
+        columns.notes.append(f"Cells with a code of the missing option count as missing in {where}.")
 
 
 def type_features(
@@ -169,9 +173,38 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     is_few = n_strays <= max(_STRAY_SHARE * (n_strays + len(values)), min(2, len(values) / 2))
     is_one_kind = sum(not _LIMIT.fullmatch(word) for word in strays) <= (3 if n_strays < len(values) else 1)
     if is_few or (is_measured and is_one_kind):
-        features.stray_words.update(words)
+        features.stray_words.update(words.keys() - read_upper_limits(features, j, strays))
         return True
     return False
+
+
+def read_upper_limits(features: Features, j: int, words: Iterable[str]) -> set[str]:
+    """Read those of `words` that are like ">20" as 20, and return them. Imputed, they would be too low."""
+    columns = features.columns
+    words = sorted(word for word in words if word[0] in ">≥" and _LIMIT.fullmatch(word))
+    if not words:
+        return set()
+    bounds = parse_numbers(
+        text_array(word.lstrip(">≥= ") for word in words), columns.style.get("decimal", ".")
+    )[0]
+    bound_of = pd.Series(bounds, words).dropna()
+    found = bound_of.reindex(columns.texts(j)).to_numpy()
+    if len(rows := np.flatnonzero(~np.isnan(found))):
+        columns.numbers[j, rows], columns.kinds[j, rows] = found[rows], NUMBER
+        features.at_limit[j] = bound_of.index[0]
+    return set(bound_of.index)
+
+
+def _listed_levels(text: str, known: set[str]) -> list[str]:
+    """The categories in "a<b<c". A category may have a < of its own, as "<20k" has."""
+    pieces, levels = text.split("<"), []
+    while pieces:
+        length = max(
+            (n for n in range(2, min(len(pieces), 3) + 1) if "<".join(pieces[:n]).strip() in known), default=1
+        )
+        levels.append("<".join(pieces[:length]).strip())
+        del pieces[:length]
+    return levels
 
 
 def parse_orders(columns: Columns, ordinal: Orders) -> dict[int, list[str]]:
@@ -182,7 +215,8 @@ def parse_orders(columns: Columns, ordinal: Orders) -> dict[int, list[str]]:
     for choice in as_list(ordinal):
         name, equals, levels = choice.partition("=")
         if equals and columns.find(choice) is None:
-            orders[columns.require(name)] = [level.strip() for level in levels.split("<")]
+            j = columns.require(name)
+            orders[j] = _listed_levels(levels, set(columns.spelling(j).categories))
         else:
             orders |= {j: [] for j in np.flatnonzero(columns.choose(choice)).tolist()}
     return orders

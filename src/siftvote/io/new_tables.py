@@ -156,7 +156,9 @@ def _features(
         ):
             features.others[j] = _dates(source, j, gaps)
         elif has_words[j] or j in source.declared:
-            source.numbers[j] = source.strict_numbers(j, strays | kinds.limits(source, j))
+            limits = kinds.limits(source, j)
+            kinds.read_upper_limits(features, j, limits - strays)
+            source.numbers[j] = source.strict_numbers(j, strays | limits)
         if name in reading["missing_ranges"] and name not in categories:
             source.numbers[j, _user_missing(source.numbers[j], reading["missing_ranges"][name])] = np.nan
     kinds.refuse_infinity(features, features.numeric)

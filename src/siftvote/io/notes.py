@@ -1,5 +1,7 @@
 """Sentences on what was made of doubtful cells."""
 
+import re
+
 from siftvote.core.text import count, listing
 from siftvote.io.cells import (
     BLANK,
@@ -7,6 +9,8 @@ from siftvote.io.cells import (
     look_alikes,
 )
 from siftvote.io.kinds import Features
+
+_ABOVE = re.compile(r"(?i)(>|above) ?[a-z]|ulo[dq]")
 
 
 def stray_notes(features: Features) -> list[str]:
@@ -22,6 +26,16 @@ def stray_notes(features: Features) -> list[str]:
         notes.append(
             f"Text among numbers counts as missing: {count(n_cells, 'cell')} ({listing(words)}) in "
             f"{listing(columns.names[j] for j in wordy)}. Mark a column as nominal to keep its text."
+        )
+        if above := next(filter(_ABOVE.match, words), None):
+            notes.append(
+                f"{above!r} is above the range, but imputing makes it low or typical. Write such cells with "
+                "their limit, as in '>20'."
+            )
+    if features.at_limit:
+        notes.append(
+            f"Cells above a limit, such as {next(iter(features.at_limit.values()))!r}, count as that limit "
+            f"in {listing(columns.names[j] for j in features.at_limit)}."
         )
     return notes
 

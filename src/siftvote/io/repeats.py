@@ -4,9 +4,11 @@ import re
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
+from siftvote.io.cells import look_alikes
 
 CONSEQUENCE = "Rows of one subject on both sides of a split make the accuracy too high."
 _REPLICATE_PATTERNS = (r"^(.+)_", r"^(.+)-", r"^(.+)\.", r"^(.+) ", r"^(.*\d)[A-Za-z]+\d?$")
@@ -31,6 +33,16 @@ def groups_from_ids(pattern: str, ids: np.ndarray) -> np.ndarray:
             "Give a column, or a pattern such as '^(.+)_'."
         )
     return np.array(found, dtype=object)
+
+
+def merged_subjects(groups: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Subjects spelt alike as one. Taking two for one costs a little; taking one for two is a leak."""
+    codes, spellings = pd.factorize(groups)
+    if not (alike := look_alikes(spellings)):
+        return groups
+    notes.append(f"Subjects that differ only in case or spacing count as one, such as {listing(alike[0])}.")
+    first = {spelling: same[0] for same in alike for spelling in same}
+    return np.array([first.get(spelling, spelling) for spelling in spellings], dtype=object)[codes]
 
 
 def replicate_ids(ids: np.ndarray, n_classes: int) -> str | None:

@@ -15,7 +15,7 @@ from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import open_columns
 from siftvote.io.grid import Request
 from siftvote.io.labels import join_labels, typed_labels
-from siftvote.io.repeats import groups_from_ids
+from siftvote.io.repeats import groups_from_ids, merged_subjects
 
 FilePath = str | PathLike[str]
 
@@ -112,7 +112,8 @@ def labelled_rows(data: Dataset, parts: Sources, labels: pd.Categorical | None) 
         )
     unlabelled = None
     if not has_target.all():
-        notes.append(f"Left out {count(int((~has_target).sum()), 'row')} without a label.")
+        names = data.ids[~has_target]
+        notes.append(f"Left out {count(len(names), 'row')} without a label: {listing(names)}.")
         unlabelled = Dataset(data.X, ids=data.ids, checksum=data.checksum, reading=reading).take(
             np.flatnonzero(~has_target)
         )
@@ -122,9 +123,9 @@ def labelled_rows(data: Dataset, parts: Sources, labels: pd.Categorical | None) 
     if labels is not None:
         data.y = typed_labels(labels[rows], reading["target_type"])
     if reading["groups_pattern"] and parts.id:
-        data.groups = groups_from_ids(reading["groups_pattern"], data.ids)
+        data.groups = merged_subjects(groups_from_ids(reading["groups_pattern"], data.ids), data.notes)
     elif parts.has(reading["groups"]):
-        data.groups = _groups(parts, reading["groups"], rows)
+        data.groups = merged_subjects(_groups(parts, reading["groups"], rows), data.notes)
     return data, rows
 
 

@@ -155,6 +155,8 @@ def read_table(
         "codes": source.codes,
         "missing_ranges": source.missing_ranges,
     }
+    if found is not None and (j := source.find(target)) in orders:
+        data.reading["ordinal_target"] = orders[j] or True
     data, rows = labelled_rows(data, parts, found)
     _warn(data, features, leaks, rows, subjects)
     return data

@@ -23,7 +23,6 @@ from siftvote.features.table import take_rows
 N_FOLDS = 5
 MAX_TUNING_ROWS = 20_000
 MAX_COMPONENTS = 20
-CLEARLY_WORSE = 1.005
 ABSENT = -1e3  # The score of a class that a fit never saw.
 # Coefficients (columns, classes) and intercepts.
 Plane = tuple[np.ndarray, np.ndarray]
@@ -35,8 +34,6 @@ class LinearClassifier(TableClassifier):
     class_weight: Any
     scale: str
     random_state: Any
-    # The path ends after this many settings in a row that are clearly worse than an earlier one.
-    _patience = MAX_COMPONENTS
 
     def _settings(self, rows: np.ndarray) -> list[Any]:
         raise NotImplementedError
@@ -102,21 +99,19 @@ class LinearClassifier(TableClassifier):
         used = Resampler(codes).thinned(MAX_TUNING_ROWS, rng)
         rows, codes, weights = rows[used], codes[used], weights[used]
         resampler = Resampler(codes, take_rows(None if groups is None else np.asarray(groups), used))
-        splits = resampler.splits(N_FOLDS, rng)
-        paths = [self._path(rows, codes, weights, settings, train) for train, _ in splits]
-        scores, factors, losses = np.empty((len(rows), len(self.classes_))), [], []
-        for planes in zip(*paths, strict=True):
-            for (_, test), (coefficients, intercepts) in zip(splits, planes, strict=True):
-                scores[test] = (rows[test] @ coefficients + intercepts).clip(min=ABSENT / 20)
-            sharpness, shift = calibrate(scores, codes, weights, leaning)
-            factors.append((sharpness, shift * leaning))
-            losses.append(
-                weights @ squared_errors(softmax(sharpness * scores + shift * leaning, axis=1), codes)
-            )
-            if min(losses[-self._patience :]) > CLEARLY_WORSE * min(losses):
-                break
+        # The whole path is tried: the loss can rise, and fall again once small differences of columns count.
+        scores = np.empty((len(settings), len(rows), len(self.classes_)))
+        for train, test in resampler.splits(N_FOLDS, rng):
+            path, new = self._path(rows, codes, weights, settings, train), rows[test]
+            for held_out, (coefficients, intercepts) in zip(scores, path, strict=True):
+                held_out[test] = (new @ coefficients + intercepts).clip(min=ABSENT / 20)
+        factors = [calibrate(held_out, codes, weights, leaning) for held_out in scores]
+        losses = [
+            weights @ squared_errors(softmax(sharpness * held_out + shift * leaning, axis=1), codes)
+            for held_out, (sharpness, shift) in zip(scores, factors, strict=True)
+        ]
         best = int(np.argmin(losses))
-        return best, *factors[best]
+        return best, factors[best][0], factors[best][1] * leaning
 
     def class_scores(self, X: Any) -> np.ndarray:
         """Log-probabilities up to a constant per row."""
@@ -141,8 +136,6 @@ def _plane_of(model: Any) -> Plane:
 @storable
 class Logistic(LinearClassifier):
     """L2 logistic regression. With `C=None`, C is tuned over seven decades; `setting_` is the one chosen."""
-
-    _patience = 2
 
     def __init__(
         self,

@@ -31,7 +31,8 @@ class LinearSVM(TableClassifier):
         self.svm_ = SVM(self.C, kernel="linear")
         self.svm_.fit(self.preparation_.transform_table(table), codes, weights)
 
-        self.sharpness_ = calibrate(self._scores(table), self.svm_.classes_.searchsorted(codes), weights)[0]
+        truth = self.svm_.classes_.searchsorted(codes)
+        self.sharpness_ = calibrate(self._scores(table), truth, weights, n_cases=weights.sum())[0]
         return self
 
     def _scores(self, table: Table) -> np.ndarray:

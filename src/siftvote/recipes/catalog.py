@@ -41,6 +41,7 @@ def option_names(name: str) -> list[str]:
         for path in [_BUILDERS[name], *_FORWARDS.get(name, [])]
         for parameter in signature(_imported(path)).parameters.values()
         if parameter.kind != Parameter.VAR_KEYWORD
+        and parameter.name != "predictors"  # Only a search sets it.
     ]
 
 

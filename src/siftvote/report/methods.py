@@ -23,9 +23,9 @@ _MODELS = {
     "C45": "a C4.5 decision tree",
     "NaiveBayes": "naive Bayes",
     "KNN": "nearest neighbours",
-    "CHAID": "a CHAID tree (Kass){depth}",
-    "CHAIDRegressor": "a CHAID regression tree (Kass){depth}",
-    "GeneticCHAID": "a CHAID tree (Kass) on features chosen by a genetic search that the tree itself scored",
+    "CHAID": "{chaid}{depth}{ordinal}",
+    "CHAIDRegressor": "{chaid}{depth}, for a numeric target",
+    "GeneticCHAID": "{tree}, on features chosen by a genetic search that the tree itself scored",
     "AdaBoostM1": "up to {n_rounds} rounds of AdaBoost.M1 over {estimator}",
     "MultiBoost": "up to {n_rounds} rounds of MultiBoost (Webb) over {estimator}",
     "AdaBoostSVM": "boosted support vector machines (Li, Wang and Sung)",
@@ -68,6 +68,14 @@ def describe(model: Any) -> str | None:
     }
     size = len(model.members_) if hasattr(model, "members_") else words.get("n_members")
     words["members"] = f"{size} " if isinstance(size, int) else ""
+    words["chaid"] = (
+        "an Exhaustive CHAID tree (Biggs, de Ville and Suen)"
+        if words.get("exhaustive")
+        else "a CHAID tree (Kass)"
+    )
+    words["tree"] = words.get("tree") or words["chaid"]
+    order = words.get("ordinal_target", False)
+    words["ordinal"] = ", for an ordinal target" if np.ndim(order) or order else ""
     words["depth"] = (
         "" if (depth := words.get("max_depth")) is None else f" of at most {count(depth, 'level')}"
     )
@@ -89,9 +97,14 @@ def methods(run: Run) -> str:
     if found := run.evaluation:
         unit = "samples" if found.subjects is None else "subjects"
         sentences.append(
-            f"Performance was measured by {found.method}. No model was tested on {unit} that "
-            "it had been prepared, tuned or fitted on. "
-            f"The 95% intervals come from a Bayesian bootstrap of {unit}"
+            f"Performance was measured by {found.method}. "
+            + (
+                f"The blend was judged on {unit} that had no part in fitting its members or in choosing "
+                f"their weights, but all {unit} served to drop weak candidates and to calibrate. "
+                if found.is_corrected
+                else f"No model was tested on {unit} that it had been prepared, tuned or fitted on. "
+            )
+            + f"The 95% intervals come from a Bayesian bootstrap of {unit}"
             + ("." if found.is_test_set else ", widened because the training sets overlap.")
         )
     if compared := run.comparison:

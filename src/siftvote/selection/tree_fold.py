@@ -11,7 +11,7 @@ from siftvote.core.parallel import check_stop
 from siftvote.learners.chaid import CHAID
 from siftvote.learners.chaid.growth import Grower, Node
 from siftvote.learners.chaid.merging import TIE
-from siftvote.learners.chaid.packing import MASK, SHIFT, WORD
+from siftvote.learners.chaid.packing import code_at
 from siftvote.learners.chaid.tree import SPLIT
 
 # With a rare class, every subset may have the same accuracy. So much of the Brier score then decides.
@@ -77,9 +77,7 @@ class TreeFold:
         groups = grower.split(node, grower.predictors(np.array([column]))).groups
         children, child_of_code = grower.children(node, column, groups)
         words, fields = grower.packed
-        taken = child_of_code[
-            words[rows, fields[column, WORD]] >> fields[column, SHIFT] & fields[column, MASK]
-        ]
+        taken = child_of_code[code_at.py_func(words, rows, fields, column)]
         reached = [(child, rows[taken == number]) for number, child in enumerate(children)]
         shared.children[column] = [
             self._share(child, held_out) for child, held_out in reached if len(held_out)

@@ -71,7 +71,7 @@ class NeighboursScorer(Scorer):
             return True
         from sklearn.neighbors import KNeighborsClassifier
 
-        # What scikit-learn would refuse, or measure in another way, is left to it.
+        # Other distances and votes, and tables that scikit-learn would refuse, are left to it.
         return (
             type(estimator) is KNeighborsClassifier
             and (estimator.metric == "euclidean" or (estimator.metric, estimator.p) == ("minkowski", 2))

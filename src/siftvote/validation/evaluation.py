@@ -19,6 +19,7 @@ from siftvote.core.text import listing
 from siftvote.features.nesting import input_for, predict_both
 from siftvote.features.table import row_ids, take_rows
 from siftvote.features.usage import used_columns
+from siftvote.io.cells import loose
 from siftvote.validation.importance import fold_importance, importance_table
 from siftvote.validation.metrics import Predictions
 from siftvote.validation.results import Evaluation
@@ -203,14 +204,20 @@ def by_subject(subjects: np.ndarray | None) -> str:
     return "" if subjects is None else " by subject"
 
 
+def _shared_subjects(training: Any, test: Any) -> list[str]:
+    """Two files may spell one subject a little differently."""
+    known = {loose(str(subject)) for subject in set(training)}
+    return sorted(str(subject) for subject in set(test) if loose(str(subject)) in known)
+
+
 def _evaluate_on(
     model: Any, study: Study, groups: Any, test: tuple[Any, ...], ids: Any, seed: int
 ) -> Evaluation:
     X, y, test_groups, weights = (*test, None, None)[:4]
     ids = row_ids(X, ids)
-    if groups is not None and test_groups is not None and (shared := set(groups) & set(test_groups)):
+    if groups is not None and test_groups is not None and (shared := _shared_subjects(groups, test_groups)):
         raise SiftvoteError(
-            f"The test set shares subjects with the training set: {listing(sorted(shared, key=str))}. "
+            f"The test set shares subjects with the training set: {listing(shared)}. "
             "Remove them from one of the two."
         )
     given, codes = encode_labels(y, len(ids))

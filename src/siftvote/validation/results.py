@@ -34,6 +34,7 @@ class Evaluation:
     n_features_kept: float | None = None
     importance: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    is_corrected: bool = False  # Whether the predictions also chose the model, and were corrected for that.
 
     accuracy = _measure("accuracy", "The share of correct predictions.")
     error_rate = _measure("error_rate", "The share of incorrect predictions.")

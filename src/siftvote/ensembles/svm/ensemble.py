@@ -103,8 +103,9 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     def _build_members(self, X: Any, y: Any, groups: Any, sample_weight: Any, ids: Any) -> Plan:
         plan = self._plan(X, y, groups, sample_weight)
         n_rows = len(plan.codes)
-        ids = row_ids(X if isinstance(X, pd.DataFrame) else plan.table, ids)
-        self.sample_names_ = np.array([str(name) for name in pd.Index(ids)], dtype=object)
+        if ids is None:
+            ids = X.index if isinstance(X, pd.DataFrame) else range(n_rows)
+        self.sample_names_ = row_ids(plan.table, np.array([str(name) for name in ids], dtype=object))
         is_auto = self.n_members == "auto"
         may_stop = is_auto and n_rows > SMALL_TABLE_ROWS
         numbers = range(FULL_SIZE if is_auto else check_count("n_members", self.n_members))

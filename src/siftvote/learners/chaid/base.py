@@ -17,7 +17,7 @@ from siftvote.learners.chaid.growth import Grower
 from siftvote.learners.chaid.rows import UsableRows
 from siftvote.learners.chaid.source import Source
 from siftvote.learners.chaid.splitting import Target
-from siftvote.learners.chaid.sql import case_expression
+from siftvote.learners.chaid.sql import Codes, case_expression
 from siftvote.learners.chaid.tables import node_table
 from siftvote.learners.chaid.wording import Wording
 
@@ -137,13 +137,16 @@ class BaseCHAID(TableEstimator):
         """One sentence per leaf."""
         return self.wording().rules(self.node_outcomes())
 
-    def to_sql(self, output: str = "prediction") -> str:
-        """One CASE expression that gives `predict`'s answers, or `apply`'s with `output="node"`."""
+    def to_sql(self, output: str = "prediction", codes: Codes | None = None) -> str:
+        """One CASE expression that gives `predict`'s answers, or `apply`'s with `output="node"`.
+
+        With `codes`, {column: {code: category}}, it also takes a table that holds those codes.
+        """
         check_is_fitted(self)
         if output not in ("prediction", "node"):
             raise SiftvoteError(f"output must be 'prediction' or 'node', not {output!r}.")
         results = np.arange(len(self.tree_)) if output == "node" else self.node_predictions()
-        return case_expression(self.tree_, self.coding_, results.tolist())
+        return case_expression(self.tree_, self.coding_, results.tolist(), codes or {})
 
     def nodes(self) -> pd.DataFrame:
         """One row per node: its branch, training counts, best predictor's test and reason for stopping."""

@@ -1,5 +1,6 @@
 """A tree as one SQL expression."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 from math import isinf, nextafter
 from typing import Any
@@ -9,6 +10,10 @@ import numpy as np
 from siftvote.learners.chaid.coding import Coding
 from siftvote.learners.chaid.tree import SPLIT, Tree
 from siftvote.learners.chaid.wording import interval, moment
+
+# By column, the category that each code stands for.
+Codes = Mapping[str, Mapping[Any, Any]]
+_TRUTHS = {"false": 0, "true": 1}
 
 
 def literal(value: Any) -> str:
@@ -24,12 +29,24 @@ def literal(value: Any) -> str:
     return " || char(0) || ".join("'" + part.replace("'", "''") + "'" for part in str(value).split("\0"))
 
 
-def _condition(coding: Coding, j: int, takes: np.ndarray) -> str:
+def _other_spellings(categories: list[Any], codes: Mapping[Any, Any]) -> dict[Any, Any]:
+    """What a database may hold in a category's place. None is given if any could be taken for a category."""
+    truths = {category: _TRUTHS.get(category.lower()) for category in categories if isinstance(category, str)}
+    if not codes and len(truths) == len(categories) and None not in truths.values():
+        return truths
+    code_of = {category: code for code, category in codes.items() if str(code) != category}
+    return {} if set(map(str, code_of.values())) & set(categories) else code_of
+
+
+def _condition(coding: Coding, j: int, takes: np.ndarray, codes: Codes) -> str:
     """True for the values with the codes that `takes` marks, and never for NULL."""
     column = '"' + coding.schema.names[j].replace('"', '""') + '"'
     if not coding.is_binned(j):
         categories = coding.categories(j)
-        return f"{column} IN ({', '.join(literal(categories[code]) for code in np.flatnonzero(takes[1:]))})"
+        taken = [categories[code] for code in np.flatnonzero(takes[1:])]
+        others = _other_spellings(categories, codes.get(coding.schema.names[j], {}))
+        taken += [others[category] for category in taken if category in others]
+        return f"{column} IN ({', '.join(map(literal, taken))})"
     bounds = [
         f"julianday({column}) {sign} julianday('{moment(cut)}')"
         if j in coding.schema.dates
@@ -40,7 +57,7 @@ def _condition(coding: Coding, j: int, takes: np.ndarray) -> str:
     return " AND ".join(bounds) or f"{column} IS NOT NULL"
 
 
-def case_expression(tree: Tree, coding: Coding, results: list[Any]) -> str:
+def case_expression(tree: Tree, coding: Coding, results: list[Any], codes: Codes) -> str:
     """One WHEN per leaf, not nested, since SQLite's parser allows only shallow nesting.
 
     The child that takes blanks and unseen values comes after its siblings, and so needs no condition.
@@ -50,7 +67,9 @@ def case_expression(tree: Tree, coding: Coding, results: list[Any]) -> str:
     for node in tree.depth_first(blanks_last=True):
         if node:
             routes = tree.routing(parent := tree.parent[node])[0]
-            own = [] if routes[0] == node else [_condition(coding, tree.column[parent], routes == node)]
+            own = (
+                [] if routes[0] == node else [_condition(coding, tree.column[parent], routes == node, codes)]
+            )
             conditions[node] = conditions[parent] + own
         if tree.stop[node] != SPLIT:
             test = " AND ".join(conditions[node])

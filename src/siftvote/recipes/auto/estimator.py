@@ -167,6 +167,7 @@ class Auto(TableClassifier):
             method,
             seconds,
             seed,
+            is_corrected=True,
         )
         if (n_judged := len(np.unique(race.rows))) < n_rows:
             evaluation.notes.append(
