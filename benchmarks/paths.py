@@ -86,6 +86,14 @@ def table(n_rows, n_columns, n_classes, n_new=0):
     return pd.DataFrame(X).add_prefix("x"), y
 
 
+def quickest(function, *args, **kwargs):
+    """The best of up to five runs within a second: a forked process's first run pays for copying pages."""
+    runs = [timed(function, *args, **kwargs)]
+    while len(runs) < 5 and sum(run.wall for run in runs) < 1:
+        runs.append(timed(function, *args, **kwargs))
+    return min(runs, key=lambda run: run.wall)
+
+
 def in_own_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         return pool.submit(function, *arguments).result()
@@ -99,22 +107,22 @@ def recipe_case(name, shape):
     print(name, shape, file=sys.stderr)
     X, y = table(*shape, n_new=2000)
     train, new = (X[:-2000], y[:-2000]), X[-2000:]
-    fit = timed(sv.recipe(name, random_state=0, **OPTIONS.get(name, {})).fit, *train)
-    model, many = fit.result, timed(fit.result.predict, new)
+    fit = quickest(sv.recipe(name, random_state=0, **OPTIONS.get(name, {})).fit, *train)
+    model, many = fit.result, quickest(fit.result.predict, new)
     row = {"fit s": fit.wall, "accuracy": np.mean(many.result == y[-2000:])}
-    row |= {"1 row ms": 1000 * timed(model.predict, new[:1]).wall, "2,000 rows ms": 1000 * many.wall}
+    row |= {"1 row ms": 1000 * quickest(model.predict, new[:1]).wall, "2,000 rows ms": 1000 * many.wall}
     with tempfile.TemporaryDirectory() as scratch:
-        row["save ms"] = 1000 * timed(sv.save, model, Path(scratch, "model")).wall
-        row["load ms"] = 1000 * timed(sv.load, Path(scratch, "model")).wall
+        row["save ms"] = 1000 * quickest(sv.save, model, Path(scratch, "model")).wall
+        row["load ms"] = 1000 * quickest(sv.load, Path(scratch, "model")).wall
     row["peak MiB"] = peak_mib()
     if name in PEERS:
         with parallel_config("threading"):
-            peer = timed(PEERS[name]().fit, *train)
+            peer = quickest(PEERS[name]().fit, *train)
         row |= {"peer fit s": peer.wall, "peer accuracy": peer.result.score(new, y[-2000:])}
         if name == "forest":
-            untuned = timed(RandomForestClassifier(500, n_jobs=-1).fit, *train)
+            untuned = quickest(RandomForestClassifier(500, n_jobs=-1).fit, *train)
             row |= {"untuned fit s": untuned.wall, "untuned accuracy": untuned.result.score(new, y[-2000:])}
-        row["peer pickle ms"] = 1000 * timed(lambda: pickle.loads(pickle.dumps(peer.result))).wall
+        row["peer pickle ms"] = 1000 * quickest(lambda: pickle.loads(pickle.dumps(peer.result))).wall
     return row
 
 
@@ -151,20 +159,22 @@ def write_table(folder, shape):
 def task_case(shape):
     with tempfile.TemporaryDirectory() as scratch:
         path = write_table(scratch, shape)
-        read = timed(sv.read_table, path, "label")
+        read = quickest(sv.read_table, path, "label")
         X, y = read.result.X, read.result.y
         ours, peer = sv.Chain(sv.Preparation(), sv.SVM()), make_pipeline(StandardScaler(), SVC())
-        evaluation = timed(sv.evaluate, ours, X, y)
+        evaluation = quickest(sv.evaluate, ours, X, y)
         seconds = {
-            "read": (read, timed(pd.read_csv, path)),
-            "evaluate an SVM": (evaluation, timed(cross_validate, peer, X, y, cv=10)),
+            "read": (read, quickest(pd.read_csv, path)),
+            "evaluate an SVM": (evaluation, quickest(cross_validate, peer, X, y, cv=10)),
             "permute it 4 times": (
-                timed(sv.permutation_test, ours, X, y, None, 4, cv=3),
-                timed(permutation_test_score, peer, X, y, cv=3, n_permutations=4),
+                quickest(sv.permutation_test, ours, X, y, None, 4, cv=3),
+                quickest(permutation_test_score, peer, X, y, cv=3, n_permutations=4),
             ),
-            "select": (timed(sv.selection_stability, "cfs", X, y), None),
+            "select": (quickest(sv.selection_stability, "cfs", X, y), None),
             "report": (
-                timed(write_report, Run("", 0, None, read.result, evaluation.result), Path(scratch, "page")),
+                quickest(
+                    write_report, Run("", 0, None, read.result, evaluation.result), Path(scratch, "page")
+                ),
                 None,
             ),
         }

@@ -46,7 +46,7 @@ def beside_weka():
                 output = weka.java(DRIVER, path, evaluator, population, generations, n_runs).output
                 runs = np.loadtxt(output.splitlines())
                 cpu, scored, score, kept = runs[n_runs // 2 :].mean(axis=0)
-                our_cpu, our_scored, our_score, our_kept = our_fits(evaluator, as_table(X), y)
+                our_cpu, our_scored, our_score, our_kept = our_fits(evaluator, as_table(X), y, n_runs=50)
                 ours = our_cpu / our_scored
                 rows.append(
                     {

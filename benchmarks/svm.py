@@ -61,10 +61,11 @@ def speed():
     rows = []
     for table in TABLES:
         X, y, groups = load_table(table)
-        training, codes, counts = training_part(X, pd.factorize(y)[0], groups, 20)
-        sv.SVMEnsemble(1).fit(X, y, groups)
-        our_errors(training, codes, counts[:1])
+        # The set-up too: BLAS's idle threads would spin on into the CPU time.
         with threadpool_limits(1):
+            training, codes, counts = training_part(X, pd.factorize(y)[0], groups, 20)
+            sv.SVMEnsemble(1).fit(X, y, groups)
+            our_errors(training, codes, counts[:1])
             member = timed(sv.SVMEnsemble(30, n_jobs=1, random_state=0).fit, X, y, groups).cpu / 30
             libsvm, same = (
                 timed(libsvm_errors, training, codes, counts),
