@@ -35,6 +35,11 @@ class Criteria(NamedTuple):
     resplit: bool
     bonferroni: bool
 
+    def for_kernels(self, weighted: bool) -> tuple:
+        """The fields. A plain chi-square gets None for ranks, so that the other tests are not compiled."""
+        plain = self.test in (PEARSON, LIKELIHOOD_RATIO) and not weighted
+        return (self.test, self.n_classes, None if plain else self.ranks, *self[3:])
+
 
 @kernel
 def _anova(table: np.ndarray) -> tuple[float, float]:
@@ -151,12 +156,12 @@ def _log_linear(table: np.ndarray, n_classes: int, ranks: np.ndarray, test: int)
 
 
 @kernel
-def associate(table: np.ndarray, test: int, n_classes: int, ranks: np.ndarray) -> tuple[float, ...]:
+def associate(table: np.ndarray, test: int, n_classes: int, ranks: np.ndarray | None) -> tuple[float, ...]:
     """(log p, statistic, degrees of freedom, and those within groups for F). Absent classes do not count."""
     df = len(table) - 1.0
     if df == 0:
         return 0.0, 0.0, 0.0, 0.0
-    if test == ANOVA:
+    if ranks is not None and test == ANOVA:
         statistic, df_within = _anova(table)
         return log_f_tail(statistic, df, df_within), statistic, df, df_within
     statistic, n_present = _independence(table, n_classes, test == PEARSON)
@@ -164,7 +169,7 @@ def associate(table: np.ndarray, test: int, n_classes: int, ranks: np.ndarray) -
         return 0.0, 0.0, 0.0, 0.0
     if test == ROW_EFFECTS and n_present == 2:
         test = LIKELIHOOD_RATIO  # With two classes the row-effects model is the saturated one.
-    if test == ROW_EFFECTS or table.shape[1] > n_classes + 1:
+    if ranks is not None and (test == ROW_EFFECTS or table.shape[1] > n_classes + 1):
         statistic = _log_linear(table, n_classes, ranks, test)
     if test != ROW_EFFECTS:
         df *= n_present - 1

@@ -169,4 +169,5 @@ class Grower:
         n_pooled, hosts = np.zeros(len(ordered), np.int64), {}
         for j in predictors.crowded:
             hosts[j], n_pooled[j] = pool_crowd(sums[starts[j] : starts[j + 1]], ordered[j], criteria)
-        return hosts, best_split(sums, starts, ordered, n_pooled, tuple(criteria), each)
+        fields = criteria.for_kernels(weighted=sums.shape[1] > criteria.n_classes)
+        return hosts, best_split(sums, starts, ordered, n_pooled, fields, each)
