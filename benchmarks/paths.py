@@ -193,19 +193,20 @@ def tasks():
     show("Tasks through the API: CPU seconds (and speed relative to pandas or scikit-learn)", rows)
 
 
+# A process inherits its parent's peak memory, so a small one stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def launched(*arguments, environment=None):
     """Seconds on the clock and peak MiB of one Python process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=environment,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss // 2**10
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    seconds, kib = subprocess.check_output(command, env=environment).split()
+    return float(seconds), int(kib) // 2**10
 
 
 def commands():

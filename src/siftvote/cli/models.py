@@ -82,9 +82,8 @@ def build(
         from siftvote.recipes.images import check_training_pixels
 
         own["size"] = check_size(own.get("size") or data.X.shape[1:])
-        check_training_pixels(
-            len(data), own["size"]
-        )  # Folds are smaller, so the last fit would find out late.
+        # Folds are smaller, so the last fit would find out late.
+        check_training_pixels(len(data), own["size"])
     if data.reading.get("target_type") == "number":
         if name != "chaid" or "select" in own:
             raise SiftvoteError("A numeric target takes the recipe chaid, with no --select.")

@@ -127,10 +127,8 @@ def tune(
     points = np.zeros((MAX_POINTS, 2))
     points[: len(starts)] = np.minimum(starts + 1.5 * rng.random(starts.shape) - 0.75, high)
     errors, n_done = np.zeros((MAX_POINTS, len(counts))), np.zeros(MAX_POINTS, np.int64)
-    source, race = (
-        (scaled, True, codes, n_classes, CACHE_BYTES),
-        (counts, weights, points, errors, n_done, is_racing),
-    )
+    source = (scaled, True, codes, n_classes, CACHE_BYTES)
+    race = (counts, weights, points, errors, n_done, is_racing)
     best = _descend(source, race, len(starts), low, high)
     relative_gamma, cost = gamma_and_cost.py_func(*points[best].tolist())
     error = errors[best].sum() / n_done[best]
