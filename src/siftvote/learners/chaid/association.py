@@ -32,13 +32,14 @@ class Criteria(NamedTuple):
     log_alpha_split: float
     min_child: float
     exhaustive: bool
-    resplit: bool
     bonferroni: bool
+    resplit: bool
 
     def for_kernels(self, weighted: bool) -> tuple:
-        """The fields. A plain chi-square gets None for ranks, so that the other tests are not compiled."""
+        """The fields, with None for ranks and re-splitting where unneeded: their code is not compiled."""
         plain = self.test in (PEARSON, LIKELIHOOD_RATIO) and not weighted
-        return (self.test, self.n_classes, None if plain else self.ranks, *self[3:])
+        resplit = True if self.resplit and not self.exhaustive else None
+        return (*self[:2], None if plain else self.ranks, *self[3:-1], resplit)
 
 
 @kernel

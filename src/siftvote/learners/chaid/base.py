@@ -99,7 +99,7 @@ class BaseCHAID(TableEstimator):
             rows.keep(np.asarray(packed.words.any(axis=1)), "no predictor")
         self.left_out_ = rows.left_out
         self.min_parent_, self.min_child_ = self._node_sizes(rows.total())
-        switches = bool(self.exhaustive), bool(self.resplit), bool(self.bonferroni)
+        switches = bool(self.exhaustive), bool(self.bonferroni), bool(self.resplit)
         criteria = Criteria(test, len(ranks), ranks, *levels, self.min_child_ * _SLACK, *switches)
         return Grower(self.coding_, packed, rows.mask, target, criteria, max_depth, self.min_parent_ * _SLACK)
 

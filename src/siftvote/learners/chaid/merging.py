@@ -103,7 +103,9 @@ def _resplit(cells: np.ndarray, group: np.ndarray, merged: int, ordered: bool, c
 
 
 @kernel
-def _merge_alike(cells: np.ndarray, group: np.ndarray, ordered: bool, criteria: Criteria) -> None:
+def _merge_alike(
+    cells: np.ndarray, group: np.ndarray, ordered: bool, resplit: bool | None, criteria: Criteria
+) -> None:
     """Merge the least different allowed pair, until all differ or two groups remain.
 
     Exhaustive CHAID goes on to two groups and keeps the stage with the smallest p-value.
@@ -114,7 +116,7 @@ def _merge_alike(cells: np.ndarray, group: np.ndarray, ordered: bool, criteria: 
     # `table` and `likeness` keep their rows in place; `slot` lists the rows of the groups that are left.
     slot = np.empty(n, np.int64)
     best_stage, best_log_p = np.empty(n, np.int64), np.inf
-    resplits_left = n if criteria.resplit and not criteria.exhaustive else 0  # Re-splitting can cycle.
+    resplits_left = n  # Re-splitting can cycle.
     table, n_groups, changed, afresh = cells, 0, 0, True
     while True:
         if afresh:
@@ -145,7 +147,9 @@ def _merge_alike(cells: np.ndarray, group: np.ndarray, ordered: bool, criteria: 
         for b in range(second, n_groups):
             slot[b] = slot[b + 1]
         changed = first
-        afresh = resplits_left > 0 and _resplit(cells, group, first, ordered, criteria)
+        afresh = (
+            resplit is not None and resplits_left > 0 and _resplit(cells, group, first, ordered, criteria)
+        )
         resplits_left -= afresh
     if criteria.exhaustive:
         _copy(best_stage, group)
@@ -210,7 +214,7 @@ def group_categories(
         # The first way can end with one small group against the rest, though a valid split exists.
         if small_first:
             _absorb_small(cells, valid, ordered, NO, criteria)
-        _merge_alike(cells, valid, ordered, criteria)
+        _merge_alike(cells, valid, ordered, criteria.resplit, criteria)
         if floating:
             _place_blank(cells, group, criteria)
         n_groups = _absorb_small(cells, group, ordered, floating, criteria)
