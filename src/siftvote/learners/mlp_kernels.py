@@ -8,6 +8,8 @@ import numpy as np
 from siftvote.core.jit import FAST_MATH, kernel
 
 BATCH = 32
+# Up to so many rows, a plain loop multiplies sooner than BLAS has packed its operands.
+THIN = 7
 ZERO, ONE = np.float32(0), np.float32(1)
 MEAN_RATE, SQUARE_RATE = np.float32(0.1), np.float32(0.01)
 # Added to squared gradients: it bounds the step, and keeps the running means clear of slow denormals.
@@ -21,6 +23,33 @@ def _exp_of_negative(x: np.float32) -> np.float32:
     for _ in range(8):
         power *= power
     return power
+
+
+@kernel(fastmath=FAST_MATH)
+def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    if len(left) > THIN:
+        np.dot(left, right, out)
+        return
+    for k in range(len(left)):
+        for h in range(out.shape[1]):
+            out[k, h] = ZERO
+        for i in range(len(right)):
+            factor = left[k, i]
+            for h in range(out.shape[1]):
+                out[k, h] += factor * right[i, h]
+
+
+@kernel(fastmath=FAST_MATH)
+def _row_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    if len(left) > THIN:
+        np.dot(left, right.T, out)
+        return
+    for k in range(len(left)):
+        for i in range(len(right)):
+            total = ZERO
+            for h in range(right.shape[1]):
+                total += left[k, h] * right[i, h]
+            out[k, i] = total
 
 
 @kernel(fastmath=FAST_MATH)
@@ -89,10 +118,10 @@ def descend(
         for i in range(n_rows):
             for h in range(n_hidden):
                 hidden[i, h] = max(hidden[i, h] + hidden_bias[h], ZERO)
-        np.dot(second, hidden.T, errors)
+        _row_products(second, hidden, errors)
         _output_errors(errors, output_bias, truth, work)
 
-        np.dot(errors, hidden, second_slope)
+        _product(errors, hidden, second_slope)
         np.dot(errors.T, second, blame)
         for k in range(n_classes):
             total = ZERO
@@ -105,5 +134,5 @@ def descend(
             for h in range(n_hidden):
                 blame[i, h] *= np.float32(hidden[i, h] > ZERO)
                 hidden_bias_slope[h] += blame[i, h]
-        np.dot(batch.T, blame, first_slope)
+        _product(batch.T, blame, first_slope)
         _adam_step(state, slope, rates[step], penalty)

@@ -12,6 +12,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import check_stop
 from siftvote.learners.chaid import tree
 from siftvote.learners.chaid.association import ANOVA, Criteria
+from siftvote.learners.chaid.bundles import FEWEST_ROWS, MOST_CODES, Bundles
 from siftvote.learners.chaid.coding import Coding, Packed
 from siftvote.learners.chaid.crowding import MOST_MERGED, pool_crowd
 from siftvote.learners.chaid.splitting import Target, best_split, complete_routes, partition, tally
@@ -40,6 +41,7 @@ class Predictors(NamedTuple):
     starts: np.ndarray
     ordered: np.ndarray
     crowded: list[int]
+    bundles: Bundles | None
 
 
 class Split(NamedTuple):
@@ -104,15 +106,19 @@ class Grower:
                 f"{self.coding.schema.names[columns[n_codes.argmax()]]!r}, which has the most."
             )
         crowded = np.flatnonzero(n_codes > MOST_MERGED + 1).tolist()
-        return Predictors(columns, self.packed.fields[columns], starts, self.coding.ordered[columns], crowded)
+        fields, is_bundled = self.packed.fields[columns], len(self.usable) >= FEWEST_ROWS and not crowded
+        bundles = Bundles.of(fields, starts) if is_bundled and len(columns) > 1 else None
+        return Predictors(columns, fields, starts, self.coding.ordered[columns], crowded, bundles)
+
+    def _tally(self, rows: np.ndarray, fields: np.ndarray, starts: np.ndarray, centre: float) -> np.ndarray:
+        n_classes = self.criteria.n_classes
+        return tally(self.packed.words, rows, fields, starts, tuple(self.target), n_classes, centre)
 
     def _node(self, rows: np.ndarray, depth: int) -> Node:
         n_classes, numeric = self.criteria.n_classes, self.criteria.test == ANOVA
         # Measured from one of the node's own values, the squares keep their digits and are 0 if all agree.
         origin = float(self.target.values[rows[0]]) if numeric else 0.0
-        [sums] = tally(
-            self.packed.words, rows, _NO_FIELD, _ONE_CODE, tuple(self.target), n_classes, origin
-        ).tolist()
+        [sums] = self._tally(rows, _NO_FIELD, _ONE_CODE, origin).tolist()
         if numeric:
             count, weight, total, squares = sums
             variance = (
@@ -156,16 +162,11 @@ class Grower:
     ) -> tuple[dict[int, np.ndarray], tuple]:
         """Where crowded predictors' codes were pooled, and what `best_split` returns."""
         criteria, starts, ordered = self.criteria, predictors.starts, predictors.ordered
-        mean = node.value[0]
-        sums = tally(
-            self.packed.words,
-            node.rows,
-            predictors.fields,
-            starts,
-            tuple(self.target),
-            criteria.n_classes,
-            mean,
-        )
+        mean, bundles = node.value[0], predictors.bundles
+        if bundles and len(node.rows) >= MOST_CODES * criteria.n_classes:
+            sums = bundles.margins @ self._tally(node.rows, bundles.fields, bundles.starts, mean)
+        else:
+            sums = self._tally(node.rows, predictors.fields, starts, mean)
         n_pooled, hosts = np.zeros(len(ordered), np.int64), {}
         for j in predictors.crowded:
             hosts[j], n_pooled[j] = pool_crowd(sums[starts[j] : starts[j + 1]], ordered[j], criteria)

@@ -50,6 +50,7 @@ class Source:
         if isinstance(X, np.ndarray) and X.ndim == 2 and len(X) >= LONG and X.dtype.kind in "iuf":
             X = pd.DataFrame(X, copy=False)
         self._factorized: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._ranges: dict[int, tuple[int, int]] = {}
         self.rows: Table | pd.DataFrame
         if isinstance(X, pd.DataFrame) and len(X) >= LONG:
             self.schema = schema or self._learn_schema(X)
@@ -96,7 +97,9 @@ class Source:
     def _numbers(self, one: np.ndarray, column: pd.Series) -> Block:
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
             whole = np.ascontiguousarray(column)
-            low, high = min(int(whole.min()), 0), int(whole.max())
+            if (j := int(one[0])) not in self._ranges:
+                self._ranges[j] = min(int(whole.min()), 0), int(whole.max())
+            low, high = self._ranges[j]
             if high - low < LONG:
                 index = whole if low == 0 and whole.dtype != np.uint64 else whole.astype(np.int16) - low
                 return Block(one, np.arange(low, high + 1.0)[:, None], index)
