@@ -168,9 +168,9 @@ class Logistic(LinearClassifier):
         rows /= unit
         model = LogisticRegression(solver="newton-cg", warm_start=True, max_iter=300)
         for cost in settings:
-            model.C = cost * unit**2
+            # C multiplies the rows' losses. As a weight, it suits every version of scikit-learn.
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                slopes, heights = _plane_of(model.fit(rows, codes, weights))
+                slopes, heights = _plane_of(model.fit(rows, codes, weights * (cost * unit**2)))
             yield slopes / unit, heights
 
 
