@@ -176,7 +176,7 @@ def test_no_header(saved):
         ("class;x\na;1.5\nb;2.5\nb;3,5\n", "'3,5'.*decimal mark"),
         ("class,class,x\na,b,1\nb,a,2\n", "Several columns"),
         ("class\na\nb\n", "no column left"),
-        (gzip.compress(b"class,x\na,1\n")[:-6], "cut short"),
+        (gzip.compress(b"class,x\na,1\n", mtime=0)[:-6], "cut short"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
         (b"PAR1\x15 cut", "Parquet"),
         (b"$FL2 cut", "SPSS"),
