@@ -7,6 +7,9 @@ from numba import njit
 
 # Everything in fastmath but "no NaN" and "no infinity": NaN marks a missing value.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# For a kernel that others call. Each caller optimises its own copy, and a first run uses another copy than
+# later ones, so arithmetic that may be reordered would give one seed two results.
+ORDERED_MATH = {"contract", "nsz"}
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """Back-propagation with Adam, on small batches in float32.
 
 All weights lie in one vector: inputs x hidden, then classes x hidden, then the two layers' biases.
+The helpers are inlined, so that there is one copy of their reordered sums.
 """
 
 import numpy as np
@@ -25,7 +26,7 @@ def _exp_of_negative(x: np.float32) -> np.float32:
     return power
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(inline="always")
 def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     if len(left) > THIN:
         np.dot(left, right, out)
@@ -39,7 +40,7 @@ def _product(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
                 out[k, h] += factor * right[i, h]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(inline="always")
 def _row_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     if len(left) > THIN:
         np.dot(left, right.T, out)
@@ -52,7 +53,7 @@ def _row_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
             out[k, i] = total
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(inline="always")
 def _output_errors(scores: np.ndarray, bias: np.ndarray, truth: np.ndarray, work: np.ndarray) -> None:
     """Turn a batch's scores, as (classes, rows), into the slope of its mean log loss."""
     n_classes, n_rows = scores.shape
@@ -72,7 +73,7 @@ def _output_errors(scores: np.ndarray, bias: np.ndarray, truth: np.ndarray, work
             scores[k, i] = (scores[k, i] / work[1, i] - np.float32(truth[i] == k)) * share
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(inline="always")
 def _adam_step(state: np.ndarray, slope: np.ndarray, rate: np.float32, penalty: np.float32) -> None:
     weights, mean, square = state[0], state[1], state[2]
     for j in range(len(slope)):

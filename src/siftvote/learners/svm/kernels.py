@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siftvote.core.jit import FAST_MATH, kernel
+from siftvote.core.jit import ORDERED_MATH, kernel
 from siftvote.core.plain import storable
 from siftvote.learners.svm.lanes import decay
 
@@ -13,7 +13,7 @@ RBF, POLY = KERNELS.index("rbf"), KERNELS.index("poly")
 Formula = tuple[int, float, int, float]
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=ORDERED_MATH)
 def apply_formula(values: np.ndarray, formula: Formula) -> None:
     """Turn base values into kernel values in place.
 

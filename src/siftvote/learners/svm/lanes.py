@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
-from siftvote.core.jit import FAST_MATH
+from siftvote.core.jit import ORDERED_MATH
 
 # Callers leave out an intrinsic's first parameter, which its declared type does not allow for.
 intrinsic: Any = extending.intrinsic
@@ -57,7 +57,7 @@ def decay(x: Any) -> Any:
     return np.expm1(-x)
 
 
-@extending.overload(decay, jit_options={"fastmath": FAST_MATH - {"reassoc"}, "forceinline": True})
+@extending.overload(decay, jit_options={"fastmath": ORDERED_MATH, "forceinline": True})
 def _decay(x: Any) -> Any:
     real, degree = (np.float32, 7) if x.bitwidth == 32 else (np.float64, 12)
     terms = tuple(real(1 / factorial(k)) for k in range(degree, 0, -1))

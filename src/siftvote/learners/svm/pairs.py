@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siftvote.core.jit import FAST_MATH, kernel
+from siftvote.core.jit import ORDERED_MATH, kernel
 from siftvote.learners.svm.kernels import RBF, Formula, apply_formula
 
 PADDING = 16
@@ -66,7 +66,7 @@ def new_block(source: Source, first: int, second: int, formula: Formula) -> Bloc
     )
 
 
-@kernel(fastmath=FAST_MATH)
+@kernel(fastmath=ORDERED_MATH)
 def fill_row(source: Source, block: Block, formula: Formula, i: int, pinned: int) -> int:
     """Compute row i into the oldest slot but the `pinned` one, and return that slot."""
     slot = block.next_slot[0]

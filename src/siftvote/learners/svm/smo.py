@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siftvote.core.jit import kernel
+from siftvote.core.jit import ORDERED_MATH, kernel
 from siftvote.learners.svm.kernels import Formula
 from siftvote.learners.svm.lanes import ranked
 from siftvote.learners.svm.pairs import Block, Source, fill_row
 
 BARRED = 1e30
 MIN_CURVATURE = 1e-12
+_FINITE_MATH = ORDERED_MATH | {"nnan", "ninf"}
 
 
 class State(NamedTuple):
@@ -33,7 +34,7 @@ def new_state(block: Block) -> State:
     )
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=_FINITE_MATH)
 def solve(
     source: Source, block: Block, formula: Formula, state: State, tolerance: float, max_steps: int
 ) -> tuple[float, bool]:
@@ -105,7 +106,7 @@ def solve(
     return _bias(state), converged
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=_FINITE_MATH)
 def _bias(state: State) -> float:
     """The mean residual of the free rows, or else the middle of the range that the bounds allow."""
     total, n_free, high, low = 0.0, 0, -BARRED, BARRED
