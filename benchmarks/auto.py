@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.features.table import take_rows
+from siftvote.data.table import take_rows
 
 BUDGET = 20
 TUNING_ROWS = 1500

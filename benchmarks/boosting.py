@@ -15,8 +15,8 @@ from sklearn.neural_network import MLPClassifier
 import siftvote as sv
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import seeded_clone, stream
-from siftvote.features.nesting import fit_nested
-from siftvote.features.table import as_table, take_rows
+from siftvote.data.table import as_table, take_rows
+from siftvote.estimators.nesting import fit_nested
 from siftvote.recipes.genetic import ga_boost
 
 BOOSTED_MLP = ["weka.classifiers.meta.AdaBoostM1", "-W", "weka.classifiers.functions.MultilayerPerceptron"]

@@ -25,11 +25,11 @@ from threadpoolctl import threadpool_limits
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.features.image_stack import even_lighting, resized
-from siftvote.features.routing import SubjectFolds
-from siftvote.features.table import take_rows
+from siftvote.data.table import take_rows
+from siftvote.estimators.routing import SubjectFolds
+from siftvote.images.stack import even_lighting, resized
 from siftvote.recipes.images import HAAR_POOL, IMAGE_FEATURES, IMAGE_SIZE, AdaAdaSVM
-from siftvote.selection.stumps_filters import FilterPool
+from siftvote.selection.stumps.filters import FilterPool
 
 N_REPEATS = 3
 recipe = partial(AdaAdaSVM, random_state=0, n_jobs=1)

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 import siftvote as sv
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 from siftvote.selection.evaluators import BothEvaluator, BothScorer
 from siftvote.selection.wrapper import WrapperEvaluator
 

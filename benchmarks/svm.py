@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
+from siftvote.data.table import take_rows
 from siftvote.ensembles.svm.racing import Race, run_bootstraps
-from siftvote.features.table import take_rows
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.pairs import CACHE_BYTES, Source
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 
 JAVA = ["java", "-XX:+UseSerialGC", "-Xmx2g", "-cp", "/usr/share/java/weka.jar"]
 Run = namedtuple("Run", "output cpu")

@@ -8,7 +8,8 @@ from sklearn.svm import SVC
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
-from siftvote.ensembles import adaboost_svm_rounds, adaboost_svm_tuning
+from siftvote.ensembles.adaboost_svm import rounds as adaboost_svm_rounds
+from siftvote.ensembles.adaboost_svm import tuning as adaboost_svm_tuning
 
 RESAMPLED = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the inner folds"}
 

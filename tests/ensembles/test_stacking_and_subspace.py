@@ -8,7 +8,7 @@ from support import assert_contract
 import siftvote as sv
 from siftvote.core.seeds import stream
 from siftvote.ensembles.stacking import Stacking
-from siftvote.features.routing import SubjectFolds
+from siftvote.estimators.routing import SubjectFolds
 from siftvote.learners.knn import KNN
 
 RANDOM_ROWS = {"check_sample_weight_equivalence_on_dense_data": "rows are split or drawn at random"}

@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 from support import assert_contract, mixed_table, reloaded
 
 from siftvote import CHAID, CHAIDRegressor, SiftvoteError
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 from siftvote.learners.chaid.source import LONG
 
 

@@ -6,7 +6,7 @@ from sklearn.datasets import make_classification
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 from siftvote.recipes.auto import race
 from siftvote.recipes.auto.blend import bagged_blend
 from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Learner, candidates_for

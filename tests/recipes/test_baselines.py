@@ -10,12 +10,12 @@ from sklearn.preprocessing import QuantileTransformer, scale
 from support import assert_contract
 
 import siftvote as sv
+from siftvote.data.table import as_table
 from siftvote.ensembles.forests import BoostedTrees, Forest
-from siftvote.features.row_space import RowSpace
-from siftvote.features.table import as_table
 from siftvote.learners.linear import PLSDA, Logistic, ShrunkLDA
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.tree_arrays import TreeArrays
+from siftvote.preprocessing.row_space import RowSpace
 from siftvote.selection.univariate import TopColumns
 
 

@@ -15,8 +15,8 @@ from support import mixed_table
 
 import siftvote as sv
 from siftvote.core.seeds import stream
-from siftvote.features.routing import SubjectFolds
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
+from siftvote.estimators.routing import SubjectFolds
 from siftvote.selection.cfs import CFSEvaluator
 from siftvote.selection.evaluator import TrainingRows
 from siftvote.selection.evaluators import FilteredEvaluator, as_evaluator

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 from siftvote.selection.bits import members, pack
 from siftvote.selection.cfs import CFSEvaluator
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
-from siftvote.selection import stumps_search
-from siftvote.selection.stumps_kernels import MISSING, stump_edges
-from siftvote.selection.stumps_search import quantile_bins
+from siftvote.selection.stumps import search as stumps_search
+from siftvote.selection.stumps.kernels import MISSING, stump_edges
+from siftvote.selection.stumps.search import quantile_bins
 
 
 def slow_edge(values, signed, nominal):

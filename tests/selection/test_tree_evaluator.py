@@ -6,7 +6,7 @@ from support import mixed_table
 from siftvote import CHAID, GeneticSelector, SiftvoteError
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 from siftvote.learners.chaid.coding import Coding
 from siftvote.selection import tree_fold
 from siftvote.selection.evaluator import TrainingRows

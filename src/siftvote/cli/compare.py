@@ -4,18 +4,11 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from siftvote.cli.options import (
-    DataOptions,
-    DataPath,
-    FileOptions,
-    Folds,
-    ModelOptions,
-    OutFolder,
-    PreparationOptions,
-    Repeats,
-    RunOptions,
-    given,
-)
+from siftvote.cli.options.groups import given
+from siftvote.cli.options.model import ModelOptions
+from siftvote.cli.options.preparation import PreparationOptions
+from siftvote.cli.options.reading import DataOptions, FileOptions
+from siftvote.cli.options.run import DataPath, Folds, OutFolder, Repeats, RunOptions
 
 TABLE_RECIPES = ["svm-ensemble", "ga-boost", "chaid"]
 

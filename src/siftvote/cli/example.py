@@ -6,9 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from siftvote.cli import terminal
-from siftvote.cli.options import (
-    Overwrite,
-)
+from siftvote.cli.options.run import Overwrite
 from siftvote.core.errors import SiftvoteError
 
 

@@ -5,17 +5,10 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from siftvote.cli.options import (
-    DataOptions,
-    DataPath,
-    FileOptions,
-    Folds,
-    ModelOptions,
-    PreparationOptions,
-    RecipeName,
-    Repeats,
-    RunOptions,
-)
+from siftvote.cli.options.model import ModelOptions
+from siftvote.cli.options.preparation import PreparationOptions
+from siftvote.cli.options.reading import DataOptions, FileOptions
+from siftvote.cli.options.run import DataPath, Folds, RecipeName, Repeats, RunOptions
 from siftvote.core.errors import SiftvoteError
 
 

@@ -11,8 +11,8 @@ from siftvote.cli import terminal
 from siftvote.cli.job import DEFAULT_FOLDS, Job
 from siftvote.cli.predictions import prediction_table
 from siftvote.core.errors import SiftvoteError
-from siftvote.features.nesting import fit_nested
-from siftvote.features.usage import used_columns
+from siftvote.estimators.nesting import fit_nested
+from siftvote.estimators.parts import used_columns
 from siftvote.store.files import save
 from siftvote.validation.evaluation import by_subject, evaluate
 from siftvote.validation.out_of_bag import evaluate_vote, vote_importance

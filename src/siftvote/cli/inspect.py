@@ -1,7 +1,8 @@
 """siftvote inspect"""
 
 from siftvote.cli import terminal
-from siftvote.cli.options import AsJson, DataOptions, DataPath, FileOptions
+from siftvote.cli.options.reading import DataOptions, FileOptions
+from siftvote.cli.options.run import AsJson, DataPath
 
 
 def inspect(data: DataPath, as_json: AsJson = False, *, file: FileOptions, options: DataOptions) -> None:

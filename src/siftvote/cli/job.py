@@ -13,7 +13,11 @@ from typing import Any
 import typer
 
 from siftvote.cli import folder, models, results, terminal
-from siftvote.cli.options import DataOptions, FileOptions, ModelOptions, PreparationOptions, RunOptions, given
+from siftvote.cli.options.groups import given
+from siftvote.cli.options.model import ModelOptions
+from siftvote.cli.options.preparation import PreparationOptions
+from siftvote.cli.options.reading import DataOptions, FileOptions
+from siftvote.cli.options.run import RunOptions
 from siftvote.cli.reading import read_labelled
 from siftvote.core.cluster import connected
 from siftvote.core.errors import SiftvoteError, check_choice

@@ -12,7 +12,7 @@ import typer
 
 from siftvote import __version__
 from siftvote.cli import compare, evaluate, example, fit, inspect, permute, predict, select, terminal
-from siftvote.cli.options import with_option_groups
+from siftvote.cli.options.groups import with_option_groups
 from siftvote.core.errors import SiftvoteError
 
 app = typer.Typer(

@@ -4,7 +4,9 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from siftvote.cli.options import ModelOptions, PreparationOptions, given
+from siftvote.cli.options.groups import given
+from siftvote.cli.options.model import ModelOptions
+from siftvote.cli.options.preparation import PreparationOptions
 from siftvote.cli.reading import is_images
 from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset

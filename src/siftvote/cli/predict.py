@@ -8,11 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from siftvote.cli import terminal
-from siftvote.cli.options import (
-    AsJson,
-    FileOptions,
-    Overwrite,
-)
+from siftvote.cli.options.reading import FileOptions
+from siftvote.cli.options.run import AsJson, Overwrite
 from siftvote.core.errors import SiftvoteError
 
 

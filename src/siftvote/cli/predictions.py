@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from siftvote.features.nesting import predict_both
+from siftvote.estimators.nesting import predict_both
 from siftvote.io.dataset import Dataset
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from siftvote.cli import terminal
-from siftvote.cli.options import DataOptions, FileOptions, given
+from siftvote.cli.options.groups import given
+from siftvote.cli.options.reading import DataOptions, FileOptions
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.io.dataset import Dataset
 

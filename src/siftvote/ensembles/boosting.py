@@ -10,10 +10,10 @@ from siftvote.core.errors import check_choice, check_count
 from siftvote.core.plain import storable
 from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.data.table import Table, take_rows
 from siftvote.ensembles.boosting_loop import boost, vote_probabilities
-from siftvote.features.base import TableClassifier
-from siftvote.features.nesting import fit_nested, predict_nested, probabilities_nested, takes_weights
-from siftvote.features.table import Table, take_rows
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import fit_nested, predict_nested, probabilities_nested, takes_weights
 
 
 def _weighted_resample(codes: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

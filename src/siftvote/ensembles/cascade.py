@@ -16,10 +16,10 @@ from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
 from siftvote.core.text import listing
-from siftvote.features.base import TableClassifier
-from siftvote.features.image_stack import as_stack, is_stack
-from siftvote.features.nesting import fit_nested, input_for, probabilities_nested
-from siftvote.features.table import take_rows
+from siftvote.data.table import take_rows
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import fit_nested, input_for, probabilities_nested
+from siftvote.images.stack import as_stack, is_stack
 
 # One of this many folds is kept for setting thresholds.
 VALIDATION_FOLDS = 3

@@ -12,9 +12,9 @@ from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.preparation import Preparation
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.tree_arrays import TreeArrays, as_tree_input
+from siftvote.preprocessing.preparation import Preparation
 
 TUNING_TREES = 30
 MAX_TUNING_ROWS = 3000

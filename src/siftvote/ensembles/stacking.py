@@ -11,10 +11,10 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.plain import storable
 from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.nesting import fit_nested, probabilities_nested
-from siftvote.features.routing import SubjectFolds
-from siftvote.features.table import take_rows
+from siftvote.data.table import take_rows
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import fit_nested, probabilities_nested
+from siftvote.estimators.routing import SubjectFolds
 
 
 class _Delegate(ClassifierMixin, BaseEstimator):

@@ -11,9 +11,9 @@ from siftvote.core.parallel import parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.nesting import fit_nested, probabilities_nested, takes_weights
-from siftvote.features.table import Table
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import fit_nested, probabilities_nested, takes_weights
 from siftvote.learners.weights import rows_with_weight
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from siftvote.core.errors import check_count
 from siftvote.core.plain import storable
-from siftvote.features.base import TableClassifier
-from siftvote.features.preparation import Preparation
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.weights import counted_rows
+from siftvote.preprocessing.preparation import Preparation
 
 KD_TREE_COLUMNS = 20
 

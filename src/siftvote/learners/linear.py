@@ -15,10 +15,10 @@ from siftvote.core.parallel import check_stop, one_blas_thread
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.preparation import Preparation
-from siftvote.features.row_space import row_basis
-from siftvote.features.table import take_rows
+from siftvote.data.table import take_rows
+from siftvote.estimators.base import TableClassifier
+from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.row_space import row_basis
 
 N_FOLDS = 5
 MAX_TUNING_ROWS = 20_000

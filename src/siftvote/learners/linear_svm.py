@@ -7,11 +7,11 @@ from scipy.special import softmax
 
 from siftvote.core.calibration import calibrate
 from siftvote.core.plain import storable
-from siftvote.features.base import TableClassifier
-from siftvote.features.preparation import Preparation
-from siftvote.features.table import Table
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.svm.classifier import SVM
 from siftvote.learners.weights import counted_rows
+from siftvote.preprocessing.preparation import Preparation
 
 
 @storable

@@ -10,11 +10,11 @@ from siftvote.core.errors import check_count, check_positive
 from siftvote.core.parallel import check_stop, one_blas_thread
 from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.preparation import Preparation
-from siftvote.features.table import Table
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.mlp_kernels import BATCH, MEAN_RATE, SQUARE_RATE, descend
 from siftvote.learners.weights import counted_rows
+from siftvote.preprocessing.preparation import Preparation
 
 # Inputs are held within this many standard deviations, so that one wild cell cannot decide a row.
 INPUT_LIMIT = 6

@@ -8,9 +8,9 @@ from scipy.special import ndtr, softmax
 
 from siftvote.core.errors import check_positive
 from siftvote.core.plain import storable
-from siftvote.features.base import TableClassifier
-from siftvote.features.schema import NUMERIC
-from siftvote.features.table import Table
+from siftvote.data.schema import NUMERIC
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.weights import counted_rows
 
 # No single cell may rule a class out.

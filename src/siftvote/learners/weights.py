@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from siftvote.features.table import Table, take_rows
+from siftvote.data.table import Table, take_rows
 
 
 def rows_with_weight(weights: np.ndarray, *parts: Any) -> tuple[Any, ...]:

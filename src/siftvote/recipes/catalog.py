@@ -6,8 +6,8 @@ from inspect import Parameter, signature
 from typing import Any
 
 from siftvote.core.errors import SiftvoteError, check_choice, unknown
-from siftvote.features.chain import Chain
-from siftvote.features.preparation import Preparation
+from siftvote.estimators.chain import Chain
+from siftvote.preprocessing.preparation import Preparation
 
 # Imported on use: most runs need only one.
 _BUILDERS = {
@@ -51,7 +51,7 @@ def selector(
     """A selector from an evaluator's name, "stumps" or "anova". A selector is returned as it is."""
     from siftvote.selection.evaluators import EVALUATORS
     from siftvote.selection.genetic import GeneticSelector
-    from siftvote.selection.stumps import BoostedStumpSelector
+    from siftvote.selection.stumps.selector import BoostedStumpSelector
     from siftvote.selection.univariate import TopColumns
 
     if hasattr(select, "transform"):

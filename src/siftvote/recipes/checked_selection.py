@@ -10,8 +10,8 @@ from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, Split, group_codes, mean_and_error
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.features.nesting import fit_nested, probabilities_nested
-from siftvote.features.table import Table, take_rows
+from siftvote.data.table import Table, take_rows
+from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.learners.weights import rows_with_weight
 from siftvote.selection.base import TableSelector
 

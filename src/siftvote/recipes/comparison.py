@@ -13,7 +13,7 @@ from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.table import row_ids
+from siftvote.data.table import row_ids
 from siftvote.recipes.catalog import BASELINES, recipe
 from siftvote.validation.evaluation import FoldResult, draw_splits, run_fold, summarise, with_seeds
 from siftvote.validation.metrics import METRICS, Predictions, score

@@ -7,7 +7,7 @@ from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.ensembles.boosting import AdaBoostM1, MultiBoost
 from siftvote.ensembles.stacking import Stacking
 from siftvote.ensembles.subspace import SubspaceEnsemble
-from siftvote.features.chain import Chain
+from siftvote.estimators.chain import Chain
 from siftvote.learners.c45 import C45
 from siftvote.learners.knn import KNN
 from siftvote.learners.linear_svm import LinearSVM

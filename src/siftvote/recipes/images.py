@@ -11,16 +11,16 @@ from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.labels import check_weights, encode_labels, require_two_classes
 from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
-from siftvote.ensembles.adaboost_svm import AdaBoostSVM
-from siftvote.features.base import TableClassifier
-from siftvote.features.filter_bank import FilterBank
-from siftvote.features.gabor import GaborFeatures
-from siftvote.features.haar import HaarFeatures
-from siftvote.features.image_stack import as_stack, blocks, even_lighting, is_stack, resized
-from siftvote.features.table import Table, as_table
+from siftvote.data.table import Table, as_table
+from siftvote.ensembles.adaboost_svm.classifier import AdaBoostSVM
+from siftvote.estimators.base import TableClassifier
+from siftvote.images.filter_bank import FilterBank
+from siftvote.images.gabor import GaborFeatures
+from siftvote.images.haar import HaarFeatures
+from siftvote.images.stack import as_stack, blocks, even_lighting, is_stack, resized
 from siftvote.io.images import check_size
-from siftvote.selection.stumps import BoostedStumpSelector
-from siftvote.selection.stumps_filters import FilterPool
+from siftvote.selection.stumps.filters import FilterPool
+from siftvote.selection.stumps.selector import BoostedStumpSelector
 
 # The (height, width) at which to read files for this recipe. Larger stacks are shrunk to as many pixels.
 IMAGE_SIZE = (48, 48)

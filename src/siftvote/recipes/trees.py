@@ -11,9 +11,9 @@ from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.chain import Chain
-from siftvote.features.table import as_table, take_rows
+from siftvote.data.table import as_table, take_rows
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.chain import Chain
 from siftvote.learners.chaid import CHAID, CHAIDRegressor
 from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.classifier import class_order, class_positions

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from siftvote.features.usage import part_with
+from siftvote.estimators.parts import part_with
 from siftvote.report.canvas import BLUE, GREY, ROW_INCHES, as_percent, axes, name_rows
 from siftvote.report.parts import Plot, Section, Table, first_of
 from siftvote.report.run import Run

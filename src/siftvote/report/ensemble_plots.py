@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.features.usage import part_with
+from siftvote.estimators.parts import part_with
 from siftvote.report.canvas import BLUE, GREY, ORANGE, as_percent, axes, legend
 from siftvote.report.wording import METRIC_NAMES, is_share
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.features.filter_bank import FilterBank
+from siftvote.images.filter_bank import FilterBank
 
 N_COLUMNS = 6
 

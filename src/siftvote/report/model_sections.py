@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from siftvote.core.text import count
-from siftvote.features.usage import part_with
+from siftvote.estimators.parts import part_with
 from siftvote.report import ensemble_plots, selection_plots
 from siftvote.report.parts import Plot, Section, Table, first_of
 from siftvote.report.run import Run

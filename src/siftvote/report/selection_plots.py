@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.features.usage import part_with
+from siftvote.estimators.parts import part_with
 from siftvote.report.canvas import BLUE, GREY, ORANGE, ROW_INCHES, as_percent, axes, legend, name_rows
 
 if TYPE_CHECKING:

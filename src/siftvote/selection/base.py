@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.labels import check_weights, encode_labels, require_two_classes
-from siftvote.features.base import TableEstimator
-from siftvote.features.table import Table
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableEstimator
 
 
 class TableSelector(SelectorMixin, TableEstimator):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.features.schema import NUMERIC
-from siftvote.features.table import Table
+from siftvote.data.schema import NUMERIC
+from siftvote.data.table import Table
 from siftvote.selection.entropy import class_correlations, whole_numbers, xlogx_table
 from siftvote.selection.mdl import MAX_BINS, cut_columns
 

@@ -10,9 +10,9 @@ from sklearn.utils import Tags
 
 from siftvote.core.labels import check_weights, encode_labels
 from siftvote.core.plain import storable
-from siftvote.features.base import TableEstimator
-from siftvote.features.schema import NUMERIC, ORDINAL, Schema
-from siftvote.features.table import Table
+from siftvote.data.schema import NUMERIC, ORDINAL, Schema
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableEstimator
 from siftvote.selection.binned import as_counts, cut_numeric
 from siftvote.selection.evaluator import TrainingRows
 

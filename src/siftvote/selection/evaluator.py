@@ -20,7 +20,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.features.table import Table
+from siftvote.data.table import Table
 from siftvote.selection.binned import Binned
 
 

@@ -10,7 +10,7 @@ from siftvote.core.labels import balanced
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import seeded_clone
-from siftvote.features.nesting import fit_nested, transform_nested
+from siftvote.estimators.nesting import fit_nested, transform_nested
 from siftvote.selection.cfs import CFSEvaluator, CFSScorer
 from siftvote.selection.consistency import ConsistencyEvaluator, ConsistencyScorer
 from siftvote.selection.evaluator import BatchScorer, Evaluator, Scorer, TrainingRows

@@ -6,8 +6,8 @@ import numpy as np
 
 from siftvote.core.errors import check_count
 from siftvote.core.plain import storable
-from siftvote.features.schema import NOMINAL
-from siftvote.features.table import Table
+from siftvote.data.schema import NOMINAL
+from siftvote.data.table import Table
 from siftvote.selection.base import TableSelector
 
 

@@ -11,8 +11,8 @@ from siftvote.core.labels import balanced
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import seeded_clone
-from siftvote.features.nesting import fit_nested, predict_nested
-from siftvote.features.table import Table
+from siftvote.data.table import Table
+from siftvote.estimators.nesting import fit_nested, predict_nested
 from siftvote.learners.naive_bayes import NaiveBayes
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
 from siftvote.selection.wrapper_bayes import NaiveBayesScorer

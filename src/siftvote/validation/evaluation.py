@@ -16,9 +16,9 @@ from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, Split, group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
 from siftvote.core.text import listing
-from siftvote.features.nesting import input_for, predict_both
-from siftvote.features.table import row_ids, take_rows
-from siftvote.features.usage import used_columns
+from siftvote.data.table import row_ids, take_rows
+from siftvote.estimators.nesting import input_for, predict_both
+from siftvote.estimators.parts import used_columns
 from siftvote.io.cells import loose
 from siftvote.validation.importance import fold_importance, importance_table
 from siftvote.validation.metrics import Predictions

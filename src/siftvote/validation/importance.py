@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.features.nesting import probabilities_nested
-from siftvote.features.table import Table, as_table, take_rows
-from siftvote.features.usage import used_columns
+from siftvote.data.table import Table, as_table, take_rows
+from siftvote.estimators.nesting import probabilities_nested
+from siftvote.estimators.parts import used_columns
 from siftvote.selection.univariate import relevance
 from siftvote.validation.study import Study
 

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import stream
+from siftvote.data.table import take_rows
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
-from siftvote.features.table import take_rows
 from siftvote.validation.evaluation import by_subject, evaluate
 from siftvote.validation.metrics import Predictions, add_one_priors
 from siftvote.validation.results import Evaluation

@@ -9,8 +9,8 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.nesting import fit_nested
-from siftvote.features.table import take_rows
+from siftvote.data.table import take_rows
+from siftvote.estimators.nesting import fit_nested
 
 
 def _predict_fold(model: Any, data: tuple[Any, ...], split: Split) -> np.ndarray:

@@ -12,11 +12,11 @@ from siftvote.core.labels import balanced, check_weights, encode_labels, require
 from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.resampling import Resampler, group_codes, mean_and_error
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.features.chain import Chain
-from siftvote.features.nesting import fit_nested, predict_nested
-from siftvote.features.preparation import Preparation
-from siftvote.features.table import Table, as_table, take_rows
+from siftvote.data.table import Table, as_table, take_rows
+from siftvote.estimators.chain import Chain
+from siftvote.estimators.nesting import fit_nested, predict_nested
 from siftvote.learners.svm.classifier import SVM
+from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.base import TableSelector
 from siftvote.selection.genetic import GeneticSelector
 

@@ -9,9 +9,9 @@ from sklearn.base import clone
 
 from siftvote.core.labels import as_values, check_weights, encode_labels, require_two_classes
 from siftvote.core.resampling import group_codes
-from siftvote.features.base import TableEstimator
-from siftvote.features.nesting import fit_nested
-from siftvote.features.table import Table, as_table, take_rows
+from siftvote.data.table import Table, as_table, take_rows
+from siftvote.estimators.base import TableEstimator
+from siftvote.estimators.nesting import fit_nested
 from siftvote.validation.metrics import add_one_priors
 
 # Above this, a float64 copy of the table costs more than converting each fold.

@@ -16,6 +16,7 @@ from siftvote.core.plain import storable
 from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
 from siftvote.core.text import listing
+from siftvote.data.table import row_ids
 from siftvote.ensembles.svm.member import (
     N_FOLDS,
     REFIT_STREAM,
@@ -27,12 +28,11 @@ from siftvote.ensembles.svm.member import (
 from siftvote.ensembles.svm.simplex import distance_scales
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
 from siftvote.ensembles.svm.voting import Poll
-from siftvote.features.base import TableClassifier
-from siftvote.features.nesting import transform_nested
-from siftvote.features.steps import plan_steps
-from siftvote.features.table import row_ids
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import transform_nested
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
+from siftvote.preprocessing.steps import plan_steps
 
 FULL_SIZE = 100
 SMALL_TABLE_ROWS = 2000

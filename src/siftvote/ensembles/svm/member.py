@@ -9,12 +9,12 @@ import numpy as np
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
+from siftvote.data.table import Table, take_rows
 from siftvote.ensembles.svm.simplex import tune
-from siftvote.features.steps import fit_steps
-from siftvote.features.table import Table, take_rows
 from siftvote.learners.svm.kernels import Kernel, squared_distances
 from siftvote.learners.svm.machines import Machines, base_chunks, fit_machines
 from siftvote.learners.svm.pairs import worth_a_base
+from siftvote.preprocessing.steps import fit_steps
 
 N_FOLDS = 3
 MAX_TUNING_ROWS = 4000

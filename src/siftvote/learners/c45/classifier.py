@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
 from siftvote.core.plain import storable
-from siftvote.features.base import TableClassifier
-from siftvote.features.schema import NOMINAL
-from siftvote.features.table import Table
+from siftvote.data.schema import NOMINAL
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.c45.branching import Nodes, leaf_shares
 from siftvote.learners.c45.growth import Rows, grow
 from siftvote.learners.c45.pruning import collapse, prune

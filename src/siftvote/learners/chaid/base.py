@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
-from siftvote.features.base import TableEstimator
+from siftvote.estimators.base import TableEstimator
 from siftvote.learners.chaid.association import Criteria
 from siftvote.learners.chaid.coding import Coding, positions
 from siftvote.learners.chaid.crowding import MOST_MERGED

@@ -11,7 +11,7 @@ from siftvote.core.errors import SiftvoteError, check_choice, unknown
 from siftvote.core.labels import require_two_classes
 from siftvote.core.plain import storable
 from siftvote.core.text import listing
-from siftvote.features.base import TableClassifier
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.chaid.association import LIKELIHOOD_RATIO, PEARSON, ROW_EFFECTS
 from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.growth import Grower

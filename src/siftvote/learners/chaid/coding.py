@@ -10,7 +10,7 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.plain import storable
-from siftvote.features.schema import NOMINAL, NUMERIC, Schema
+from siftvote.data.schema import NOMINAL, NUMERIC, Schema
 from siftvote.learners.chaid.packing import (
     WORD,
     lay_out,

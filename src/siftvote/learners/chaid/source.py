@@ -8,8 +8,8 @@ import pandas as pd
 
 from siftvote.core.errors import infinite_cell
 from siftvote.core.parallel import check_stop
-from siftvote.features.schema import NUMERIC, Schema, check_width
-from siftvote.features.table import Table, as_table
+from siftvote.data.schema import NUMERIC, Schema, check_width
+from siftvote.data.table import Table, as_table
 
 # From this many rows on, a table is read column by column. Below it, pandas' cost per column matters more.
 LONG = 10_000

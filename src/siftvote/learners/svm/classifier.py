@@ -7,11 +7,11 @@ import numpy as np
 from siftvote.core.errors import check_choice, check_count, check_positive
 from siftvote.core.labels import with_class_weights
 from siftvote.core.plain import storable
-from siftvote.features.base import TableClassifier
-from siftvote.features.preparation import Preparation
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.svm.kernels import KERNELS, Kernel
 from siftvote.learners.svm.machines import base_chunks, fit_machines, tally
 from siftvote.learners.svm.pairs import worth_a_base
+from siftvote.preprocessing.preparation import Preparation
 
 # With fewer columns, a kernel row is quicker to compute than to look up.
 _COLUMNS_FOR_A_BASE = 64

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from siftvote.data.schema import NUMERIC
+from siftvote.data.table import Table
 from siftvote.ensembles.forests import BoostedTrees, Forest
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
-from siftvote.features.preparation import Preparation
-from siftvote.features.row_space import RowSpace
-from siftvote.features.schema import NUMERIC
-from siftvote.features.table import Table
 from siftvote.learners.chaid import CHAID
 from siftvote.learners.linear import PLSDA, Logistic, ShrunkLDA
 from siftvote.learners.mlp import MLP
 from siftvote.learners.naive_bayes import NaiveBayes
 from siftvote.learners.svm.classifier import SVM
+from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.row_space import RowSpace
 from siftvote.recipes.genetic import ga_boost
 from siftvote.selection.genetic import GeneticSelector
 from siftvote.selection.univariate import TopColumns

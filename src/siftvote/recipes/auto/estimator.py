@@ -13,9 +13,9 @@ from siftvote.core.parallel import OutOfTime, one_blas_thread, parallel_map, thr
 from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, group_codes
 from siftvote.core.seeds import root_seed, stream
-from siftvote.features.base import TableClassifier
-from siftvote.features.nesting import transform_nested
-from siftvote.features.table import Table, row_ids, take_rows
+from siftvote.data.table import Table, row_ids, take_rows
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import transform_nested
 from siftvote.recipes.auto.blend import bagged_blend
 from siftvote.recipes.auto.candidates import LONG_RACE_SECONDS, candidates_for
 from siftvote.recipes.auto.plans import candidate_of, checked_plan

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from siftvote.core.seeds import stream
-from siftvote.features.table import as_table
+from siftvote.data.table import as_table
 from siftvote.recipes.auto.candidates import LEARNERS, LONG_RACE_LEARNERS, Candidate
 from siftvote.recipes.auto.workshop import Workshop, class_scores
 from siftvote.validation.study import Study

@@ -9,9 +9,9 @@ from zlib import crc32
 import numpy as np
 
 from siftvote.core.seeds import seeded_clone, stream
-from siftvote.features.nesting import fit_nested, takes_weights
-from siftvote.features.steps import fit_steps
-from siftvote.features.table import Table, take_rows
+from siftvote.data.table import Table, take_rows
+from siftvote.estimators.nesting import fit_nested, takes_weights
+from siftvote.preprocessing.steps import fit_steps
 from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Candidate
 from siftvote.validation.study import Study
 

@@ -1,0 +1,1 @@
+"""The flags. Nothing here imports a numerical library."""

@@ -1,0 +1,1 @@
+"""Tables as numbers, and the roles that travel with their rows."""

@@ -1,0 +1,37 @@
+"""What a row is, apart from its features and its class."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """One value per row for each role that the study has, and None for the others.
+
+    Attributes
+    ----------
+    id : the sample's name.
+    subject : whom or what was sampled. A subject's rows are never on both sides of a split.
+    weight : how much the row counts, in fitting and in measuring.
+    batch : the plate, site, instrument or cohort.
+    order : the place in the run.
+    qc : true for a quality-control sample.
+    """
+
+    id: np.ndarray | None = None
+    subject: np.ndarray | None = None
+    weight: np.ndarray | None = None
+    batch: np.ndarray | None = None
+    order: np.ndarray | None = None
+    qc: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray | slice) -> "Roles":
+        taken = {name: values[rows] for name, values in vars(self).items() if values is not None}
+        return replace(self, **taken) if taken else self
+
+    @property
+    def subject_codes(self) -> np.ndarray | None:
+        """Subjects numbered from 0 in order of appearance."""
+        return None if self.subject is None else pd.factorize(self.subject)[0]

@@ -1,0 +1,1 @@
+"""Boosted RBF support vector machines."""

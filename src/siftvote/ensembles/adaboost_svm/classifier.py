@@ -1,0 +1,138 @@
+"""Boosted RBF support vector machines."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
+from siftvote.core.labels import require_two_classes
+from siftvote.core.plain import storable
+from siftvote.core.resampling import group_codes
+from siftvote.core.seeds import root_seed, stream
+from siftvote.data.table import take_rows
+from siftvote.ensembles.adaboost_svm.rounds import Rounds, staged_scores
+from siftvote.ensembles.adaboost_svm.tuning import Selection, Tuning, prepare, tuning_splits
+from siftvote.ensembles.boosting_loop import PERFECT
+from siftvote.estimators.base import TableClassifier
+from siftvote.learners.svm.kernels import Kernel
+from siftvote.learners.svm.machines import base_chunks
+
+# Each start is C and a position among the kernel widths, 0 being the widest.
+AUTO_STARTS = [(10.0, 0), (1.0, 0), (100.0, 0), (10.0, 2), (10.0, 4)]
+LENGTHS = (1, 3, 6, 12, 25, 50, 100, 200)
+
+
+@storable
+class AdaBoostSVM(TableClassifier):
+    """Li, Wang and Sung's AdaBoostSVM: boosted RBF SVMs whose kernel narrows whenever a round fails.
+
+    Parameters
+    ----------
+    n_rounds : the most members to build.
+    C : a number, or "auto" to choose C and the first kernel width by cross-validation.
+    diverse : discard a member that disagrees with the committee less than `diversity` times as much as
+        the most dissenting member so far.
+    early_stopping : keep as many rounds as do best in cross-validation.
+    scale : how columns are scaled, as in `Preparation`.
+
+    Attributes
+    ----------
+    estimator_weights_, estimator_errors_, gammas_ : each member's vote, weighted training error and gamma.
+    C_, n_rounds_, stop_reason_ : the C that was used, how many members were built, and why not more.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> AdaBoostSVM(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        n_rounds: int = 25,
+        C: float | str = "auto",
+        *,
+        diverse: bool = False,
+        diversity: float = 0.7,
+        early_stopping: bool = True,
+        scale: str = "unit",
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.n_rounds = n_rounds
+        self.C = C
+        self.diverse = diverse
+        self.diversity = diversity
+        self.early_stopping = early_stopping
+        self.scale = scale
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        return self.fit_selected(X, y, None, groups, sample_weight)
+
+    def fit_selected(
+        self, X: Any, y: Any, reselect: Selection | None, groups: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """`fit`, where X's columns were selected with y.
+
+        `reselect` repeats that selection for each inner fold. Columns that were chosen with a fold's
+        held-out rows would make the probabilities far too sure.
+        """
+        table, codes, weights = self._learn(X, y, sample_weight)
+        select = reselect or (lambda training, wanted: table.take(wanted))
+        used = np.flatnonzero(weights)
+        require_two_classes(self.classes_[np.unique(codes[used])])
+        tuning = self._tuning()
+        subjects = take_rows(group_codes(groups, len(table)), used)
+        splits = tuning_splits(codes[used], subjects, stream(root_seed(self.random_state)))
+        splits = [(used[training], used[held_out]) for training, held_out in splits]
+        setting = tuning.best(select, codes, weights, splits, self.n_jobs)
+
+        self.preparation_, self.centre_, rows = prepare(table, used, self.scale)
+        rounds = Rounds(rows[used], codes[used], weights[used], len(self.classes_))
+        committee = rounds.boost(setting.cost, setting.width, setting.n_rounds, tuning.diversity)
+
+        support = np.unique(np.concatenate([member.support for member in committee.members]))
+        self.rows_ = rounds.rows[support]
+        self.machines_ = [
+            replace(one, support=support.searchsorted(one.support)) for one in committee.members
+        ]
+        self.estimator_weights_, self.estimator_errors_ = committee.votes, committee.errors
+        self.C_, self.sharpness_ = setting.cost, setting.sharpness
+        self.n_rounds_, self.stop_reason_ = len(self.machines_), committee.stop_reason
+        if self.n_rounds_ == setting.n_rounds < self.n_rounds:
+            self.stop_reason_ = (
+                "more rounds did not help in cross-validation" if committee.errors[-1] else PERFECT
+            )
+        return self
+
+    def _tuning(self) -> Tuning:
+        most = check_count("n_rounds", self.n_rounds)
+        if isinstance(self.C, str):
+            check_choice("setting of C", self.C, ["auto"])
+        if check_positive("diversity", self.diversity) > 1:
+            raise SiftvoteError(f"diversity is a share from 0 to 1, not {self.diversity}.")
+        return Tuning(
+            starts=AUTO_STARTS if self.C == "auto" else [(check_positive("C", self.C), 0)],
+            lengths=[*(length for length in LENGTHS if length < most and self.early_stopping), most],
+            scale=self.scale,
+            diversity=self.diversity if self.diverse else 0.0,
+            n_classes=len(self.classes_),
+        )
+
+    @property
+    def gammas_(self) -> np.ndarray:
+        return np.array([machines.kernel.gamma for machines in self.machines_])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        table = self._read_table(X)
+        new = self.preparation_.transform_table(table).values - self.centre_
+        scores = []
+        for distances in base_chunks(Kernel(), self.rows_, new, len(self.classes_)):
+            *_, final = staged_scores(self.machines_, self.estimator_weights_, distances)
+            scores.append(final)
+        return softmax(self.sharpness_ * np.vstack(scores), axis=1)

@@ -1,0 +1,106 @@
+"""Choosing AdaBoostSVM's start, length and probability scale on held-out training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from siftvote.core.calibration import calibrate, squared_errors
+from siftvote.core.parallel import parallel_map
+from siftvote.core.resampling import Resampler, Split
+from siftvote.data.table import Table
+from siftvote.ensembles.adaboost_svm.rounds import Rounds, staged_scores
+from siftvote.learners.svm.kernels import squared_distances
+from siftvote.preprocessing.preparation import Preparation
+
+N_FOLDS = 3
+MAX_TUNING_ROWS = 2000
+UNTUNED_SHARPNESS = 2.0
+
+# From (training rows, wanted rows) to the wanted rows' Table, in the columns that the training rows choose.
+Selection = Callable[[np.ndarray, np.ndarray], Table]
+
+
+class Setting(NamedTuple):
+    cost: float
+    width: int
+    n_rounds: int
+    sharpness: float
+
+
+def prepare(table: Table, training: Any, scale: str) -> tuple[Preparation, np.ndarray, np.ndarray]:
+    """The preparation and centre that the `training` rows give, and all rows after both."""
+    preparation = Preparation(scale=scale).fit_table(table.take(training))
+    rows = preparation.transform_table(table).values
+    centre = rows[training].mean(axis=0)
+    return preparation, centre, rows - centre
+
+
+def tuning_splits(codes: np.ndarray, groups: Any, rng: np.random.Generator) -> list[Split]:
+    """Folds of a bounded number of rows. A held-out row counts only if its class is among those learnt."""
+    resampler = Resampler(codes, groups)
+    if resampler.n_subjects < 2:
+        return []
+    sampled = Resampler(codes).folds(-(-len(codes) // MAX_TUNING_ROWS), rng) == 0
+    splits = []
+    for training, held_out in resampler.splits(N_FOLDS, rng):
+        training = training[sampled[training]]
+        held_out = held_out[sampled[held_out] & np.isin(codes[held_out], codes[training])]
+        if len(held_out) and len(np.unique(codes[training])) > 1:
+            splits.append((training, held_out))
+    return splits
+
+
+def _calibrate(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The Brier score at the sharpness that makes the best probabilities of scores, and that sharpness."""
+    sharpness = calibrate(scores, codes, weights)[0]
+    return weights @ squared_errors(softmax(sharpness * scores, axis=1), codes), sharpness
+
+
+@dataclass
+class Tuning:
+    """The candidates, each a start (C and a position among the kernel widths) and a number of rounds."""
+
+    starts: list[tuple[float, int]]
+    lengths: list[int]
+    scale: str
+    diversity: float
+    n_classes: int
+
+    def best(
+        self,
+        select: Selection,
+        codes: np.ndarray,
+        weights: np.ndarray,
+        splits: list[Split],
+        n_jobs: int | None,
+    ) -> Setting:
+        """The setting with the lowest held-out Brier score. A tie goes to the earlier and shorter."""
+        if not splits:
+            return Setting(*self.starts[0], self.lengths[-1], UNTUNED_SHARPNESS)
+        folds = parallel_map(self._fold_scores, splits, select, codes, weights, n_jobs=n_jobs)
+        scores = np.concatenate(list(folds), axis=2)
+        rows = np.concatenate([held_out for _, held_out in splits])
+        results = np.array(
+            [[_calibrate(one, codes[rows], weights[rows]) for one in start] for start in scores]
+        )
+        start, length = np.unravel_index(results[..., 0].argmin(), results.shape[:2])
+        return Setting(*self.starts[start], self.lengths[length], float(results[start, length, 1]))
+
+    def _fold_scores(
+        self, select: Selection, codes: np.ndarray, weights: np.ndarray, split: Split
+    ) -> np.ndarray:
+        """One fold's held-out scores, as (starts, lengths, rows, classes)."""
+        training = split[0]
+        table = select(training, np.concatenate(split))
+        rows = prepare(table, np.arange(len(training)), self.scale)[2]
+        rounds = Rounds(rows[: len(training)], codes[training], weights[training], self.n_classes)
+        distances = squared_distances(rounds.rows, rows[len(training) :])
+        scores = []
+        for cost, width in self.starts:
+            committee = rounds.boost(cost, width, self.lengths[-1], self.diversity)
+            staged = list(staged_scores(committee.members, committee.votes, distances))
+            scores.append([staged[min(length, len(staged)) - 1] for length in self.lengths])
+        return np.array(scores)

@@ -1,1 +1,0 @@
-"""From tables and images to numbers."""

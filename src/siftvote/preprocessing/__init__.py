@@ -1,0 +1,1 @@
+"""Steps that prepare a table, each learnt from training rows."""
