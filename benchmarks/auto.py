@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import load_table, show, timed
+from common import load_table, show, take_rows, timed
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -19,7 +19,6 @@ from sklearn.svm import SVC
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.data.table import take_rows
 
 BUDGET = 20
 TUNING_ROWS = 1500

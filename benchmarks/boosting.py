@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 import siftvote as sv
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import seeded_clone, stream
-from siftvote.data.table import as_table, take_rows
+from siftvote.data.table import as_table
 from siftvote.estimators.nesting import fit_nested
 from siftvote.recipes.genetic import ga_boost
 
@@ -47,7 +47,7 @@ def held_out(model, table, y, splits, groups=None, training_labels=None):
     right, kept = [], []
     for number, (train, test) in enumerate(splits):
         fitted = seeded_clone(model, stream(0, number))
-        fit_nested(fitted, table.take(train), labels[train], take_rows(groups, train))
+        fit_nested(fitted, table.with_roles(subject=groups).take(train), labels[train])
         right.extend(fitted.predict(table.take(test)) == y[test])
         if hasattr(fitted, "subsets_"):
             kept.append(np.mean([len(columns) for columns in fitted.subsets_]))

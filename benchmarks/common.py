@@ -36,3 +36,8 @@ def show(title, rows):
     print(f"\n### {title}\n")
     for cells in [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()]:
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def take_rows(values, rows):
+    """Rows of a DataFrame or an array. None stays None."""
+    return None if values is None else values.take(rows, axis=0)

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from common import SHARED, show, timed
+from common import SHARED, show, take_rows, timed
 from skimage.data import lfw_subset
 from skimage.feature import haar_like_feature, hog
 from skimage.transform import integral_image
@@ -25,7 +25,6 @@ from threadpoolctl import threadpool_limits
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.data.table import take_rows
 from siftvote.estimators.routing import SubjectFolds
 from siftvote.images.stack import even_lighting, resized
 from siftvote.recipes.images import HAAR_POOL, IMAGE_FEATURES, IMAGE_SIZE, AdaAdaSVM

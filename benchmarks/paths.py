@@ -29,7 +29,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import siftvote as sv
-from siftvote.recipes.catalog import RECIPES
+from siftvote.recipes.registry import RECIPES
 from siftvote.report.page import Run, write_report
 
 # Rows, columns and classes.

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from common import load_table, show, timed
+from common import load_table, show, take_rows, timed
 from scipy.stats import gmean
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
@@ -18,7 +18,6 @@ from threadpoolctl import threadpool_limits
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.data.table import take_rows
 from siftvote.ensembles.svm.racing import Race, run_bootstraps
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.pairs import CACHE_BYTES, Source

@@ -16,7 +16,7 @@ from svm_peers import N_BOOTSTRAPS, svc_errors, training_part
 
 import siftvote as sv
 from siftvote.cli.main import run
-from siftvote.recipes.catalog import RECIPES
+from siftvote.recipes.registry import RECIPES
 from siftvote.validation.out_of_bag import evaluate_vote
 
 

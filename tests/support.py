@@ -35,6 +35,7 @@ def mixed_table(n_rows=120, n_classes=2, seed=0):
 
 def assert_contract(estimator, exempt=None):
     """scikit-learn's checks; `exempt` maps a check's name to the reason that it cannot hold."""
+    exempt = exempt and exempt | {name.replace("dense", "sparse"): why for name, why in exempt.items()}
     results = check_estimator(estimator, expected_failed_checks=exempt, on_fail=None, on_skip=None)
     failed = {row["check_name"]: repr(row["exception"]) for row in results if row["status"] == "failed"}
     assert not failed, failed

@@ -6,6 +6,7 @@ from scipy.stats import binom
 
 from siftvote import SiftvoteError
 from siftvote.core.resampling import Resampler
+from siftvote.data.rows import as_rows
 
 
 @st.composite
@@ -61,7 +62,7 @@ def test_thinning_keeps_shares_and_rare_classes():
 
 def test_a_row_without_a_subject_is_refused():
     with pytest.raises(SiftvoteError, match="Row 2 has no group"):
-        Resampler(np.array([0, 1]), ["a", None])
+        as_rows(np.eye(2), groups=["a", None])
 
 
 def test_bootstrap_counts_are_binomial_also_on_some_of_the_rows():

@@ -37,7 +37,7 @@ def test_root_matches_a_plain_search(seed):
     X[rng.random(X.shape) < 0.1] = np.nan
     gains, ratios, values = np.array([plain_best_cut(column, y, weights) for column in X.T]).T
     best = np.argmax(ratios * (gains >= gains.mean() - 1e-3))
-    model = sv.C45(None, max_depth=1).fit(X, y, weights)
+    model = sv.C45(None, max_depth=1).fit(X, y, sample_weight=weights)
     assert (model.column_[0], model.threshold_[0]) == (best, values[best])
 
 
@@ -45,11 +45,11 @@ def test_root_matches_a_plain_search(seed):
 def test_leaves_share_out_every_row_and_weights_are_repeats(seed, confidence):
     X, y = mixed_table(n_classes=4, seed=seed)
     X = X.mask(np.random.default_rng(seed).random(X.shape) < 0.2)
-    model = sv.C45(confidence).fit(X, y, np.full(120, 2))
+    model = sv.C45(confidence).fit(X, y, sample_weight=np.full(120, 2))
     np.testing.assert_allclose(model.counts_[model.n_children_ == 0].sum(axis=0), 60, atol=1e-3)
     # Only on categories: a numeric cut also asks for enough distinct rows.
     X = X.round().astype("category").drop(columns="size")
-    model = sv.C45(confidence).fit(X, y, np.full(120, 2))
+    model = sv.C45(confidence).fit(X, y, sample_weight=np.full(120, 2))
     repeated = sv.C45(confidence).fit(pd.concat([X, X]), np.tile(y, 2))
     np.testing.assert_allclose(model.predict_proba(X), repeated.predict_proba(X), atol=1e-9)
 

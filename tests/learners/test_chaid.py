@@ -93,10 +93,12 @@ def test_a_frequency_of_k_is_k_copies(model):
     X, y = mixed_table(300, 3)
     y = pd.factorize(y)[0]
     k, case = np.random.default_rng(1).integers(4, size=300), np.linspace(1, 2, 300)
-    weighted = model.fit(X, y, k, case).nodes()
+    weighted = model.fit(X, y, sample_weight=k, case_weight=case).nodes()
     copies = np.repeat(np.arange(300), k)
     assert len(weighted) > 4
-    pd.testing.assert_frame_equal(weighted, model.fit(X.iloc[copies], y[copies], None, case[copies]).nodes())
+    pd.testing.assert_frame_equal(
+        weighted, model.fit(X.iloc[copies], y[copies], sample_weight=None, case_weight=case[copies]).nodes()
+    )
 
 
 def test_the_scale_of_case_weights_changes_nothing():
@@ -110,9 +112,12 @@ def test_the_scale_of_case_weights_changes_nothing():
 def test_sample_weight_can_mean_case_weight(kind):
     X, y = mixed_table(300)
     y, case = pd.factorize(y)[0], np.linspace(1, 9, 300)
-    assert kind(weights="case").fit(X, y, case).to_text() == kind().fit(X, y, case_weight=case).to_text()
+    assert (
+        kind(weights="case").fit(X, y, sample_weight=case).to_text()
+        == kind().fit(X, y, case_weight=case).to_text()
+    )
     with pytest.raises(SiftvoteError, match="not both"):
-        kind(weights="case").fit(X, y, case, case)
+        kind(weights="case").fit(X, y, sample_weight=case, case_weight=case)
 
 
 def test_a_small_child_gives_way_to_another_predictor():
@@ -171,9 +176,9 @@ def test_auto_sizes():
     model = CHAID().fit(X, y)
     assert (model.min_parent_, model.min_child_) == (10, 5)
     assert model.score(X, y) > 0.9
-    model.fit(X, y, np.full(150, 7))
+    model.fit(X, y, sample_weight=np.full(150, 7))
     assert (model.min_parent_, model.min_child_) == (100, 50)
-    assert CHAID(min_parent=20).fit(X, y, np.full(150, 7)).min_child_ == 10
+    assert CHAID(min_parent=20).fit(X, y, sample_weight=np.full(150, 7)).min_child_ == 10
 
 
 def test_reasons_for_stopping():
@@ -195,7 +200,7 @@ def test_unusable_rows_are_left_out_and_counted():
     frequency, case = np.ones(200), np.ones(200)
     frequency[5:8], case[8] = [0, -1, np.nan], 0
     X.loc[[0, 1, 2, 5, 6, 7, 8], "signal"] = 1e6
-    model = CHAID().fit(X, y, frequency, case)
+    model = CHAID().fit(X, y, sample_weight=frequency, case_weight=case)
     assert model.left_out_ == {"no target": 3, "no weight": 4, "no predictor": 2}
     pd.testing.assert_frame_equal(model.nodes(), CHAID().fit(X[9:], y[9:]).nodes())
     assert CHAID().fit(X, [np.nan, *y[1:]]).left_out_["no target"] == 3
@@ -236,7 +241,7 @@ def test_long_tables_give_the_same_tree_as_a_table_of_floats(weighted):
     table = as_table(X)
     for name in X:
         options = {"predictors": name, "nominal": "unsigned", "max_depth": 1}
-        long, plain = (CHAID(**options).fit(rows, y, weights) for rows in (X, table))
+        long, plain = (CHAID(**options).fit(rows, y, sample_weight=weights) for rows in (X, table))
         assert long.to_text() == plain.to_text()
         assert (long.apply(X[X.columns[::-1]]) == plain.apply(table)).all()
 

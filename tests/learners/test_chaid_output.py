@@ -85,7 +85,7 @@ def customers():
         columns=["region", "age", "yes", "no"],
     ).melt(["region", "age"])
     X, y = cells[["region", "age"]], cells.variable
-    return CHAID().fit(X, y, cells.value), X, y
+    return CHAID().fit(X, y, sample_weight=cells.value), X, y
 
 
 def test_printed_tree(customers):

@@ -54,7 +54,9 @@ def fit_counts(counts, *, ordered=False, blank=False, case=None, **options):
     X = np.where(blank & (category == len(counts) - 1), np.nan, category)[:, None]
     options = {"min_child": 1, "alpha_split": 1, "ordinal" if ordered else "nominal": [0]} | options
     weights = counts.ravel(), None if case is None else case.ravel()
-    return CHAID(1, 1, **options).fit(X, label, *weights)
+    return CHAID(1, 1, **options).fit(
+        X, label, **dict(zip(["sample_weight", "case_weight"], weights, strict=False))
+    )
 
 
 def groups_of(model, n_categories, blank=False):
@@ -219,7 +221,7 @@ def test_bins_are_weighted_quantiles(seed, n_bins):
     rng = np.random.default_rng(seed)
     x, weight = rng.normal(size=400), rng.integers(1, 4, 400)
     model = CHAID(1, 1, 1, n_bins=n_bins, alpha_merge=1, alpha_split=1).fit(
-        x[:, None], np.arange(400) % 2, weight
+        x[:, None], np.arange(400) % 2, sample_weight=weight
     )
     copies = np.sort(np.repeat(x, weight))
     cuts = copies[-(-np.arange(1, n_bins) * len(copies) // n_bins) - 1]

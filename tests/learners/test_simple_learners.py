@@ -63,8 +63,10 @@ def test_naive_bayes_on_categories_matches_scikit_learn():
     codes = np.random.default_rng(0).integers(3, size=(90, 4))
     y, weights = np.arange(90) % 3, np.arange(90) // 3 + 1.0
     X = pd.DataFrame(codes).astype("category")
-    peer = CategoricalNB(fit_prior=False).fit(codes, y, weights)
-    np.testing.assert_allclose(sv.NaiveBayes().fit(X, y, weights).predict_proba(X), peer.predict_proba(codes))
+    peer = CategoricalNB(fit_prior=False).fit(codes, y, sample_weight=weights)
+    np.testing.assert_allclose(
+        sv.NaiveBayes().fit(X, y, sample_weight=weights).predict_proba(X), peer.predict_proba(codes)
+    )
 
 
 def test_naive_bayes_on_finely_measured_numbers_is_gaussian():
@@ -98,6 +100,6 @@ def test_a_linear_svm_counts_weights_as_repeats():
     X, y = (part[::10] for part in load_iris(return_X_y=True))
     repeated, weighted = (
         sv.LinearSVM().fit(X.repeat(5, 0), y.repeat(5)),
-        sv.LinearSVM().fit(X, y, np.full(15, 5)),
+        sv.LinearSVM().fit(X, y, sample_weight=np.full(15, 5)),
     )
     np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-3)

@@ -14,8 +14,10 @@ from siftvote.learners.svm.kernels import Kernel, apply_formula, squared_distanc
 
 def both_decisions(X, y, weights=None, memory_mb=1024, **options):
     options = {"tol": 1e-6, "decision_function_shape": "ovo", **options}
-    ours = sv.SVM(memory_mb=memory_mb, **options).fit(X[::2], y[::2], weights)
-    return ours.decision_function(X), SVC(**options).fit(X[::2], y[::2], weights).decision_function(X)
+    ours = sv.SVM(memory_mb=memory_mb, **options).fit(X[::2], y[::2], sample_weight=weights)
+    return ours.decision_function(X), SVC(**options).fit(
+        X[::2], y[::2], sample_weight=weights
+    ).decision_function(X)
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])

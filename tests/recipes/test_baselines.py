@@ -10,6 +10,7 @@ from sklearn.preprocessing import QuantileTransformer, scale
 from support import assert_contract
 
 import siftvote as sv
+from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
 from siftvote.ensembles.forests import BoostedTrees, Forest
 from siftvote.learners.linear import PLSDA, Logistic, ShrunkLDA
@@ -52,7 +53,7 @@ def test_exported_forest_predicts_as_the_library(min_leaf):
 def test_exported_boosted_trees_predict_as_the_library(n_classes):
     X, y = data(10, n_classes)
     model = BoostedTrees(20, random_state=0)
-    rows, codes, weights = model._learn_rows(X, y, None)
+    rows, codes, weights = model._learn_rows(*model._learn(as_rows(X), y))
     expected = model._booster(rows, codes, weights).predict(rows)
     np.testing.assert_allclose(model.fit(X, y).predict_proba(X)[:, -1], expected.reshape(len(X), -1)[:, -1])
 

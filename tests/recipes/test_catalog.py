@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 import siftvote as sv
-from siftvote.recipes.catalog import RECIPES
+from siftvote.recipes.registry import RECIPES
 
 PLAN = {
     "metric": "accuracy",

@@ -5,7 +5,7 @@ import pytest
 from support import command, replicated_noise
 
 import siftvote as sv
-from siftvote.recipes.catalog import RECIPES
+from siftvote.recipes.registry import RECIPES
 
 QUICK = {
     "svm-ensemble": {"n_members": 6, "n_bootstraps": 10},

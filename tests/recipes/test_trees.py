@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from support import assert_contract, mixed_table, reloaded
 
@@ -88,7 +87,7 @@ def test_the_search_gets_matching_rows_groups_weights_and_class_options(monkeypa
     row = rows.table.values[:, 4]
     assert len(row) == 98
     assert (rows.weights == row + 1).all() and (case == row + 2).all()
-    assert (rows.groups == pd.factorize(row // 2)[0]).all()
+    assert (rows.groups == row // 2).all()
     assert (inner.costs[2, 0], inner.ordinal_target, inner.nominal) == (9, [2, 4, 0, 1], ["size"])
     assert model.selector_.evaluator.case_weight is None
     assert model.estimator_.left_out_ == {"no target": 8, "no weight": 98, "no predictor": 0}

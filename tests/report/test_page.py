@@ -16,10 +16,10 @@ from sklearn.dummy import DummyClassifier
 
 import siftvote as sv
 from siftvote.io.dataset import Dataset
-from siftvote.recipes.catalog import RECIPES
 from siftvote.recipes.comparison import compare
 from siftvote.recipes.genetic import ga_boost, ga_nets
 from siftvote.recipes.images import AdaAdaSVM
+from siftvote.recipes.registry import RECIPES
 from siftvote.recipes.trees import ga_chaid
 from siftvote.report import plots
 from siftvote.report.canvas import labels

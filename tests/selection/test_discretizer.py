@@ -43,7 +43,7 @@ def test_cuts_match_the_slow_twin(seed, n_classes, weighting):
     values[rng.random(60) < 0.1] = np.nan
     weights = {"none": np.ones(60), "whole": rng.integers(1, 4, 60), "fractional": rng.random(60)}[weighting]
     counts = weights / weights.mean() if weighting == "fractional" else weights
-    found = sv.MDLDiscretizer().fit(values[:, None], labels, weights).cut_points_[0]
+    found = sv.MDLDiscretizer().fit(values[:, None], labels, sample_weight=weights).cut_points_[0]
     assert found == pytest.approx(slow_cuts(values, labels, counts))
 
 

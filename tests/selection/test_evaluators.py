@@ -29,7 +29,9 @@ REFERENCE_TABLES = ["iris", "labor", "vote", "ionosphere", "glass", "diabetes", 
 
 def bound(evaluator, X, y, weights=None, groups=None):
     weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=float)
-    rows = TrainingRows(as_table(X), np.unique(y, return_inverse=True)[1], weights, groups)
+    rows = TrainingRows(
+        as_table(X).with_roles(weight=weights, subject=groups), np.unique(y, return_inverse=True)[1]
+    )
     return as_evaluator(evaluator).bind(rows, stream(0))
 
 
@@ -192,7 +194,7 @@ def test_a_filter_transforms_the_rows():
 def test_an_identifier_tells_nothing_and_many_levels_are_capped():
     rng = np.random.default_rng(0)
     towns = rng.integers(400, size=4000)
-    X, y = pd.DataFrame({"id": np.arange(4000), "town": towns}).astype(str), towns % 2
+    X, y = pd.DataFrame({"id": np.arange(4000), "town": towns}).astype("category"), towns % 2
     scorer = bound("consistency", X, y)
     assert scorer.rows.binned.n_bins.tolist() == [1, 255]
     assert scorer.score([0]) < 0.55 and scorer.score([1]) > 0.85

@@ -75,7 +75,7 @@ def test_a_hidden_subset_is_found_and_ties_go_to_the_smallest(bee, polish):
 @pytest.mark.parametrize("most", [1, 3])
 def test_a_capped_search_equals_trying_everything(evaluator, most):
     X, y = load_wine(return_X_y=True)
-    rows = TrainingRows(as_table(X), y, np.ones(len(y)))
+    rows = TrainingRows(as_table(X), y)
     scorer = as_evaluator(evaluator).bind(rows, np.random.default_rng(0))
     best = max(scorer.score(subset) for k in range(1, most + 1) for subset in combinations(range(13), k))
     selector = sv.GeneticSelector(evaluator, most, random_state=0).fit(X, y)

@@ -70,10 +70,10 @@ def test_nominal_missing_constant_and_identifier_columns(tmp_path):
 def test_rows_without_weight_have_no_say():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 40)), rng.integers(3, size=200)
-    weighted = sv.BoostedStumpSelector(9).fit(X, y, np.arange(200) < 100)
+    weighted = sv.BoostedStumpSelector(9).fit(X, y, sample_weight=np.arange(200) < 100)
     assert np.array_equal(weighted.chosen_, sv.BoostedStumpSelector(9).fit(X[:100], y[:100]).chosen_)
     with pytest.raises(sv.SiftvoteError, match="one class"):
-        sv.BoostedStumpSelector().fit(X, y, y == 0)
+        sv.BoostedStumpSelector().fit(X, y, sample_weight=y == 0)
 
 
 def test_threads_change_nothing(monkeypatch):

@@ -19,12 +19,12 @@ def test_score_is_that_of_trees_fitted_on_the_training_rows_alone(columns, costs
     X, y = mixed_table(300, 3)
     labels, groups, rng = pd.factorize(y)[0], np.arange(300) % 60, stream(0)
     frequency, case = rng.integers(1, 4, 300).astype(float), rng.uniform(0.5, 2, 300)
-    rows = TrainingRows(as_table(X), labels, frequency, groups)
+    rows = TrainingRows(as_table(X).with_roles(weight=frequency, subject=groups), labels)
     scorer = TreeEvaluator(CHAID(costs=costs), 4, case).bind(rows, stream(1))
     credit, scores = np.eye(3) if costs is None else 1 - np.array(costs) / 4, []
     for train, test in Resampler(labels, groups).splits(4, stream(1)):
         tree = CHAID(costs=costs, predictors=columns).fit(
-            X.iloc[train], labels[train], frequency[train], case[train]
+            X.iloc[train], labels[train], sample_weight=frequency[train], case_weight=case[train]
         )
         scores.append(
             np.average(credit[labels[test], tree.predict(X.iloc[test])], weights=(frequency * case)[test])
@@ -43,9 +43,7 @@ def test_shared_nodes_score_as_trees_grown_afresh(n_columns, options, kept, monk
     X = rng.normal(labels[:, None] * rng.random(n_columns), size=(240, n_columns)).round()
     X[rng.random(X.shape) < 0.05], X[:, 5] = np.nan, 0
     X[:, 1] = X[:, 0]
-    scorer = TreeEvaluator(CHAID(**options), 2).bind(
-        TrainingRows(as_table(X), labels, np.ones(240)), stream(1)
-    )
+    scorer = TreeEvaluator(CHAID(**options), 2).bind(TrainingRows(as_table(X), labels), stream(1))
     for size in rng.integers(1, 9, 30):
         columns = np.sort(rng.choice(n_columns, size, replace=False))
         for fold in scorer.folds:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support import command
 
 import siftvote as sv
-from siftvote.recipes.catalog import RECIPES
+from siftvote.recipes.registry import RECIPES
 from siftvote.store.files import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "models"

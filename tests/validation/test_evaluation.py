@@ -19,7 +19,8 @@ from sklearn.svm import SVC
 from support import mixed_table, replicated_noise
 
 import siftvote as sv
-from siftvote.validation.metrics import Predictions
+from siftvote.data.roles import Roles
+from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 
 
@@ -34,7 +35,15 @@ def of_probabilities(truth, probabilities, priors=(0.5, 0.5), subjects=None):
         np.array(priors),
         np.ones(len(rows)),
     )
-    return Evaluation(np.arange(len(priors)), held_out, rows, subjects, "a test set", np.zeros(1), 0, True)
+    return Evaluation(
+        np.arange(len(priors)),
+        held_out,
+        Roles(subject=subjects),
+        "a test set",
+        np.zeros(1),
+        0,
+        is_test_set=True,
+    )
 
 
 def test_measures_agree_with_weka(shared):

@@ -3,7 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import joblib
@@ -59,6 +60,7 @@ def cluster_map(client: Any, call: Callable[[Any], Any], items: Sequence[Any]) -
     """`call(item)` in order. Batches grow to half a second, so that scheduling does not dominate."""
     import cloudpickle
     import dask.config
+    from distributed.comm import CommClosedError
 
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
@@ -83,5 +85,14 @@ def cluster_map(client: Any, call: Callable[[Any], Any], items: Sequence[Any]) -
             fair_share = (len(items) - sent) // (2 * n_slots)
             size = max(1, min(int(_BATCH_SECONDS / max(seconds_each, 1e-6)), fair_share))
             yield from results
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise SiftvoteError(
+            "The Dask scheduler was lost. Start it again and repeat the command, which goes on from the "
+            "last finished step."
+        ) from error
     finally:
-        client.cancel([*running, data])
+        if client.status == "running":
+            with suppress(OSError):
+                client.cancel([*running, data])

@@ -10,25 +10,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 
-from siftvote import __version__
+from siftvote.core.fingerprint import fingerprint
 from siftvote.core.plain import Flattener, Rebuilder
 
 
 class Journal:
     """One job's results, in order, in a SQLite file.
 
-    A job is known by a hash of its code's version, data, options and seeds, so that nothing else can
+    A job is known by a hash of its code, data, options and seeds, so that nothing else can
     pick its results up.
     """
 
     def __init__(
         self, path: str | PathLike[str], function: Callable[..., Any], shared: Any, items: Sequence[Any]
     ) -> None:
-        identity = (__version__, function.__module__, function.__qualname__, shared, items)
-        self._job = joblib.hash(identity, "sha1")
+        self._job = fingerprint((function, shared, items))
         self._path, self._opened, self.n_done = Path(path), ExitStack(), 0
         if self._path.exists():
             self.n_done = self._database.execute(

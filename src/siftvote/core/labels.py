@@ -1,6 +1,7 @@
-"""Checks on the labels and row weights that come with a table."""
+"""Checks on the labels, subjects and row weights that come with a table."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from sklearn.utils import column_or_1d
 from siftvote.core.errors import SiftvoteError, check_choice, unknown
 
 MAX_CLASSES = 1000
+#: None, "balanced", or weights by class.
+ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
 
 def as_values(values: Any) -> np.ndarray:
@@ -54,10 +57,24 @@ def require_two_classes(classes: np.ndarray) -> None:
         raise SiftvoteError(f"All rows are of one class, {str(classes[0])!r}. Give at least two classes.")
 
 
+def check_subjects(groups: Any, n_rows: int) -> np.ndarray:
+    subjects = as_values(groups)
+    if subjects.shape != (n_rows,):
+        raise SiftvoteError(
+            f"groups must have one value for each of the {n_rows} rows, not {subjects.shape}."
+        )
+    if (blank := pd.isna(subjects)).any():
+        raise SiftvoteError(f"Row {blank.argmax() + 1} has no group. Give every row its subject.")
+    if subjects.dtype.kind == "f" and (subjects % 1).any():
+        raise SiftvoteError(
+            "groups holds fractions, as weights do. Give weights as sample_weight=, and subjects as text "
+            "or whole numbers."
+        )
+    return subjects
+
+
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """Row weights as a new float array; all ones if there are none."""
-    if sample_weight is None:
-        return np.ones(n_rows)
+    """Row weights as a new float array."""
     weights = np.array(sample_weight, dtype=np.float64)
     if weights.shape != (n_rows,):
         raise SiftvoteError(f"sample_weight must have shape ({n_rows},), not {weights.shape}.")
@@ -77,7 +94,7 @@ def balanced(weights: np.ndarray, codes: np.ndarray, power: float = 1.0) -> np.n
 
 
 def with_class_weights(
-    weights: np.ndarray, class_weight: Any, classes: np.ndarray, codes: np.ndarray
+    weights: np.ndarray, class_weight: ClassWeight, classes: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
     """Row weights times those of their classes: None, "balanced" or a mapping by label."""
     if isinstance(class_weight, str):

@@ -1,25 +1,11 @@
 """Objects to JSON and plain arrays, and back, without running any code from the data."""
 
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from siftvote.core.errors import SiftvoteError
-from siftvote.core.stored_classes import MODULE_OF
-
-T = TypeVar("T", bound=type)
-
-
-def storable(cls: T) -> T:
-    """Mark a class that is saved as its name and its instance's attributes.
-
-    Those names are then part of the model format: renaming one needs a migration.
-    """
-    if MODULE_OF.get(cls.__name__) != cls.__module__:
-        raise TypeError(f"Add {cls.__name__} to core/stored_classes.py.")
-    return cls
+from siftvote.core.storable import stored_class, stored_class_of
 
 
 class Flattener:
@@ -55,17 +41,13 @@ class Flattener:
                 return {"objects": [self.flatten(item) for item in value.flat], "shape": value.shape}
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
-        name = type(value).__name__
-        if MODULE_OF.get(name) != type(value).__module__:
-            raise SiftvoteError(
-                f"A {name} cannot be saved as plain arrays. Use siftvote's own estimators, text or "
-                "numbers as labels, and a whole number as the seed."
-            )
-        return {"class": name, "state": {key: self.flatten(item) for key, item in vars(value).items()}}
+        stored = stored_class_of(value)
+        state = {key: self.flatten(item) for key, item in stored.state_of(value).items()}
+        return {"class": stored.tag, "version": stored.version, "home": stored.cls.__module__, "state": state}
 
 
 class Rebuilder:
-    """The inverse of `Flattener`. It sets attributes on storable classes and calls nothing of theirs."""
+    """The inverse of `Flattener`. It makes only storable classes, and calls no constructor."""
 
     def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
         self._read_array = read_array
@@ -93,6 +75,5 @@ class Rebuilder:
             return np.fromiter(items, dtype=object).reshape(node["shape"])
         if "array" in node:
             return self._read_array(node["array"])
-        instance: Any = object.__new__(getattr(import_module(MODULE_OF[node["class"]]), node["class"]))
-        vars(instance).update({key: self.rebuild(item) for key, item in node["state"].items()})
-        return instance
+        state = {key: self.rebuild(item) for key, item in node["state"].items()}
+        return stored_class(node["class"], node.get("home", "")).restored(state, node.get("version", 1))

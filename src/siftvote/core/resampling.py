@@ -1,32 +1,18 @@
 """The one resampler: folds, bootstraps and shuffles that keep each subject on one side."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.jit import kernel
-from siftvote.core.labels import as_values
+from siftvote.core.seeds import stream
+from siftvote.core.splitmix import random_below
 
 Split = tuple[np.ndarray, np.ndarray]
 
 
-def group_codes(groups: Any, n_rows: int) -> np.ndarray | None:
-    """Subjects numbered from 0 in order of appearance, or None where there are no groups."""
-    if groups is None:
-        return None
-    values = as_values(groups)
-    if values.shape != (n_rows,):
-        raise SiftvoteError(f"groups must have one value for each of the {n_rows} rows, not {values.shape}.")
-    codes = pd.factorize(values)[0]
-    if (codes < 0).any():
-        raise SiftvoteError(f"Row {np.argmax(codes < 0) + 1} has no group. Give every row its subject.")
-    return codes
-
-
 @kernel
-def _draw_counts(subjects: np.ndarray, stratum: np.ndarray, n_draws: int, state: np.uint64) -> np.ndarray:
+def _draw_counts(subjects: np.ndarray, stratum: np.ndarray, n_draws: int, state: np.ndarray) -> np.ndarray:
     """A kernel, because every member of an ensemble draws these, and threads would queue for the GIL."""
     counts = np.empty((n_draws, len(subjects)), np.int32)
     present, drawn, members = (
@@ -49,9 +35,7 @@ def _draw_counts(subjects: np.ndarray, stratum: np.ndarray, n_draws: int, state:
                 for k in range(size):
                     drawn[members[k]] = 0
                 for _ in range(size):
-                    # The high half of Knuth's 64-bit congruential generator, scaled to the stratum.
-                    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                    pick = members[((state >> np.uint64(32)) * np.uint64(size)) >> np.uint64(32)]
+                    pick = members[random_below(state, size)]
                     n_in_bag += drawn[pick] == 0
                     drawn[pick] += 1
                 if size == 1:
@@ -65,15 +49,14 @@ def _draw_counts(subjects: np.ndarray, stratum: np.ndarray, n_draws: int, state:
 class Resampler:
     """Draws splits of one labelled table, within classes and by subject.
 
-    A row with no groups is a subject of its own. A subject with several labels is stratified by the
+    Without `subjects`, a row is a subject of its own. A subject with several labels is stratified by the
     rarest of them, which spreads scarce classes over the folds.
     """
 
-    def __init__(self, labels: np.ndarray, groups: Any = None) -> None:
+    def __init__(self, labels: np.ndarray, subjects: np.ndarray | None = None) -> None:
         self.labels = labels
         codes = pd.factorize(labels)[0]
-        subjects = group_codes(groups, len(labels))
-        self.subject_of_row = np.arange(len(labels)) if subjects is None else subjects
+        self.subject_of_row = np.arange(len(labels)) if subjects is None else pd.factorize(subjects)[0]
         self.n_subjects = int(self.subject_of_row.max()) + 1
         rank = np.argsort(np.argsort(np.bincount(codes), kind="stable"))[codes]
         self.stratum = np.full(self.n_subjects, rank.max())
@@ -104,7 +87,7 @@ class Resampler:
         A class with two or more subjects has some in the bag and some out of it in every draw.
         """
         subjects = self.subject_of_row if rows is None else self.subject_of_row[rows]
-        return _draw_counts(subjects, self.stratum, n_draws, np.uint64(rng.bit_generator.random_raw()))
+        return _draw_counts(subjects, self.stratum, n_draws, rng.bit_generator.random_raw(1))
 
     def thinned(self, n_rows: int, rng: np.random.Generator, least: int = 10) -> np.ndarray:
         """About `n_rows` sorted rows, each class keeping its share but at least `least` rows."""
@@ -136,6 +119,10 @@ class Resampler:
             shuffled[rows] = self.labels[donors[subjects[rows]]]
         return shuffled
 
+    def repeated_splits(self, n_folds: int, n_repeats: int, seed: int, key: int) -> list[Split]:
+        """The `splits` of each repeat in turn."""
+        return [split for r in range(n_repeats) for split in self.splits(n_folds, stream(seed, key, r))]
+
 
 def mean_and_error(values: np.ndarray, weights: np.ndarray, subjects: np.ndarray) -> tuple[float, float]:
     """A weighted mean, and its standard error with subjects as the independent units."""
@@ -143,3 +130,8 @@ def mean_and_error(values: np.ndarray, weights: np.ndarray, subjects: np.ndarray
     return float(mean), float(
         np.linalg.norm(np.bincount(subjects, weights * (values - mean))) / weights.sum()
     )
+
+
+def shares_a_subject(splits: list[Split], subjects: np.ndarray) -> bool:
+    codes = pd.factorize(subjects)[0]
+    return any(np.isin(codes[train], codes[test]).any() for train, test in splits)

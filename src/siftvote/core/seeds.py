@@ -1,7 +1,7 @@
 """Random streams that depend on a seed and a task's number, never on the order in which tasks run."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -10,9 +10,10 @@ from sklearn.utils import check_random_state
 from siftvote.core.errors import check_count
 
 SEED_LIMIT = 2**31 - 1
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
-def root_seed(random_state: Any) -> int:
+def root_seed(random_state: Seed) -> int:
     """One integer from any of scikit-learn's forms of `random_state`, or from a NumPy generator."""
     if isinstance(random_state, Integral):
         return check_count("The seed", random_state, least=0)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +29,3 @@ class Roles:
     def take(self, rows: np.ndarray | slice) -> "Roles":
         taken = {name: values[rows] for name, values in vars(self).items() if values is not None}
         return replace(self, **taken) if taken else self
-
-    @property
-    def subject_codes(self) -> np.ndarray | None:
-        """Subjects numbered from 0 in order of appearance."""
-        return None if self.subject is None else pd.factorize(self.subject)[0]

@@ -8,11 +8,12 @@ import pandas as pd
 from pandas.api import types
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.core.text import listing
 
 NUMERIC, NOMINAL, ORDINAL = 0, 1, 2
 BLANK, UNSEEN = -1, -2
+_MOST_CODES, _SAMPLED_LEVELS = 20, 1000
 
 
 def _is_number(dtype: Any) -> bool:
@@ -28,6 +29,22 @@ def _number_columns(frame: pd.DataFrame) -> np.ndarray:
     return np.array([answers[dtype] for dtype in dtypes], dtype=bool)
 
 
+def _are_measurements(distinct: Any, name: Any) -> bool:
+    """Whether text spells measured numbers. A few whole numbers, or ones padded with zeros, are codes."""
+    texts = pd.Series(distinct[:_SAMPLED_LEVELS], dtype=object).astype(str).str.strip()
+    numbers = pd.to_numeric(texts, errors="coerce")
+    has_fractions = (numbers % 1 > 0).any()
+    if texts.str.match(r"0\d").any() or not (has_fractions or numbers.count() > _MOST_CODES):
+        return False
+    words = texts[numbers.isna() & (texts != "")]
+    if len(words) and numbers.count() > _MOST_CODES and len(words) <= 0.1 * len(texts):
+        raise SiftvoteError(
+            f"Column {name!r} holds numbers as text, with {listing(words, 3)} among them. Convert it, let "
+            "read_table or Study read it, or make it a categorical if these are codes."
+        )
+    return not len(words)
+
+
 def _levels(column: pd.Series) -> list[Any] | None:
     """A column's categories, or None if it holds numbers or dates."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -37,6 +54,8 @@ def _levels(column: pd.Series) -> list[Any] | None:
     else:
         distinct = column.dropna().unique()
         if types.infer_dtype(distinct) in {"integer", "floating", "mixed-integer-float", "decimal", "empty"}:
+            return None
+        if _are_measurements(distinct, column.name):
             return None
         found = sorted(distinct.tolist(), key=str)
     return [level if isinstance(level, str | int | float) else str(level) for level in found]
@@ -73,7 +92,7 @@ class Schema:
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Schema":
-        """Text, booleans and categoricals are nominal, and ordered categoricals are ordinal."""
+        """Words, booleans and categoricals are nominal, and ordered categoricals are ordinal."""
         if 0 in frame.shape:
             raise SiftvoteError(f"The table has {len(frame)} rows and {frame.shape[1]} feature columns.")
         if (names := _names(frame)) is None:
@@ -106,6 +125,11 @@ class Schema:
         dates = tuple(np.flatnonzero(np.isin(kept, self.dates)).tolist()) if self.dates else ()
         return Schema(self.names[kept], self.named, kinds, levels, dates)
 
+    def matches_by_name(self, values: Any) -> bool:
+        if not isinstance(values, pd.DataFrame):
+            return False
+        return _names(values) is not None or bool(pd.Index(self.names).isin(values.columns.astype(str)).all())
+
     def align(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The frame's columns in this order: by name where both sides have names, else by position."""
         names = _names(frame)
@@ -113,9 +137,9 @@ class Schema:
             is_shuffled = names is not None and set(frame.columns) == set(range(frame.shape[1]))
             return frame.sort_index(axis=1) if is_shuffled else frame
         if names is None:
-            names = frame.columns.astype(str)
-            if not pd.Index(self.names).isin(names).all():
+            if not self.matches_by_name(frame):
                 return frame
+            names = frame.columns.astype(str)
         if np.array_equal(names.to_numpy(dtype=object), self.names):
             return frame
         wanted = pd.Index(self.names)
@@ -134,6 +158,11 @@ class Schema:
         known = [position.get(value, position.get(_spelling(value), UNSEEN)) for value in distinct.tolist()]
         return np.array([*known, BLANK], dtype=np.int32)[found]
 
+    def unseen(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """For each column of an aligned frame that has any, the first category that training never saw."""
+        found = ((j, self.codes(j, frame.iloc[:, j]) == UNSEEN) for j in self.levels)
+        return {self.names[j]: frame.iloc[new.argmax(), j] for j, new in found if new.any()}
+
     def numbers(self, j: int, column: pd.Series) -> np.ndarray:
         """Numeric column j as floats. Dates count days since 1970."""
         if column.dtype.kind == "M":
@@ -145,7 +174,7 @@ class Schema:
             column = column / pd.Timedelta(days=1)
         if not _is_number(column.dtype):
             parsed = pd.to_numeric(column.astype(object), errors="coerce")
-            if (text := (parsed.isna() & column.notna()).to_numpy()).any():
+            if (text := (parsed.isna() & column.notna() & (column != "")).to_numpy(dtype=bool)).any():
                 row = int(text.argmax())
                 raise SiftvoteError(
                     f"Column {self.names[j]!r} held numbers in training, but row {row + 1} has "

@@ -1,19 +1,24 @@
 """The one place where a table becomes numbers."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_array
 
 from siftvote.core.errors import SiftvoteError, infinite_cell
+from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import BLANK, ORDINAL, Schema, check_width
+
+MAX_CELLS = 500_000_000
 
 
 @dataclass(eq=False)
-class Table:
+class Table(Rows):
     """Checked rows as one float64 matrix: categories are codes from 0, and NaN is missing.
 
     Estimators hand these to one another, so that a DataFrame is converted once. `values` may be the
@@ -23,23 +28,17 @@ class Table:
     values: np.ndarray
     schema: Schema
 
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.values.shape
-
     @cached_property
-    def gappy(self) -> np.ndarray:
+    def has_blanks(self) -> np.ndarray:
         """True for each column that has a blank."""
         return np.isnan(self.values.sum(axis=0))
 
-    def take(self, rows: Any) -> "Table":
-        return Table(self.values[rows], self.schema)
+    def with_values(self, values: np.ndarray, schema: Schema | None = None) -> "Table":
+        """The same rows, with their roles, in other numbers or columns."""
+        return Table(values, schema or self.schema, roles=self.roles)
 
     def select(self, columns: np.ndarray) -> "Table":
-        return Table(np.ascontiguousarray(self.values[:, columns]), self.schema.select(columns))
+        return self.with_values(np.ascontiguousarray(self.values[:, columns]), self.schema.select(columns))
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.values, columns=self.schema.names if self.schema.named else None)
@@ -52,59 +51,63 @@ class Table:
         return frame
 
     def for_library(self) -> pd.DataFrame | np.ndarray:
-        """The rows in the form that the user gave, for an estimator that is not ours."""
         return self.to_frame() if self.schema.named or self.schema.kinds.any() else self.values
 
 
-def _holds_text(X: Any) -> bool:
-    if isinstance(X, list):
-        X = np.array(X, dtype=object)
+def _holds_text(values: Any) -> bool:
     return (
-        isinstance(X, np.ndarray)
-        and X.ndim == 2
-        and X.dtype == object
-        and any(isinstance(cell, str) for cell in X.flat)
+        values.ndim == 2
+        and values.dtype.kind in "OU"
+        and any(isinstance(cell, str) for cell in np.asarray(values).flat)
     )
 
 
-def as_table(X: Any, schema: Schema | None = None, owner: str = "the model") -> Table:
-    """A DataFrame, array or Table as a Table. With a `schema`, its columns are matched to that."""
+def _dense(values: Any) -> Any:
+    if not sparse.issparse(values):
+        return values
+    if (n_cells := int(np.prod(values.shape, dtype=object))) > MAX_CELLS:
+        raise SiftvoteError(
+            f"The sparse table has {n_cells:,} cells and the limit is {MAX_CELLS:,}. Leave out rare columns."
+        )
+    return values.toarray()
+
+
+def warn_of_guesses(values: Any, schema: Schema, owner: str) -> None:
+    """Say what a caller's new rows leave to chance: columns without names, and unseen categories."""
+    if schema.named and not schema.matches_by_name(values):
+        warnings.warn(
+            f"X does not have valid feature names, but {owner} was fitted with feature names. Its columns "
+            "are taken in the training order.",
+            stacklevel=4,
+        )
+    if schema.levels and values.ndim == 2 and (unseen := schema.unseen(schema.align(pd.DataFrame(values)))):
+        examples = ", ".join(f"{value!r} in {name!r}" for name, value in list(unseen.items())[:5])
+        warnings.warn(f"Categories that training never saw count as missing: {examples}.", stacklevel=4)
+
+
+def as_table(X: Data, schema: Schema | None = None, owner: str = "the model") -> Table:
+    """Any kind of table as a Table, with its roles. With a `schema`, its columns are matched to that."""
     if isinstance(X, Table):
         if schema is None or X.schema is schema:
             return X
         if X.schema.levels == schema.levels and np.array_equal(X.schema.names, schema.names):
-            return Table(X.values, schema)
-        X = X.to_frame()
-    if isinstance(X, pd.DataFrame) or _holds_text(X) or (schema is not None and schema.levels):
-        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+            return X.with_values(X.values, schema)
+        X = Rows(X.to_frame(), roles=X.roles)
+    rows, known = as_rows(X), schema
+    given, roles = _dense(rows.values), rows.roles
+    if isinstance(given, pd.DataFrame) or _holds_text(given) or (schema is not None and schema.levels):
+        frame = given if isinstance(given, pd.DataFrame) else pd.DataFrame(given)
         frame, schema = (frame, Schema.of(frame)) if schema is None else (schema.align(frame), schema)
         check_width(frame.shape[1], schema, owner)
-        values = schema.encode(frame)
+        values, roles = schema.encode(frame), replace(roles, id=rows.ids)
     else:
-        values = check_array(X, dtype=np.float64, order="C", ensure_all_finite=False, estimator=owner)
+        values = check_array(given, dtype=np.float64, order="C", ensure_all_finite=False, estimator=owner)
         schema = schema or Schema.numeric(values.shape[1])
         check_width(values.shape[1], schema, owner)
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise infinite_cell(schema.names[column], row)
+    if known is not None and not isinstance(X, Rows):
+        warn_of_guesses(given, known, owner)
     # One kind of array, so that Numba compiles each kernel once.
-    return Table(np.require(values, requirements=["C", "W"]), schema)
-
-
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Rows of a Table, DataFrame, Series or array. None stays None."""
-    if X is None:
-        return None
-    if isinstance(X, Table | pd.DataFrame | pd.Series):
-        return X.take(rows)
-    return X[rows] if hasattr(X, "shape") else np.asarray(X)[rows]
-
-
-def row_ids(X: Any, ids: Any = None) -> np.ndarray:
-    """The given ids, or else a DataFrame's index or the rows' positions."""
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    if ids is None:
-        return X.index.to_numpy() if isinstance(X, pd.DataFrame) else np.arange(n_rows)
-    if len(ids) != n_rows:
-        raise SiftvoteError(f"There are {n_rows} rows but {len(ids)} ids. Give one id per row.")
-    return np.asarray(ids)
+    return Table(np.require(values, requirements=["C", "W"]), schema, roles=roles)

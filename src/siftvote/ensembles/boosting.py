@@ -1,19 +1,20 @@
 """AdaBoost.M1 and MultiBoost over any classifier."""
 
-from itertools import count
+import itertools
 from math import ceil, sqrt
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from siftvote.core.errors import check_choice, check_count
-from siftvote.core.plain import storable
-from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.data.table import Table, take_rows
+from siftvote.core.storable import storable
+from siftvote.core.text import count
+from siftvote.data.table import Table
 from siftvote.ensembles.boosting_loop import boost, vote_probabilities
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, predict_nested, probabilities_nested, takes_weights
+from siftvote.estimators.parts import describe
 
 
 def _weighted_resample(codes: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -48,6 +49,14 @@ class AdaBoostM1(TableClassifier):
     'all rounds were built'
     """
 
+    estimators_: list[Any]
+    n_rounds_: int
+    stop_reason_: str
+    estimator_weights_: np.ndarray
+    estimator_errors_: np.ndarray
+    row_emphasis_: np.ndarray
+    _algorithm_name = "AdaBoost.M1"
+
     def __init__(
         self,
         estimator: Any,
@@ -65,10 +74,9 @@ class AdaBoostM1(TableClassifier):
         self.learning_rate = learning_rate
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         check_choice("voting", self.voting, ["hard", "soft"])
-        table, codes, weights = self._learn(X, y, sample_weight)
-        subjects = group_codes(groups, len(table))
+        weights = table.weights
         rng = stream(root_seed(self.random_state))
         labels = self.classes_[codes]
         weighable = takes_weights(self.estimator)
@@ -76,12 +84,12 @@ class AdaBoostM1(TableClassifier):
         def fit_round(current: np.ndarray) -> tuple[Any, np.ndarray]:
             member = seeded_clone(self.estimator, rng)
             if weighable:
-                fit_nested(member, table, labels, subjects, current)
+                fit_nested(member, table.with_roles(weight=current), labels)
             else:
                 rows = _weighted_resample(codes, current, rng)
                 # Copies of a row are one subject, so that the member's own splits keep them together.
-                copies_of = rows if subjects is None else take_rows(subjects, rows)
-                fit_nested(member, table.take(rows), labels[rows], copies_of)
+                copies_of = rows if table.roles.subject is None else table.roles.subject[rows]
+                fit_nested(member, table.take(rows).with_roles(subject=copies_of, weight=None), labels[rows])
             return member, self._predicted_codes(member, table)
 
         restarts = self._restarts(weights, rng)
@@ -100,7 +108,6 @@ class AdaBoostM1(TableClassifier):
         self.n_rounds_ = len(committee.members)
         self.stop_reason_ = committee.stop_reason
         self.row_emphasis_ = committee.row_emphasis
-        return self
 
     def _restarts(self, weights: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
         return {}
@@ -128,6 +135,11 @@ class AdaBoostM1(TableClassifier):
             return tally / tally.sum(axis=1, keepdims=True)
         return vote_probabilities(tally, len(self.estimators_))
 
+    def describe(self) -> str:
+        return (
+            f"{count(self.n_rounds_, 'round')} of {self._algorithm_name} over {describe(self.estimators_[0])}"
+        )
+
 
 @storable
 class MultiBoost(AdaBoostM1):
@@ -136,6 +148,8 @@ class MultiBoost(AdaBoostM1):
     `n_committees="auto"` is the root of `n_rounds`. A round with no error, or a discarded one, also starts
     a new sub-committee; the fit gives up after `n_rounds` discards. The rest is as in `AdaBoostM1`.
     """
+
+    _algorithm_name = "MultiBoost (Webb)"
 
     def __init__(
         self,
@@ -162,7 +176,7 @@ class MultiBoost(AdaBoostM1):
         n_rounds = check_count("n_rounds", self.n_rounds)
         wanted = round(sqrt(n_rounds)) if self.n_committees == "auto" else self.n_committees
         n_committees = min(check_count("n_committees", wanted), n_rounds)
-        discards = count(1)
+        discards = itertools.count(1)
         return {
             "restart": lambda: weights * rng.exponential(size=len(weights)),
             "restart_after": {ceil(k * n_rounds / n_committees) for k in range(1, n_committees)},

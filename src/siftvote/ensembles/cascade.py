@@ -1,6 +1,7 @@
 """A cascade of classifiers for finding a rare class."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +11,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive, unknown
-from siftvote.core.labels import encode_labels, require_two_classes
+from siftvote.core.labels import encode_labels
 from siftvote.core.parallel import check_stop
-from siftvote.core.plain import storable
-from siftvote.core.resampling import Resampler, group_codes
+from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.core.text import listing
-from siftvote.data.table import take_rows
+from siftvote.core.storable import storable
+from siftvote.core.text import count, listing
+from siftvote.data.rows import Rows, as_rows
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, input_for, probabilities_nested
+from siftvote.estimators.parts import describe
 from siftvote.images.stack import as_stack, is_stack
 
 # One of this many folds is kept for setting thresholds.
@@ -55,6 +57,12 @@ class Cascade(TableClassifier):
     True
     """
 
+    on_images_: bool
+    estimators_: list[Any]
+    positive_: Any
+    thresholds_: np.ndarray
+    validation_counts_: np.ndarray
+
     def __init__(
         self,
         estimator: Any,
@@ -78,16 +86,17 @@ class Cascade(TableClassifier):
         tags.input_tags.three_d_array = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # type: ignore[override]
         templates = self._templates()
-        self.on_images_ = is_stack(X)
-        rows = as_stack(X) if self.on_images_ else self._learn_table(X)
-        codes, is_positive = self._learn_classes(y, len(rows))
-        subjects = group_codes(groups, len(rows))
+        rows = as_rows(X, y, groups)
+        self.on_images_ = is_stack(rows)
+        rows = replace(rows, values=as_stack(rows)) if self.on_images_ else self._learn_table(rows)
+        codes = self._learn_classes(y, len(rows))
+        is_positive = self._learn_positive(codes)
         rng = stream(root_seed(self.random_state))
-        held_out = _validation_rows(is_positive, subjects, rng)
+        held_out = _validation_rows(is_positive, rows.roles.subject, rng)
 
-        self.estimators_: list[Any] = []
+        self.estimators_ = []
         thresholds: list[float] = []
         alive = np.ones(len(rows), dtype=bool)
         counts = [np.bincount(is_positive[held_out], minlength=2)]
@@ -100,10 +109,10 @@ class Cascade(TableClassifier):
             training = np.sort(np.append(positives, rng.permutation(negatives)[: len(positives)]))
             stage = seeded_clone(template, rng)
             labels = self.classes_[codes[training]]
-            fit_nested(stage, take_rows(rows, training), labels, take_rows(subjects, training))
+            fit_nested(stage, rows.take(training), labels)
 
             scores = np.full(len(rows), -np.inf)
-            scores[alive] = self._scores(stage, take_rows(rows, np.flatnonzero(alive)))
+            scores[alive] = self._scores(stage, rows.take(np.flatnonzero(alive)))
             threshold = self._threshold(scores[alive & held_out], is_positive[alive & held_out])
             passed = np.bincount(is_positive[held_out & (scores >= threshold)], minlength=2)
             if passed[0] == counts[-1][0]:
@@ -129,9 +138,7 @@ class Cascade(TableClassifier):
             raise SiftvoteError("The list of estimators is empty. Give at least one.")
         return [given[min(k, len(given) - 1)] for k in range(check_count("n_stages", self.n_stages))]
 
-    def _learn_classes(self, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        self.classes_, codes = encode_labels(y, n_rows)
-        require_two_classes(self.classes_)
+    def _learn_positive(self, codes: np.ndarray) -> np.ndarray:
         classes = self.classes_.tolist()
         if len(classes) > 2:
             raise SiftvoteError(
@@ -141,7 +148,7 @@ class Cascade(TableClassifier):
         if self.positive is not None and self.positive not in classes:
             raise unknown("class", self.positive, classes)
         self.positive_ = classes[int(codes.mean() <= 0.5)] if self.positive is None else self.positive
-        return codes, codes == classes.index(self.positive_)
+        return codes == classes.index(self.positive_)
 
     @property
     def _sign(self) -> int:
@@ -189,11 +196,11 @@ class Cascade(TableClassifier):
     def _run(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """How many stages each row meets, and how far above the last one's threshold it scores."""
         check_is_fitted(self)
-        rows = as_stack(X) if self.on_images_ else self._read_table(X)
+        rows = Rows(as_stack(X)) if self.on_images_ else self._read_table(X)
         n_met, margins = np.zeros(len(rows), dtype=np.intp), np.zeros(len(rows))
         for stage, threshold in zip(self.estimators_, self.thresholds_, strict=True):
             if len(alive := np.flatnonzero(margins >= 0)):
-                margins[alive] = self._scores(stage, take_rows(rows, alive)) - threshold
+                margins[alive] = self._scores(stage, rows.take(alive)) - threshold
                 n_met[alive] += 1
         return n_met, margins
 
@@ -209,6 +216,11 @@ class Cascade(TableClassifier):
     def predict(self, X: Any) -> np.ndarray:
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(np.intp)]
+
+    def describe(self) -> str:
+        return (
+            f"a cascade of {count(len(self.estimators_), 'stage')}, the first {describe(self.estimators_[0])}"
+        )
 
 
 @np.errstate(invalid="ignore")

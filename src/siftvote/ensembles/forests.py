@@ -1,6 +1,6 @@
 """Random forests from scikit-learn and boosted trees from LightGBM, kept as plain arrays."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -9,10 +9,11 @@ from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
 from siftvote.core.labels import with_class_weights
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, stream
-from siftvote.estimators.base import TableClassifier
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.tree_arrays import TreeArrays, as_tree_input
 from siftvote.preprocessing.preparation import Preparation
 
@@ -25,12 +26,12 @@ _BATCH = 10
 class _TreeModel(TableClassifier):
     class_weight: Any
     trees_: TreeArrays
+    preparation_: Preparation
 
-    def _learn_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        table, codes, weights = self._learn(X, y, sample_weight)
+    def _learn_rows(self, table: Table, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Trees compare in single precision, where an offset or one huge code would merge ordinary values.
         self.preparation_ = Preparation(scale="robust").fit_table(table)
-        weights = with_class_weights(weights, self.class_weight, self.classes_, codes)
+        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
         return as_tree_input(self.preparation_.transform_table(table).values), codes, weights
 
     def _totals(self, X: Any) -> np.ndarray:
@@ -46,6 +47,8 @@ class Forest(_TreeModel):
     Brier score. `setting_` holds the two. By default there are 500 trees, or 200 if tuning chose more
     columns: such trees are slower and more alike, so further ones add less.
     """
+
+    setting_: tuple[Any, int]
 
     def __init__(
         self,
@@ -66,16 +69,15 @@ class Forest(_TreeModel):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        data, seed = self._learn_rows(X, y, sample_weight), root_seed(self.random_state)
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        data, seed = self._learn_rows(table, codes), root_seed(self.random_state)
         self.setting_ = (self.max_features, check_count("min_leaf", self.min_leaf))
         n_trees = 500
         if self.max_features == "tuned":
-            self.setting_ = self._tune(*data, groups, seed)
+            self.setting_ = self._tune(*data, table.roles.subject, seed)
             n_trees = 200 if self.setting_[0] ** 2 > data[0].shape[1] else n_trees
         n_trees = n_trees if self.n_trees is None else check_count("n_trees", self.n_trees)
         self.trees_ = self._grow(*data, self.setting_, n_trees, seed)
-        return self
 
     def _grow(
         self,
@@ -138,9 +140,12 @@ class Forest(_TreeModel):
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._totals(X) / len(self.trees_.roots)
 
+    def describe(self) -> str:
+        return f"a random forest of {len(self.trees_.roots):,} trees"
+
 
 @storable
-class BoostedTrees(_TreeModel):
+class BoostedTrees(WithoutGroups, _TreeModel):
     """LightGBM's gradient-boosted trees, on one thread, with rows and columns sampled."""
 
     def __init__(
@@ -158,11 +163,10 @@ class BoostedTrees(_TreeModel):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         self.trees_ = TreeArrays.from_lightgbm(
-            self._booster(*self._learn_rows(X, y, sample_weight)), len(self.classes_)
+            self._booster(*self._learn_rows(table, codes)), len(self.classes_)
         )
-        return self
 
     def _booster(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> Any:
         import lightgbm
@@ -196,3 +200,6 @@ class BoostedTrees(_TreeModel):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return softmax(self._totals(X), axis=1)
+
+    def describe(self) -> str:
+        return "gradient-boosted trees (LightGBM)"

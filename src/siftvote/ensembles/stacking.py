@@ -8,13 +8,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
-from siftvote.core.plain import storable
-from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.data.table import take_rows
+from siftvote.core.storable import storable
+from siftvote.data.rows import Rows
+from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
+from siftvote.estimators.parts import describe
 from siftvote.estimators.routing import SubjectFolds
+from siftvote.learners.weights import rows_with_weight
 
 
 class _Delegate(ClassifierMixin, BaseEstimator):
@@ -53,6 +55,9 @@ class Stacking(TableClassifier):
     6
     """
 
+    estimators_: list[Any]
+    meta_learner_: Any
+
     def __init__(
         self, estimators: Sequence[Any], meta_learner: Any, *, n_folds: int = 5, random_state: Any = None
     ) -> None:
@@ -61,27 +66,20 @@ class Stacking(TableClassifier):
         self.n_folds = n_folds
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         from sklearn.ensemble import StackingClassifier
 
         if not len(self.estimators):
             raise SiftvoteError("Stacking needs at least one estimator.")
-        table, codes, weights = self._learn(X, y, sample_weight)
-        used = np.flatnonzero(weights)
-        given = (
-            self.classes_[codes],
-            group_codes(groups, len(table)),
-            None if sample_weight is None else weights,
-        )
+        table, codes = rows_with_weight(table, codes)
+        used = np.arange(len(table))
         n_classes, rng = len(self.classes_), stream(root_seed(self.random_state))
 
-        def fit_on(estimator: Any, inputs: Any, rows: np.ndarray) -> Any:
+        def fit_on(estimator: Any, inputs: Rows, rows: np.ndarray) -> Any:
             check_stop()
             if len(rows) < len(used) and not np.ptp(codes[rows]):
                 raise SiftvoteError("Stacking needs two classes in every fold. Give each class two subjects.")
-            return fit_nested(
-                seeded_clone(estimator, rng), inputs, *(take_rows(part, rows) for part in given)
-            )
+            return fit_nested(seeded_clone(estimator, rng), inputs, self.classes_[codes[rows]])
 
         # The library is handed row numbers in place of rows.
         def member(estimator: Any) -> _Delegate:
@@ -93,16 +91,24 @@ class Stacking(TableClassifier):
 
         stack = StackingClassifier(
             [(str(k), member(estimator)) for k, estimator in enumerate(self.estimators)],
-            _Delegate(lambda held_out: fit_on(self.meta_learner, held_out, used), None, n_classes),
-            cv=SubjectFolds(check_count("n_folds", self.n_folds, least=2), take_rows(given[1], used), rng),
+            _Delegate(
+                lambda held_out: fit_on(self.meta_learner, Rows(held_out, roles=table.roles), used),
+                None,
+                n_classes,
+            ),
+            cv=SubjectFolds(check_count("n_folds", self.n_folds, least=2), table.roles.subject, rng),
             stack_method="predict_proba",
-        ).fit(used[:, None], codes[used])
+        ).fit(used[:, None], codes)
         self.estimators_ = [delegate.model_ for delegate in stack.estimators_]
         self.meta_learner_ = stack.final_estimator_.model_
-        return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         table = self._read_table(X)
         first = int(len(self.classes_) == 2)  # Of two classes, the library keeps only the second's column.
         inputs = [probabilities_nested(model, table, self.classes_)[:, first:] for model in self.estimators_]
         return probabilities_nested(self.meta_learner_, np.hstack(inputs), self.classes_)
+
+    def describe(self) -> str:
+        return (
+            f"a stack of {' and '.join(map(describe, self.estimators_))} under {describe(self.meta_learner_)}"
+        )

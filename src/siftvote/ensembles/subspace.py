@@ -1,19 +1,20 @@
 """An ensemble whose members each select their own columns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import parallel_map
-from siftvote.core.plain import storable
-from siftvote.core.resampling import Resampler, group_codes
+from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested, takes_weights
+from siftvote.estimators.parts import describe
 from siftvote.learners.weights import rows_with_weight
 
 
@@ -41,6 +42,10 @@ class SubspaceEnsemble(TableClassifier):
     [0.0, 0.0, 1.0, 1.0]
     """
 
+    first_selector_: Any
+    subsets_: list[np.ndarray]
+    estimators_: list[Any]
+
     def __init__(
         self,
         estimator: Any,
@@ -58,37 +63,34 @@ class SubspaceEnsemble(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         numbers = range(check_count("n_members", self.n_members))
-        table, codes, weights = self._learn(X, y, sample_weight)
-        subjects = group_codes(groups, len(table))
-        table, codes, weights, subjects = rows_with_weight(weights, table, codes, weights, subjects)
-        given = (self.classes_[codes], subjects, None if sample_weight is None else weights)
+        table, codes = rows_with_weight(table, codes)
         seed = root_seed(self.random_state)
-        members = list(parallel_map(self._fit_member, numbers, seed, table, *given, n_jobs=self.n_jobs))
+        members = list(
+            parallel_map(self._fit_member, numbers, seed, table, self.classes_[codes], n_jobs=self.n_jobs)
+        )
         self.first_selector_ = members[0][0]
         self.subsets_ = [np.flatnonzero(selector.get_support()) for selector, _ in members]
         self.estimators_ = [estimator for _, estimator in members]
-        return self
 
-    def _fit_member(
-        self, seed: int, table: Table, labels: np.ndarray, groups: Any, weights: Any, number: int
-    ) -> tuple[Any, Any]:
+    def _fit_member(self, seed: int, table: Table, labels: np.ndarray, number: int) -> tuple[Any, Any]:
         rng = stream(seed, number)
-        resampler = Resampler(labels, groups)
+        resampler = Resampler(labels, table.roles.subject)
         counts = resampler.bootstraps(1, rng)[0]
         selector = seeded_clone(self.selector, rng)
         if takes_weights(selector):
             rows = np.flatnonzero(counts)
-            row_weights = (counts if weights is None else counts * weights)[rows]
+            row_weights = (counts * table.weights)[rows]
         else:
             rows, row_weights = np.arange(len(table)).repeat(counts), None
         # Copies of a row are one subject, so that the selector's own folds keep them together.
-        fit_nested(selector, table.take(rows), labels[rows], resampler.subject_of_row[rows], row_weights)
+        drawn = table.take(rows).with_roles(subject=resampler.subject_of_row[rows], weight=row_weights)
+        fit_nested(selector, drawn, labels[rows])
         columns = np.flatnonzero(selector.get_support())
         varied = {name: values[number % len(values)] for name, values in (self.vary or {}).items()}
         estimator = seeded_clone(self.estimator, rng).set_params(**varied)
-        return selector, fit_nested(estimator, table.select(columns), labels, groups, weights)
+        return selector, fit_nested(estimator, table.select(columns), labels)
 
     @property
     def selection_frequency_(self) -> np.ndarray:
@@ -101,3 +103,12 @@ class SubspaceEnsemble(TableClassifier):
         for columns, estimator in zip(self.subsets_, self.estimators_, strict=True):
             summed += probabilities_nested(estimator, table.select(columns), self.classes_)
         return summed / len(self.estimators_)
+
+    def describe(self) -> str:
+        return (
+            f"the average of {len(self.estimators_)} members, such as {describe(self.estimators_[0])}, "
+            f"each on its own features from {describe(self.first_selector_)}"
+        )
+
+    def kept_columns(self) -> np.ndarray:
+        return self.schema_.names[np.concatenate(self.subsets_)]

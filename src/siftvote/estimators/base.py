@@ -1,25 +1,30 @@
-"""What all of siftvote's estimators on tables have in common."""
+"""What all of siftvote's estimators have in common."""
 
+from dataclasses import replace
 from inspect import signature
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.labels import check_weights, encode_labels, require_two_classes
+from siftvote.core.labels import encode_labels, require_two_classes
+from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import Schema
 from siftvote.data.table import Table, as_table
+from siftvote.estimators.parts import Part
 
 
-class TableEstimator(BaseEstimator):
-    """Takes a DataFrame, an array or a Table, with nominal columns and missing values.
+class TableEstimator(Part, BaseEstimator):
+    """Takes any data frame, an array or a Table, with nominal columns and missing values.
 
-    One that transforms also has `transform_table(table) -> Table`, which skips the way back to pandas.
+    A subclass annotates each attribute that `fit` sets: those are what a model file keeps.
     """
 
     schema_: Schema
+    _sklearn_output_config: dict[str, str]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -29,7 +34,7 @@ class TableEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     @property
@@ -42,27 +47,83 @@ class TableEstimator(BaseEstimator):
             raise AttributeError("The estimator was fitted on columns without names.")
         return self.schema_.names
 
-    def _learn_table(self, X: Any) -> Table:
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: ArrayLike | None) -> None:
+        """SHAP sets this to None on its own copy of a model, before it passes arrays."""
+        known = self.schema_.names if names is None else np.asarray(names, dtype=object)
+        self.schema_ = replace(self.schema_, names=known, named=names is not None)
+
+    def _learn_table(self, X: Data) -> Table:
         table = as_table(X, owner=type(self).__name__)
         self.schema_ = table.schema
         return table
 
-    def _read_table(self, X: Any) -> Table:
+    def _read_table(self, X: Data) -> Table:
         check_is_fitted(self)
         return as_table(X, self.schema_, type(self).__name__)
 
 
-class TableClassifier(ClassifierMixin, TableEstimator):
+class TableTransformer(TableEstimator):
+    """A step. Between siftvote's own estimators it works on Tables, which skips the way back to pandas."""
+
+    def transform_table(self, table: Table) -> Table:
+        """The same rows with their roles, in the step's output columns."""
+        raise NotImplementedError
+
+
+class Supervised(TableEstimator):
+    """A subclass writes `_fit`, and finds the rows' subjects and weights in `table.roles`."""
+
     classes_: np.ndarray
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, np.ndarray, np.ndarray]:
-        """Check the training data, and return the table, class codes and row weights."""
-        table = self._learn_table(X)
-        self.classes_, codes = encode_labels(y, len(table))
-        require_two_classes(self.classes_)
-        return table, codes, check_weights(sample_weight, len(table))
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
 
-    def predict(self, X: Any) -> np.ndarray:
+    def fit(
+        self, X: Data, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from labelled rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            Words and categoricals are nominal, and values may be missing.
+        y : array-like of shape (n_samples,)
+            The classes.
+        groups : array-like of shape (n_samples,), optional
+            Each row's subject. No inner split has a subject on both sides.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        """
+        self._fit(*self._learn(as_rows(X, y, groups, sample_weight), y))
+        return self
+
+    def _learn(self, rows: Rows, y: ArrayLike) -> tuple[Table, np.ndarray]:
+        table = self._learn_table(rows)
+        return table, self._learn_classes(y, len(table))
+
+    def _learn_classes(self, y: ArrayLike, n_rows: int) -> np.ndarray:
+        self.classes_, codes = encode_labels(y, n_rows)
+        require_two_classes(self.classes_)
+        return codes
+
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        """`codes` are the rows' positions among `classes_`."""
+        raise NotImplementedError
+
+
+class WithoutGroups(Supervised):
+    """For an estimator that splits nothing. Its weights must be named, so that subjects never become them."""
+
+    def fit(self, X: Data, y: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Self:  # type: ignore[override]
+        """Learn from the table `X` and its classes `y`, each row counting as much as its `sample_weight`."""
+        return super().fit(X, y, None, sample_weight)
+
+
+class TableClassifier(ClassifierMixin, Supervised):
+    def predict(self, X: Data) -> np.ndarray:
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]

@@ -1,43 +1,88 @@
-"""Looking inside a fitted model: its steps, and the input columns that it depends on."""
+"""What a model says of itself, and the one walk over its parts."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, TypeVar
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
-from siftvote.data.schema import Schema
+from siftvote.data.rows import Rows
 
-
-def _inner_parts(model: Any) -> list[Any]:
-    """The steps fitted inside a model. Members of ensembles are not steps."""
-    named = [getattr(model, name, None) for name in ("transformer_", "selector_", "estimator_")]
-    steps = getattr(model, "steps_", None)
-    return [part for part in named + (steps if isinstance(steps, list) else []) if part is not None]
+T = TypeVar("T")
 
 
-def part_with(model: Any, attribute: str) -> Any:
-    """The outermost part of a model that has this fitted attribute, or None."""
-    if hasattr(model, attribute):
-        return model
-    found = (part_with(part, attribute) for part in _inner_parts(model))
-    return next((part for part in found if part is not None), None)
+class Part:
+    """A fitted model or one of its steps. Every method has a default, so a part says only what it has."""
 
+    #: The attributes that hold its fitted steps, in the order in which rows pass through them. The members
+    #: of an ensemble are not steps.
+    step_attributes: ClassVar[tuple[str, ...]] = ()
 
-def used_columns(model: Any, schema: Schema) -> np.ndarray:
-    """Positions in `schema`, the model's input: all of them, unless a part of the model selects."""
-    names = _kept_names(model)
-    if names is None or not (used := np.array([name in names for name in schema.names])).any():
-        return np.arange(len(schema.names))
-    return np.flatnonzero(used)
+    def steps(self) -> list[object]:
+        found = [vars(self).get(name) for name in self.step_attributes]
+        flat = [step for one in found for step in (one if isinstance(one, list) else [one])]
+        return [step for step in flat if step is not None]
 
-
-def _kept_names(model: Any) -> set[str] | None:
-    if not hasattr(model, "schema_"):
+    def describe(self) -> str | None:
+        """A classifier or selector as a noun phrase for the methods text, with what its tuning chose."""
         return None
-    if hasattr(model, "chosen_"):
-        return set(model.schema_.names[model.chosen_])
-    if hasattr(model, "subsets_"):
-        return set(model.schema_.names[np.concatenate(model.subsets_)])
-    if hasattr(model, "coding_"):
-        return set(model.schema_.names[model.tree_.used_columns])
-    kept = [names for part in _inner_parts(model) if (names := _kept_names(part)) is not None]
-    return kept[-1] if kept else None
+
+    def actions(self) -> list[str]:
+        """What a preparation step did to the training rows, as clauses. Nothing if it changed nothing."""
+        return []
+
+    def kept_columns(self) -> np.ndarray | None:
+        """The names of the only input columns that it passes on or depends on; None if it takes them all."""
+        return None
+
+    def error_costs(self) -> np.ndarray | None:
+        """The cost of each (true, predicted) pair of `classes_`, if its calls are made to keep that low."""
+        return None
+
+    def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
+        """More columns for the table of predictions."""
+        return {}
+
+
+def walk(model: object) -> Iterator[object]:
+    """A model, then each of its steps and theirs."""
+    yield model
+    if isinstance(model, Part | Pipeline):
+        for step in model.steps() if isinstance(model, Part) else model:
+            yield from walk(step)
+
+
+def parts_of(model: object, kind: type[T]) -> list[T]:
+    return [part for part in walk(model) if isinstance(part, kind)]
+
+
+def find(model: object, kind: type[T]) -> T | None:
+    """The outermost part of this kind."""
+    return next(iter(parts_of(model, kind)), None)
+
+
+def describe(model: object) -> str:
+    """Any fitted classifier or selector as a noun phrase."""
+    words = model.describe() if isinstance(model, Part) else None
+    return words or type(model[-1] if isinstance(model, Pipeline) else model).__name__
+
+
+def model_sentences(model: object) -> str:
+    """What was done to the training rows, and what was fitted on them."""
+    actions = dict.fromkeys(action for part in parts_of(model, Part) for action in part.actions())
+    prepared = f"Within each training set, {'; '.join(actions)}. " if actions else ""
+    return f"{prepared}The model was {describe(model)}."
+
+
+def _last_choice(model: object) -> Iterable[str]:
+    if not isinstance(model, Part):
+        return ()
+    if (own := model.kept_columns()) is not None:
+        return own.tolist()
+    return next(filter(None, map(_last_choice, reversed(model.steps()))), ())
+
+
+def used_columns(model: object, names: np.ndarray) -> np.ndarray:
+    """Positions among `names`, the model's input: all of them, unless a part of the model selects."""
+    kept = set(_last_choice(model))
+    return np.flatnonzero([name in kept for name in names]) if kept & set(names) else np.arange(len(names))

@@ -1,6 +1,6 @@
 """Making the folds inside a library's estimator keep subjects together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from inspect import signature
 from numbers import Integral
@@ -8,19 +8,23 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.resampling import Resampler, Split
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.resampling import Resampler, Split, shares_a_subject
+from siftvote.core.seeds import Seed, root_seed, stream
 
 
 class SubjectFolds:
-    """`Resampler.splits` as a scikit-learn splitter. It uses the groups routed to it, or else its own."""
+    """A scikit-learn splitter that keeps subjects apart: those routed to it, or else its own.
 
-    def __init__(self, n_folds: int, groups: Any, random_state: Any) -> None:
-        self.n_folds = n_folds
+    `cv` is a number of folds, or a caller's splitter, which is obeyed or refused.
+    """
+
+    def __init__(self, cv: Any, groups: np.ndarray | None, random_state: Seed) -> None:
+        self.cv = cv
         self.groups = groups
         self.seed = root_seed(random_state)
 
@@ -30,15 +34,40 @@ class SubjectFolds:
         return request
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:
-        if groups is None and self.groups is not None and len(self.groups) != len(y):
+        groups = self.groups if groups is None else groups
+        if groups is not None and len(groups) != len(y):
             raise SiftvoteError(
-                "A nested scikit-learn estimator cannot be given groups for its folds. Nest less."
+                "An estimator with folds of its own lies too deep inside others to be told the subjects. "
+                "Put it directly in a Pipeline or a search."
             )
-        resampler = Resampler(np.asarray(y), self.groups if groups is None else groups)
-        yield from resampler.splits(self.n_folds, stream(self.seed))
+        if isinstance(self.cv, Integral):
+            return iter(Resampler(np.asarray(y), groups).splits(int(self.cv), stream(self.seed)))
+        return iter(checked_splits(self.cv, y, groups))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return self.n_folds if y is None else len(list(self.split(X, y, groups)))
+        if y is None:
+            return int(self.cv) if isinstance(self.cv, Integral) else self.cv.get_n_splits(groups=self.groups)
+        return len(list(self.split(X, y, groups)))
+
+
+def checked_splits(splitter: Any, y: Any, subjects: np.ndarray | None) -> list[Split]:
+    """A caller's splits, unless one has a subject on both sides."""
+    takes_groups = "groups" in splitter.get_metadata_routing().split.requests if _routes(splitter) else True
+    splits = list(splitter.split(np.zeros((len(y), 1)), y, subjects if takes_groups else None))
+    if subjects is not None and shares_a_subject(splits, subjects):
+        raise SiftvoteError(
+            f"{type(splitter).__name__} puts a subject on both sides of a split. Give cv a number of "
+            "folds, or a splitter that keeps groups apart."
+        )
+    return splits
+
+
+def _routes(splitter: Any) -> bool:
+    return type(splitter).__module__.startswith("sklearn.") and hasattr(splitter, "get_metadata_routing")
+
+
+def is_search(estimator: BaseEstimator) -> bool:
+    return hasattr(estimator, "refit") and hasattr(estimator, "estimator")
 
 
 @lru_cache(maxsize=256)
@@ -46,11 +75,11 @@ def _fit_parameters(estimator_class: Any) -> frozenset[str]:
     return frozenset(signature(estimator_class.fit).parameters)
 
 
-def fit_takes(estimator: Any, parameter: str) -> bool:
+def fit_takes(estimator: BaseEstimator, parameter: str) -> bool:
     return parameter in _fit_parameters(estimator.__class__)
 
 
-def _library_parts(estimator: Any, same_rows: bool = True) -> Iterator[tuple[Any, bool]]:
+def _library_parts(estimator: BaseEstimator, same_rows: bool = True) -> Iterator[tuple[Any, bool]]:
     """An estimator and those inside it, each with whether it is fitted on the very rows of the outermost."""
     yield estimator, same_rows
     if not fit_takes(estimator, "groups"):  # One that takes groups looks after its own parts.
@@ -65,37 +94,45 @@ def _library_parts(estimator: Any, same_rows: bool = True) -> Iterator[tuple[Any
                     yield from _library_parts(part, same_rows and isinstance(estimator, Pipeline))
 
 
-def split_by_subject(estimator: Any, groups: Any) -> bool:
-    """Give a library's searches, stacks and calibrators folds by subject.
+def split_by_subject(estimator: BaseEstimator, groups: np.ndarray) -> None:
+    """Give a library's searches, stacks and calibrators folds that keep subjects apart."""
+    from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
-    True if a part that needs groups sees only some of the rows, so that the groups must be routed to it.
-    """
-    needs_routing = False
-    for part, same_rows in _library_parts(estimator):
-        if fit_takes(part, "groups"):
-            needs_routing |= not same_rows
-            continue
+    for part, _ in _library_parts(estimator):
         cv = part.get_params(deep=False).get("cv", "absent")
-        if cv is None or isinstance(cv, Integral) or hasattr(cv, "get_n_splits"):
-            n_folds = (
-                int(cv) if isinstance(cv, Integral) else getattr(cv, "n_splits", getattr(cv, "n_folds", 5))
-            )
-            part.set_params(cv=SubjectFolds(n_folds, groups, random_state=0))
-            needs_routing |= not same_rows
-    return needs_routing
+        if fit_takes(part, "groups") or isinstance(cv, str):
+            continue
+        if isinstance(cv, SubjectFolds):
+            cv = cv.cv
+        elif type(cv) in (KFold, StratifiedKFold):  # These ask for nothing but a number of folds.
+            cv = cv.n_splits
+        elif not isinstance(cv, Integral):
+            cv = 5 if cv is None else check_cv(cv)
+        part.set_params(cv=SubjectFolds(cv, groups, random_state=0))
 
 
-def fit_with_routing(estimator: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Any:
-    given = {"groups": groups} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+def needs_routing(estimator: BaseEstimator, given: dict[str, np.ndarray]) -> bool:
+    """Whether a part that sees only some of the rows needs what is `given`, and would not be handed it."""
+    inner = [part for part, same_rows in _library_parts(estimator) if not same_rows]
+    if "sample_weight" in given and any(isinstance(part, Pipeline) for part in inner):
+        return True
+    return "groups" in given and any(
+        fit_takes(part, "groups") or isinstance(getattr(part, "cv", None), SubjectFolds) for part in inner
+    )
+
+
+def fit_with_routing(
+    estimator: BaseEstimator,
+    X: Any,
+    y: np.ndarray,
+    given: dict[str, np.ndarray],
+    taking_groups: Callable[[BaseEstimator], BaseEstimator],
+) -> BaseEstimator:
     for stack in [part for part, _ in _library_parts(estimator) if hasattr(part, "final_estimator")]:
         from sklearn.linear_model import LogisticRegression
 
-        from siftvote.estimators.chain import Chain
-        from siftvote.preprocessing.preparation import Preparation
-
-        # A stack hands every argument to its last estimator, so that one must take groups too.
         last = LogisticRegression() if stack.final_estimator is None else stack.final_estimator
-        stack.set_params(final_estimator=Chain(Preparation(scale="none"), last))
+        stack.set_params(final_estimator=taking_groups(last))
     with config_context(enable_metadata_routing=True):
         for part, _ in _library_parts(estimator):
             if wanted := {name: True for name in given if fit_takes(part, name)}:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.images.filter_bank import FilterBank, Responses
 from siftvote.images.stack import blocks
 

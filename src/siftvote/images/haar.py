@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import check_choice, check_count
-from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.storable import storable
 from siftvote.images.filter_bank import FilterBank, Responses
 
 # The sign of each equal cell. Names, signs and order are scikit-image's.

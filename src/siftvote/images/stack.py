@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.data.rows import Rows
 from siftvote.io.images import resize
 
 # How many numbers a step works on at a time: 8 MB, which stays in the processor's cache.
@@ -29,7 +30,7 @@ def as_stack(X: Any) -> np.ndarray:
     """X as a checked (images, height, width) array. Its type is kept, as a copy could be large."""
     advice = "Give grey images of one size, as numbers of shape (images, height, width); read_images does."
     try:
-        stack = np.asarray(X)
+        stack = np.asarray(X.values if isinstance(X, Rows) else X)
     except ValueError as error:
         raise SiftvoteError(f"The images differ in size. {advice}") from error
     if stack.ndim != 3 or 0 in stack.shape or stack.dtype.kind not in "buif":

@@ -1,12 +1,13 @@
 """Nearest neighbours, found by scikit-learn."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from siftvote.core.errors import check_count
-from siftvote.core.plain import storable
-from siftvote.estimators.base import TableClassifier
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.weights import counted_rows
 from siftvote.preprocessing.preparation import Preparation
 
@@ -14,7 +15,7 @@ KD_TREE_COLUMNS = 20
 
 
 @storable
-class KNN(TableClassifier):
+class KNN(WithoutGroups, TableClassifier):
     """The nearest training rows vote with their weights. Numbers are scaled from 0 to 1 first.
 
     The model is the prepared training rows themselves, so sharing its file shares them.
@@ -23,6 +24,12 @@ class KNN(TableClassifier):
     array([1])
     """
 
+    preparation_: Preparation
+    codes_: np.ndarray
+    weights_: np.ndarray
+    rows_: np.ndarray
+    step_attributes = ("preparation_",)
+
     def __init__(self, n_neighbors: int = 5) -> None:
         self.n_neighbors = n_neighbors
 
@@ -30,12 +37,11 @@ class KNN(TableClassifier):
     def new_preparation() -> Preparation:
         return Preparation(scale="range")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         check_count("n_neighbors", self.n_neighbors)
-        table, self.codes_, self.weights_ = counted_rows(*self._learn(X, y, sample_weight))
+        table, self.codes_, self.weights_ = counted_rows(table, codes)
         self.preparation_ = self.new_preparation().fit(table)
         self.rows_ = self.preparation_.transform(table)
-        return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The neighbours' class shares, after one more neighbour that is spread evenly over the classes."""
@@ -51,3 +57,6 @@ class KNN(TableClassifier):
         np.add.at(tally, (np.arange(len(table))[:, None], self.codes_[nearest]), self.weights_[nearest])
         shares = tally / tally.sum(axis=1, keepdims=True)
         return (shares * n_neighbors + 1 / n_classes) / (n_neighbors + 1)
+
+    def describe(self) -> str:
+        return f"a vote of the {self.n_neighbors} nearest neighbours"

@@ -12,10 +12,11 @@ from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.errors import check_count, check_positive
 from siftvote.core.labels import with_class_weights
 from siftvote.core.parallel import check_stop, one_blas_thread
-from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, stream
-from siftvote.data.table import take_rows
+from siftvote.core.storable import storable
+from siftvote.core.text import count
+from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.row_space import row_basis
@@ -30,6 +31,12 @@ Plane = tuple[np.ndarray, np.ndarray]
 
 class LinearClassifier(TableClassifier):
     """Fits a path of ever more flexible planes, and keeps the one with the least held-out Brier score."""
+
+    preparation_: Preparation
+    setting_: float
+    coefficients_: np.ndarray
+    intercepts_: np.ndarray
+    step_attributes = ("preparation_",)
 
     class_weight: Any
     scale: str
@@ -65,8 +72,8 @@ class LinearClassifier(TableClassifier):
             coefficients[:, present], intercepts[present] = slopes, heights
             yield coefficients, intercepts
 
-    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Self:
-        table, codes, weights = self._learn(X, y, sample_weight)
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        weights, groups = table.weights, table.roles.subject
         weights = with_class_weights(weights, self.class_weight, self.classes_, codes)
         self.preparation_ = Preparation(scale="centre" if self.scale == "none" else self.scale).fit_table(
             table
@@ -85,7 +92,6 @@ class LinearClassifier(TableClassifier):
             self.setting_ = settings[best]
             self.coefficients_ = sharpness * (coefficients if basis is None else basis @ coefficients)
         self.intercepts_ = np.where(intercepts == ABSENT, ABSENT, sharpness * intercepts + offsets)
-        return self
 
     def _tune(
         self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, groups: Any, settings: list[Any]
@@ -98,7 +104,7 @@ class LinearClassifier(TableClassifier):
         leaning = np.log(mean_weights + 1e-9 if np.ptp(mean_weights) > 1e-9 else sizes / len(codes))
         used = Resampler(codes).thinned(MAX_TUNING_ROWS, rng)
         rows, codes, weights = rows[used], codes[used], weights[used]
-        resampler = Resampler(codes, take_rows(None if groups is None else np.asarray(groups), used))
+        resampler = Resampler(codes, None if groups is None else groups[used])
         # The whole path is tried: the loss can rise, and fall again once small differences of columns count.
         scores = np.empty((len(settings), len(rows), len(self.classes_)))
         for train, test in resampler.splits(N_FOLDS, rng):
@@ -150,9 +156,6 @@ class Logistic(LinearClassifier):
         self.scale = scale
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        return self._fit(X, y, groups, sample_weight)
-
     def _settings(self, rows: np.ndarray) -> list[Any]:
         if self.C is not None:
             return [check_positive("C", self.C)]
@@ -173,6 +176,9 @@ class Logistic(LinearClassifier):
                 slopes, heights = _plane_of(model.fit(rows, codes, weights * (cost * unit**2)))
             yield slopes / unit, heights
 
+    def describe(self) -> str:
+        return f"logistic regression with an L2 penalty (C = {self.setting_:.3g})"
+
 
 @storable
 class PLSDA(LinearClassifier):
@@ -191,8 +197,8 @@ class PLSDA(LinearClassifier):
         self.scale = scale
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        return self._fit(X, y, groups, None)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # type: ignore[override]
+        return super().fit(X, y, groups)
 
     def _settings(self, rows: np.ndarray) -> list[Any]:
         if self.n_components is not None:
@@ -220,6 +226,10 @@ class PLSDA(LinearClassifier):
             slopes = model.x_rotations_[:, :n] @ model.y_loadings_[:, :n].T / unit
             yield slopes, indicators.mean(axis=0) - centre @ slopes
 
+    def describe(self) -> str:
+        components = count(int(self.setting_), "component")
+        return f"partial least squares discriminant analysis (PLS-DA) with {components}"
+
 
 @storable
 class ShrunkLDA(LinearClassifier):
@@ -231,8 +241,8 @@ class ShrunkLDA(LinearClassifier):
 
     class_weight = random_state = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._fit(X, y, None, None)
+    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
+        return super().fit(X, y)
 
     def _settings(self, rows: np.ndarray) -> list[Any]:
         return [self.shrinkage]

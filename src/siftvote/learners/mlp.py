@@ -1,17 +1,17 @@
 """A neural network with one hidden layer."""
 
 from math import ceil, sqrt
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from siftvote.core.errors import check_count, check_positive
 from siftvote.core.parallel import check_stop, one_blas_thread
-from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.storable import storable
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.mlp_kernels import BATCH, MEAN_RATE, SQUARE_RATE, descend
 from siftvote.learners.weights import counted_rows
 from siftvote.preprocessing.preparation import Preparation
@@ -37,7 +37,7 @@ def _draw_batches(cumulative_weights: np.ndarray, n_steps: int, rng: np.random.G
 
 
 @storable
-class MLP(TableClassifier):
+class MLP(WithoutGroups, TableClassifier):
     """One hidden layer of rectified units and a softmax, trained by Adam at a rate that falls to zero.
 
     It imputes, encodes and standardises its input. A weight penalty and a short schedule curb overfitting,
@@ -56,6 +56,13 @@ class MLP(TableClassifier):
     True
     """
 
+    preparation_: Preparation
+    hidden_weights_: np.ndarray
+    output_weights_: np.ndarray
+    hidden_bias_: np.ndarray
+    output_bias_: np.ndarray
+    step_attributes = ("preparation_",)
+
     def __init__(
         self,
         n_hidden: int = 64,
@@ -71,9 +78,9 @@ class MLP(TableClassifier):
         self.alpha = alpha
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         n_hidden = check_count("n_hidden", self.n_hidden)
-        table, codes, weights = counted_rows(*self._learn(X, y, sample_weight))
+        table, codes, weights = counted_rows(table, codes)
         self.preparation_ = Preparation().fit(table)
         inputs = self._inputs(table).astype(np.float32)
         n_inputs, n_classes = inputs.shape[1], len(self.classes_)
@@ -94,7 +101,6 @@ class MLP(TableClassifier):
             learnt[second_end:-n_classes].copy(),
             learnt[-n_classes:].copy(),
         )
-        return self
 
     def _train(
         self,
@@ -129,3 +135,6 @@ class MLP(TableClassifier):
             hidden += self.hidden_bias_
             np.maximum(hidden, 0, out=hidden)
             return softmax(hidden @ self.output_weights_ + self.output_bias_, axis=1)
+
+    def describe(self) -> str:
+        return f"a neural network with one hidden layer of {self.n_hidden} units"

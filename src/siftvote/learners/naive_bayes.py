@@ -1,16 +1,16 @@
 """Naive Bayes on nominal and numeric columns."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, softmax
 
 from siftvote.core.errors import check_positive
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.weights import counted_rows
 
 # No single cell may rule a class out.
@@ -35,7 +35,7 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 @storable
-class NaiveBayes(TableClassifier):
+class NaiveBayes(WithoutGroups, TableClassifier):
     """Naive Bayes with smoothed counts for categories and a normal curve for each numeric column.
 
     Numbers are rounded to their column's mean gap between distinct values, and a value's likelihood is the
@@ -46,18 +46,27 @@ class NaiveBayes(TableClassifier):
     array(['high'], dtype='<U4')
     """
 
+    class_log_prior_: np.ndarray
+    numeric_columns_: np.ndarray
+    steps_: np.ndarray
+    shifts_: np.ndarray
+    means_: np.ndarray
+    deviations_: np.ndarray
+    nominal_columns_: np.ndarray
+    first_category_: np.ndarray
+    category_log_likelihood_: np.ndarray
+
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         alpha = check_positive("alpha", self.alpha)
-        table, codes, weights = counted_rows(*self._learn(X, y, sample_weight))
+        table, codes, weights = counted_rows(table, codes)
         totals = np.bincount(codes, weights, len(self.classes_))
         prior = (totals + alpha) / (totals[totals > 0] + alpha).sum()
         self.class_log_prior_ = np.where(totals > 0, np.log(prior), -np.inf)
         self._fit_numbers(table, codes, weights)
         self._fit_categories(table, codes, weights, alpha)
-        return self
 
     def _fit_numbers(self, table: Table, codes: np.ndarray, weights: np.ndarray) -> None:
         numeric = np.flatnonzero(table.schema.kinds == NUMERIC)
@@ -120,3 +129,6 @@ class NaiveBayes(TableClassifier):
             for block in blocks
         ]
         return softmax(np.concatenate(evidence) + self.class_log_prior_, axis=1)
+
+    def describe(self) -> str:
+        return "naive Bayes"

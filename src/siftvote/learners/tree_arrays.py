@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from siftvote.core.jit import kernel
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 
 
 @kernel(boundscheck=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.preprocessing.scaling import learn_scaling
 
 IMPUTATIONS = ("median", "half-minimum", "knn")

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.data.schema import BLANK, NOMINAL, NUMERIC, Schema
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableEstimator
+from siftvote.estimators.base import TableTransformer
 from siftvote.preprocessing import signals
 from siftvote.preprocessing.imputation import IMPUTATIONS, Imputer
 from siftvote.preprocessing.ranks import learn_knots, ranks
@@ -22,7 +23,7 @@ MAX_ENCODED_CELLS = 500_000_000
 
 
 @storable
-class Preparation(TransformerMixin, TableEstimator):
+class Preparation(TransformerMixin, TableTransformer):
     """Turns a raw table into complete, scaled numbers. The steps run in the order of the parameters.
 
     Parameters
@@ -42,6 +43,16 @@ class Preparation(TransformerMixin, TableEstimator):
     >>> Preparation(scale="range").fit_transform(table).tolist()
     [[0.0, 1.0, 0.0], [0.5, 0.0, 1.0], [1.0, 1.0, 0.0]]
     """
+
+    numbers_: np.ndarray
+    categorical_: np.ndarray
+    categories_: list[list[int]]
+    imputer_: Imputer | None
+    reference_: np.ndarray
+    log_floor_: float
+    knots_: np.ndarray | None
+    scaling_: tuple[np.ndarray, np.ndarray] | None
+    output_: Schema
 
     def __init__(
         self,
@@ -76,7 +87,7 @@ class Preparation(TransformerMixin, TableEstimator):
         """
         self._check_parameters()
         self.schema_ = table.schema
-        gappy = None if rows is None else table.gappy
+        gappy = None if rows is None else table.has_blanks
         is_complete = gappy is not None and not gappy.any()
         only_scales = is_complete and not (table.schema.levels or self._corrects_rows or self.rank)
         if rows is not None and not only_scales:
@@ -180,7 +191,7 @@ class Preparation(TransformerMixin, TableEstimator):
         if self.scaling_ is not None:
             values = apply_scaling(values, *self.scaling_)
         if not len(self.categorical_):
-            return Table(np.ascontiguousarray(values), self.output_)
+            return table.with_values(np.ascontiguousarray(values), self.output_)
         codes = table.values[:, self.categorical_]
         if self.one_hot:
             if (n_cells := len(codes) * len(self.output_.names)) > MAX_ENCODED_CELLS:
@@ -190,9 +201,9 @@ class Preparation(TransformerMixin, TableEstimator):
                 )
             codes = np.nan_to_num(codes, nan=BLANK)
             indicators = [codes[:, [k]] == kept for k, kept in enumerate(self.categories_)]
-            return Table(np.ascontiguousarray(np.hstack([values, *indicators])), self.output_)
+            return table.with_values(np.ascontiguousarray(np.hstack([values, *indicators])), self.output_)
         order = np.argsort(np.concatenate([self.numbers_, self.categorical_]))
-        return Table(np.hstack([values, codes]).take(order, axis=1), self.output_)
+        return table.with_values(np.hstack([values, codes]).take(order, axis=1), self.output_)
 
     def transform(self, X: Any) -> Any:
         """An array of numbers, or a DataFrame if categorical columns remain."""
@@ -203,6 +214,7 @@ class Preparation(TransformerMixin, TableEstimator):
         return table.values.copy() if table.values is given.values else table.values
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
         if input_features is None or self.schema_.named or self.schema_.levels:
             return self.output_.names.copy()
         return np.asarray(input_features, dtype=object)[self.numbers_]

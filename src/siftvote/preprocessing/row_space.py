@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.data.schema import Schema
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableEstimator
+from siftvote.estimators.base import TableTransformer
 
 
 def row_basis(rows: np.ndarray) -> np.ndarray:
@@ -20,11 +20,14 @@ def row_basis(rows: np.ndarray) -> np.ndarray:
 
 
 @storable
-class RowSpace(TableEstimator):
+class RowSpace(TableTransformer):
     """Coordinates in the training rows' span, and last the distance from it. It takes complete numbers.
 
     Dot products and distances to the training rows stay exactly as they were.
     """
+
+    basis_: np.ndarray
+    output_: Schema
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.basis_ = row_basis(self._learn_table(X).values)
@@ -35,6 +38,6 @@ class RowSpace(TableEstimator):
         inside = table.values @ self.basis_
         lengths = np.einsum("ij,ij->i", table.values, table.values)
         outside = lengths - np.einsum("ij,ij->i", inside, inside)
-        return Table(
+        return table.with_values(
             np.column_stack([inside, np.sqrt(np.where(outside > 1e-8 * lengths, outside, 0))]), self.output_
         )

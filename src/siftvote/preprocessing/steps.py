@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any
 
 import numpy as np
+from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.errors import check_choice
 from siftvote.core.seeds import seeded_clone
@@ -23,7 +24,7 @@ def plan_steps(preprocess: Any) -> list[Any]:
     last = steps[-1] if steps else None
     if isinstance(last, Preparation) and last.one_hot and last.scale != "none":
         return steps
-    only_selects = all(hasattr(step, "get_support") for step in steps)
+    only_selects = all(isinstance(step, SelectorMixin) for step in steps)
     return [*steps, Preparation(scale="unit" if only_selects else "centre")]
 
 
@@ -32,18 +33,16 @@ def fit_steps(
     table: Table,
     train: np.ndarray,
     labels: np.ndarray,
-    groups: np.ndarray | None,
-    weights: np.ndarray | None,
     rng: np.random.Generator,
 ) -> tuple[list[Any], Table]:
-    """Fit on the rows `train`, which the last arguments describe, and transform every row."""
+    """Fit on the rows `train`, whose classes are `labels`, and transform every row."""
     fitted = []
     for step in steps:
         if isinstance(step, Preparation):
             # A fit on every row is the one that will meet new rows.
             step = copy(step).fit_table(table, train if len(train) < len(table) else None)
         else:
-            step = fit_nested(seeded_clone(step, rng), table.take(train), labels, groups, weights)
+            step = fit_nested(seeded_clone(step, rng), table.take(train), labels)
         table = transform_nested(step, table)
         fitted.append(step)
     return fitted, table

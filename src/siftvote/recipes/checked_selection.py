@@ -1,17 +1,18 @@
 """A selection that is widened when the training rows show that it hurts."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.core.plain import storable
-from siftvote.core.resampling import Resampler, Split, group_codes, mean_and_error
+from siftvote.core.resampling import Resampler, Split, mean_and_error
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.data.table import Table, take_rows
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
+from siftvote.estimators.parts import describe
 from siftvote.learners.weights import rows_with_weight
 from siftvote.selection.base import TableSelector
 
@@ -44,6 +45,12 @@ class CheckedSelection(TableSelector):
     sizes_, losses_ : the numbers of columns tried, and their held-out Brier scores (empty if not checked).
     """
 
+    selector_: TableSelector
+    widened_: bool
+    sizes_: np.ndarray
+    losses_: np.ndarray
+    step_attributes = ("selector_",)
+
     def __init__(
         self,
         selector: Any,
@@ -61,31 +68,28 @@ class CheckedSelection(TableSelector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         n_folds = check_count("n_folds", self.n_folds, least=2)
-        table, codes, weights = self._learn(X, y, sample_weight)
-        subjects = group_codes(groups, len(table))
-        table, codes, weights, subjects = rows_with_weight(weights, table, codes, weights, subjects)
-        given = (codes, subjects, None if sample_weight is None else weights)
+        table, codes = rows_with_weight(table, codes)
+        weights = table.weights
         seed = root_seed(self.random_state)
-        self.selector_ = fit_nested(seeded_clone(self.selector, stream(seed, 0)), table, *given)
+        self.selector_ = fit_nested(seeded_clone(self.selector, stream(seed, 0)), table, codes)
         wide = table.shape[1] > len(table)
         sizes = self._sizes(wide)
 
-        resampler = Resampler(codes, subjects)
+        resampler = Resampler(codes, table.roles.subject)
         checkable = len(sizes) > 1 and resampler.n_subjects > 1
         splits = resampler.splits(n_folds, stream(seed, 1)) if checkable else []
         splits = [(train, test) for train, test in splits if np.ptp(codes[train])]
         best, self.sizes_, self.losses_ = 0, sizes[:0], np.empty(0)
         if splits:
-            by_fold = parallel_map(self._losses, splits, seed, sizes, table, given, n_jobs=self.n_jobs)
+            by_fold = parallel_map(self._losses, splits, seed, sizes, table, codes, n_jobs=self.n_jobs)
             losses, rows = np.concatenate(list(by_fold)), np.concatenate([test for _, test in splits])
             margin = WIDE_TABLE_MARGIN if wide else USUAL_MARGIN
             best = _shortest_as_good(losses, weights[rows], resampler.subject_of_row[rows], margin)
             self.sizes_, self.losses_ = sizes, np.average(losses, axis=0, weights=weights[rows])
         self.widened_ = best > 0
         self.chosen_ = self.selector_.order_[: sizes[best]].copy()
-        return self
 
     def _sizes(self, wide: bool) -> np.ndarray:
         most = len(self.selector_.order_)
@@ -98,17 +102,22 @@ class CheckedSelection(TableSelector):
             sizes.append(min(2 * sizes[-1], most))
         return np.array(sizes)
 
-    def _losses(self, seed: int, sizes: np.ndarray, table: Table, given: tuple, split: Split) -> np.ndarray:
+    def _losses(
+        self, seed: int, sizes: np.ndarray, table: Table, codes: np.ndarray, split: Split
+    ) -> np.ndarray:
         """Each held-out row's Brier score at each size."""
         train, test = split
-        codes, inside = given[0], [take_rows(part, train) for part in given]
         classes, fold = np.arange(codes.max() + 1), int(test[0])
-        selector = fit_nested(seeded_clone(self.selector, stream(seed, 2, fold)), table.take(train), *inside)
+        selector = fit_nested(
+            seeded_clone(self.selector, stream(seed, 2, fold)), table.take(train), codes[train]
+        )
         losses = np.empty((len(test), len(sizes)))
         for position, size in enumerate(sizes):
             check_stop()
             narrow = table.select(np.sort(selector.order_[:size] if position else selector.chosen_))
-            judge = fit_nested(seeded_clone(self.judge, stream(seed, 3, fold)), narrow.take(train), *inside)
+            judge = fit_nested(
+                seeded_clone(self.judge, stream(seed, 3, fold)), narrow.take(train), codes[train]
+            )
             losses[:, position] = squared_errors(
                 probabilities_nested(judge, narrow.take(test), classes), codes[test]
             )
@@ -117,3 +126,8 @@ class CheckedSelection(TableSelector):
     @property
     def order_(self) -> np.ndarray:
         return self.selector_.order_
+
+    def describe(self) -> str:
+        return describe(self.selector_) + (
+            ", widened because more features did better in inner folds" if self.widened_ else ""
+        )

@@ -8,9 +8,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
-from siftvote.core.labels import check_weights, encode_labels, require_two_classes
-from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.storable import storable
+from siftvote.data.rows import Rows, as_rows
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.adaboost_svm.classifier import AdaBoostSVM
 from siftvote.estimators.base import TableClassifier
@@ -62,6 +62,13 @@ class AdaAdaSVM(TableClassifier):
         size and the mean training image. For a table `banks_` is empty.
     """
 
+    selector_: BoostedStumpSelector | None
+    banks_: list[FilterBank]
+    size_: tuple[int, int]
+    mean_image_: np.ndarray
+    estimator_: AdaBoostSVM
+    step_attributes = ("selector_", "estimator_")
+
     def __init__(
         self,
         *,
@@ -96,22 +103,21 @@ class AdaAdaSVM(TableClassifier):
         # An earlier fit may have had the other kind of data.
         for name in {"schema_", "size_", "mean_image_"} & set(vars(self)):
             delattr(self, name)
-        self.selector_: BoostedStumpSelector | None = None
-        self.banks_: list[FilterBank] = []
-        fit = self._fit_images if is_stack(X) else self._fit_table
-        self.estimator_ = fit(svm, X, y, groups, sample_weight, seed)
+        self.selector_, self.banks_ = None, []
+        given = as_rows(X, y, groups, sample_weight)
+        self.estimator_ = (self._fit_images if is_stack(given) else self._fit_table)(svm, given, y, seed)
         return self
 
-    def _fit_table(
-        self, svm: AdaBoostSVM, X: Any, y: Any, groups: Any, weights: Any, seed: int
-    ) -> AdaBoostSVM:
-        table, codes, weights = self._learn(X, y, weights)
+    def _fit_table(self, svm: AdaBoostSVM, given: Rows, y: Any, seed: int) -> AdaBoostSVM:
+        table, codes = self._learn(given, y)
         n_features = TABLE_FEATURES if self.n_features is None else self.n_features
 
         def select(rows: np.ndarray) -> BoostedStumpSelector:
             selector = BoostedStumpSelector(n_features, n_jobs=self.n_jobs, random_state=seed)
             return selector.fit(
-                table, self.classes_[codes], weights * np.bincount(rows, minlength=len(table))
+                table,
+                self.classes_[codes],
+                sample_weight=table.weights * np.bincount(rows, minlength=len(table)),
             )
 
         def reselect(training: np.ndarray, wanted: np.ndarray) -> Table:
@@ -119,15 +125,11 @@ class AdaAdaSVM(TableClassifier):
 
         self.selector_ = select(np.arange(len(table)))
         selected = self.selector_.transform_table(table)
-        return svm.fit_selected(selected, self.classes_[codes], reselect, groups, weights)
+        return svm.fit_selected(selected, self.classes_[codes], reselect)
 
-    def _fit_images(
-        self, svm: AdaBoostSVM, X: Any, y: Any, groups: Any, weights: Any, seed: int
-    ) -> AdaBoostSVM:
-        stack = as_stack(X)
-        self.classes_, codes = encode_labels(y, len(stack))
-        require_two_classes(self.classes_)
-        weights = check_weights(weights, len(stack))
+    def _fit_images(self, svm: AdaBoostSVM, given: Rows, y: Any, seed: int) -> AdaBoostSVM:
+        stack, weights = as_stack(given), given.weights
+        codes = self._learn_classes(y, len(stack))
         n_candidates = None if self.n_candidates is None else check_count("n_candidates", self.n_candidates)
         self.size_ = self._working_size(*stack.shape[1:])
         check_training_pixels(len(stack), self.size_)
@@ -147,7 +149,7 @@ class AdaAdaSVM(TableClassifier):
 
         self.banks_ = select(np.flatnonzero(weights))
         return svm.fit_selected(
-            _responses(self.banks_, stack), self.classes_[codes], reselect, groups, weights
+            Rows(_responses(self.banks_, stack), roles=given.roles), self.classes_[codes], reselect
         )
 
     def _working_size(self, height: int, width: int) -> tuple[int, int]:
@@ -189,3 +191,8 @@ class AdaAdaSVM(TableClassifier):
         if is_stack(X):
             raise SiftvoteError("This model was fitted on a table, and X holds images. Give it a table.")
         return self.estimator_.predict_proba(self.selector_.transform_table(self._read_table(X)))
+
+    def describe(self) -> str:
+        return (
+            f"Ada-AdaSVM (Owusu and Wiafe): boosted selection of features, then {self.estimator_.describe()}"
+        )

@@ -8,12 +8,13 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.plain import storable
-from siftvote.core.resampling import Resampler, group_codes
+from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, stream
-from siftvote.data.table import as_table, take_rows
+from siftvote.core.storable import storable
+from siftvote.data.rows import Rows, as_rows, check_order
+from siftvote.data.table import as_table
 from siftvote.estimators.base import TableClassifier
-from siftvote.estimators.chain import Chain
+from siftvote.estimators.parts import walk
 from siftvote.learners.chaid import CHAID, CHAIDRegressor
 from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.classifier import class_order, class_positions
@@ -23,11 +24,12 @@ from siftvote.selection.tree_evaluator import TreeEvaluator
 
 
 class _TakesGroups(BaseCHAID):
-    def fit(  # type: ignore[override]
+    def fit(
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, case_weight: Any = None
     ) -> Self:
         """Every recipe takes `groups` third. A tree resamples nothing, so it has no use for them."""
-        return super().fit(X, y, sample_weight, case_weight)
+        check_order(X, y=y, groups=groups)
+        return super().fit(X, y, sample_weight=sample_weight, case_weight=case_weight)
 
 
 @storable
@@ -56,6 +58,10 @@ class GeneticCHAID(TableClassifier):
     estimator_ : the fitted tree. It takes the whole table, under its own column names
     selector_ : the fitted search. Its `score_` is a training figure, not an accuracy to report
     """
+
+    selector_: GeneticSelector
+    estimator_: CHAID
+    step_attributes = ("selector_", "estimator_")
 
     def __init__(
         self,
@@ -89,15 +95,16 @@ class GeneticCHAID(TableClassifier):
             raise SiftvoteError(
                 "The search needs a CHAID without `predictors`, since it chooses them itself."
             )
-        self.selector_ = self._search(tree, X, y, groups, sample_weight, case_weight)
+        check_order(X, sample_weight=sample_weight, case_weight=case_weight)
+        X = as_rows(X, y, groups)
+        sample_weight = X.roles.weight if sample_weight is None else sample_weight
+        self.selector_ = self._search(tree, X, y, sample_weight, case_weight)
         tree.set_params(predictors=sorted(self.selector_.chosen_.tolist()))
         self.estimator_ = tree.fit(X, y, sample_weight=sample_weight, case_weight=case_weight)
         self.schema_, self.classes_ = tree.schema_, tree.classes_
         return self
 
-    def _search(
-        self, tree: CHAID, X: Any, y: Any, groups: Any, sample_weight: Any, case_weight: Any
-    ) -> GeneticSelector:
+    def _search(self, tree: CHAID, X: Rows, y: Any, sample_weight: Any, case_weight: Any) -> GeneticSelector:
         seed, most = root_seed(self.random_state), check_count("search_rows", self.search_rows, least=10)
         grower = tree.grower(X, y, sample_weight, case_weight)
         rows, (labels, _, frequency, case) = np.flatnonzero(grower.usable), grower.target
@@ -121,9 +128,8 @@ class GeneticCHAID(TableClassifier):
             n_jobs=self.n_jobs,
             random_state=seed,
         )
-        table = as_table(take_rows(X, rows), tree.schema_)
-        subjects = take_rows(group_codes(groups, len(labels)), rows)
-        selector.fit(table, labels[rows], subjects, frequency[rows] if len(frequency) else None)
+        table = as_table(X.take(rows), tree.schema_)
+        selector.fit(table.with_roles(weight=frequency[rows] if len(frequency) else None), labels[rows])
         return selector.set_params(evaluator__case_weight=None)  # Nothing per row belongs in a model file.
 
     def predict(self, X: Any) -> np.ndarray:
@@ -134,6 +140,9 @@ class GeneticCHAID(TableClassifier):
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
+    def describe(self) -> str:
+        return f"{self.estimator_.describe()}, on features from a genetic search that the tree itself scored"
+
 
 def _by_position(order: list[Any], classes: np.ndarray) -> list[int]:
     """The order as positions among `classes`. Absent ones keep their places, as numbers past the end."""
@@ -143,9 +152,7 @@ def _by_position(order: list[Any], classes: np.ndarray) -> list[int]:
 
 def fitted_tree(model: Any) -> CHAID | CHAIDRegressor | None:
     """The tree that makes a fitted recipe's predictions, or None if no single tree does."""
-    while isinstance(model, GeneticCHAID | Chain):
-        model = getattr(model, "estimator_", None)
-    return model if isinstance(model, CHAID | CHAIDRegressor) else None
+    return next((part for part in walk(model) if isinstance(part, CHAID | CHAIDRegressor)), None)
 
 
 def chaid(

@@ -5,33 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.labels import check_weights, encode_labels, require_two_classes
+from siftvote.data.rows import Rows, plain_values
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableEstimator
+from siftvote.estimators.base import Supervised, TableTransformer
 
 
-class TableSelector(SelectorMixin, TableEstimator):
-    """A supervised selector. A subclass's `fit` calls `_learn`, then sets `chosen_`.
+class TableSelector(SelectorMixin, Supervised, TableTransformer):
+    """A supervised selector. A subclass's `_fit` sets `chosen_`.
 
     `chosen_` holds the positions of the chosen columns, best first. `transform` keeps the table's own order.
     """
 
     chosen_: np.ndarray
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-    def _learn(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, np.ndarray, np.ndarray]:
-        """Check the training data, and return the table, class codes and row weights."""
-        table = self._learn_table(X)
-        classes, codes = encode_labels(y, len(table))
-        require_two_classes(classes)
-        return table, codes, check_weights(sample_weight, len(table))
 
     @property
     def support_(self) -> np.ndarray:
@@ -49,11 +36,15 @@ class TableSelector(SelectorMixin, TableEstimator):
         check_is_fitted(self)
         return self.support_
 
+    def kept_columns(self) -> np.ndarray:
+        return self.schema_.names[self.chosen_]
+
     def transform_table(self, table: Table) -> Table:
         return table.select(np.flatnonzero(self.get_support()))
 
     def transform(self, X: Any) -> Any:
         """The chosen columns. A DataFrame keeps its index, dtypes and blanks."""
+        X = X if isinstance(X, Rows) else plain_values(X)
         table = self._read_table(X)
         if isinstance(X, pd.DataFrame):
             return self.schema_.align(X).iloc[:, self.support_]

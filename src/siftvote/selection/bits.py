@@ -1,4 +1,4 @@
-"""Sets as rows of 64-bit words, and the random numbers that kernels draw."""
+"""Sets as rows of 64-bit words."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from siftvote.core.jit import kernel
+from siftvote.core.splitmix import random_below
 
 ONE = np.uint64(1)
 
@@ -46,25 +47,6 @@ def size_of(sets: np.ndarray, row: int) -> int:
     for word in range(sets.shape[1]):
         size += count_bits(sets[row, word])
     return size
-
-
-@kernel
-def mixed(word: np.uint64) -> np.uint64:
-    """SplitMix64's output function: one to one, and every bit in changes half of the bits out."""
-    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return word ^ (word >> np.uint64(31))
-
-
-@kernel
-def random_word(state: np.ndarray) -> np.uint64:
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    return mixed(state[0])
-
-
-@kernel
-def random_below(state: np.ndarray, limit: int) -> np.int64:
-    return np.int64(((random_word(state) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.selection.binned import as_counts
 from siftvote.selection.bits import pack
 from siftvote.selection.entropy import xlogx_table
@@ -71,3 +71,6 @@ class CFSEvaluator(Evaluator):
 
     def bind(self, rows: TrainingRows, rng: np.random.Generator) -> CFSScorer:
         return CFSScorer(rows, self.locally_predictive)
+
+    def describe(self) -> str:
+        return "correlation-based merit (CFS)"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from siftvote.core.jit import kernel
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.selection.evaluator import BatchScorer, Evaluator, TrainingRows
 
 
@@ -95,3 +95,6 @@ class ConsistencyEvaluator(Evaluator):
 
     def bind(self, rows: TrainingRows, rng: np.random.Generator) -> ConsistencyScorer:
         return ConsistencyScorer(rows, rng)
+
+    def describe(self) -> str:
+        return "consistency"

@@ -1,18 +1,18 @@
 """Supervised binning of numeric columns."""
 
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
 
-from siftvote.core.labels import check_weights, encode_labels
-from siftvote.core.plain import storable
+from siftvote.core.labels import encode_labels
+from siftvote.core.storable import storable
 from siftvote.data.schema import NUMERIC, ORDINAL, Schema
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableEstimator
+from siftvote.estimators.base import TableTransformer, WithoutGroups
 from siftvote.selection.binned import as_counts, cut_numeric
 from siftvote.selection.evaluator import TrainingRows
 
@@ -27,7 +27,7 @@ def _interval_names(cuts: np.ndarray) -> list[str]:
 
 
 @storable
-class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
+class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, WithoutGroups, TableTransformer):
     """Cuts each numeric column wherever that tells more about the class than the cut costs to describe.
 
     A value equal to a cut goes in the lower bin, a blank stays blank, and other columns pass through. A
@@ -37,24 +37,19 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     [array([5.])]
     """
 
+    n_cuts_: np.ndarray
+    cuts_: np.ndarray
+
     def __init__(self, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        table = self._learn_table(X)
-        labels = encode_labels(y, len(table))[1]
-        rows = TrainingRows(table, labels, check_weights(sample_weight, len(table))).weighted()
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        rows = TrainingRows(table, codes).weighted()
         self.n_cuts_, cuts = np.zeros(table.shape[1], dtype=np.int64), [np.empty(0)]
         for block in cut_numeric(rows.table, rows.labels, as_counts(rows.weights), self.n_jobs):
             self.n_cuts_[block.columns] = block.n_bins - 1
             cuts.append(block.cuts)
         self.cuts_ = np.concatenate(cuts)
-        return self
 
     @property
     def cut_points_(self) -> list[np.ndarray]:
@@ -76,10 +71,16 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             for j, cuts in enumerate(cut_points)
         }
         kinds = np.where(schema.kinds == NUMERIC, ORDINAL, schema.kinds).astype(np.int8)
-        return Table(self._bin_numbers(table), Schema(schema.names, schema.named, kinds, levels))
+        return table.with_values(self._bin_numbers(table), Schema(schema.names, schema.named, kinds, levels))
 
     def transform(self, X: Any) -> Any:
         table = self._read_table(X)
         if not isinstance(X, pd.DataFrame):
             return self._bin_numbers(table)
         return self.transform_table(table).to_frame().set_axis(X.index)
+
+    def _learn_classes(self, y: ArrayLike, n_rows: int) -> np.ndarray:
+        return encode_labels(y, n_rows)[1]  # With one class there is just nothing to cut.
+
+    def actions(self) -> list[str]:
+        return ["numbers were binned by Fayyad and Irani's description length"]

@@ -30,9 +30,15 @@ class TrainingRows:
 
     table: Table
     labels: np.ndarray
-    weights: np.ndarray
-    groups: np.ndarray | None = None
     n_jobs: int | None = None
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.table.weights
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.table.roles.subject
 
     @property
     def n_classes(self) -> int:
@@ -44,8 +50,7 @@ class TrainingRows:
         return Binned.of(self.table, self.labels, self.weights, self.n_jobs)
 
     def take(self, rows: np.ndarray) -> "TrainingRows":
-        groups = None if self.groups is None else self.groups[rows]
-        return TrainingRows(self.table.take(rows), self.labels[rows], self.weights[rows], groups, self.n_jobs)
+        return TrainingRows(self.table.take(rows), self.labels[rows], self.n_jobs)
 
     def weighted(self) -> "TrainingRows":
         """Without the rows of weight zero."""
@@ -122,3 +127,7 @@ class Evaluator(BaseEstimator):
     def bind(self, rows: TrainingRows, rng: np.random.Generator) -> Scorer:
         """A scorer for these rows. Draw folds, by `rows.groups`, and all else that is random from `rng`."""
         raise NotImplementedError
+
+    def describe(self) -> str:
+        """What it scores by, for the methods text."""
+        return f"the evaluator {type(self).__name__}"

@@ -7,9 +7,9 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.labels import balanced
-from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import seeded_clone
+from siftvote.core.storable import storable
 from siftvote.estimators.nesting import fit_nested, transform_nested
 from siftvote.selection.cfs import CFSEvaluator, CFSScorer
 from siftvote.selection.consistency import ConsistencyEvaluator, ConsistencyScorer
@@ -36,6 +36,9 @@ class BothEvaluator(Evaluator):
     def bind(self, rows: TrainingRows, rng: np.random.Generator) -> BothScorer:
         return BothScorer(rows, rng)
 
+    def describe(self) -> str:
+        return "correlation-based merit (CFS) and consistency"
+
 
 @storable
 class FilteredEvaluator(Evaluator):
@@ -56,15 +59,15 @@ class FilteredEvaluator(Evaluator):
         check_choice("resampling", self.resample, ["balance", "bootstrap", None])
         evaluator = as_evaluator(self.evaluator)
         if self.resample == "balance":
-            rows = replace(rows, weights=balanced(rows.weights, rows.labels))
+            rows = replace(rows, table=rows.table.with_roles(weight=balanced(rows.weights, rows.labels)))
         elif self.resample == "bootstrap":
             resampler = Resampler(rows.labels, rows.groups)
             drawn = np.repeat(np.arange(len(rows.labels)), resampler.bootstraps(1, rng)[0])
             # A row's copies are one subject, so that a wrapper's folds keep them together.
-            rows = replace(rows, groups=resampler.subject_of_row).take(drawn)
+            rows = replace(rows, table=rows.table.with_roles(subject=resampler.subject_of_row)).take(drawn)
         if self.transformer is not None:
             transformer = seeded_clone(self.transformer, rng, keep_given=True)
-            fit_nested(transformer, rows.table, rows.labels, rows.groups, rows.weights)
+            fit_nested(transformer, rows.table, rows.labels)
             table = transform_nested(transformer, rows.table)
             if table.shape != rows.table.shape:
                 raise SiftvoteError(
@@ -73,6 +76,9 @@ class FilteredEvaluator(Evaluator):
                 )
             rows = replace(rows, table=table)
         return evaluator.bind(rows, rng)
+
+    def describe(self) -> str:
+        return f"{as_evaluator(self.evaluator).describe()} on reweighted or transformed samples"
 
 
 EVALUATORS: dict[str, type[Evaluator]] = {

@@ -2,15 +2,15 @@
 
 from numbers import Real
 from time import monotonic
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
-from siftvote.core.plain import storable
-from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
 from siftvote.selection.base import TableSelector
 from siftvote.selection.evaluator import BatchScorer, TrainingRows
 from siftvote.selection.evaluators import as_evaluator
@@ -55,6 +55,13 @@ class GeneticSelector(TableSelector):
     ['petal length (cm)', 'petal width (cm)']
     """
 
+    score_: float
+    n_evaluations_: int
+    n_generations_: int
+    stop_reason_: str
+    relevance_: np.ndarray
+    steps_: np.ndarray
+
     def __init__(
         self,
         evaluator: Any = "cfs",
@@ -88,11 +95,10 @@ class GeneticSelector(TableSelector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         evaluator, settings = as_evaluator(self.evaluator), self._settings()
         rng = stream(root_seed(self.random_state))
-        table, labels, weights = self._learn(X, y, sample_weight)
-        rows = TrainingRows(table, labels, weights, group_codes(groups, len(table)), self.n_jobs).weighted()
+        rows = TrainingRows(table, codes, self.n_jobs).weighted()
 
         self.relevance_ = rows.binned.relevance
         ranked = np.argsort(-self.relevance_, kind="stable")
@@ -114,7 +120,6 @@ class GeneticSelector(TableSelector):
         self.n_evaluations_, self.n_generations_ = search.ledger.n_evaluations, search.n_generations
         self.stop_reason_ = search.stop_reason
         self.steps_ = np.array(search.history)
-        return self
 
     def _settings(self) -> Settings:
         def limit(name: str, least: int = 1) -> int | None:
@@ -166,3 +171,6 @@ class GeneticSelector(TableSelector):
                 "n_evaluations": n_evaluations.astype(int),
             }
         )
+
+    def describe(self) -> str:
+        return f"a genetic search scored by {as_evaluator(self.evaluator).describe()}"

@@ -7,7 +7,8 @@ from joblib import effective_n_jobs
 
 from siftvote.core.jit import kernel
 from siftvote.core.parallel import check_stop
-from siftvote.selection.bits import ONE, lowest_bit, mixed, size_of
+from siftvote.core.splitmix import mixed
+from siftvote.selection.bits import ONE, lowest_bit, size_of
 from siftvote.selection.evaluator import BatchScorer, Scorer
 
 # Fitness is the score less this much per column, so that a tie goes to the smaller subset.

@@ -7,7 +7,8 @@ subset empty or over the cap.
 import numpy as np
 
 from siftvote.core.jit import kernel
-from siftvote.selection.bits import bit_of, random_below, random_member, random_word, size_of
+from siftvote.core.splitmix import random_below, random_word
+from siftvote.selection.bits import bit_of, random_member, size_of
 
 MOST_BITS_COPIED = 3
 

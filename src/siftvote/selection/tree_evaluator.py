@@ -7,8 +7,8 @@ from sklearn.base import clone
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import parallel_map
-from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
+from siftvote.core.storable import storable
 from siftvote.learners.chaid import CHAID
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
 from siftvote.selection.tree_fold import TreeFold

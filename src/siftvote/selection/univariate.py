@@ -1,13 +1,12 @@
 """Ranking columns one at a time, by analysis of variance."""
 
-from typing import Any, Self
-
 import numpy as np
 
 from siftvote.core.errors import check_count
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
+from siftvote.estimators.base import WithoutGroups
 from siftvote.selection.base import TableSelector
 
 
@@ -30,13 +29,15 @@ def relevance(table: Table, codes: np.ndarray, weights: np.ndarray) -> np.ndarra
 
 
 @storable
-class TopColumns(TableSelector):
+class TopColumns(WithoutGroups, TableSelector):
     """The `n_features` columns that, each on its own, differ most between the classes."""
 
     def __init__(self, n_features: int = 50) -> None:
         self.n_features = n_features
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        order = np.argsort(-relevance(*self._learn(X, y, sample_weight)), kind="stable")
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        order = np.argsort(-relevance(table, codes, table.weights), kind="stable")
         self.chosen_ = order[: check_count("n_features", self.n_features)].copy()
-        return self
+
+    def describe(self) -> str:
+        return f"a ranking by analysis of variance that kept the best {len(self.chosen_):,}"

@@ -8,10 +8,9 @@ from sklearn.base import clone, is_classifier
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.labels import balanced
-from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import seeded_clone
-from siftvote.data.table import Table
+from siftvote.core.storable import storable
 from siftvote.estimators.nesting import fit_nested, predict_nested
 from siftvote.learners.naive_bayes import NaiveBayes
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
@@ -26,18 +25,17 @@ class WrapperScorer(Scorer):
         super().__init__(rows)
         self.estimator, self.splits, self.credit = estimator, splits, credit
         # Without names, a library's classifier gets arrays, which it checks far quicker than DataFrames.
-        self.table = Table(rows.table.values, replace(rows.table.schema, named=False))
+        table = rows.table.with_values(rows.table.values, replace(rows.table.schema, named=False))
+        self.table = table.with_roles(id=None, weight=None if (rows.weights == 1).all() else rows.weights)
 
     def score(self, columns: np.ndarray) -> float:
-        table, labels, groups = self.table.select(columns), self.rows.labels, self.rows.groups
-        weights = None if (self.rows.weights == 1).all() else self.rows.weights
+        table, labels = self.table.select(columns), self.rows.labels
         predicted = np.empty_like(labels)
         for train, test in self.splits:
             if np.ptp(labels[train]) == 0:
                 predicted[test] = labels[train[0]]
                 continue
-            given = (None if part is None else part[train] for part in (groups, weights))
-            model = fit_nested(clone(self.estimator), table.take(train), labels[train], *given)
+            model = fit_nested(clone(self.estimator), table.take(train), labels[train])
             predicted[test] = predict_nested(model, table.take(test))
         return float(self.credit[predicted == labels].sum() / self.credit.sum())
 
@@ -66,3 +64,6 @@ class WrapperEvaluator(Evaluator):
         if NeighboursScorer.suits(estimator, rows, splits):
             return NeighboursScorer(rows, estimator, splits, credit, rng)
         return WrapperScorer(rows, seeded_clone(estimator, rng, keep_given=True), splits, credit)
+
+    def describe(self) -> str:
+        return f"a classifier's cross-validated {self.metric.replace('_', ' ')}"

@@ -79,7 +79,9 @@ class NaiveBayesScorer(BatchScorer):
             if np.ptp(rows.labels[train]) == 0:
                 self.priors[rows.labels[train[0]], start:stop] = 0
                 continue
-            model = clone(estimator).fit(rows.table.take(train), rows.labels[train], rows.weights[train])
+            model = clone(estimator).fit(
+                rows.table.take(train), rows.labels[train], sample_weight=rows.weights[train]
+            )
             evidence = model.column_log_likelihoods(rows.table.take(test))
             self.evidence[:, model.classes_, start:stop] = evidence.transpose(0, 2, 1)
             self.priors[model.classes_, start:stop] = model.class_log_prior_[:, None]

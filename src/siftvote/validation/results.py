@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,31 +10,69 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from siftvote.core.labels import class_position
 from siftvote.core.seeds import stream
-from siftvote.validation import metrics
-from siftvote.validation.intervals import CROSS_VALIDATION_VARIANCE, SubjectBootstrap
-from siftvote.validation.metrics import Predictions
+from siftvote.core.tallies import confusion_table, hardest_table
+from siftvote.data.roles import Roles
+from siftvote.validation.intervals import CROSS_VALIDATION_VARIANCE, SubjectBootstrap, interval
+from siftvote.validation.measures import Measure, leading_measure, measures_of
+from siftvote.validation.paired import Difference, PairedTest
+from siftvote.validation.predictions import Predictions, class_average, per_class, ratio
 
 
-def _measure(name: str, doc: str) -> Any:
-    return property(lambda self: self.measures[name], doc=doc)
+def _measure(name: str, doc: str) -> float:
+    return cast(float, property(lambda self: self.measures[name], doc=doc))
 
 
 @dataclass(eq=False, repr=False)
 class Evaluation:
-    """Held-out predictions and their measures. All are shares, pooled over folds and repeats."""
+    """Held-out predictions and their measures, pooled over folds and repeats. `evaluate` returns one.
+
+    Attributes
+    ----------
+    classes : ndarray
+        The classes; empty for a numeric target.
+    held_out : Predictions
+        One entry for each row in each repeat.
+    roles : Roles
+        The ids, subjects and other roles of the rows that were predicted.
+    method : str
+        How rows were held out, in words that follow "measured by".
+    fit_seconds : ndarray
+        The time of each fit.
+    seed : int
+        The seed of the intervals.
+    model_text : str
+        What was fitted in a typical fold, as sentences.
+    is_test_set, is_corrected : bool
+        Whether a separate test set was used, and whether the predictions also chose the model and were
+        corrected for that.
+    n_features_kept : float or None
+        The mean number of columns that the models used.
+    importance : DataFrame or None
+        Held-out importance of the columns, if it was asked for.
+    notes : list of str
+        What to know before trusting the figures.
+
+    Examples
+    --------
+    >>> import siftvote as sv
+    >>> from sklearn.datasets import load_iris
+    >>> found = sv.evaluate(sv.NaiveBayes(), *load_iris(return_X_y=True))
+    >>> found.intervals["accuracy"][0] < found.accuracy < found.intervals["accuracy"][1]
+    True
+    """
 
     classes: np.ndarray
     held_out: Predictions
-    ids: np.ndarray
-    subjects: np.ndarray | None
-    method: str  # In words, to follow "measured by".
+    roles: Roles
+    method: str
     fit_seconds: np.ndarray
     seed: int
+    model_text: str = ""
     is_test_set: bool = False
+    is_corrected: bool = False
     n_features_kept: float | None = None
     importance: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
-    is_corrected: bool = False  # Whether the predictions also chose the model, and were corrected for that.
 
     accuracy = _measure("accuracy", "The share of correct predictions.")
     error_rate = _measure("error_rate", "The share of incorrect predictions.")
@@ -50,20 +88,27 @@ class Evaluation:
     rrse = _measure("rrse", "`rmse` relative to predicting the training priors.")
 
     def __repr__(self) -> str:
-        low, high = self.intervals["accuracy"]
-        return f"Evaluation(accuracy={self.accuracy:.3f}, from {low:.3f} to {high:.3f}, by {self.method})"
+        name = "accuracy" if len(self.classes) else "r2"
+        low, high = self.intervals[name]
+        return f"Evaluation({name}={self.measures[name]:.3f}, from {low:.3f} to {high:.3f}, by {self.method})"
+
+    @property
+    def ids(self) -> np.ndarray:
+        return np.arange(self.held_out.rows.max() + 1) if self.roles.id is None else self.roles.id
+
+    @property
+    def subjects(self) -> np.ndarray | None:
+        return self.roles.subject
+
+    @property
+    def held_out_by(self) -> str:
+        """What was new to the model each time: "rows" or "subjects"."""
+        return "rows" if self.subjects is None else "subjects"
 
     @cached_property
     def measures(self) -> dict[str, float]:
-        confusion = self.held_out.confusion()
-        by_label = metrics.label_measures(confusion)
-        return {
-            **by_label,
-            "error_rate": 1 - by_label["accuracy"],
-            "baseline": float(confusion.sum(axis=1).max() / confusion.sum()),
-            "auc": float(self.weighted_average["auc"]),
-            **metrics.probability_measures(self.held_out),
-        }
+        """Every measure that applies, by name."""
+        return {name: measure.of(self.held_out) for name, measure in measures_of(self.held_out).items()}
 
     @property
     def build_seconds(self) -> float:
@@ -73,40 +118,56 @@ class Evaluation:
     @cached_property
     def per_class(self) -> pd.DataFrame:
         """Support, TP rate, FP rate, precision, F and AUC of each class."""
-        return metrics.per_class(self.held_out).set_axis(pd.Index(self.classes, name="class"))
+        return per_class(self.held_out).set_axis(pd.Index(self.classes, name="class"))
 
     @property
     def weighted_average(self) -> pd.Series:
-        return metrics.class_average(self.per_class)
+        return class_average(self.per_class)
 
     @property
     def confusion_matrix(self) -> pd.DataFrame:
         """Counts with the true class in rows, averaged over repeats."""
-        counts = self.held_out.confusion()
-        counts = counts.astype(int) if (counts == counts.round()).all() else counts
-        return pd.DataFrame(
-            counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted")
-        )
+        return confusion_table(self.held_out.confusion(), self.classes)
 
     @property
     def fold_accuracy(self) -> np.ndarray:
         held_out = self.held_out
         right = np.bincount(held_out.folds, held_out.weights * (held_out.truth == held_out.predicted))
-        return metrics.ratio(right, np.bincount(held_out.folds, held_out.weights))
+        return ratio(right, np.bincount(held_out.folds, held_out.weights))
+
+    @property
+    def _units(self) -> tuple[np.ndarray, float]:
+        """Each entry's independent unit, and how much more a score varies than those alone would make it."""
+        rows = self.held_out.rows
+        variance = 1.0 if self.is_test_set else CROSS_VALIDATION_VARIANCE
+        return rows if self.subjects is None else self.subjects[rows], variance
 
     @cached_property
     def bootstrap(self) -> SubjectBootstrap:
-        rows = self.held_out.rows
-        variance = 1.0 if self.is_test_set else CROSS_VALIDATION_VARIANCE
-        subjects = rows if self.subjects is None else self.subjects[rows]
-        return SubjectBootstrap(self.held_out, subjects, variance, stream(self.seed))
+        return SubjectBootstrap(self.held_out, *self._units, stream(self.seed))
+
+    def paired_test(self, measure: Measure) -> PairedTest:
+        """For comparing any predictions of these very entries."""
+        return PairedTest(measure, *self._units, self.seed)
+
+    @property
+    def leading_measure(self) -> Measure:
+        """The measure that suits the task, with which the headline opens."""
+        return leading_measure(self.held_out)
+
+    @cached_property
+    def against_baseline(self) -> Difference:
+        """The leading measure, less that of the best single answer for all rows, paired by subject."""
+        return self.paired_test(self.leading_measure).between(self.held_out, self.held_out.baseline())
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
-        """95% intervals of accuracy, balanced accuracy, kappa, MCC, AUC and the Brier score."""
+        """The 95% intervals of the main measures."""
+        drawn = self.bootstrap
         return {
-            name: (float(np.minimum(low, self.measures[name])), float(np.maximum(high, self.measures[name])))
-            for name, (low, high) in self.bootstrap.intervals().items()
+            name: interval(one.draws(drawn) if one.draws else drawn.of_any(one.of), self.measures[name])
+            for name, one in measures_of(self.held_out).items()
+            if one.has_interval
         }
 
     @property
@@ -117,8 +178,8 @@ class Evaluation:
             "id": self.ids[held_out.rows],
             "repeat": held_out.repeats,
             "fold": held_out.folds,
-            "true": self.classes[held_out.truth],
-            "predicted": self.classes[held_out.predicted],
+            "true": self.classes[held_out.truth] if len(self.classes) else held_out.truth,
+            "predicted": self.classes[held_out.predicted] if len(self.classes) else held_out.predicted,
         }
         probabilities = {f"p_{label}": held_out.probabilities[:, k] for k, label in enumerate(self.classes)}
         return pd.DataFrame(columns | probabilities)
@@ -126,35 +187,23 @@ class Evaluation:
     def hardest_samples(self) -> pd.DataFrame:
         """The samples ever got wrong: most often wrong first, then least likely under their own class."""
         held_out = self.held_out
-        table = self.predictions[["id", "true", "predicted"]].assign(
-            wrong=held_out.truth != held_out.predicted,
-            own=held_out.probabilities[np.arange(len(held_out.truth)), held_out.truth],
-        )
-        by_row = table.groupby(held_out.rows).agg(
-            times_held_out=("wrong", "size"), share_wrong=("wrong", "mean"), own=("own", "mean")
-        )
-        mistakes = (
-            table.set_axis(held_out.rows)[table["wrong"].to_numpy()]
-            .groupby(level=0)[["id", "true", "predicted"]]
-            .first()
-        )
-        hardest = mistakes.rename(columns={"predicted": "mistaken_for"}).join(by_row)
-        return hardest.sort_values(["share_wrong", "own"], ascending=[False, True]).drop(columns="own")
+        own = held_out.probabilities[np.arange(len(held_out.truth)), held_out.truth]
+        return hardest_table(held_out.rows, held_out.truth, held_out.predicted, own, self.ids, self.classes)
 
-    def _one_against_rest(self, label: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _one_against_rest(self, label: object) -> tuple[np.ndarray, np.ndarray]:
         code = class_position(self.classes, label)
         return self.held_out.truth == code, self.held_out.scores[:, code]
 
-    def roc_curve(self, label: Any = None) -> pd.DataFrame:
+    def roc_curve(self, label: object = None) -> pd.DataFrame:
         """One class against the rest; by default the last."""
         fpr, tpr, threshold = roc_curve(*self._one_against_rest(label), sample_weight=self.held_out.weights)
         return pd.DataFrame({"fpr": fpr, "tpr": tpr, "threshold": threshold})
 
-    def roc_band(self, label: Any = None) -> pd.DataFrame:
+    def roc_band(self, label: object = None) -> pd.DataFrame:
         """The pointwise 95% band of `roc_curve`: `fpr`, `low` and `high`."""
         return self.bootstrap.roc_band(class_position(self.classes, label))
 
-    def precision_recall_curve(self, label: Any = None) -> pd.DataFrame:
+    def precision_recall_curve(self, label: object = None) -> pd.DataFrame:
         precision, recall, threshold = precision_recall_curve(
             *self._one_against_rest(label), sample_weight=self.held_out.weights
         )

@@ -1,24 +1,26 @@
 """How far a selection can be trusted, and how short a panel will do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.labels import balanced, check_weights, encode_labels, require_two_classes
+from siftvote.core.labels import balanced
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.core.resampling import Resampler, group_codes, mean_and_error
+from siftvote.core.resampling import mean_and_error
 from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.data.table import Table, as_table, take_rows
+from siftvote.data.rows import as_rows
+from siftvote.data.table import Table, as_table
 from siftvote.estimators.chain import Chain
-from siftvote.estimators.nesting import fit_nested, predict_nested
+from siftvote.estimators.nesting import predict_nested
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.base import TableSelector
 from siftvote.selection.genetic import GeneticSelector
+from siftvote.validation.samples import Samples
 
 PANEL_SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
 # A resample leaves out one of this many folds. Bootstraps would not do: their copies of a row make noise
@@ -81,33 +83,32 @@ def stability_index(frequencies: np.ndarray, n_resamples: int) -> float:
     return 1.0 if variance == 0 else float(1 - variance / (share * (1 - share)))
 
 
-def _fitted(estimator: Any, data: tuple[Any, ...], rows: np.ndarray, rng: np.random.Generator) -> Any:
-    return fit_nested(seeded_clone(estimator, rng), *(take_rows(part, rows) for part in data))
+def _fitted(estimator: Any, samples: Samples, rng: np.random.Generator) -> Any:
+    return samples.fit(seeded_clone(estimator, rng))
 
 
-def _prepared(
-    prepare: dict[str, Any], data: tuple[Any, ...], rows: np.ndarray
-) -> tuple[tuple[Any, ...], np.ndarray]:
-    """The data after a preparation learnt from `rows`, and the positions that its columns had before."""
+def _prepared(prepare: dict[str, Any], samples: Samples, rows: np.ndarray) -> tuple[Samples, np.ndarray]:
+    """The samples after a preparation learnt from `rows`, and the positions that its columns had before."""
+    table = as_table(samples.rows)
     if not prepare:
-        return data, np.arange(data[0].shape[1])
-    step = Preparation(**{"scale": "none", **prepare, "one_hot": False}).fit_table(data[0].take(rows))
-    return (step.transform_table(data[0]), *data[1:]), step.source_columns_
+        return samples, np.arange(table.shape[1])
+    step = Preparation(**{"scale": "none", **prepare, "one_hot": False}).fit_table(table.take(rows))
+    return replace(samples, rows=step.transform_table(table)), step.source_columns_
 
 
 def _choose(
-    selector: Any, prepare: dict[str, Any], data: tuple[Any, ...], seed: int, task: tuple[int, np.ndarray]
+    selector: Any, prepare: dict[str, Any], data: Samples, seed: int, task: tuple[int, np.ndarray]
 ) -> np.ndarray:
     number, rows = task
     data, positions = _prepared(prepare, data, rows)
-    return positions[_fitted(selector, data, rows, stream(seed, _RESAMPLE_FITS, number)).chosen_]
+    return positions[_fitted(selector, data.take(rows), stream(seed, _RESAMPLE_FITS, number)).chosen_]
 
 
 def _try_panels(
     selector: Any,
     estimator: Any,
     prepare: dict[str, Any],
-    data: tuple[Any, ...],
+    data: Samples,
     sizes: list[int],
     seed: int,
     task: tuple[int, np.ndarray, np.ndarray],
@@ -115,15 +116,15 @@ def _try_panels(
     """One fold: how many columns were chosen, and which held-out rows each panel got right."""
     number, train, test = task
     data = _prepared(prepare, data, train)[0]
-    table, labels = data[:2]
+    table, labels = as_table(data.rows), data.y
     rng = stream(seed, _FOLD_FITS, number)
-    fitted = _fitted(selector, data, train, rng)
+    fitted = _fitted(selector, data.take(train), rng)
     order = fitted.order_
     right = []
     for columns in [*(order[:size] for size in sizes), fitted.chosen_, np.arange(table.shape[1])]:
         check_stop()
         narrow = table.select(np.sort(columns))
-        model = _fitted(estimator, (narrow, *data[1:]), train, rng)
+        model = _fitted(estimator, replace(data, rows=narrow).take(train), rng)
         right.append(predict_nested(model, narrow.take(test)) == labels[test])
     return len(fitted.chosen_), np.array(right)
 
@@ -179,28 +180,16 @@ def selection_stability(
     )
     n_folds, n_resamples = check_count("cv", cv, least=2), check_count("n_resamples", n_resamples, least=2)
     wanted = {check_count("A panel's size", size) for size in sizes}
-    seed, table = root_seed(random_state), as_table(X)
-    classes, labels = encode_labels(y, len(table))
-    require_two_classes(classes)
-    weights = check_weights(sample_weight, len(table))
-    data = (
-        table,
-        classes[labels],
-        group_codes(groups, len(table)),
-        None if sample_weight is None else weights,
-    )
-
-    resampler = Resampler(labels, groups)
-    draws = range(-(-n_resamples // min(RESAMPLE_FOLDS, resampler.n_subjects)))
-    resamples = [
-        split for k in draws for split in resampler.splits(RESAMPLE_FOLDS, stream(seed, _RESAMPLES, k))
-    ]
-    repeats = range(check_count("n_repeats", n_repeats))
-    folds = [split for k in repeats for split in resampler.splits(n_folds, stream(seed, _FOLDS, k))]
+    seed, table = root_seed(random_state), as_table(as_rows(X, y, groups, sample_weight))
+    data = Samples.of([estimator], table, y)
+    labels, weights, resampler = data.target, table.weights, data.resampler()
+    n_draws = -(-n_resamples // min(RESAMPLE_FOLDS, resampler.n_subjects))
+    resamples = resampler.repeated_splits(RESAMPLE_FOLDS, n_draws, seed, _RESAMPLES)
+    folds = resampler.repeated_splits(n_folds, check_count("n_repeats", n_repeats), seed, _FOLDS)
     _require_two_classes_in(resamples + folds, labels, weights)
 
     whole, positions = _prepared(prepare, data, np.arange(len(table)))
-    final = fit_nested(seeded_clone(selector, stream(seed, _FINAL), keep_given=True), *whole)
+    final = whole.fit(seeded_clone(selector, stream(seed, _FINAL), keep_given=True))
     n_columns = table.shape[1]
     times_chosen = np.zeros(n_columns)
     subsets = [(number, train) for number, (train, _) in enumerate(resamples[:n_resamples])]
@@ -233,5 +222,5 @@ def selection_stability(
     panels.insert(0, "n_features", [*tops, round(np.mean([size for size, _ in results])), n_columns])
     panels.insert(0, "panel", ["top"] * len(tops) + ["chosen", "all"])
     frequencies = times_chosen / n_resamples
-    features = _feature_table(whole[0], final, frequencies[positions])
+    features = _feature_table(as_table(whole.rows), final, frequencies[positions])
     return Stability(final, features, stability_index(frequencies, n_resamples), panels, n_resamples)

@@ -8,16 +8,18 @@ from scipy.special import softmax
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
 from siftvote.core.labels import require_two_classes
-from siftvote.core.plain import storable
-from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
-from siftvote.data.table import take_rows
+from siftvote.core.storable import storable
+from siftvote.core.text import count
+from siftvote.data.rows import Rows
+from siftvote.data.table import Table
 from siftvote.ensembles.adaboost_svm.rounds import Rounds, staged_scores
 from siftvote.ensembles.adaboost_svm.tuning import Selection, Tuning, prepare, tuning_splits
 from siftvote.ensembles.boosting_loop import PERFECT
 from siftvote.estimators.base import TableClassifier
 from siftvote.learners.svm.kernels import Kernel
-from siftvote.learners.svm.machines import base_chunks
+from siftvote.learners.svm.machines import Machines, base_chunks
+from siftvote.preprocessing.preparation import Preparation
 
 # Each start is C and a position among the kernel widths, 0 being the widest.
 AUTO_STARTS = [(10.0, 0), (1.0, 0), (100.0, 0), (10.0, 2), (10.0, 4)]
@@ -50,6 +52,18 @@ class AdaBoostSVM(TableClassifier):
     True
     """
 
+    preparation_: Preparation
+    machines_: list[Machines]
+    C_: float
+    sharpness_: float
+    n_rounds_: int
+    stop_reason_: str
+    centre_: np.ndarray
+    rows_: np.ndarray
+    estimator_weights_: np.ndarray
+    estimator_errors_: np.ndarray
+    step_attributes = ("preparation_",)
+
     def __init__(
         self,
         n_rounds: int = 25,
@@ -71,23 +85,22 @@ class AdaBoostSVM(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        return self.fit_selected(X, y, None, groups, sample_weight)
-
-    def fit_selected(
-        self, X: Any, y: Any, reselect: Selection | None, groups: Any = None, sample_weight: Any = None
-    ) -> Self:
-        """`fit`, where X's columns were selected with y.
+    def fit_selected(self, rows: Rows, y: Any, reselect: Selection) -> Self:
+        """`fit`, where the columns were selected with y.
 
         `reselect` repeats that selection for each inner fold. Columns that were chosen with a fold's
         held-out rows would make the probabilities far too sure.
         """
-        table, codes, weights = self._learn(X, y, sample_weight)
+        self._fit(*self._learn(rows, y), reselect)
+        return self
+
+    def _fit(self, table: Table, codes: np.ndarray, reselect: Selection | None = None) -> None:
+        weights = table.weights
         select = reselect or (lambda training, wanted: table.take(wanted))
         used = np.flatnonzero(weights)
         require_two_classes(self.classes_[np.unique(codes[used])])
         tuning = self._tuning()
-        subjects = take_rows(group_codes(groups, len(table)), used)
+        subjects = table.roles.take(used).subject
         splits = tuning_splits(codes[used], subjects, stream(root_seed(self.random_state)))
         splits = [(used[training], used[held_out]) for training, held_out in splits]
         setting = tuning.best(select, codes, weights, splits, self.n_jobs)
@@ -108,7 +121,6 @@ class AdaBoostSVM(TableClassifier):
             self.stop_reason_ = (
                 "more rounds did not help in cross-validation" if committee.errors[-1] else PERFECT
             )
-        return self
 
     def _tuning(self) -> Tuning:
         most = check_count("n_rounds", self.n_rounds)
@@ -136,3 +148,7 @@ class AdaBoostSVM(TableClassifier):
             *_, final = staged_scores(self.machines_, self.estimator_weights_, distances)
             scores.append(final)
         return softmax(self.sharpness_ * np.vstack(scores), axis=1)
+
+    def describe(self) -> str:
+        rounds = count(self.n_rounds_, "round")
+        return f"{rounds} of boosted support vector machines (Li, Wang and Sung; C = {self.C_:g})"

@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.labels import with_class_weights
 from siftvote.core.parallel import one_blas_thread, parallel_map, thread_count
-from siftvote.core.plain import storable
-from siftvote.core.resampling import group_codes
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.storable import storable
 from siftvote.core.text import listing
-from siftvote.data.table import row_ids
+from siftvote.data.rows import Rows, as_rows
 from siftvote.ensembles.svm.member import (
     N_FOLDS,
     REFIT_STREAM,
@@ -30,6 +30,7 @@ from siftvote.ensembles.svm.summaries import HeldOutSummaries
 from siftvote.ensembles.svm.voting import Poll
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
+from siftvote.estimators.parts import describe
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
 from siftvote.preprocessing.steps import plan_steps
@@ -69,6 +70,14 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     True
     """
 
+    steps_: list[Any]
+    machines_: list[Machines]
+    rows_: np.ndarray
+    sharpness_: float
+    seconds_: float
+    size_note_: str | None
+    step_attributes = ("steps_",)
+
     def __init__(
         self,
         n_members: int | str = "auto",
@@ -91,21 +100,19 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         """Build and score the members, then refit each on all rows. `ids` default to a DataFrame's index."""
         start = time.perf_counter()
         with one_blas_thread():
-            self._refit(self._build_members(X, y, groups, sample_weight, ids))
+            self._refit(self._build_members(as_rows(X, y, groups, sample_weight, ids), y))
         self.seconds_ = time.perf_counter() - start
         return self
 
-    def fit_held_out(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit_held_out(self, rows: Rows, y: Any) -> Self:
         """`fit` without the refit: it gives every held-out figure, but cannot predict."""
-        self._build_members(X, y, groups, sample_weight, None)
+        self._build_members(rows, y)
         return self
 
-    def _build_members(self, X: Any, y: Any, groups: Any, sample_weight: Any, ids: Any) -> Plan:
-        plan = self._plan(X, y, groups, sample_weight)
+    def _build_members(self, rows: Rows, y: Any) -> Plan:
+        plan = self._plan(rows, y)
         n_rows = len(plan.codes)
-        if ids is None:
-            ids = X.index if isinstance(X, pd.DataFrame) else range(n_rows)
-        self.sample_names_ = row_ids(plan.table, np.array([str(name) for name in ids], dtype=object))
+        self.sample_names_ = np.array([str(name) for name in rows.ids], dtype=object)
         is_auto = self.n_members == "auto"
         may_stop = is_auto and n_rows > SMALL_TABLE_ROWS
         numbers = range(FULL_SIZE if is_auto else check_count("n_members", self.n_members))
@@ -135,11 +142,10 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             return False
         return bool(self.test_accuracy_.std(ddof=1) / np.sqrt(n) <= STABLE_ERROR)
 
-    def _plan(self, X: Any, y: Any, groups: Any, sample_weight: Any) -> Plan:
-        table, self.codes_, row_weights = self._learn(X, y, sample_weight)
-        self.row_weights_ = row_weights
-        subjects = group_codes(groups, len(table))
-        self._check_sizes(subjects)
+    def _plan(self, rows: Rows, y: Any) -> Plan:
+        table, self.codes_ = self._learn(rows, y)
+        self.row_weights_ = row_weights = table.weights
+        self._check_sizes(table.roles.subject)
         weights = with_class_weights(row_weights, self.class_weight, self.classes_, self.codes_)
         if self.n_bootstraps == "auto":
             n_bootstraps = int(np.clip(FULL_SIZE * SMALL_TABLE_ROWS // len(table), 10, FULL_SIZE))
@@ -149,8 +155,6 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             table,
             self.codes_,
             self.classes_,
-            subjects,
-            None if sample_weight is None else row_weights,
             weights / weights.mean(),
             plan_steps(self.preprocess),
             n_bootstraps,
@@ -167,7 +171,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             )
         unit, codes = "rows", self.codes_
         if subjects is not None:
-            unit, codes = "subjects", np.unique(subjects * n_classes + codes) % n_classes
+            unit, codes = "subjects", np.unique(pd.factorize(subjects)[0] * n_classes + codes) % n_classes
         if len(small := self.classes_[np.bincount(codes) < N_FOLDS]):
             raise SiftvoteError(
                 f"The SVM ensemble needs {N_FOLDS} {unit} of each class to train on, and has fewer of "
@@ -223,3 +227,11 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             {"class": self.classes_[poll.winners], "share": poll.votes.max(axis=1) / poll.n_voters},
             index=X.index if isinstance(X, pd.DataFrame) else None,
         )
+
+    def describe(self) -> str:
+        selectors = [describe(step) for step in self.steps() if isinstance(step, SelectorMixin)]
+        return (
+            f"a voting ensemble of {len(self.members_)} support vector machines with radial kernels, after "
+            "Chatzimichali and Bessant, each tuned for gamma and C by Box's simplex on bootstraps of a "
+            "stratified two thirds of the samples"
+        ) + "".join(f", on features from {words}, repeated in each member" for words in selectors)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from siftvote.core.plain import storable
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
-from siftvote.data.table import Table, take_rows
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
 from siftvote.ensembles.svm.simplex import tune
 from siftvote.learners.svm.kernels import Kernel, squared_distances
 from siftvote.learners.svm.machines import Machines, base_chunks, fit_machines
@@ -29,8 +29,6 @@ class Plan:
     table: Table
     codes: np.ndarray
     classes: np.ndarray
-    groups: np.ndarray | None
-    row_weights: np.ndarray | None
     weights: np.ndarray  # Row weights times class weights, with mean 1.
     steps: list[Any]
     n_bootstraps: int
@@ -38,7 +36,7 @@ class Plan:
     seed: int
 
     def __post_init__(self) -> None:
-        self.resampler = Resampler(self.codes, self.groups)
+        self.resampler = Resampler(self.codes, self.table.roles.subject)
         self._folds: dict[int, np.ndarray] = {}
 
     def is_held_out(self, number: int) -> np.ndarray:
@@ -49,10 +47,7 @@ class Plan:
         return self._folds[repeat] == fold
 
     def prepare(self, train: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], np.ndarray]:
-        groups, weights = take_rows(self.groups, train), take_rows(self.row_weights, train)
-        steps, table = fit_steps(
-            self.steps, self.table, train, self.classes[self.codes[train]], groups, weights, rng
-        )
+        steps, table = fit_steps(self.steps, self.table, train, self.classes[self.codes[train]], rng)
         return steps, table.values
 
     def fit_machines(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from siftvote.core.tallies import confusion_counts, confusion_table, hardest_table
 from siftvote.ensembles.svm.member import Member
 from siftvote.ensembles.svm.voting import Poll
 
@@ -16,6 +17,12 @@ _MEMBER_COLUMNS = [
 
 def _per_member(field: str, doc: str) -> Any:
     return property(lambda self: np.array([getattr(member, field) for member in self.members_]), doc=doc)
+
+
+def _calls(members: list[Member]) -> list[np.ndarray]:
+    """The members' held-out rows, predictions and margins, end to end."""
+    calls = [(member.held_out, member.predicted, member.margins) for member in members]
+    return [np.concatenate(part) for part in zip(*calls, strict=True)]
 
 
 class HeldOutSummaries:
@@ -66,27 +73,15 @@ class HeldOutSummaries:
 
     def confusion_matrix(self, member: int | None = None, *, normalize: bool = False) -> pd.DataFrame:
         """Held-out counts of one member or all. Rows are true classes, and sum to 1 if normalised."""
-        counts = np.zeros((len(self.classes_),) * 2, dtype=np.int64)
-        for one in self.members_ if member is None else [self.members_[member]]:
-            np.add.at(counts, (self.codes_[one.held_out], one.predicted), 1)
-        table = pd.DataFrame(
-            counts, pd.Index(self.classes_, name="true"), pd.Index(self.classes_, name="predicted")
+        rows, predicted, _ = _calls(self.members_ if member is None else [self.members_[member]])
+        table = confusion_table(
+            confusion_counts(self.codes_[rows], predicted, len(self.classes_)), self.classes_
         )
         return table.div(table.sum(axis=1), axis=0) if normalize else table
 
     def hardest_samples(self) -> pd.DataFrame:
         """The samples that any member got wrong when it held them out, most often wrong first."""
-        poll = self.held_out_poll()
-        own = (np.arange(len(self.codes_)), self.codes_)
-        n_held_out, n_wrong = poll.n_voters, poll.n_voters - poll.votes[own]
-        poll.votes[own] = -1
-        table = pd.DataFrame(
-            {
-                "id": self.sample_names_,
-                "true": self.classes_[self.codes_],
-                "mistaken_for": self.classes_[poll.votes.argmax(axis=1)],
-                "times_held_out": n_held_out.astype(int),
-                "share_wrong": n_wrong / np.maximum(n_held_out, 1),
-            }
-        )
-        return table[n_wrong > 0].sort_values("share_wrong", ascending=False, kind="stable")
+        rows, predicted, margins = _calls(self.members_)
+        truth = self.codes_[rows]
+        support = margins[np.arange(len(rows)), truth]
+        return hardest_table(rows, truth, predicted, support, self.sample_names_, self.classes_)

@@ -1,18 +1,19 @@
 """The C4.5 estimator and its printed tree."""
 
 from statistics import NormalDist
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.c45.branching import Nodes, leaf_shares
-from siftvote.learners.c45.growth import Rows, grow
+from siftvote.learners.c45.growth import TrainingColumns, grow
 from siftvote.learners.c45.pruning import collapse, prune
 from siftvote.learners.weights import counted_rows
 
@@ -21,7 +22,7 @@ MANY_LEVELS = 0.3
 
 
 @storable
-class C45(TableClassifier):
+class C45(WithoutGroups, TableClassifier):
     """Quinlan's C4.5: gain ratio, a branch per category, fractional rows for missing values, and pruning.
 
     Parameters
@@ -38,6 +39,11 @@ class C45(TableClassifier):
     |   petal width (cm) > 1.7: 2 (46/1)
     """
 
+    column_: np.ndarray
+    threshold_: np.ndarray
+    n_children_: np.ndarray
+    counts_: np.ndarray
+
     def __init__(
         self, confidence: float | None = 0.25, min_leaf: float = 2, max_depth: int | None = None
     ) -> None:
@@ -45,15 +51,14 @@ class C45(TableClassifier):
         self.min_leaf = min_leaf
         self.max_depth = max_depth
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         bound = self._pruning_bound()
-        table, codes, weights = counted_rows(*self._learn(X, y, sample_weight))
+        table, codes, weights = counted_rows(table, codes)
         n_levels = np.where(table.schema.kinds == NOMINAL, table.schema.n_levels, 0)
-        data = Rows(table.values.T.copy(), n_levels, codes.astype(np.int32), len(self.classes_))
+        data = TrainingColumns(table.values.T.copy(), n_levels, codes.astype(np.int32), len(self.classes_))
         nodes = self._grow(data, table, weights)
         counts = prune(data, nodes, np.arange(len(table), dtype=np.int32)[None], weights, bound)
         self._keep_reachable(nodes, counts)
-        return self
 
     def _pruning_bound(self) -> tuple[float, float]:
         if self.confidence is None:
@@ -62,7 +67,7 @@ class C45(TableClassifier):
             raise SiftvoteError(f"confidence must be at most 0.5, not {confidence}. Use None not to prune.")
         return confidence, -NormalDist().inv_cdf(confidence)
 
-    def _grow(self, data: Rows, table: Table, weights: np.ndarray) -> Nodes:
+    def _grow(self, data: TrainingColumns, table: Table, weights: np.ndarray) -> Nodes:
         min_leaf = check_positive("min_leaf", self.min_leaf)
         max_depth = -1 if self.max_depth is None else check_count("max_depth", self.max_depth)
         whole = np.arange(len(table) + 1)
@@ -134,3 +139,16 @@ class C45(TableClassifier):
         label = self.classes_[(counts if counts.any() else self.counts_[parent]).argmax()]
         size, errors = round(counts.sum(), 2), round(counts.sum() - counts.max(), 2)
         return f"{label} ({size:.15g}/{errors:.15g})" if errors else f"{label} ({size:.15g})"
+
+    def describe(self) -> str:
+        return "a C4.5 decision tree (Quinlan)"
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the entropy that the splits remove from the training rows."""
+        sizes = self.counts_.sum(axis=1)
+        entropy = xlogy(sizes, sizes) - xlogy(self.counts_, self.counts_).sum(axis=1)
+        parents = np.repeat(np.arange(self.n_nodes_), self.n_children_)
+        removed, splits = entropy - np.bincount(parents, entropy[1:], self.n_nodes_), self.n_children_ > 0
+        by_column = np.bincount(self.column_[splits], removed[splits], self.n_features_in_)
+        return by_column / (by_column.sum() or 1)

@@ -10,7 +10,7 @@ from siftvote.learners.c45.branching import EPSILON, count_classes, divide
 NO_SPLIT = (-1.0, 0.0, np.nan, np.nan)
 
 
-class Rows(NamedTuple):
+class TrainingColumns(NamedTuple):
     """The training rows. `columns` is (columns, rows), and `n_levels` is 0 for an ordered column."""
 
     columns: np.ndarray
@@ -89,7 +89,7 @@ def _numeric_split(
         known += weight_of[row]
         n_known += 1
     least = max(min_leaf, min(0.1 * known / n_classes, 25.0)) - EPSILON
-    if n_known < 2 * least:  # Rows, not weight: a few heavy rows do not earn a cut.
+    if n_known < 2 * least:  # TrainingColumns, not weight: a few heavy rows do not earn a cut.
         return NO_SPLIT
     all_cell_bits = 0.0
     for k in range(n_classes):
@@ -157,7 +157,7 @@ def _threshold(values: np.ndarray, sorted_rows: np.ndarray, below: float, above:
 
 @kernel
 def grow(
-    data: Rows,
+    data: TrainingColumns,
     all_lines: np.ndarray,
     all_weights: np.ndarray,
     in_average: np.ndarray,

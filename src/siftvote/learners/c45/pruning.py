@@ -4,7 +4,7 @@ import numpy as np
 
 from siftvote.core.jit import kernel
 from siftvote.learners.c45.branching import EPSILON, Nodes, count_classes, divide
-from siftvote.learners.c45.growth import Rows
+from siftvote.learners.c45.growth import TrainingColumns
 
 # The simpler tree wins unless it is expected to make this many more errors.
 SLACK = 0.1 + EPSILON
@@ -42,7 +42,12 @@ def pessimistic_errors(size: float, errors: float, confidence: float, z: float) 
 
 @kernel
 def _errors_if_raised(
-    data: Rows, nodes: Nodes, top: int, top_lines: np.ndarray, top_weights: np.ndarray, bound: tuple
+    data: TrainingColumns,
+    nodes: Nodes,
+    top: int,
+    top_lines: np.ndarray,
+    top_weights: np.ndarray,
+    bound: tuple,
 ) -> float:
     """The pessimistic errors of the subtree at `top`, were it given all these rows."""
     summed, counts = 0.0, np.empty(data.n_classes)
@@ -63,7 +68,7 @@ def _errors_if_raised(
 
 @kernel
 def prune(
-    data: Rows, nodes: Nodes, all_lines: np.ndarray, all_weights: np.ndarray, bound: tuple
+    data: TrainingColumns, nodes: Nodes, all_lines: np.ndarray, all_weights: np.ndarray, bound: tuple
 ) -> np.ndarray:
     """Prune in place from the leaves up, and return each node's class counts.
 

@@ -9,6 +9,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
+from siftvote.core.text import count
+from siftvote.data.rows import as_rows, check_order
 from siftvote.estimators.base import TableEstimator
 from siftvote.learners.chaid.association import Criteria
 from siftvote.learners.chaid.coding import Coding, positions
@@ -19,6 +21,7 @@ from siftvote.learners.chaid.source import Source
 from siftvote.learners.chaid.splitting import Target
 from siftvote.learners.chaid.sql import Codes, case_expression
 from siftvote.learners.chaid.tables import node_table
+from siftvote.learners.chaid.tree import Tree
 from siftvote.learners.chaid.wording import Wording
 
 SPSS_MIN_CHILD = 50
@@ -49,6 +52,11 @@ class BaseCHAID(TableEstimator):
     ordinal: Any
     predictors: Any
     weights: str
+    tree_: Tree
+    coding_: Coding
+    left_out_: dict[str, int]
+    min_parent_: float
+    min_child_: float
 
     def grower(self, X: Any, y: Any, sample_weight: Any = None, case_weight: Any = None) -> Grower:
         """Check, bin and pack the rows once, for growing trees on many subsets of the columns."""
@@ -65,14 +73,29 @@ class BaseCHAID(TableEstimator):
     def _target_columns(self) -> dict[str, np.ndarray]:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, case_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, case_weight: Any = None) -> Self:
         """Grow the tree. A `sample_weight` of k equals k copies of the row; `case_weight` changes no size."""
-        grower = self.grower(X, y, sample_weight, case_weight)
+        check_order(X, y=y, sample_weight=sample_weight, case_weight=case_weight)
+        rows = as_rows(X)
+        grower = self.grower(
+            rows, y, rows.roles.weight if sample_weight is None else sample_weight, case_weight
+        )
         every = np.arange(self.n_features_in_)
         self.tree_ = grower.grow(
             every if self.predictors is None else positions(self.predictors, self.schema_)
         )
         return self
+
+    def describe(self) -> str:
+        kind = (
+            "an Exhaustive CHAID tree (Biggs, de Ville and Suen)"
+            if self.exhaustive
+            else "a CHAID tree (Kass)"
+        )
+        return kind + ("" if self.max_depth is None else f" of at most {count(self.max_depth, 'level')}")
+
+    def kept_columns(self) -> np.ndarray:
+        return self.schema_.names[self.tree_.used_columns]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice, unknown
 from siftvote.core.labels import require_two_classes
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.estimators.base import TableClassifier
 from siftvote.learners.chaid.association import LIKELIHOOD_RATIO, PEARSON, ROW_EFFECTS
@@ -25,7 +25,7 @@ STATISTICS = {"pearson": PEARSON, "likelihood_ratio": LIKELIHOOD_RATIO}
 
 
 @storable
-class CHAID(BaseCHAID, TableClassifier):
+class CHAID(BaseCHAID, TableClassifier):  # type: ignore[misc]
     """Kass's tree: merge each predictor's similar categories, then split on the most significant one.
 
     Parameters
@@ -59,6 +59,8 @@ class CHAID(BaseCHAID, TableClassifier):
     >>> CHAID(max_depth=1).fit(X, y).rules()[0]
     'Node 1: if petal length (cm) <= 1.7 (or blank), then 0 (100.0% of 48)'
     """
+
+    costs_: np.ndarray | None
 
     def __init__(
         self,
@@ -163,6 +165,14 @@ class CHAID(BaseCHAID, TableClassifier):
         return class_gains(
             self.wording(), self.classes_, wanted, leaf_totals(tree, leaves, rows), hits, "given"
         )
+
+    def describe(self) -> str:
+        is_ordinal = np.ndim(self.ordinal_target) or self.ordinal_target
+        costs = "" if self.costs_ is None else ", whose leaves call the class of least expected cost"
+        return super().describe() + (", for an ordinal target" if is_ordinal else "") + costs
+
+    def error_costs(self) -> np.ndarray | None:
+        return self.costs_
 
 
 def class_positions(labels: Any, classes: Any, missing: int | None = None) -> np.ndarray:

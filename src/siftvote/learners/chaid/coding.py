@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL, NUMERIC, Schema
 from siftvote.learners.chaid.packing import (
     WORD,

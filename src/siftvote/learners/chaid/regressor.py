@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.learners.chaid.association import ANOVA
 from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.growth import Grower
@@ -90,3 +90,6 @@ class CHAIDRegressor(RegressorMixin, BaseCHAID):
         return mean_gains(
             wording, leaf_totals(tree, leaves, rows), leaf_totals(tree, leaves, rows, values), "given"
         )
+
+    def describe(self) -> str:
+        return f"{super().describe()}, for a numeric target"

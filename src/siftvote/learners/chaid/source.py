@@ -8,8 +8,9 @@ import pandas as pd
 
 from siftvote.core.errors import infinite_cell
 from siftvote.core.parallel import check_stop
+from siftvote.data.rows import Rows, as_rows
 from siftvote.data.schema import NUMERIC, Schema, check_width
-from siftvote.data.table import Table, as_table
+from siftvote.data.table import Table, as_table, warn_of_guesses
 
 # From this many rows on, a table is read column by column. Below it, pandas' cost per column matters more.
 LONG = 10_000
@@ -47,6 +48,7 @@ class Source:
     """Rows matched to a schema. Without one, it is learnt from them."""
 
     def __init__(self, X: Any, schema: Schema | None = None, owner: str = "CHAID") -> None:
+        given, X = X, X if isinstance(X, Table) else as_rows(X).values
         if isinstance(X, np.ndarray) and X.ndim == 2 and len(X) >= LONG and X.dtype.kind in "iuf":
             X = pd.DataFrame(X, copy=False)
         self._factorized: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -56,8 +58,10 @@ class Source:
             self.schema = schema or self._learn_schema(X)
             self.rows = self.schema.align(X)
             check_width(self.rows.shape[1], self.schema, owner)
+            if schema is not None and not isinstance(given, Rows):
+                warn_of_guesses(X, schema, owner)
         else:
-            self.rows = as_table(X, schema, owner)
+            self.rows = as_table(given, schema, owner)
             self.schema = self.rows.schema
 
     def _learn_schema(self, frame: pd.DataFrame) -> Schema:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.learners.chaid.coding import Packed
 from siftvote.learners.chaid.packing import walk
 

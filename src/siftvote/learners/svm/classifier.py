@@ -1,15 +1,16 @@
 """A single support vector machine."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from siftvote.core.errors import check_choice, check_count, check_positive
 from siftvote.core.labels import with_class_weights
-from siftvote.core.plain import storable
-from siftvote.estimators.base import TableClassifier
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.svm.kernels import KERNELS, Kernel
-from siftvote.learners.svm.machines import base_chunks, fit_machines, tally
+from siftvote.learners.svm.machines import Machines, base_chunks, fit_machines, tally
 from siftvote.learners.svm.pairs import worth_a_base
 from siftvote.preprocessing.preparation import Preparation
 
@@ -18,7 +19,7 @@ _COLUMNS_FOR_A_BASE = 64
 
 
 @storable
-class SVM(TableClassifier):
+class SVM(WithoutGroups, TableClassifier):
     """A C-SVM that agrees with LIBSVM. Several classes go one against one.
 
     Blanks get the median and nominal columns are one-hot encoded, but nothing is scaled. It has no
@@ -34,6 +35,14 @@ class SVM(TableClassifier):
     >>> SVM().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"]).predict([[0.5]]).tolist()
     ['low']
     """
+
+    preparation_: Preparation
+    gamma_: float
+    machines_: Machines
+    centre_: np.ndarray
+    support_: np.ndarray
+    rows_: np.ndarray
+    step_attributes = ("preparation_",)
 
     def __init__(
         self,
@@ -60,11 +69,11 @@ class SVM(TableClassifier):
         self.max_iter = max_iter
         self.memory_mb = memory_mb
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         check_choice("kernel", self.kernel, KERNELS)
         check_choice("decision function shape", self.decision_function_shape, ("ovr", "ovo"))
         half_budget = int(check_positive("memory_mb", self.memory_mb) * 2**19)
-        table, codes, weights = self._learn(X, y, sample_weight)
+        weights = table.weights
         self.preparation_ = Preparation(scale="none").fit_table(table)
         rows = self.preparation_.transform_table(table).values
         self.gamma_ = self._choose_gamma(rows, weights)
@@ -89,7 +98,6 @@ class SVM(TableClassifier):
         self.support_ = self.machines_.support
         self.rows_ = rows[self.support_]
         self.machines_.support = np.arange(len(self.support_))
-        return self
 
     def _choose_gamma(self, rows: np.ndarray, weights: np.ndarray) -> float:
         if not isinstance(self.gamma, str):
@@ -122,3 +130,6 @@ class SVM(TableClassifier):
     def predict(self, X: Any) -> np.ndarray:
         best = self._votes(X).argmax(axis=1)
         return self.classes_[best]
+
+    def describe(self) -> str:
+        return f"a support vector machine ({self.kernel} kernel, C = {self.C:g})"

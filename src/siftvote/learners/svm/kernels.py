@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siftvote.core.jit import ORDERED_MATH, kernel
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.learners.svm.lanes import decay
 
 KERNELS = ("rbf", "linear", "poly")

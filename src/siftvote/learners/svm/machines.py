@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.jit import FAST_MATH, kernel
 from siftvote.core.parallel import check_stop
-from siftvote.core.plain import storable
+from siftvote.core.storable import storable
 from siftvote.learners.svm.kernels import Formula, Kernel, apply_formula
 from siftvote.learners.svm.pairs import CACHE_BYTES, Source, new_block
 from siftvote.learners.svm.smo import new_state, solve

@@ -1,30 +1,34 @@
 """The estimator behind the recipe `auto`."""
 
 import time
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
+from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import check_choice, check_positive
 from siftvote.core.labels import balanced
 from siftvote.core.parallel import OutOfTime, one_blas_thread, parallel_map, thread_count, time_limit
-from siftvote.core.plain import storable
-from siftvote.core.resampling import Resampler, group_codes
+from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import root_seed, stream
-from siftvote.data.table import Table, row_ids, take_rows
+from siftvote.core.storable import storable
+from siftvote.core.text import count, listing
+from siftvote.data.rows import Data, as_rows
+from siftvote.data.table import Table, as_table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
 from siftvote.recipes.auto.blend import bagged_blend
 from siftvote.recipes.auto.candidates import LONG_RACE_SECONDS, candidates_for
+from siftvote.recipes.auto.fitter import CandidateFitter, class_scores
 from siftvote.recipes.auto.plans import candidate_of, checked_plan
 from siftvote.recipes.auto.race import Entrant, Race
 from siftvote.recipes.auto.warm_up import warm_up
-from siftvote.recipes.auto.workshop import Workshop, class_scores
-from siftvote.validation.evaluation import FoldResult, by_subject, collect
+from siftvote.validation.folds import FoldResult, collect
 from siftvote.validation.results import Evaluation
-from siftvote.validation.study import Study
+from siftvote.validation.samples import Samples
+from siftvote.validation.splits import by_subject
 
 # The power to which "balanced" class weights are raised to suit each metric.
 BALANCE = {"balanced_accuracy": 1.0, "auc": 1.0, "mcc": 0.5, "kappa": 0.5, "accuracy": 0.0, "brier": 0.0}
@@ -51,6 +55,13 @@ class Auto(TableClassifier):
     leaderboard_ : every candidate, with its held-out Brier score, its weight and what became of it.
     """
 
+    plan_: dict[str, Any]
+    score_: float | None
+    log_priors_: np.ndarray
+    entrants_: list[tuple[str, int, float, str | None]]
+    estimators_: list[Any]
+    preparations_: list[list[Any]]
+
     def __init__(
         self,
         metric: str = "balanced_accuracy",
@@ -65,63 +76,50 @@ class Auto(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        self.fit_evaluate(X, y, groups, sample_weight)
-        return self
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        self._fit_and_evaluate(table, codes)
 
     def fit_evaluate(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, ids: Any = None
+        self, X: Data, y: Any, groups: Any = None, sample_weight: Any = None, ids: Any = None
     ) -> Evaluation | None:
         """Fit, and return the bias-corrected evaluation behind `score_`."""
+        return self._fit_and_evaluate(*self._learn(as_rows(X, y, groups, sample_weight, ids), y))
+
+    def _fit_and_evaluate(self, table: Table, codes: np.ndarray) -> Evaluation | None:
         start, budget = time.perf_counter(), check_positive("time_budget", self.time_budget)
-        table, codes, row_weights = self._learn(X, y, sample_weight)
-        study = Study(
-            table,
-            self.classes_,
-            codes,
-            group_codes(groups, len(table)),
-            None if sample_weight is None else row_weights,
-        )
+        samples = Samples(table.with_roles(id=table.ids), self.classes_, codes)
         plan: dict[str, Any] = (
             {"metric": self.metric, "seed": root_seed(self.random_state)}
             if self.plan is None
             else checked_plan(self.plan)
         )
         check_choice("metric", plan["metric"], BALANCE)
-        weights = balanced(row_weights, codes, BALANCE[plan["metric"]])
+        weights = balanced(table.weights, codes, BALANCE[plan["metric"]])
         weights /= weights.mean()
         self.log_priors_ = np.log(np.bincount(codes) / len(codes))
-        self.entrants_: list[tuple[str, int, float, str | None]] = []
+        self.entrants_ = []
         evaluation, deadline = None, np.inf
         with one_blas_thread():
             if self.plan is None:
                 before = time.perf_counter()
                 warm_up(budget >= LONG_RACE_SECONDS)
                 deadline = start + budget + max(0, time.perf_counter() - before - budget / 10)
-                plan["members"], evaluation = self._race(
-                    study, weights, plan["seed"], deadline, row_ids(X, ids)
-                )
-            self._refit(study, weights, plan, deadline + budget / 10)
+                plan["members"], evaluation = self._race(samples, weights, plan["seed"], deadline)
+            self._refit(samples, weights, plan, deadline + budget / 10)
         self.score_ = None if evaluation is None else evaluation.measures[plan["metric"]]
         return evaluation
 
     def _race(
-        self, study: Study, weights: np.ndarray, seed: int, deadline: float, ids: np.ndarray
+        self, samples: Samples, weights: np.ndarray, seed: int, deadline: float
     ) -> tuple[list[dict[str, Any]], Evaluation]:
-        n_rows, n_columns = study.X.shape
+        n_rows, n_columns = samples.rows.shape
         most = max(FEWEST_ROWS, int(self.time_budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / n_columns)))
-        used = Resampler(study.codes).thinned(most, stream(seed, _SAMPLE), least=50)
-        sample = Study(
-            study.X.take(used),
-            study.classes,
-            study.codes[used],
-            take_rows(study.subjects, used),
-            take_rows(study.weights, used),
-        )
+        used = Resampler(samples.target).thinned(most, stream(seed, _SAMPLE), least=50)
+        sample = samples.take(used)
         race = Race(
             sample, weights[used], self.log_priors_, n_rows, root_seed(stream(seed, _RACE)), self.n_jobs
         )
-        race.run(candidates_for(sample.X, self.time_budget >= LONG_RACE_SECONDS), deadline)
+        race.run(candidates_for(as_table(sample.rows), self.time_budget >= LONG_RACE_SECONDS), deadline)
         race.keep_whole_repeats()
 
         def blend(entrants: list[Entrant]) -> tuple[np.ndarray, np.ndarray]:
@@ -129,7 +127,7 @@ class Auto(TableClassifier):
             rows = race.rows
             subjects = race.resampler.subject_of_row[rows]
             return bagged_blend(
-                probabilities, sample.codes[rows], race.weights[rows], subjects, stream(seed, _BLEND)
+                probabilities, sample.target[rows], race.weights[rows], subjects, stream(seed, _BLEND)
             )
 
         shares, corrected = blend(race.running)
@@ -156,14 +154,13 @@ class Auto(TableClassifier):
         self.entrants_ = [(str(e.candidate), len(e.scores), e.brier, e.outcome) for e in race.entrants]
 
         by_fold = np.split(corrected, np.cumsum([len(test) for _, test in race.splits])[:-1])
-        results = [FoldResult(part.argmax(axis=1), part, part, 0.0, None) for part in by_fold]
-        method = f"{len(race.splits)} held-out folds{by_subject(study.subjects)}, corrected for the choice"
+        results = [FoldResult(part.argmax(axis=1), part, part) for part in by_fold]
+        method = f"{len(race.splits)} held-out folds{by_subject(samples)}, corrected for the choice"
         seconds = np.array([sum(entrant.refit_seconds for entrant in race.running)])
         evaluation = Evaluation(
-            study.classes,
+            samples.classes,
             collect(sample, race.splits, results),
-            ids[used],
-            sample.subjects,
+            sample.rows.roles,
             method,
             seconds,
             seed,
@@ -175,13 +172,13 @@ class Auto(TableClassifier):
             )
         return members, evaluation
 
-    def _refit(self, study: Study, weights: np.ndarray, plan: dict[str, Any], deadline: float) -> None:
-        workshop = Workshop(study, weights, np.arange(len(weights)), plan["seed"])
+    def _refit(self, samples: Samples, weights: np.ndarray, plan: dict[str, Any], deadline: float) -> None:
+        fitter = CandidateFitter(samples, weights, np.arange(len(weights)), plan["seed"])
 
         def refit(member: dict[str, Any]) -> Any:
             try:
                 with time_limit(np.inf if member is plan["members"][0] else deadline - time.perf_counter()):
-                    return workshop.fit(candidate_of(member))
+                    return fitter.fit(candidate_of(member))
             except OutOfTime:
                 return None
 
@@ -189,9 +186,9 @@ class Auto(TableClassifier):
         members = [
             member for member, learner in zip(plan["members"], learners, strict=True) if learner is not None
         ]
-        self.plan_: dict[str, Any] = plan | {"members": members}
+        self.plan_ = plan | {"members": members}
         self.estimators_ = [learner for learner in learners if learner is not None]
-        self.preparations_ = [workshop.prepare(candidate_of(member).steps).steps for member in members]
+        self.preparations_ = [fitter.prepare(candidate_of(member).steps).steps for member in members]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         given = self._read_table(X)
@@ -242,3 +239,17 @@ class Auto(TableClassifier):
             f"{picked} Together they had the least held-out Brier score, with classes weighted for "
             f"{self.plan_['metric'].replace('_', ' ')}, among {len(table)} candidates ({rest})."
         )
+
+    def describe(self) -> str:
+        members = [str(candidate_of(member)) for member in self.plan_["members"]]
+        source = "that led a race on held-out folds" if self.entrants_ else "from a given plan"
+        return f"a weighted blend of {count(len(members), 'candidate')} {source} ({listing(members, 3)})"
+
+
+def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evaluation | None:
+    """None if there is no race, or if a step in front of it would have seen its held-out rows."""
+    return (
+        model.fit_evaluate(samples.rows, samples.y)
+        if isinstance(model, Auto) and model.plan is None
+        else None
+    )

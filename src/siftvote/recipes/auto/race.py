@@ -9,11 +9,11 @@ from scipy.special import softmax
 from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import OutOfTime, parallel_map, thread_count, time_limit
-from siftvote.core.resampling import Resampler, Split, mean_and_error
+from siftvote.core.resampling import Split, mean_and_error
 from siftvote.core.seeds import stream
 from siftvote.recipes.auto.candidates import LEARNERS, Candidate
-from siftvote.recipes.auto.workshop import Workshop, class_scores
-from siftvote.validation.study import Study
+from siftvote.recipes.auto.fitter import CandidateFitter, class_scores
+from siftvote.validation.samples import Samples
 
 N_FOLDS, MAX_REPEATS = 5, 3
 FIRST_ROUND_SHARE, REFIT_SHARE = 0.3, 0.45
@@ -37,21 +37,21 @@ class Entrant:
 
 
 class Race:
-    """`study` may be a sample of the `n_rows` rows on which the winners will be refitted."""
+    """`samples` may be a sample of the `n_rows` rows on which the winners will be refitted."""
 
     def __init__(
         self,
-        study: Study,
+        samples: Samples,
         weights: np.ndarray,
         log_priors: np.ndarray,
         n_rows: int,
         seed: int,
         n_jobs: int | None,
     ) -> None:
-        self.study, self.weights, self.log_priors = study, weights, log_priors
+        self.samples, self.weights, self.log_priors = samples, weights, log_priors
         self.n_rows, self.seed, self.n_jobs = n_rows, seed, n_jobs
         self.n_threads = thread_count(n_jobs)
-        self.resampler = Resampler(study.codes, study.subjects)
+        self.resampler = samples.resampler()
         self.splits: list[Split] = []
         self.entrants: list[Entrant] = []
 
@@ -73,7 +73,7 @@ class Race:
             for repeat in range(MAX_REPEATS)
             for s in self.resampler.splits(N_FOLDS, stream(self.seed, repeat))
         ]
-        planned = [split for split in planned if np.ptp(self.study.codes[split[0]])]
+        planned = [split for split in planned if np.ptp(self.samples.target[split[0]])]
         if not planned:
             raise SiftvoteError(
                 "Holding rows out leaves one class to train on. Give more subjects of each class."
@@ -103,19 +103,19 @@ class Race:
     def _run_fold(self, split: Split, stop: float) -> bool:
         """False if time ran out. In the first fold, those that did not finish are out instead."""
         train, test = split
-        workshop, running = Workshop(self.study, self.weights, train, self.seed), self.running
+        fitter, running = CandidateFitter(self.samples, self.weights, train, self.seed), self.running
         is_first, growth = not self.splits, self.n_rows / len(train)
         patience = (stop - time.perf_counter()) / 2 if is_first else np.inf
 
         def attempt(entrant: Entrant) -> np.ndarray | str:
             candidate = entrant.candidate
-            is_anchor = is_first and entrant is running[0]  # One model is owed, however small the budget.
+            is_anchor = is_first and entrant is running[0]  # The first candidate always finishes.
             try:
                 with time_limit(np.inf if is_anchor else min(stop - time.perf_counter(), patience)):
-                    prepared = workshop.prepare(candidate.steps)
+                    prepared = fitter.prepare(candidate.steps)
                     start = time.perf_counter()
                     scores = class_scores(
-                        workshop.fit(candidate), prepared.table.take(test), len(self.study.classes)
+                        fitter.fit(candidate), prepared.table.take(test), len(self.samples.classes)
                     )
             except OutOfTime:
                 return "out of time"
@@ -150,7 +150,7 @@ class Race:
             if entrant.refit_seconds > refit_limit:
                 entrant.outcome = "too slow to refit on all rows"
         rows, running = self.rows, self.running
-        truth, weights = self.study.codes[rows], self.weights[rows] + 1e-12
+        truth, weights = self.samples.target[rows], self.weights[rows] + 1e-12
         shares, losses = weights / weights.sum(), {}
         for entrant in running:
             entrant.factors = calibrate(np.concatenate(entrant.scores), truth, weights, self.log_priors)

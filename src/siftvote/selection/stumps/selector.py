@@ -1,21 +1,23 @@
 """Selection by boosting: each round adds the column that best corrects the earlier ones."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from siftvote.core.errors import check_count
 from siftvote.core.labels import require_two_classes
-from siftvote.core.plain import storable
 from siftvote.core.seeds import root_seed, stream
+from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
+from siftvote.data.table import Table
+from siftvote.estimators.base import WithoutGroups
 from siftvote.images.stack import blocks
 from siftvote.selection.base import TableSelector
 from siftvote.selection.stumps.search import boost_stumps, category_bins, quantile_bins
 
 
 @storable
-class BoostedStumpSelector(TableSelector):
+class BoostedStumpSelector(WithoutGroups, TableSelector):
     """Keeps the columns that AdaBoost picks for its one-split trees, one new column per round.
 
     Parameters
@@ -37,6 +39,8 @@ class BoostedStumpSelector(TableSelector):
     array([ 7, 30])
     """
 
+    errors_: np.ndarray
+
     def __init__(
         self,
         n_features: int = 200,
@@ -49,12 +53,12 @@ class BoostedStumpSelector(TableSelector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
         n_rounds = check_count("n_features", self.n_features)
         n_candidates = None if self.n_candidates is None else check_count("n_candidates", self.n_candidates)
-        table, codes, weights = self._learn(X, y, sample_weight)
+        weights = table.weights
         rows = np.flatnonzero(weights)
-        require_two_classes(np.asarray(y).ravel()[rows[np.unique(codes[rows], return_index=True)[1]]])
+        require_two_classes(self.classes_[np.unique(codes[rows])])
 
         nominal = table.schema.kinds == NOMINAL
         bins = np.empty((len(nominal), len(rows)), dtype=np.uint8)
@@ -73,4 +77,6 @@ class BoostedStumpSelector(TableSelector):
             rng=stream(root_seed(self.random_state)),
             n_jobs=self.n_jobs,
         )
-        return self
+
+    def describe(self) -> str:
+        return "boosted decision stumps"

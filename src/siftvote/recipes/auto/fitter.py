@@ -9,11 +9,11 @@ from zlib import crc32
 import numpy as np
 
 from siftvote.core.seeds import seeded_clone, stream
-from siftvote.data.table import Table, take_rows
+from siftvote.data.table import Table, as_table
 from siftvote.estimators.nesting import fit_nested, takes_weights
 from siftvote.preprocessing.steps import fit_steps
 from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Candidate
-from siftvote.validation.study import Study
+from siftvote.validation.samples import Samples
 
 
 class Prepared(NamedTuple):
@@ -33,17 +33,15 @@ def class_scores(learner: Any, table: Table, n_classes: int) -> np.ndarray:
     return scores
 
 
-class Workshop:
-    """`weights` are the study's row weights times the class weights that suit the metric."""
+class CandidateFitter:
+    """`weights` are the row weights times the class weights that suit the metric."""
 
-    def __init__(self, study: Study, weights: np.ndarray, train: np.ndarray, seed: int) -> None:
-        self.study, self.train, self.seed = study, train, seed
-        self.codes, self.groups, self.weights = (
-            study.codes[train],
-            take_rows(study.subjects, train),
-            weights[train],
-        )
-        self.prepared: dict[tuple[str, ...], Prepared] = {(): Prepared([], study.X, 0.0)}
+    def __init__(self, samples: Samples, weights: np.ndarray, train: np.ndarray, seed: int) -> None:
+        self.samples, self.train, self.seed = samples, train, seed
+        self.codes = samples.target[train]
+        self.prepared: dict[tuple[str, ...], Prepared] = {
+            (): Prepared([], as_table(samples.rows).with_roles(weight=weights), 0.0)
+        }
         self._locks: dict[tuple[str, ...], Lock] = defaultdict(Lock)
 
     def _stream(self, name: Any) -> np.random.Generator:
@@ -54,7 +52,7 @@ class Workshop:
             if names not in self.prepared:
                 before = self.prepare(names[:-1])
                 start = time.perf_counter()
-                given = (self.codes, self.groups, self.weights, self._stream(names))
+                given = (self.codes, self._stream(names))
                 steps, table = fit_steps([STEPS[names[-1]]], before.table, self.train, *given)
                 self.prepared[names] = Prepared(
                     before.steps + steps, table, before.seconds + time.perf_counter() - start
@@ -67,5 +65,6 @@ class Workshop:
         learner = LEARNERS[candidate.learner].build(distance if distance > 0 else 1.0, len(table))
         learner = seeded_clone(learner, self._stream(candidate))
         # Calibration makes up for class weights that a learner cannot take, but not for row weights.
-        weights = self.weights if takes_weights(learner) or self.study.weights is not None else None
-        return fit_nested(learner, table, self.codes, self.groups, weights)
+        if not takes_weights(learner) and self.samples.rows.roles.weight is None:
+            table = table.with_roles(weight=None)
+        return fit_nested(learner, table, self.codes)

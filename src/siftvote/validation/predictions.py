@@ -1,21 +1,19 @@
-"""Measures of held-out predictions."""
+"""Held-out predictions, and the sums that their measures share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from siftvote.core.calibration import squared_errors
-
-METRICS = ("accuracy", "balanced_accuracy", "auc", "kappa", "mcc")
+from siftvote.core.tallies import confusion_counts
 
 
 @dataclass(eq=False)
 class Predictions:
     """Held-out predictions, one entry per row and repeat. Classes are codes.
 
-    `scores` rank rows for ROC curves: probabilities, or decision values where a model has none. `priors`
-    are each fold's add-one class shares in training, the baseline of the relative errors.
+    `scores` rank rows for ROC curves: probabilities, or decision values where a model has none. For a
+    numeric target both have no columns. `priors` are each fold's `Samples.prior`, and `costs` the model's.
     """
 
     rows: np.ndarray
@@ -27,6 +25,7 @@ class Predictions:
     scores: np.ndarray
     priors: np.ndarray
     weights: np.ndarray
+    costs: np.ndarray | None = None
 
     @classmethod
     def single(
@@ -47,30 +46,41 @@ class Predictions:
     def n_classes(self) -> int:
         return self.probabilities.shape[1]
 
+    @property
+    def class_sizes(self) -> np.ndarray:
+        return np.bincount(self.truth, self.weights, self.n_classes)
+
     def take(self, entries: np.ndarray) -> "Predictions":
-        return Predictions(
-            **{name: part if name == "priors" else part[entries] for name, part in vars(self).items()}
-        )
+        per_entry = vars(self).keys() - {"priors", "costs"}
+        return replace(self, **{name: getattr(self, name)[entries] for name in per_entry})
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weights))
 
     def confusion(self) -> np.ndarray:
         """Weighted counts per repeat, true classes in rows."""
-        k = self.n_classes
-        pooled = np.bincount(self.truth * k + self.predicted, self.weights, k * k).reshape(k, k)
+        pooled = confusion_counts(self.truth, self.predicted, self.n_classes, self.weights)
         return pooled / (self.repeats.max() + 1)
 
-    def errors(self, probabilities: np.ndarray) -> np.ndarray:
-        errors = probabilities.copy()
-        errors[np.arange(len(errors)), self.truth] -= 1
-        return errors
+    def errors(self) -> np.ndarray:
+        """(entries, classes): each probability less the truth. For a numeric target, the residuals."""
+        if not self.n_classes:
+            return (self.predicted - self.truth)[:, None]
+        return self.probabilities - (self.truth[:, None] == np.arange(self.n_classes))
 
-    def brier_losses(self) -> np.ndarray:
-        """Squared errors summed over classes, and halved for two classes, as in scikit-learn."""
-        return squared_errors(self.probabilities, self.truth) / (2 if self.n_classes == 2 else 1)
+    def losses(self) -> np.ndarray:
+        """Squared errors, summed over classes and halved for two, as in scikit-learn's Brier score."""
+        return (self.errors() ** 2).sum(axis=1) / (2 if self.n_classes == 2 else 1)
 
-
-def add_one_priors(codes: np.ndarray, weights: np.ndarray | None, n_classes: int) -> np.ndarray:
-    counts = np.bincount(codes, weights, n_classes) + 1
-    return counts / counts.sum()
+    def baseline(self) -> "Predictions":
+        """The best that one answer for every row can do: the mean, or the largest or least costly class."""
+        if not self.n_classes:
+            return replace(self, predicted=np.full(len(self.truth), self.mean(self.truth)))
+        best = self.class_sizes.argmax() if self.costs is None else (self.class_sizes @ self.costs).argmin()
+        priors = self.priors[self.folds]
+        return replace(
+            self, predicted=np.full_like(self.predicted, best), probabilities=priors, scores=0 * priors
+        )
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -92,11 +102,6 @@ def agreement(hits: np.ndarray, actual: np.ndarray, called: np.ndarray) -> dict[
     }
 
 
-def label_measures(confusion: np.ndarray) -> dict[str, float]:
-    measures = agreement(confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
-    return {name: float(value) for name, value in measures.items()}
-
-
 def class_aucs(held_out: Predictions) -> np.ndarray:
     """Each class against the rest, ties counting half; NaN where a side is empty.
 
@@ -110,16 +115,6 @@ def class_aucs(held_out: Predictions) -> np.ndarray:
         if pairs := positives.sum() * negatives.sum():
             aucs[code] = positives @ (negatives.cumsum() - negatives / 2) / pairs
     return aucs
-
-
-def score(held_out: Predictions, metric: str) -> float:
-    """One of METRICS, on which higher is better."""
-    if not held_out.weights.any():
-        return np.nan
-    if metric != "auc":
-        return label_measures(held_out.confusion())[metric]
-    sizes = np.bincount(held_out.truth, held_out.weights, held_out.n_classes)
-    return float(np.average(class_aucs(held_out)[sizes > 0], weights=sizes[sizes > 0]))
 
 
 def per_class(held_out: Predictions) -> pd.DataFrame:
@@ -144,21 +139,3 @@ def class_average(table: pd.DataFrame) -> pd.Series:
         present.drop(columns="support").mul(present["support"], axis=0).sum(skipna=False)
         / present["support"].sum()
     )
-
-
-def probability_measures(held_out: Predictions) -> dict[str, float]:
-    def mean(values: np.ndarray) -> float:
-        return float(np.average(values.reshape(len(values), -1).mean(axis=1), weights=held_out.weights))
-
-    errors, baseline = (
-        held_out.errors(held_out.probabilities),
-        held_out.errors(held_out.priors[held_out.folds]),
-    )
-    mae, rmse = mean(np.abs(errors)), mean(errors**2) ** 0.5
-    return {
-        "brier": mean(held_out.brier_losses()),
-        "mae": mae,
-        "rmse": rmse,
-        "rae": mae / mean(np.abs(baseline)),
-        "rrse": rmse / mean(baseline**2) ** 0.5,
-    }
