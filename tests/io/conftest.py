@@ -1,6 +1,10 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from siftvote.core.plain import Flattener, Rebuilder
 
 
 @pytest.fixture
@@ -17,6 +21,18 @@ def study():
             "site": np.tile(["Köln", "Zürich", "New York, NY"], 10),
         }
     )
+
+
+@pytest.fixture
+def stored():
+    """A reading as it is after a model was saved and loaded."""
+
+    def round_trip(reading):
+        flattener = Flattener()
+        tree = json.loads(json.dumps(flattener.flatten(reading)))
+        return Rebuilder(flattener.arrays.__getitem__).rebuild(tree)
+
+    return round_trip
 
 
 @pytest.fixture

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -94,7 +92,7 @@ def test_parquet_keeps_its_types(study, tmp_path):
     assert data.X["grade"].dtype == frame["grade"].dtype
     assert data.X["code"].tolist() == frame["code"].tolist()
     assert data.X["day"].tolist() == frame["day"].tolist()
-    np.testing.assert_array_equal(data.X["level"], [np.nan, *study.ratio[1:]])
+    np.testing.assert_array_equal(data.X["level"], [0.025, *study.ratio[1:]])
 
 
 def test_spss_labels_levels_and_missing_codes(tmp_path):
@@ -134,12 +132,12 @@ WILD = [
 
 
 @pytest.mark.parametrize(("name", "target", "shape", "counts"), WILD, ids=[case[0] for case in WILD])
-def test_published_files(shared, name, target, shape, counts):
+def test_published_files(shared, stored, name, target, shape, counts):
     path = shared / "data" / "wild" / name
     data = read_table(path, target, columns="Cluster*" if target == "water" else None)
     assert data.X.shape == shape
     assert counts.items() <= data.class_counts.items()
-    again = read_new(path, json.loads(json.dumps(data.reading)), labelled=True)
+    again = read_new(path, stored(data.reading), labelled=True)
     pd.testing.assert_frame_equal(again.X, data.X)
     assert again.y.tolist() == data.y.tolist()
 
@@ -149,7 +147,7 @@ def test_published_leaks_are_named_and_clean_tables_pass(shared):
     titanic = read_table(tables / "titanic.csv", "survived")
     assert all(f"'{name}'" in " ".join(titanic.warnings) for name in ("boat", "body"))
     assert {"name", "ticket"}.isdisjoint(titanic.X)
-    assert "repeated measures" in read_table(tables / "olive_oil_ftir.csv.gz", "class").warnings[0]
+    assert len(set(read_table(tables / "olive_oil_ftir.csv.gz", "class").groups)) == 60
     assert "Instance_name" not in read_table(tables / "splice.arff.gz").X
     for name, width in {"iris": 4, "vote": 16, "soybean": 35, "vehicle": 18, "sonar": 60}.items():
         data = read_table(tables / f"{name}.arff")

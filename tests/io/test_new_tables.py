@@ -1,10 +1,10 @@
-import json
-
 import pandas as pd
 import pytest
 
 from siftvote import SiftvoteError, read_table
-from siftvote.io.new_tables import read_new, reading_of_columns
+from siftvote.data.schema import Schema
+from siftvote.io.new_tables import read_new
+from siftvote.io.reading import reading_of_schema
 
 
 @pytest.fixture
@@ -15,9 +15,9 @@ def study(study):
 
 
 @pytest.fixture
-def trained(study, saved):
+def trained(study, saved, stored):
     data = read_table(saved(study), "class", nominal="code")
-    data.reading = json.loads(json.dumps(data.reading))
+    data.reading = stored(data.reading)
     return data
 
 
@@ -44,7 +44,7 @@ def test_respelt_and_unseen_categories(study, saved, trained):
     new = read_new(saved(rows), trained.reading)
     assert new.X["smokes"].tolist() == ["True", "False"]
     assert (new.X["code"][0], new.X["site"][1]) == ("2", "Köln")
-    assert new.X.isna().sum()[["code", "site", "ratio"]].tolist() == [1, 1, 2]
+    assert new.X.isna().sum()[["code", "site", "ratio"]].tolist() == [1, 1, 0]
     assert "'Paris' in 'site'" in new.warnings[0]
 
 
@@ -73,8 +73,8 @@ def test_clear_errors(study, saved, trained):
 
 @pytest.mark.parametrize("n_rows", [1, 30])
 def test_a_model_that_knows_only_its_columns(study, saved, n_rows):
-    reading = reading_of_columns(["site", "day", "mass"], {"site": ["Köln", "New York, NY", "Zürich"]})
+    reading = reading_of_schema(Schema.of(study[["site", "day", "mass"]].astype({"day": "datetime64[s]"})))
     new = read_new(saved(study.head(n_rows)), reading)
     expected = study.head(n_rows).assign(day=lambda rows: pd.to_datetime(rows["day"]))
-    assert new.X.to_dict("list") == expected[reading["features"]].to_dict("list")
+    assert new.X.to_dict("list") == expected[reading.features].to_dict("list")
     assert new.ids.tolist() == expected["sample_id"].tolist()

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -55,12 +56,22 @@ def test_label_slips_are_mended_and_named(study, saved):
 
 
 @pytest.mark.parametrize(
-    "cells", [["<LOD", "n.d."], ["trace"], ["<0.05"] * 20, ["BDL"] * 28, ["-", "#DIV/0!"]]
+    ("cells", "value"),
+    [
+        (["<LOD", "n.d.", "ND", "< LLOQ", "below detection limit"], 0.025),
+        (["BDL"] * 28, 0.025),
+        (["<0.04"] * 20, 0.02),
+        ([">ULOQ"], 0.93),
+        (["trace"], np.nan),
+        (["-", "#DIV/0!", "n.a."], np.nan),
+    ],
 )
-def test_words_among_numbers(study, saved, cells):
-    data = read_table(saved(study.assign(ratio=[*cells, *study.ratio[len(cells) :]])), "class")
-    np.testing.assert_array_equal(data.X["ratio"], [np.nan] * len(cells) + study.ratio[len(cells) :].tolist())
+def test_words_among_numbers(study, saved, cells, value):
+    path = saved(study.assign(ratio=[*cells, *study.ratio[len(cells) :]]))
+    data = read_table(path, "class")
+    np.testing.assert_array_equal(data.X["ratio"], [value] * len(cells) + study.ratio[len(cells) :].tolist())
     assert any(repr(cells[0]) in note for note in data.notes)
+    assert read_table(path, "class", missing=cells).X["ratio"].isna().sum() == len(cells)
 
 
 @pytest.mark.parametrize(
@@ -159,10 +170,12 @@ def test_chance_matches_in_a_small_wide_table_are_no_leak(saved):
 def test_repeated_measures(study, saved):
     subjects = [f"oil{row // 3}" for row in range(30)]
     by_id = saved(study.assign(sample_id=[f"{name}_{row % 3}" for row, name in enumerate(subjects)]))
-    assert "'^(.+)_'" in read_table(by_id, "class").warnings[0]
+    assert "'^(.+)_'" in read_table(by_id, "class", no_groups=True).warnings[0]
     by_column = saved(study.assign(bottle=subjects))
-    assert "groups option to 'bottle'" in read_table(by_column, "class").warnings[-1]
+    assert "groups option to 'bottle'" in read_table(by_column, "class", no_groups=True).warnings[-1]
+    assert read_table(by_column, "class").groups.tolist() == subjects
     for data in (
+        read_table(by_id, "class"),
         read_table(by_id, "class", groups="^(.+)_"),
         read_table(by_column, "class", groups="bottle"),
     ):
@@ -263,14 +276,12 @@ def test_a_cell_above_a_limit_is_that_limit(study, saved, style):
         )
 
     data = read_table(with_cells(">1.5", "≥ 2", "<0.01", ">ULOQ"), "class")
-    np.testing.assert_array_equal(data.X["ratio"][:4], [1.5, 2, np.nan, np.nan])
-    assert "'>1" in data.notes[-1]
-    assert "'>ULOQ' is above the range" in data.notes[-2]
-    np.testing.assert_array_equal(
-        read_new(with_cells(">3", "<0.2"), data.reading).X["ratio"][:2], [3, np.nan]
-    )
+    np.testing.assert_array_equal(data.X["ratio"][:4], [1.5, 2, 0.005, 2])
+    assert "'>1" in " ".join(data.notes)
+    new = with_cells(">3", "<0.2", "<LOD")
+    np.testing.assert_array_equal(read_new(new, data.reading).X["ratio"][:3], [3, 0.1, 0.0025])
     assert np.isnan(read_table(with_cells(">3"), "class", missing=">3").X["ratio"][0])
-    trained_on_it_as_missing = data.reading | {"stray_words": [">3"]}
+    trained_on_it_as_missing = replace(data.reading, stray_words=[">3"])
     assert np.isnan(read_new(with_cells(">3"), trained_on_it_as_missing).X["ratio"][0])
 
 

@@ -14,13 +14,20 @@ import pyarrow.compute as pc
 from siftvote.core.errors import SiftvoteError
 
 # MISSING is missing in any column. A MARKER is missing among numbers, but a category among words.
-NUMBER, BLANK, MISSING, MARKER, WORD = range(5)
+# So are BELOW and ABOVE, but among numbers they lie beyond the measuring range.
+NUMBER, BLANK, MISSING, MARKER, BELOW, ABOVE, WORD = range(7)
 
 MISSING_SPELLINGS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "#N/A", "#NULL!")
 _MARKER = (
-    r"(?i)^([-–—.*]+|n\.?/?[adq]\.?|nan|null|none|nil|missing|not (detected|found|available)|undetected"  # noqa: RUF001
-    r"|(<|>|b|below |above )? ?[lu]?(lod|loq|[mi]?dl|ql)|blq|#[a-z/0]+[!?]|#n/[av]|#nv)$"
+    r"(?i)^([-–—.*]+|n\.?/?a\.?|nan|null|none|nil|missing|not (found|available)"  # noqa: RUF001
+    r"|#[a-z/0]+[!?]|#n/[av]|#nv)$"
 )
+_LIMIT = r" ?(lod|loq|[mi]?dl|ql|(the )?(detection limit|limit of (detection|quantification)))"
+_BELOW = (
+    r"(?i)^(n\.?[/ ]?[dq]\.?|not detected|non-?detect(ed)?|undetect(ed|able)|blq"
+    rf"|(<=?|≤|b|below)? ?l?{_LIMIT})$"
+)
+_ABOVE = rf"(?i)^((>=?|≥|above) ?[lu]?|(<|b|below)? ?u){_LIMIT}$"
 _SPELT_NUMBER = {
     ".": r"(?i)^[+-]?(((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)$",
     ",": r"(?i)^[+-]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?|,\d+)(e[+-]?\d+)?|inf|infinity)$",
@@ -156,10 +163,10 @@ def _spelt(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     tests = [
         pc.equal(others, ""),
         pc.is_in(others, text_array(MISSING_SPELLINGS)),
-        pc.match_substring_regex(others, _MARKER),
+        *(pc.match_substring_regex(others, pattern) for pattern in (_MARKER, _BELOW, _ABOVE)),
     ]
     kinds = np.full(len(cells), NUMBER, np.uint8)
-    kinds[~numeric] = np.select([flags(test) for test in tests], [BLANK, MISSING, MARKER], WORD)
+    kinds[~numeric] = np.select([flags(test) for test in tests], [BLANK, MISSING, MARKER, BELOW, ABOVE], WORD)
     return values, kinds
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import translate
 from functools import cached_property
 from typing import Any
@@ -24,9 +24,10 @@ from siftvote.io.cells import (
     text_array,
     tidy,
 )
+from siftvote.io.names import Names, comma_list
+from siftvote.io.reading import Annotations
 
 MAX_CELLS = 500_000_000
-Names = str | Iterable[Any] | None
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -35,13 +36,6 @@ def check_size(n_rows: int, n_columns: int) -> None:
             f"The table has {n_rows:,} rows and {n_columns:,} columns, and the limit is {MAX_CELLS:,} "
             "cells. Save fewer rows or columns."
         )
-
-
-def as_list(names: Names) -> list[str]:
-    """One name or several, as a list of text."""
-    if names is None:
-        return []
-    return [str(names)] if isinstance(names, str | int | float) else [str(name) for name in names]
 
 
 @dataclass(eq=False)
@@ -59,6 +53,10 @@ class Columns:
         codes: by column name, the value labels of an SPSS file, keyed by their codes as text.
         missing_ranges: by column name, its user-missing numbers as [lowest, highest] pairs.
         sparse: whether the format leaves out columns of zeros.
+        id: the column that names the rows by the format's convention.
+        metadata: the columns that describe a sample or a run, and are features only on request.
+        variable_labels: by column name, the question or description behind it.
+        annotations: what the file says about each feature.
         bare_na: whether the file quotes its text but never NA, as R does for missing values.
     """
 
@@ -73,6 +71,10 @@ class Columns:
     style: dict[str, Any] = field(default_factory=dict)
     sparse: bool = False
     bare_na: bool = False
+    id: str | None = None
+    metadata: set[int] = field(default_factory=set)
+    variable_labels: dict[str, str] = field(default_factory=dict)
+    annotations: Annotations = field(default_factory=Annotations)
     codes: dict[str, dict[str, str]] = field(default_factory=dict)
     missing_ranges: dict[str, list[list[float]]] = field(default_factory=dict)
 
@@ -153,6 +155,33 @@ class Columns:
         exact = self._positions.get(tidy(str(name)))
         return self._folded.get(fold(str(name))) if exact is None else exact
 
+    @cached_property
+    def wordy_names(self) -> list[str]:
+        """The names that may be a role's, which spares a look at thousands of genes or wavelengths."""
+        return [name for name in self.names if not name[-1].isdigit()]
+
+    def has(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def beside(self, other: "Columns", positions: list[int]) -> "Columns":
+        """These columns, and after them some of another's."""
+        if not positions:
+            return self
+        width = len(self.names)
+        added = {width + k: other.declared[j] for k, j in enumerate(positions) if j in other.declared}
+        both = replace(
+            self,
+            names=[*self.names, *(other.names[j] for j in positions)],
+            numbers=np.vstack([self.numbers, other.numbers[positions]]),
+            kinds=np.vstack([self.kinds, other.kinds[positions]]),
+            spelling=lambda j: self.spelling(j) if j < width else other.spelling(positions[j - width]),
+            declared=self.declared | added,
+            codes=other.codes | self.codes,
+            variable_labels=other.variable_labels | self.variable_labels,
+        )
+        both.repeated = self.repeated
+        return both
+
     def require(self, name: str) -> int:
         if (j := self.find(name)) is None:
             raise unknown("column", name, self.names)
@@ -163,7 +192,7 @@ class Columns:
     def choose(self, choices: Names) -> np.ndarray:
         """A mask of the columns given by name, as a range "first:last" or as a pattern with * and ?."""
         chosen = np.zeros(len(self.names), dtype=bool)
-        for choice in as_list(choices):
+        for choice in comma_list(choices, self.has):
             j = self.find(choice)
             if j is not None and choice.endswith((":", "..")) and self.names[j][-1] != choice[-1]:
                 j = None  # An open range, and not the name with a stray colon.

@@ -1,50 +1,127 @@
 """What every reader returns."""
 
-from dataclasses import dataclass, field, replace
+import hashlib
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from siftvote.data.roles import Roles
+from siftvote.io.reading import Reading
 
 
-@dataclass(eq=False)
+def ids_as_text(ids: np.ndarray) -> np.ndarray:
+    return pa.array(ids).cast(pa.string()).to_numpy(zero_copy_only=False) if ids.dtype.kind in "iu" else ids
+
+
+@dataclass(eq=False, init=False)
 class Dataset:
-    """Samples read from a file or folder, and an account of how they were read.
+    """Samples read from a file, a folder or a data frame, and an account of how they were read.
 
-    Attributes:
-        X: a DataFrame whose nominal columns are categorical, or an (n, height, width) array of images.
-        y: the labels as the file spells them, or None if it has none.
-        ids: each sample's name, as text. Row numbers from 1 if the file names none.
-        groups: each sample's subject.
-        weights: case weights.
-        frequency: how many cases each row stands for.
-        target: the name of the class column.
-        notes: sentences on how the file was understood and what was left out.
-        warnings: sentences that belong beside any accuracy measured on these data.
-        unlabelled: the samples that have no label.
-        checksum: the file's SHA-256.
-        reading: plain values with which new files are read the same way.
+    Parameters
+    ----------
+    X : a DataFrame whose nominal columns are categorical, or an (n, height, width) array of images.
+    y : the labels as the file spells them, or None if it has none.
+    ids : each sample's name. Row numbers from 1 if the file names none.
+    groups : each sample's subject.
+    weights : case weights.
+    frequency : how many cases each row stands for.
+    target : the name of the class column.
+    notes : sentences on how the file was understood and what was left out.
+    warnings : sentences that belong beside any accuracy measured on these data.
+    unlabelled : the samples that have no label.
+    checksum : the file's SHA-256.
+    reading : how the data were read. It reads new files in the same way.
+    roles : each row's id, subject, weight, batch, order and whether it is a quality control.
+        `ids`, `groups` and `weights` are short for three of them.
+    controls : the quality controls, which are not among the samples.
+    shares : after `as_cases` on large counts, the random share of the cases to which each row belongs.
+        Folds that hold out whole shares hold out a random sample of the cases.
+
+    Examples
+    --------
+    >>> data = Dataset(pd.DataFrame({"x": [1.5, 2.5, 2.0]}), np.array(["ill", "well", "ill"]))
+    >>> data.class_counts, data.ids.tolist()
+    ({'ill': 2, 'well': 1}, ['1', '2', '3'])
     """
 
     X: Any
-    y: Any = None
-    ids: Any = None
-    groups: np.ndarray | None = None
-    weights: np.ndarray | None = None
-    frequency: np.ndarray | None = None
-    target: str | None = None
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    unlabelled: "Dataset | None" = None
-    checksum: str = ""
-    reading: dict[str, Any] = field(default_factory=dict)
+    y: Any
+    frequency: np.ndarray | None
+    target: str | None
+    notes: list[str]
+    warnings: list[str]
+    unlabelled: "Dataset | None"
+    checksum: str
+    reading: Reading
+    roles: Roles
+    controls: "Dataset | None"
+    shares: np.ndarray | None
 
-    def __post_init__(self) -> None:
-        if self.ids is None:
-            self.ids = np.fromiter(map(str, range(1, len(self.X) + 1)), dtype=object, count=len(self.X))
+    def __init__(
+        self,
+        X: pd.DataFrame | np.ndarray,
+        y: np.ndarray | None = None,
+        ids: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        frequency: np.ndarray | None = None,
+        target: str | None = None,
+        notes: list[str] | None = None,
+        warnings: list[str] | None = None,
+        unlabelled: "Dataset | None" = None,
+        checksum: str = "",
+        reading: Any = None,
+        *,
+        roles: Roles | None = None,
+        controls: "Dataset | None" = None,
+        shares: np.ndarray | None = None,
+    ) -> None:
+        self.X, self.y, self.frequency, self.target, self.checksum = X, y, frequency, target, checksum
+        self.notes, self.warnings = [] if notes is None else notes, [] if warnings is None else warnings
+        self.unlabelled, self.controls, self.shares = unlabelled, controls, shares
+        self.reading = Reading(target=target) if reading is None else reading
+        roles = roles or Roles()
+        if ids is None and roles.id is None:
+            ids = np.arange(1, len(X) + 1)  # As text, millions of them would take longer than the reading.
+        short = {"id": ids, "subject": groups, "weight": weights}
+        self.roles = replace(
+            roles, **{role: np.asarray(one) for role, one in short.items() if one is not None}
+        )
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def ids(self) -> np.ndarray:
+        """Each sample's name, as text."""
+        self.roles = replace(self.roles, id=(ids := ids_as_text(np.asarray(self.roles.id))))
+        return ids
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """Each sample's subject."""
+        return self.roles.subject
+
+    @groups.setter
+    def groups(self, subjects: np.ndarray | None) -> None:
+        self.roles = replace(self.roles, subject=subjects)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """Case weights."""
+        return self.roles.weight
+
+    @weights.setter
+    def weights(self, weights: np.ndarray | None) -> None:
+        self.roles = replace(self.roles, weight=weights)
+
+    @property
+    def weights_are_counts(self) -> bool:
+        """Whether the weights count cases, as they do after `as_cases` on large counts."""
+        return self.shares is not None
 
     @property
     def class_counts(self) -> dict[str, int]:
@@ -52,11 +129,88 @@ class Dataset:
         if self.y is None:
             return {}
         codes, classes = pd.factorize(self.y, sort=True)
-        return dict(zip(map(str, classes.tolist()), np.bincount(codes[codes >= 0]).tolist(), strict=True))
+        counts = self.weights[codes >= 0] if self.weights is not None and self.weights_are_counts else None
+        sizes = np.bincount(codes[codes >= 0], counts).astype(np.int64)
+        return dict(zip(map(str, classes.tolist()), sizes.tolist(), strict=True))
+
+    @property
+    def columns_by_kind(self) -> dict[str, list[str]]:
+        """The names of the numeric, nominal, ordinal and date columns. Images have none."""
+        if not isinstance(self.X, pd.DataFrame):
+            return {}
+        kinds: dict[str, list[str]] = {"numeric": [], "nominal": [], "ordinal": [], "date": []}
+        for name, dtype in self.X.dtypes.items():
+            other = "date" if dtype.kind == "M" else "numeric" if dtype.kind in "iuf" else "nominal"
+            kinds["ordinal" if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else other].append(
+                name
+            )
+        return kinds
+
+    def corner(self, n_rows: int = 5, n_features: int = 4) -> pd.DataFrame:
+        """The first rows as they were understood: their roles, their class and their first features.
+
+        Parameters
+        ----------
+        n_rows, n_features : how many of each to show.
+        """
+        head = self.take(np.arange(min(n_rows, len(self))))
+        known = {"id": head.ids, self.target or "class": head.y}
+        known |= {role: getattr(head.roles, role) for role in ("subject", "batch", "order", "weight")}
+        shown = pd.DataFrame({name: values for name, values in known.items() if values is not None})
+        if not isinstance(head.X, pd.DataFrame):
+            return shown
+        return pd.concat([shown, head.X.iloc[:, :n_features]], axis=1)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The samples at these positions."""
         X = self.X.take(rows).reset_index(drop=True) if isinstance(self.X, pd.DataFrame) else self.X[rows]
-        per_row = {name: getattr(self, name) for name in ("y", "ids", "groups", "weights", "frequency")}
+        per_row = {"y": self.y, "frequency": self.frequency, "shares": self.shares}
         taken: dict[str, Any] = {name: part[rows] for name, part in per_row.items() if part is not None}
-        return replace(self, X=X, notes=list(self.notes), warnings=list(self.warnings), **taken)
+        return replace(
+            self, X=X, roles=self.roles.take(rows), notes=[*self.notes], warnings=[*self.warnings], **taken
+        )
+
+    def as_cases(self, seed: int = 0) -> "Dataset":
+        """The cases behind a table of counts, so that folds hold out cases and not whole cells.
+
+        Small counts become one row for each case. Large ones are dealt at random into `shares`, which are
+        rows with whole-number weights, and `weights_are_counts` is then true. Data without `frequency`
+        come back as they are.
+
+        Parameters
+        ----------
+        seed : decides how the cases are dealt.
+        """
+        from siftvote.io.cases import as_cases
+
+        return self if self.frequency is None else as_cases(self, self.frequency, seed)
+
+
+def concatenate(parts: list[Dataset]) -> Dataset:
+    """Tables that one reading has read, as one. A role that any of them lacks is left out."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def joined(arrays: list[np.ndarray | None]) -> np.ndarray | None:
+        known = [one for one in arrays if one is not None]
+        if len(known) < len(arrays):
+            return None
+        return np.concatenate(known, dtype=None if len({one.dtype for one in known}) == 1 else object)
+
+    roles = {role.name: joined([getattr(part.roles, role.name) for part in parts]) for role in fields(Roles)}
+    unlabelled = [part.unlabelled for part in parts if part.unlabelled is not None]
+    controls = [part.controls for part in parts if part.controls is not None]
+    return Dataset(
+        pd.concat([part.X for part in parts], ignore_index=True),
+        joined([part.y for part in parts]),
+        joined([part.ids for part in parts]),
+        frequency=joined([part.frequency for part in parts]),
+        target=parts[0].target,
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        warnings=list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+        unlabelled=concatenate(unlabelled) if unlabelled else None,
+        checksum=hashlib.sha256("".join(part.checksum for part in parts).encode()).hexdigest(),
+        reading=parts[0].reading,
+        roles=Roles(**roles),
+        controls=concatenate(controls) if controls else None,
+    )

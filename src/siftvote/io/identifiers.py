@@ -7,6 +7,7 @@ import numpy as np
 
 from siftvote.io.cells import WORD
 from siftvote.io.kinds import Features
+from siftvote.io.names import name_words
 
 _SUBJECT = "subject|patient|participant|donor|animal|mouse|person|individual|respondent|customer|user"
 _SAMPLE = "sample|specimen|case|record|row|obs|observation|instance|serial|passenger|run|injection"
@@ -37,7 +38,7 @@ class Identifier:
 def find_identifiers(features: Features) -> list[Identifier]:
     names, nominal = features.columns.names, features.nominal
     words = {
-        j: re.sub(r"[^a-z0-9#]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()).strip()
+        j: name_words(name)
         for j, name in enumerate(names)
         if _WORTH_A_LOOK.search(name) and name.isascii() and features.chosen[j]
     }

@@ -11,7 +11,9 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError, infinite_cell
 from siftvote.core.text import listing
 from siftvote.io.cells import (
+    BELOW,
     MARKER,
+    MISSING,
     MISSING_SPELLINGS,
     NUMBER,
     WORD,
@@ -19,13 +21,14 @@ from siftvote.io.cells import (
     parse_numbers,
     text_array,
 )
-from siftvote.io.columns import Columns, Names, as_list
+from siftvote.io.columns import Columns
+from siftvote.io.limits import BOUND, read_bounds
+from siftvote.io.names import Names, as_list, comma_list, split_at
 
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?")
 _OTHER_DATE = re.compile(
     r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( \d\d?:\d\d.*)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?"
 )
-_LIMIT = re.compile(r"[<>≤≥]=? ?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 _NUMBER_LIKE = re.compile(r"[-+]?\d[\d., ]*")
 _STRAY_SHARE = 0.1
 _FEW_CODES = 12
@@ -41,7 +44,7 @@ class Features:
     chosen: np.ndarray
     others: dict[int, Any] = field(default_factory=dict)
     stray_words: set[str] = field(default_factory=set)
-    at_limit: dict[int, str] = field(default_factory=dict)  # An example of each column's cells such as ">20".
+    bounds: dict[int, list[str]] = field(default_factory=dict)  # Each column's cells such as ">20".
     unclear_dates: list[int] = field(default_factory=list)
 
     @property
@@ -74,9 +77,20 @@ def missing_words(missing: list[str] | None) -> set[str]:
     return set(MISSING_SPELLINGS if missing is None else missing)
 
 
+def missing_option(missing: Names, columns: Columns) -> list[str] | None:
+    """The user's spellings. Where numbers have a decimal comma, -9,9 is one of them and not two."""
+    has_comma = columns.style.get("decimal") == ","
+    if missing is None:
+        return None
+    return comma_list(missing, lambda text: has_comma and bool(re.fullmatch(r"-?\d+,\d+", text)))
+
+
 def blank_codes(columns: Columns, missing: list[str] | None) -> None:
-    """Turn the user's numeric codes for a missing value, such as -999, into NaN."""
-    codes = parse_numbers(text_array(missing or []))[0]
+    """Make the user's spellings missing where they would be numbers, as -999 and "n.d." would."""
+    codes, meanings = parse_numbers(text_array(word.replace(",", ".") for word in missing or []))
+    if missing and ((meanings >= BELOW) & (meanings < WORD)).any():
+        for j in np.flatnonzero(columns.kinds.max(axis=1) >= BELOW).tolist():
+            columns.kinds[j, columns.spelling(j).isin(missing) & (columns.kinds[j] >= BELOW)] = MISSING
     if len(codes := codes[~np.isnan(codes)]) and (blanked := np.isin(columns.numbers, codes)).any():
         columns.numbers[blanked] = np.nan
         by_column = blanked.sum(axis=1)
@@ -97,7 +111,7 @@ def type_features(
     worst = columns.kinds.max(axis=1)
     has_numbers = columns.kinds.min(axis=1) == NUMBER
     for j in np.flatnonzero(
-        chosen & (marked | (worst == WORD) | ((worst == MARKER) & ~has_numbers))
+        chosen & (marked | (worst == WORD) | ((worst >= MARKER) & ~has_numbers))
     ).tolist():
         if j in columns.declared:
             is_dates = isinstance(columns.declared[j], pd.DatetimeIndex)
@@ -171,40 +185,12 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     if not is_measured and any(re.search(r"\d", word) for word in strays):  # Counts that end in "3+".
         return False
     is_few = n_strays <= max(_STRAY_SHARE * (n_strays + len(values)), min(2, len(values) / 2))
-    is_one_kind = sum(not _LIMIT.fullmatch(word) for word in strays) <= (3 if n_strays < len(values) else 1)
+    is_one_kind = sum(not BOUND.fullmatch(word) for word in strays) <= (3 if n_strays < len(values) else 1)
     if is_few or (is_measured and is_one_kind):
-        features.stray_words.update(words.keys() - read_upper_limits(features, j, strays))
+        features.bounds[j] = read_bounds(columns, j, strays)
+        features.stray_words.update(words.keys() - features.bounds[j])
         return True
     return False
-
-
-def read_upper_limits(features: Features, j: int, words: Iterable[str]) -> set[str]:
-    """Read those of `words` that are like ">20" as 20, and return them. Imputed, they would be too low."""
-    columns = features.columns
-    words = sorted(word for word in words if word[0] in ">≥" and _LIMIT.fullmatch(word))
-    if not words:
-        return set()
-    bounds = parse_numbers(
-        text_array(word.lstrip(">≥= ") for word in words), columns.style.get("decimal", ".")
-    )[0]
-    bound_of = pd.Series(bounds, words).dropna()
-    found = bound_of.reindex(columns.texts(j)).to_numpy()
-    if len(rows := np.flatnonzero(~np.isnan(found))):
-        columns.numbers[j, rows], columns.kinds[j, rows] = found[rows], NUMBER
-        features.at_limit[j] = bound_of.index[0]
-    return set(bound_of.index)
-
-
-def _listed_levels(text: str, known: set[str]) -> list[str]:
-    """The categories in "a<b<c". A category may have a < of its own, as "<20k" has."""
-    pieces, levels = text.split("<"), []
-    while pieces:
-        length = max(
-            (n for n in range(2, min(len(pieces), 3) + 1) if "<".join(pieces[:n]).strip() in known), default=1
-        )
-        levels.append("<".join(pieces[:length]).strip())
-        del pieces[:length]
-    return levels
 
 
 def parse_orders(columns: Columns, ordinal: Orders) -> dict[int, list[str]]:
@@ -212,11 +198,11 @@ def parse_orders(columns: Columns, ordinal: Orders) -> dict[int, list[str]]:
     if isinstance(ordinal, Mapping):
         return {columns.require(name): as_list(levels) for name, levels in ordinal.items()}
     orders: dict[int, list[str]] = {}
-    for choice in as_list(ordinal):
+    for choice in (part for item in as_list(ordinal) for part in re.split(r",\s*(?=[^,=<]+=)", item)):
         name, equals, levels = choice.partition("=")
         if equals and columns.find(choice) is None:
             j = columns.require(name)
-            orders[j] = _listed_levels(levels, set(columns.spelling(j).categories))
+            orders[j] = split_at("<", levels, set(columns.spelling(j).categories).__contains__)
         else:
             orders |= {j: [] for j in np.flatnonzero(columns.choose(choice)).tolist()}
     return orders
@@ -231,15 +217,6 @@ def _ordered(column: pd.Categorical, order: list[str], name: str, has_own_order:
             f"Give every category, lowest first, as in '{name}=low<middle<high'."
         )
     return column.set_categories(list(dict.fromkeys(order)), ordered=True)
-
-
-def limits(columns: Columns, j: int) -> set[str]:
-    """A column's cells such as "<0.05"."""
-    return (
-        set()
-        if j in columns.declared
-        else set(filter(_LIMIT.fullmatch, columns.texts(j)[columns.kinds[j] == WORD]))
-    )
 
 
 def refuse_infinity(features: Features, numeric: np.ndarray) -> None:

@@ -18,7 +18,8 @@ from siftvote.io.cells import (
     parse_numbers,
     text_array,
 )
-from siftvote.io.columns import Columns, Names, as_list
+from siftvote.io.columns import Columns
+from siftvote.io.names import Names, comma_list
 
 _NEVER_LABELS = {"?", "NaN", "nan", "<NA>", "#N/A", "#NULL!"}
 _SMALLEST_CLASS = 3
@@ -85,8 +86,12 @@ def class_named(name: str, known: list[str]) -> str:
 
 
 def unwanted_classes(known: list[str], classes: Names, exclude_classes: Names) -> list[str]:
-    kept = {class_named(name, known) for name in as_list(classes)} or set(known)
-    kept -= {class_named(name, known) for name in as_list(exclude_classes)}
+    def named(names: Names) -> set[str]:
+        return {
+            class_named(name, known) for name in comma_list(names, lambda one: fold(one) in map(fold, known))
+        }
+
+    kept = (named(classes) or set(known)) - named(exclude_classes)
     return [label for label in known if label not in kept]
 
 

@@ -1,106 +1,135 @@
 """Reading a new file as the training file was read."""
 
 from collections import Counter
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
-from siftvote.io import kinds
+from siftvote.io import kinds, limits, roles
 from siftvote.io.cells import MISSING_SPELLINGS, WORD, categorical, loose, parse_numbers, spell, text_array
-from siftvote.io.columns import Columns, Names, as_list
+from siftvote.io.columns import Columns
 from siftvote.io.dataset import Dataset
+from siftvote.io.formats.opening import source_name
 from siftvote.io.grid import Request
 from siftvote.io.identifiers import find_identifiers
 from siftvote.io.kinds import Features
 from siftvote.io.labels import typed_labels
+from siftvote.io.names import Names
 from siftvote.io.notes import stray_notes
-from siftvote.io.roles import FilePath, Sources, labelled_rows
-
-
-def reading_of_columns(features: list[str], categories: dict[str, list[str]]) -> dict[str, Any]:
-    """A `reading` for a model that was fitted in Python, and knows only its columns.
-
-    `read_new` then takes its ids from the likeliest of the file's other columns, and finds dates itself.
-    """
-    unset = ("target", "id", "groups", "groups_pattern", "weights", "frequency", "missing")
-    empty = ("ordinal", "dates", "classes", "excluded_classes", "stray_words")
-    known = {"features": features, "categories": categories, "columns_only": True}
-    return (
-        dict.fromkeys(unset)
-        | {key: [] for key in empty}
-        | known
-        | {"target_type": "text", "header": True, "style": {}, "codes": {}, "missing_ranges": {}}
-    )
+from siftvote.io.reading import Reading, Source, TableReading
+from siftvote.io.sources import Sources
 
 
 def read_new(
-    path: FilePath,
-    reading: dict[str, Any],
+    path: Source,
+    reading: Reading,
     *,
     labelled: bool = False,
     id: str | None = None,
-    labels: FilePath | None = None,
+    labels: Source | None = None,
     missing: Names = None,
     sheet: str | int | None = None,
     samples_in: str | None = None,
+    block: str | None = None,
+    long: Names = None,
+    absent_as_zero: bool = False,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> Dataset:
-    """Read the features that `reading`, from a training file's Dataset, lists. Nothing is guessed anew.
+    """Read new samples as the training samples were read. Nothing is guessed anew.
 
     Every row is kept, and `y`, if the file has the target, holds None where a label is blank.
-    With `labelled`, as for a test file, the target is required, and rows are left out as in training:
-    those without a label and those of excluded classes. The other options are `read_table`'s.
+
+    Parameters
+    ----------
+    path : a file, a folder of spectra or a data frame.
+    reading : the `reading` of the training file's Dataset.
+    labelled : True for a test set. The target is then required, and rows are left out as in training:
+        those without a label, those of excluded classes and the quality controls.
+    absent_as_zero : whether numeric features that the file lacks count as 0, as taxa that were not seen do.
+    id, labels, missing, sheet, samples_in, block, long, separator, decimal, encoding : as for `read_table`.
+
+    Examples
+    --------
+    >>> from siftvote.io.tables import read_table
+    >>> data = read_table(pd.DataFrame({"class": ["ill", "well"], "glucose": [7.2, 4.0]}), "class")
+    >>> read_new(pd.DataFrame({"Glucose": ["<LOD", "5"]}), data.reading).X["glucose"].tolist()
+    [2.0, 5.0]
     """
-    reading = reading | {"missing": reading["missing"] if missing is None else as_list(missing)}
+    if not isinstance(reading, TableReading):
+        return reading.read_new(path, labelled=labelled)
     request = Request(
-        sheet,
-        samples_in,
-        separator,
-        decimal,
-        encoding,
-        reading["header"],
-        reading["features"],
-        [],
-        reading["style"],
+        sheet, samples_in, separator, decimal, encoding, reading.header, reading.features, [], reading.style
     )
-    parts = Sources(path, request, labels, reading["target"], id or reading["id"])
-    source = parts.source
-    if parts.id is None and (id or parts.has(reading["id"])):
-        parts.id = parts.claim(id or reading["id"])
-    if parts.id is None and (reading["id"] or reading.get("columns_only")):
-        parts.id = _spare_identifier(source, [*reading["features"], *filter(None, [reading["target"]])])
-        if reading["id"]:
+    parts = Sources(path, request, labels, reading.target, id or reading.id)
+    parts.adopt(reading.covariates)
+    table, notes, warnings = parts.table, parts.notes, list[str]()
+    if missing is not None:
+        reading = replace(reading, missing=kinds.missing_option(missing, table))
+    if parts.id is None:
+        parts.id = parts.claim(id or (reading.id if parts.has(reading.id) else table.id))
+    if parts.id is None and (reading.id or reading.columns_only):
+        parts.id = _spare_identifier(table, [*reading.features, *filter(None, [reading.target])])
+        if reading.id:
             instead = "are numbered" if parts.id is None else f"are named by {parts.id!r}"
-            source.notes.append(f"There is no column {reading['id']!r}, so the rows {instead}.")
-    kinds.blank_codes(source, reading["missing"])
-    warnings: list[str] = []
-    X = _features(source, reading, path, source.notes, warnings)
+            notes.append(f"There is no column {reading.id!r}, so the rows {instead}.")
+    kinds.blank_codes(table, reading.missing)
+    if table.sparse:
+        table = _with_zeros(
+            table, [name for name in reading.features if name.isdecimal() and not table.has(name)]
+        )
+    positions = _positions(table, reading.features)
+    if absent := [name for name, j in zip(reading.features, positions, strict=True) if j < 0]:
+        raise SiftvoteError(
+            f"{source_name(path)} lacks {count(len(absent), 'column')} that the model needs: "
+            f"{listing(absent, 10)}."
+        )
+    X = _features(table, positions, reading, notes)
+    _blank_unseen(X, reading, warnings)
     data = Dataset(
-        X, ids=parts.ids(), notes=source.notes, warnings=warnings, checksum=parts.checksum, reading=reading
+        X,
+        notes=notes,
+        warnings=warnings,
+        checksum=parts.checksum,
+        reading=reading,
+        roles=roles.roles_of(parts, reading),
     )
     if (is_empty := X.isna().to_numpy().all(axis=1)).any():
         warnings.append(
             f"The rows {listing(data.ids[is_empty])} have no value in any feature. Ignore their predictions."
         )
-    if reading["target"] is not None and (labelled or parts.has(reading["target"])):
-        data.target = parts.claim(reading["target"])
-    found = _labels(parts, data) if data.target and reading["target_type"] != "number" else None
+    if reading.target is not None and (labelled or parts.has(reading.target)):
+        data.target = parts.claim(reading.target)
+    found = _labels(parts, reading, data.target) if data.target and not reading.numeric_target else None
     if labelled:
-        return labelled_rows(data, parts, found)[0]
+        return roles.labelled_rows(data, parts, reading, found)[0]
     if found is not None and (known := found.codes >= 0).any():
-        data.y = typed_labels(found[known], reading["target_type"])
+        data.y = typed_labels(found[known], reading.label_type)
         if not known.all():
             data.y, filled = np.full(len(known), None), data.y
             data.y[known] = filled
     elif found is None and data.target:
         holder, j = parts.column(data.target)
         data.y = holder.numbers[j].copy()
-    return data
+    return roles.with_own_subjects(data)
+
+
+def conformed(frame: pd.DataFrame, reading: TableReading) -> pd.DataFrame:
+    """What `TableReading.conform` gives."""
+    if not len(frame) or isinstance(frame.columns, pd.RangeIndex):
+        return frame
+    table = Columns.from_frame(frame)
+    positions = _positions(table, reading.features)
+    if (positions < 0).all():
+        return frame
+    if (positions < 0).any():
+        reading = reading.select(name for name, j in zip(reading.features, positions, strict=True) if j >= 0)
+    kinds.blank_codes(table, reading.missing)
+    return _features(table, positions[positions >= 0], reading, []).set_axis(frame.index)
 
 
 def _spare_identifier(source: Columns, features: list[str]) -> str | None:
@@ -112,61 +141,61 @@ def _spare_identifier(source: Columns, features: list[str]) -> str | None:
     return source.names[best.column] if best and best.merit else None
 
 
-def _features(
-    source: Columns, reading: dict[str, Any], path: FilePath, notes: list[str], warnings: list[str]
-) -> pd.DataFrame:
-    names, categories = reading["features"], reading["categories"]
-    if source.sparse:
-        source = _with_zeros(
-            source, [name for name in names if name.isdecimal() and source.find(name) is None]
-        )
-    positions = [source.find(name) for name in names]
-    # Of "Age" and "AGE", one column cannot stand for both.
-    uses = Counter(positions)
-    absent = [
-        name
-        for name, j in zip(names, positions, strict=True)
-        if j is None or (uses[j] > 1 and source.names[j] != name)
-    ]
-    if absent:
-        raise SiftvoteError(
-            f"{path} lacks {count(len(absent), 'column')} that the model needs: {listing(absent, 10)}."
-        )
-    order = np.array(positions)
-    features = Features(source, np.isin(np.arange(len(source.names)), order))
-    gaps = kinds.missing_words(reading["missing"])
-    strays, dates, ordinal = (
-        gaps | set(reading["stray_words"]),
-        set(reading["dates"]),
-        set(reading["ordinal"]),
+def _positions(table: Columns, names: list[str]) -> np.ndarray:
+    """Each name's column, or -1. Of "Age" and "AGE", one column cannot stand for both."""
+    found = [table.find(name) for name in names]
+    uses = Counter(found)
+    return np.array(
+        [
+            -1 if j is None or (uses[j] > 1 and table.names[j] != name) else j
+            for name, j in zip(names, found, strict=True)
+        ]
     )
-    has_words = (source.kinds.max(axis=1) == WORD).tolist()
-    unseen = {}
-    for name, j in zip(names, order.tolist(), strict=True):
-        if name in categories:
-            column = _respelt(_as_labelled(source, j, name, reading), categories[name], gaps)
-            known = np.where(column.codes < len(categories[name]), column.codes, -1)
-            features.others[j] = categorical(known, categories[name], name in ordinal)
-            if len(column.categories) > len(categories[name]):
-                unseen[name] = column.categories[len(categories[name])]
-        elif name in dates or (
-            reading.get("columns_only")
-            and (has_words[j] or j in source.declared)
-            and _has_dates(source, j, gaps)
-        ):
-            features.others[j] = _dates(source, j, gaps)
-        elif has_words[j] or j in source.declared:
-            limits = kinds.limits(source, j)
-            kinds.read_upper_limits(features, j, limits - strays)
-            source.numbers[j] = source.strict_numbers(j, strays | limits)
-        if name in reading["missing_ranges"] and name not in categories:
-            source.numbers[j, _user_missing(source.numbers[j], reading["missing_ranges"][name])] = np.nan
+
+
+def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: list[str]) -> pd.DataFrame:
+    """The columns at `order` with their training types. Unseen categories follow the known ones."""
+    features = Features(table, np.isin(np.arange(len(table.names)), order))
+    gaps = kinds.missing_words(reading.missing)
+    strays, dates, ordinal = gaps | set(reading.stray_words), set(reading.dates), set(reading.ordinal)
+    is_text = (table.kinds.max(axis=1) == WORD).tolist()
+    for name, j in zip(reading.features, order.tolist(), strict=True):
+        has_text = is_text[j] or j in table.declared
+        if name in reading.categories:
+            column = _respelt(_as_labelled(table, j, name, reading), reading.categories[name], gaps)
+            features.others[j] = column.as_ordered() if name in ordinal else column
+            continue
+        if name in dates or (reading.columns_only and has_text and _has_dates(table, j, gaps)):
+            features.others[j] = _dates(table, j, gaps)
+        elif has_text:
+            bounds = limits.bounds_in(table, j)
+            read = {word for word in bounds - strays if word[0] in ">≥" or not reading.format_1}
+            features.bounds[j] = limits.read_bounds(table, j, read)
+            table.numbers[j] = table.strict_numbers(j, strays | bounds)
+        if name in reading.missing_ranges:
+            table.numbers[j, _user_missing(table.numbers[j], reading.missing_ranges[name])] = np.nan
     kinds.refuse_infinity(features, features.numeric)
+    if not reading.format_1:
+        ranges = reading.measured_range
+        if ranges is None:  # Without the training range, "<LOD" is 0 unless that would not be low.
+            ranges = limits.measured_range(table)[order]
+            ranges[:, 0] = np.fmin(ranges[:, 0], 0)
+        is_numeric = ~np.isin(order, list(features.others))
+        notes += limits.place_beyond_range(table, order[is_numeric], ranges[is_numeric])
     notes += stray_notes(features)
+    return features.frame(order, reading.features)
+
+
+def _blank_unseen(X: pd.DataFrame, reading: TableReading, warnings: list[str]) -> None:
+    unseen = []
+    for name, known in reading.categories.items():
+        if len(levels := X[name].cat.categories) > len(known):
+            unseen.append(f"{levels[len(known)]!r} in {name!r}")
+            X[name] = X[name].cat.set_categories(levels[: len(known)])
     if unseen:
-        examples = ", ".join(f"{value!r} in {name!r}" for name, value in list(unseen.items())[:5])
-        warnings.append(f"Categories that training never saw count as missing, such as {examples}.")
-    return features.frame(order, names)
+        warnings.append(
+            f"Categories that training never saw count as missing, such as {', '.join(unseen[:5])}."
+        )
 
 
 def _user_missing(numbers: np.ndarray, ranges: list[list[float]]) -> np.ndarray:
@@ -174,10 +203,10 @@ def _user_missing(numbers: np.ndarray, ranges: list[list[float]]) -> np.ndarray:
     return ((lows <= numbers[:, None]) & (numbers[:, None] <= highs)).any(axis=1)
 
 
-def _as_labelled(source: Columns, j: int, name: str, reading: dict[str, Any]) -> pd.Categorical:
+def _as_labelled(source: Columns, j: int, name: str, reading: TableReading) -> pd.Categorical:
     """A column's cells. Those that are codes of the SPSS file trained on become their value labels."""
-    column, labels = source.spelling(j), reading["codes"].get(name, {})
-    if not labels and name not in reading["missing_ranges"]:
+    column, labels = source.spelling(j), reading.codes.get(name, {})
+    if not labels and name not in reading.missing_ranges:
         return column
     cells = column.categories.tolist()
     numbers = parse_numbers(text_array(cells), source.style.get("decimal", "."))[0]
@@ -185,7 +214,7 @@ def _as_labelled(source: Columns, j: int, name: str, reading: dict[str, Any]) ->
     # Labels may be numbers themselves, so the cells are codes only if some cell is a code and no label.
     if not source.codes and set(codes) & labels.keys() and set(cells) - set(labels.values()):
         cells = [labels.get(code, cell) for code, cell in zip(codes, cells, strict=True)]
-    is_gap = _user_missing(numbers, reading["missing_ranges"].get(name, []))
+    is_gap = _user_missing(numbers, reading.missing_ranges.get(name, []))
     return categorical(column.codes, [None if gap else cell for cell, gap in zip(cells, is_gap, strict=True)])
 
 
@@ -213,7 +242,7 @@ def _has_dates(source: Columns, j: int, gaps: set[str]) -> bool:
     return kinds.as_dates(kinds.without(source.spelling(j), gaps)) is not None
 
 
-def _dates(source: Columns, j: int, gaps: set[str]) -> Any:
+def _dates(source: Columns, j: int, gaps: set[str]) -> pd.DatetimeIndex:
     column = kinds.without(source.spelling(j), gaps)
     if not len(column.categories):
         return pd.DatetimeIndex([pd.NaT] * len(column))
@@ -225,15 +254,10 @@ def _dates(source: Columns, j: int, gaps: set[str]) -> Any:
     return dates
 
 
-def _labels(parts: Sources, data: Dataset) -> pd.Categorical:
-    reading = data.reading
-    holder, j = parts.column(reading["target"])
-    known = [*reading["classes"], *reading["excluded_classes"]]
-    labels = _respelt(
-        _as_labelled(holder, j, reading["target"], reading),
-        known,
-        {*MISSING_SPELLINGS, *(reading["missing"] or ())},
-    )
+def _labels(parts: Sources, reading: TableReading, target: str) -> pd.Categorical:
+    known = [*reading.classes, *reading.excluded_classes]
+    cells = _as_labelled(*parts.column(target), target, reading)
+    labels = _respelt(cells, known, {*MISSING_SPELLINGS, *(reading.missing or ())})
     if len(new := labels.categories[len(known) :]):
-        data.notes.append(f"The model was not trained on the classes {listing(new)}.")
+        parts.notes.append(f"The model was not trained on the classes {listing(new)}.")
     return labels

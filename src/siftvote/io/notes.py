@@ -1,42 +1,31 @@
 """Sentences on what was made of doubtful cells."""
 
-import re
+import numpy as np
 
 from siftvote.core.text import count, listing
-from siftvote.io.cells import (
-    BLANK,
-    MARKER,
-    look_alikes,
-)
+from siftvote.io.cells import BLANK, MARKER, look_alikes
 from siftvote.io.kinds import Features
-
-_ABOVE = re.compile(r"(?i)(>|above) ?[a-z]|ulo[dq]")
 
 
 def stray_notes(features: Features) -> list[str]:
     """What was made of words among numbers."""
     columns, notes = features.columns, []
-    numeric = features.numeric
-    wordy = numeric[columns.kinds.max(axis=1)[numeric] >= MARKER].tolist()
-    if wordy:
-        words = dict.fromkeys(
-            word for j in wordy[:20] for word in columns.texts(j)[columns.kinds[j] >= MARKER]
-        )
-        n_cells = sum(int((columns.kinds[j] >= MARKER).sum()) for j in wordy)
+    wordy = features.numeric[columns.kinds.max(axis=1)[features.numeric] >= MARKER]
+    is_lost = (columns.kinds[wordy] >= MARKER) & np.isnan(columns.numbers[wordy])
+    if len(lossy := np.flatnonzero(is_lost.any(axis=1))):
+        words = dict.fromkeys(word for k in lossy[:20] for word in columns.texts(wordy[k])[is_lost[k]])
         notes.append(
-            f"Text among numbers counts as missing: {count(n_cells, 'cell')} ({listing(words)}) in "
-            f"{listing(columns.names[j] for j in wordy)}. Mark a column as nominal to keep its text."
+            f"Text among numbers counts as missing: {count(int(is_lost.sum()), 'cell')} ({listing(words)}) "
+            f"in {listing(columns.names[j] for j in wordy[lossy])}. Mark a column nominal to keep its text."
         )
-        if above := next(filter(_ABOVE.match, words), None):
-            notes.append(
-                f"{above!r} is above the range, but imputing makes it low or typical. Write such cells with "
-                "their limit, as in '>20'."
-            )
-    if features.at_limit:
-        notes.append(
-            f"Cells above a limit, such as {next(iter(features.at_limit.values()))!r}, count as that limit "
-            f"in {listing(columns.names[j] for j in features.at_limit)}."
-        )
+    for signs, meaning in [
+        ("<≤", "below a limit, such as {!r}, count as half of"),
+        (">≥", "above a limit, such as {!r}, count as"),
+    ]:
+        found = {j: word for j, words in features.bounds.items() for word in words[::-1] if word[0] in signs}
+        if found:
+            where = listing(columns.names[j] for j in found)
+            notes.append(f"Cells {meaning.format(next(iter(found.values())))} that limit in {where}.")
     return notes
 
 

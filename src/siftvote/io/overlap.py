@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from siftvote.io.dataset import Dataset
-from siftvote.io.repeats import CONSEQUENCE, replicate_ids
+from siftvote.io.repeats import CONSEQUENCE
+from siftvote.io.subjects import subject_pattern
 
 _FEWEST_SHARED = 0.05
 
@@ -25,9 +26,19 @@ def overlap_warnings(training: Dataset, test: Dataset) -> list[str]:
         return [
             f"{shared:.0%} of the test samples are also in the training set, so the accuracy is too high."
         ]
-    if not training.reading.get("id") or test.groups is not None:
+    if (
+        not isinstance(training.X, pd.DataFrame)
+        or all(map(str.isdecimal, test.ids))
+        or test.groups is not None
+    ):
         return []
-    if (n_shared := len(set(test.ids) & set(training.ids))) and not all(map(str.isdecimal, test.ids)):
+    if n_shared := len(set(test.ids) & set(training.ids)):
         return [f"{n_shared:,} ids are in both the training and the test set. {CONSEQUENCE}"]
-    warning = replicate_ids(np.sort(np.concatenate([training.ids, test.ids])), len(training.class_counts))
-    return [warning] if warning and not replicate_ids(training.ids, len(training.class_counts)) else []
+    n_classes = len(training.class_counts)
+    both = subject_pattern(np.sort(np.concatenate([training.ids, test.ids])), n_classes)
+    if both and not subject_pattern(training.ids, n_classes):
+        return [
+            f"The ids suggest repeated measures of subjects that are in both the training and the test set. "
+            f"{CONSEQUENCE} If so, set the groups option to '{both[0]}'."
+        ]
+    return []

@@ -1,7 +1,6 @@
-"""Subjects: reading them from ids, and noticing when rows seem to share them."""
+"""Subjects: reading them from ids, and noticing rows that are nearly alike."""
 
 import re
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from siftvote.core.text import listing
 from siftvote.io.cells import look_alikes
 
 CONSEQUENCE = "Rows of one subject on both sides of a split make the accuracy too high."
-_REPLICATE_PATTERNS = (r"^(.+)_", r"^(.+)-", r"^(.+)\.", r"^(.+) ", r"^(.*\d)[A-Za-z]+\d?$")
 _MOST_REPLICATES = 12
 _MOST_ROWS, _MOST_COLUMNS, _QUERIES = 5000, 400, 200
 # In fewer dimensions, close pairs are common by chance.
@@ -19,49 +17,25 @@ _FEWEST_COLUMNS = 8
 
 
 def groups_from_ids(pattern: str, ids: np.ndarray) -> np.ndarray:
-    """The part of each id that the pattern captures, or all that it matches."""
+    """The part of each id that the pattern captures, or all that it matches, or ""."""
     try:
         compiled = re.compile(pattern)
     except re.error as error:
         raise SiftvoteError(
             f"The groups option {pattern!r} is neither a column nor a pattern: {error}."
         ) from error
-    found = [match and match[min(1, compiled.groups)] for match in map(compiled.search, ids)]
-    if unmatched := [name for name, group in zip(ids, found, strict=True) if not group]:
-        raise SiftvoteError(
-            f"The groups pattern {pattern!r} does not match the ids {listing(unmatched)}. "
-            "Give a column, or a pattern such as '^(.+)_'."
-        )
-    return np.array(found, dtype=object)
+    found = (match and match[min(1, compiled.groups)] for match in map(compiled.search, ids))
+    return np.array([subject or "" for subject in found], dtype=object)
 
 
-def merged_subjects(groups: np.ndarray, notes: list[str]) -> np.ndarray:
+def merged_subjects(groups: np.ndarray, notes: list[str], what: str = "Subjects") -> np.ndarray:
     """Subjects spelt alike as one. Taking two for one costs a little; taking one for two is a leak."""
     codes, spellings = pd.factorize(groups)
     if not (alike := look_alikes(spellings)):
         return groups
-    notes.append(f"Subjects that differ only in case or spacing count as one, such as {listing(alike[0])}.")
+    notes.append(f"{what} that differ only in case or spacing count as one, such as {listing(alike[0])}.")
     first = {spelling: same[0] for same in alike for spelling in same}
     return np.array([first.get(spelling, spelling) for spelling in spellings], dtype=object)[codes]
-
-
-def replicate_ids(ids: np.ndarray, n_classes: int) -> str | None:
-    """A warning if ids are a subject's name and a replicate's, as in oil07_1 and oil07_2."""
-    names = list(dict.fromkeys(ids[:_MOST_ROWS]))
-    for pattern in _REPLICATE_PATTERNS:
-        matches = list(filter(None, map(re.compile(pattern).match, names)))
-        stems = Counter(match[1] for match in matches)
-        endings = {match.string[match.end(1) :] for match in matches}
-        if len(matches) < 0.8 * len(names) or len(stems) < max(5, n_classes + 1):
-            continue
-        if 1.2 <= len(matches) / len(stems) <= _MOST_REPLICATES and len(endings) <= 2 * _MOST_REPLICATES:
-            stem = stems.most_common(1)[0][0]
-            first, second = [match.string for match in matches if match[1] == stem][:2]
-            return (
-                f"Ids such as {first!r} and {second!r} suggest repeated measures, and no groups were given. "
-                f"{CONSEQUENCE} Set the groups option to '{pattern}'."
-            )
-    return None
 
 
 def twin_rows(numbers: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> str | None:

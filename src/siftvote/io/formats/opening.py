@@ -17,10 +17,11 @@ from siftvote.io.columns import Columns
 from siftvote.io.formats.arff import read_arff
 from siftvote.io.formats.delimited import read_delimited
 from siftvote.io.formats.excel import read_excel
-from siftvote.io.formats.parquet import read_parquet
+from siftvote.io.formats.frames import read_frame, read_parquet
 from siftvote.io.formats.spss import read_spss
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
 from siftvote.io.grid import Request
+from siftvote.io.reading import Source
 
 _PACKED = {b"\x1f\x8b": gzip.decompress, b"BZh9": bz2.decompress, b"\xfd7zXZ": lzma.decompress}
 # What Excel writes on Western, Central European, Cyrillic and East Asian systems.
@@ -39,10 +40,16 @@ _ENCODINGS = [
 _ARFF = re.compile(r"(?i)(^|[\r\n])[ \t]*@(relation|attribute)[ \t]")
 
 
-def open_columns(path: str | PathLike[str], request: Request) -> tuple[Columns, str]:
-    """A file's columns and its SHA-256."""
+def source_name(source: Source) -> str:
+    return str(source) if isinstance(source, str | PathLike) else "The data frame"
+
+
+def open_columns(path: Source, request: Request) -> tuple[Columns, str]:
+    """The columns of a file or a data frame, and its SHA-256."""
     check_choice("decimal mark", request.decimal or ".", [".", ","])
     check_choice("samples_in value", request.samples_in or "rows", ["rows", "columns"])
+    if not isinstance(path, str | PathLike):
+        return read_frame(path, request)
     try:
         content = Path(path).expanduser().read_bytes()
     except OSError as error:
@@ -75,7 +82,7 @@ def _read(content: bytes, request: Request) -> Columns:
     if request.sheet is not None:
         raise SiftvoteError("Only a workbook has sheets. Leave out the sheet option.")
     if content.startswith(b"PAR1\x15"):
-        return read_parquet(content)
+        return read_parquet(content, request)
     if content.startswith((b"$FL2", b"$FL3")):
         return read_spss(content, request.encoding)
     content, encoding = _as_utf8(content, request.encoding)

@@ -1,0 +1,45 @@
+"""One way in for every kind of data."""
+
+from inspect import signature
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.io.dataset import Dataset
+from siftvote.io.image_reading import read_image_folder
+from siftvote.io.reading import Source
+from siftvote.io.tables import read_table
+
+_FOR_TABLES = {*list(signature(read_table).parameters)[1:], "no_header"} - {"header"}
+_FOR_IMAGES = {*list(signature(read_image_folder).parameters)[1:]}
+
+
+def read(source: Source, **options: Any) -> Dataset:
+    """Read a file, a folder of spectra or of images, or a data frame.
+
+    Parameters
+    ----------
+    source : a path, or a pandas, Polars or other data frame.
+    **options : the command line's flags, with underscores. For a table they are those of `read_table`,
+        with ``no_header=True`` for ``header=False``. A folder of images takes `groups`, `no_groups`,
+        `classes`, `exclude_classes`, `image_size` and `crop`. None and False leave an option unset.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"class": list("abab"), "plate": [1, 1, 2, 2], "x": [0.3, 1.2, 0.1, 0.9]})
+    >>> data = read(frame, target="class")
+    >>> data.X.columns.tolist(), data.roles.batch.tolist()
+    (['x'], ['1', '1', '2', '2'])
+    """
+    for name in sorted(options.keys() - _FOR_TABLES - _FOR_IMAGES):
+        raise unknown("option", name, sorted(_FOR_TABLES | _FOR_IMAGES))
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    if isinstance(source, str | PathLike) and Path(source).is_dir():
+        for name in sorted(given.keys() - _FOR_IMAGES):
+            raise SiftvoteError(f"The {name} option is for tables, and {source} is a folder of images.")
+        return read_image_folder(source, **given)
+    for name in sorted(given.keys() - _FOR_TABLES):
+        raise SiftvoteError(f"The {name} option is for a folder of images, and these data are a table.")
+    return read_table(source, header=not given.pop("no_header", False), **given)

@@ -1,0 +1,220 @@
+"""How the training data were read. A model keeps this, so that new data are read in the same way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.storable import storable
+from siftvote.data.schema import ORDINAL, Schema
+
+if TYPE_CHECKING:
+    from siftvote.io.dataset import Dataset
+
+FilePath = str | PathLike[str]
+Source = FilePath | pd.DataFrame  # Or any data frame that narwhals knows.
+
+
+@storable
+@dataclass(eq=False)
+class Annotations:
+    """What an export says about each feature, such as its m/z or its gene.
+
+    Attributes
+    ----------
+    features : the features' names.
+    columns : by heading, one number or text for each feature.
+    """
+
+    features: list[str] = field(default_factory=list)
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each feature, indexed by its name."""
+        return pd.DataFrame(self.columns, index=pd.Index(self.features, name="feature", dtype=object))
+
+    def select(self, features: Iterable[str]) -> "Annotations":
+        """The annotations of just these features."""
+        rows = np.flatnonzero(pd.Index(self.features, dtype=object).isin(list(features)))
+        return Annotations(
+            [self.features[row] for row in rows], {name: cells[rows] for name, cells in self.columns.items()}
+        )
+
+
+@storable
+@dataclass(eq=False, kw_only=True)
+class Reading:
+    """What every kind of data has. By itself it stands for data that came from no file.
+
+    Attributes
+    ----------
+    target : the name of the class column.
+    numeric_target : whether the target is a measurement.
+    ordinal_target : the classes in order, or True if they are ordered by their own values.
+    codes : by column, the value labels of an SPSS or Stata file, keyed by their codes as text.
+    covariates : the columns of X that are covariates, such as age and sex.
+    variable_labels : by column, the question or description behind its name.
+    annotations : what the export says about each feature.
+    """
+
+    target: str | None = None
+    numeric_target: bool = False
+    ordinal_target: list[str] | bool = False
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    covariates: list[str] = field(default_factory=list)
+    variable_labels: dict[str, str] = field(default_factory=dict)
+    annotations: Annotations = field(default_factory=Annotations)
+
+    def read_new(
+        self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
+    ) -> "Dataset":
+        """Read new samples as the training samples were read.
+
+        Parameters
+        ----------
+        sources : a path or a data frame, or a list of them, whose samples are put together.
+        labelled : whether this is a test set, which must have the target.
+        **file_options : those of `siftvote.read_new`.
+        """
+        raise SiftvoteError("These data came from no file, so there is no way to read new files like them.")
+
+    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A raw DataFrame with its cells understood as in training, and its index kept."""
+        return frame
+
+    def select(self, features: Iterable[str]) -> Self:
+        """The reading of a model that needs only these columns."""
+        return self
+
+
+@storable
+@dataclass(eq=False, kw_only=True)
+class TableReading(Reading):
+    """How a table was read.
+
+    Attributes
+    ----------
+    features : the columns of X.
+    categories : each nominal or ordinal column's categories.
+    ordinal, dates : the columns of these kinds.
+    measured_range : each feature's lowest and highest number, which place cells such as "<LOD".
+    repeated : the features that shared a name in the file, and so are told apart by their order alone.
+    label_type : "text", "integer" or "boolean".
+    classes, excluded_classes : the labels that were kept, and those that were not.
+    id, groups, weights, frequency, batch, order : the column that has each role.
+    groups_pattern : the regular expression that finds the subject in an id.
+    groups_given : whether the user named the subjects, so that every row must have one.
+    qc, qc_column : the class of the quality controls, and the column that tells them.
+    missing : the user's spellings of a missing value.
+    missing_ranges : by column, an SPSS file's user-missing numbers as [lowest, highest] pairs.
+    stray_words : words among numbers, which count as missing.
+    header : whether the file has column names.
+    style : the separator, decimal mark, encoding and layout that were found.
+    absent_as_zero : whether a feature that a new file lacks counts as 0.
+    columns_only : whether the model was fitted in Python, so that only its columns are known.
+    format_1 : whether cells are read by the rules that a model of format 1 was trained with.
+    """
+
+    features: list[str]
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    ordinal: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    measured_range: np.ndarray | None = None
+    repeated: list[str] = field(default_factory=list)
+    label_type: str = "text"
+    classes: list[str] = field(default_factory=list)
+    excluded_classes: list[str] = field(default_factory=list)
+    id: str | None = None
+    groups: str | None = None
+    groups_pattern: str | None = None
+    groups_given: bool = True
+    weights: str | None = None
+    frequency: str | None = None
+    batch: str | None = None
+    order: str | None = None
+    qc: str | None = None
+    qc_column: str | None = None
+    missing: list[str] | None = None
+    missing_ranges: dict[str, list[list[float]]] = field(default_factory=dict)
+    stray_words: list[str] = field(default_factory=list)
+    header: bool = True
+    style: dict[str, Any] = field(default_factory=dict)
+    absent_as_zero: bool = False
+    columns_only: bool = False
+    format_1: bool = False
+
+    def read_new(
+        self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
+    ) -> "Dataset":
+        from siftvote.io.dataset import concatenate
+        from siftvote.io.new_tables import read_new
+
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        if not listed:
+            raise SiftvoteError("No new samples were given. Give a file or a data frame.")
+        return concatenate([read_new(one, self, labelled=labelled, **file_options) for one in listed])
+
+    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame's training columns, understood as in training, with its index kept.
+
+        Absent columns and unseen categories are left for the model to speak of. A frame that has none of
+        the training names comes back as it is.
+        """
+        from siftvote.io.new_tables import conformed
+
+        return conformed(frame, self)
+
+    def select(self, features: Iterable[str]) -> Self:
+        wanted = set(features)
+        kept = [k for k, name in enumerate(self.features) if name in wanted]
+        return replace(
+            self,
+            features=[self.features[k] for k in kept],
+            categories={name: levels for name, levels in self.categories.items() if name in wanted},
+            covariates=[name for name in self.covariates if name in wanted],
+            measured_range=None if self.measured_range is None else self.measured_range[kept],
+            annotations=self.annotations.select(wanted),
+        )
+
+
+def reading_from_format_1(old: dict[str, Any]) -> Reading:
+    """The reading of a model of format 1, which stored a dict."""
+    if old.get("kind") == "images":
+        from siftvote.io.image_reading import ImageReading
+
+        return ImageReading(target="class", size=tuple(old["size"]))
+    fields = dict(old)
+    kind = fields.pop("target_type")
+    is_numeric = kind == "number"
+    return TableReading(
+        **fields, numeric_target=is_numeric, label_type="text" if is_numeric else kind, format_1=True
+    )
+
+
+def reading_of_schema(schema: Schema, *, format_1: bool = False) -> TableReading:
+    """The reading of a model that was fitted in Python, and knows only its columns.
+
+    New files then take their ids from the likeliest of their other columns.
+    """
+    from siftvote.io.cells import spell
+
+    if not schema.named:
+        raise SiftvoteError(
+            "Only a classifier fitted on named columns can read a file. Fit one on a DataFrame."
+        )
+    names = schema.names.tolist()
+    return TableReading(
+        features=names,
+        categories={names[j]: list(map(spell, levels)) for j, levels in schema.levels.items()},
+        ordinal=[names[j] for j in np.flatnonzero(schema.kinds == ORDINAL)],
+        dates=[names[j] for j in schema.dates],
+        columns_only=True,
+        format_1=format_1,
+    )
