@@ -39,6 +39,7 @@ class Dataset:
     controls : the quality controls, which are not among the samples.
     shares : after `as_cases` on large counts, the random share of the cases to which each row belongs.
         Folds that hold out whole shares hold out a random sample of the cases.
+    extra_columns : by name, values to show beside each row's prediction, such as a face's box.
 
     Examples
     --------
@@ -59,6 +60,7 @@ class Dataset:
     roles: Roles
     controls: "Dataset | None"
     shares: np.ndarray | None
+    extra_columns: dict[str, np.ndarray]
 
     def __init__(
         self,
@@ -78,12 +80,13 @@ class Dataset:
         roles: Roles | None = None,
         controls: "Dataset | None" = None,
         shares: np.ndarray | None = None,
+        extra_columns: dict[str, np.ndarray] | None = None,
     ) -> None:
         self.X, self.y, self.frequency, self.target, self.checksum = X, y, frequency, target, checksum
         self.notes, self.warnings = [] if notes is None else notes, [] if warnings is None else warnings
         self.unlabelled, self.controls, self.shares = unlabelled, controls, shares
         self.reading = Reading(target=target) if reading is None else reading
-        roles = roles or Roles()
+        self.extra_columns, roles = extra_columns or {}, roles or Roles()
         if ids is None and roles.id is None:
             ids = np.arange(1, len(X) + 1)  # As text, millions of them would take longer than the reading.
         short = {"id": ids, "subject": groups, "weight": weights}
@@ -166,6 +169,7 @@ class Dataset:
         X = self.X.take(rows).reset_index(drop=True) if isinstance(self.X, pd.DataFrame) else self.X[rows]
         per_row = {"y": self.y, "frequency": self.frequency, "shares": self.shares}
         taken: dict[str, Any] = {name: part[rows] for name, part in per_row.items() if part is not None}
+        taken["extra_columns"] = {name: values[rows] for name, values in self.extra_columns.items()}
         return replace(
             self, X=X, roles=self.roles.take(rows), notes=[*self.notes], warnings=[*self.warnings], **taken
         )

@@ -54,6 +54,7 @@ def read_image_folder(
     groups: str | None = None,
     no_groups: bool = False,
     crop: str | None = None,
+    grey: bool = True,
     classes: "Names" = None,
     exclude_classes: "Names" = (),
 ) -> "Dataset":

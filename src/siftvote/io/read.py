@@ -23,7 +23,7 @@ def read(source: Source, **options: Any) -> Dataset:
     source : a path, or a pandas, Polars or other data frame.
     **options : the command line's flags, with underscores. For a table they are those of `read_table`,
         with ``no_header=True`` for ``header=False``. A folder of images takes `groups`, `no_groups`,
-        `classes`, `exclude_classes`, `image_size` and `crop`. None and False leave an option unset.
+        `classes`, `exclude_classes`, `image_size`, `crop` and `grey`. None and False leave an option unset.
 
     Examples
     --------

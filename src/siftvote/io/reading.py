@@ -81,7 +81,7 @@ class Reading:
         ----------
         sources : a path or a data frame, or a list of them, whose samples are put together.
         labelled : whether this is a test set, which must have the target.
-        **file_options : those of `siftvote.read_new`.
+        **file_options : those of `siftvote.read_new` for tables, and `every_face` for images.
         """
         raise SiftvoteError("These data came from no file, so there is no way to read new files like them.")
 
@@ -156,6 +156,8 @@ class TableReading(Reading):
         from siftvote.io.dataset import concatenate
         from siftvote.io.new_tables import read_new
 
+        if file_options.pop("every_face", False):
+            raise SiftvoteError("The every_face option is for images, and this model was fitted on a table.")
         listed = sources if isinstance(sources, list | tuple) else [sources]
         if not listed:
             raise SiftvoteError("No new samples were given. Give a file or a data frame.")

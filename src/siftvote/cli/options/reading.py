@@ -56,3 +56,4 @@ class DataOptions:
         Text, _data("HEIGHTxWIDTH at which to read and use images; 48x48 unless given.")
     ] = None
     crop: Annotated[Text, _data("What to cut out of each image: face or none.")] = None
+    grey: Annotated[bool, _data("Ignore the colour of images.", "--grey")] = False
