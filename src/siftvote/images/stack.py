@@ -7,7 +7,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.data.rows import Rows
-from siftvote.io.images import resize
+from siftvote.io.image_files import resize
 
 # How many numbers a step works on at a time: 8 MB, which stays in the processor's cache.
 BLOCK_VALUES = 2**20

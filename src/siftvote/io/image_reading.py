@@ -1,20 +1,50 @@
-"""How a folder of images was read."""
+"""Image files to a stack of one size. A model keeps the settings, to read new files in the same way."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-from siftvote.core.errors import SiftvoteError
+import numpy as np
+
+from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
+from siftvote.core.text import count, listing
+from siftvote.io.dataset import Dataset
+from siftvote.io.image_faces import SEARCH_SIDE, Face, crop_face, find_faces
+from siftvote.io.image_files import KINDS, as_grey, as_shares, has_colour, list_folder, read_picture, resize
+from siftvote.io.names import Names
 from siftvote.io.reading import FilePath, Reading, Source
 
-if TYPE_CHECKING:
-    from siftvote.io.dataset import Dataset
-    from siftvote.io.names import Names
-
 IMAGE_SIZE = (48, 48)
+MAX_STACK_BYTES = 4 * 2**30
+_MOST_NAMED = 100
+
+Size = int | str | Sequence[int]
+
+
+def check_size(size: Size) -> tuple[int, int]:
+    """(height, width) from a pair, from one number for both, or from text such as "48x64"."""
+    if isinstance(size, str):
+        if not all(side.strip().isdecimal() for side in size.lower().split("x", 1)):
+            raise SiftvoteError(f"The image size is HEIGHTxWIDTH, such as 48x48, not {size!r}.")
+        size = [int(side) for side in (size.lower().split("x") * 2)[:2]]
+    sides = np.ravel(size).tolist() * (1 if np.ndim(size) else 2)
+    if len(sides) != 2:
+        raise SiftvoteError(f"size must be (height, width) in pixels, not {size!r}.")
+    return check_count("The images' height", sides[0]), check_count("The images' width", sides[1])
+
+
+class FileContents(NamedTuple):
+    """What one file gives: the whole image, or a crop of each face that is wanted."""
+
+    images: list[np.ndarray]
+    faces: list[Face]
+    shape: tuple[int, int]
+    has_frames: bool
 
 
 @storable
@@ -25,14 +55,29 @@ class ImageReading(Reading):
     Attributes
     ----------
     size : the height and width at which images are read.
+    crop : "face" or "none".
+    colour : whether images keep their colour.
+    draft : whether a large JPEG is decoded at a fraction of its size, which is several times faster.
     """
 
     size: tuple[int, int]
+    crop: str = "none"
+    colour: bool = False
+    draft: bool = False
 
     def read_new(
-        self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
-    ) -> "Dataset":
-        from siftvote.io.images import read_new_images
+        self,
+        sources: Source | Sequence[Source],
+        *,
+        labelled: bool = False,
+        every_face: bool = False,
+        **file_options: Any,
+    ) -> Dataset:
+        """Read files, and all images under folders. Ids are the paths.
+
+        An image in which a needed face is not found is left out, and a warning names it.
+        """
+        from siftvote.io.images import read_like
 
         paths = sources if isinstance(sources, list | tuple) else [sources]
         for path in paths:
@@ -41,37 +86,135 @@ class ImageReading(Reading):
                 what = path if is_path else "this"
                 raise SiftvoteError(f"This model was fitted on images, and {what} is a table. Give images.")
         if labelled:
-            return read_image_folder(paths[0], image_size=self.size)
-        data = read_new_images(paths, {"size": self.size})
-        data.reading = self
+            return read_like(paths[0], self)
+        if every_face and self.crop != "face":
+            raise SiftvoteError("This model takes whole images, not faces. Leave out the every_face option.")
+        files, passed_over = _files_under(paths)
+        data = self.read_files(files, [path.as_posix() for path in files], every_face)
+        if passed_over:
+            data.notes.append(f"Files that are not {KINDS} were passed over: {listing(passed_over)}.")
         return data
+
+    def read_file(self, path: Path, every_face: bool = False) -> FileContents:
+        picture = read_picture(path, max(SEARCH_SIDE, 4 * max(self.size)) if self.draft else None)
+        height, width = (round(side * picture.shrunk) for side in picture.pixels.shape[:2])
+        in_colour = self.colour and has_colour(picture.pixels)
+        pixels = picture.pixels if in_colour else as_grey(picture.pixels)
+        if self.crop == "none":
+            return FileContents(
+                [resize(as_shares(pixels), self.size)], [], (height, width), picture.has_frames
+            )
+        faces = [face.scaled(picture.shrunk) for face in find_faces(pixels, every_face)]
+        wanted = faces if every_face else faces[:1]
+        if wanted and picture.shrunk > 1 and wanted[-1].width < picture.shrunk * max(self.size):
+            picture = read_picture(path)  # The draft has too little detail for so small a face.
+            pixels = picture.pixels if in_colour else as_grey(picture.pixels)
+        crops = [crop_face(pixels, face.scaled(1 / picture.shrunk), self.size) for face in wanted]
+        return FileContents(crops, faces, (height, width), picture.has_frames)
+
+    def read_files(self, paths: list[Path], ids: list[str], every_face: bool = False) -> Dataset:
+        """One row for each image or face. Only one file at a time is in memory at its full size."""
+        self._check_bytes(len(paths))
+        images: list[np.ndarray] = []
+        row_ids: list[str] = []
+        boxes: list[Face] = []
+        checksum, shapes, with_frames, faceless, crowded = hashlib.sha256(), set(), [], [], []
+        for path, name in zip(paths, ids, strict=True):
+            check_stop()
+            contents = self.read_file(path, every_face)
+            images += contents.images
+            row_ids += [name] * len(contents.images)
+            boxes += contents.faces[: len(contents.images)]
+            shapes.add(contents.shape)
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").digest()
+            checksum.update(name.encode(errors="backslashreplace") + b"\0" + digest)
+            with_frames += [name] * contents.has_frames
+            faceless += [name] * (not contents.images)
+            crowded += [name] * (len(contents.faces) > len(contents.images))
+        if not images:
+            raise SiftvoteError(
+                f"No face was found in {listing(faceless)}. Give photographs of faces from the front."
+            )
+        if any(image.ndim == 3 for image in images):
+            self._check_bytes(3 * len(images))
+            images = [np.broadcast_to(np.atleast_3d(image), (*self.size, 3)) for image in images]
+        data = Dataset(
+            np.stack(images), ids=np.array(row_ids, dtype=object), checksum=checksum.hexdigest(), reading=self
+        )
+        before = f"{len(shapes):,} sizes" if len(shapes) > 1 else "{} x {}".format(*shapes.pop())
+        cropped = "cropped to the face, turned upright and " if self.crop == "face" else ""
+        data.notes.append(
+            f"Images of {before} were {cropped}read {'in colour' if data.X.ndim == 4 else 'as grey'}, "
+            f"{self.size[0]} pixels high and {self.size[1]} wide."
+        )
+        if with_frames:
+            data.notes.append(f"Only the first frame was read of {listing(with_frames)}.")
+        if crowded:
+            data.notes.append(f"The largest of several faces was taken in {listing(crowded)}.")
+        if faceless:
+            left_out = listing(faceless, _MOST_NAMED)
+            data.warnings.append(f"Left out {count(len(faceless), 'image')} with no face found: {left_out}.")
+        if boxes:
+            data.extra_columns = _box_columns(boxes)
+        return data
+
+    def _check_bytes(self, n_planes: int) -> None:
+        height, width = self.size
+        if (n_bytes := 4 * n_planes * height * width) > MAX_STACK_BYTES:
+            raise SiftvoteError(
+                f"At {height} x {width} the images take {n_bytes / 2**30:.1f} GiB and the limit is "
+                f"{MAX_STACK_BYTES // 2**30} GiB. Choose a smaller size."
+            )
 
 
 def read_image_folder(
     folder: FilePath,
     *,
-    image_size: str | int | tuple[int, int] = IMAGE_SIZE,
+    image_size: Size | None = None,
     groups: str | None = None,
     no_groups: bool = False,
+    classes: Names = None,
+    exclude_classes: Names = None,
     crop: str | None = None,
-    grey: bool = True,
-    classes: "Names" = None,
-    exclude_classes: "Names" = (),
-) -> "Dataset":
-    """What `read` does with a folder of images. The keywords are all the options that such a folder takes."""
-    import numpy as np
+    grey: bool = False,
+) -> Dataset:
+    """`read_images` with the command line's names. The keywords are all the options that a folder takes."""
+    from siftvote.io.images import read_images
 
-    from siftvote.io.images import check_size, read_images
-    from siftvote.io.labels import unwanted_classes
+    chosen = {"classes": classes, "exclude_classes": exclude_classes}
+    return read_images(folder, image_size, groups, no_groups=no_groups, crop=crop, colour=not grey, **chosen)
 
-    if crop not in {None, "none"}:
-        raise SiftvoteError("Images cannot be cropped. Leave out the crop option.")
-    if isinstance(image_size, str):
-        sides = image_size.lower().split("x")
-        if len(sides) > 2 or not all(side.strip().isdecimal() for side in sides):
-            raise SiftvoteError(f"The image size is HEIGHTxWIDTH, such as 48x48, not {image_size!r}.")
-        image_size = (int(sides[0]), int(sides[-1]))
-    data = read_images(folder, image_size, groups)
-    data.reading = ImageReading(target="class", size=check_size(image_size))
-    unwanted = unwanted_classes(list(data.class_counts), classes, exclude_classes)
-    return data.take(np.flatnonzero(~np.isin(data.y, unwanted))) if unwanted else data
+
+def _box_columns(faces: list[Face]) -> dict[str, np.ndarray]:
+    """Each face's square before it is tilted about its centre, in the upright photograph's pixels."""
+    centres, arrows = np.array(faces).T
+    widths = np.abs(arrows)
+    columns = {
+        "face_left": centres.real - widths / 2,
+        "face_top": centres.imag - widths / 2,
+        "face_width": widths,
+        "face_height": widths,
+        "face_tilt": np.angle(arrows, deg=True),
+    }
+    return {name: values.round().astype(int) for name, values in columns.items()}
+
+
+def _files_under(paths: Iterable[FilePath]) -> tuple[list[Path], list[Path]]:
+    """The files that are named and the images under the folders; and those folders' other files."""
+    files: list[Path] = []
+    passed_over: list[Path] = []
+    for path in map(Path, paths):
+        if path.is_dir():
+            found, others = list_folder(path)
+            if not found:
+                raise SiftvoteError(f"{path} holds no {KINDS} image. Give image files or folders of them.")
+            files += [path / name for name in found]
+            passed_over += [path / name for name in others]
+        elif path.exists():
+            files.append(path)
+        else:
+            raise SiftvoteError(f"There is no file or folder {path}. Check the path.")
+    if not files:
+        raise SiftvoteError("No image was given. Give image files or folders of them.")
+    return files, passed_over

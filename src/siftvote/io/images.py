@@ -1,237 +1,185 @@
-"""Folders of image files to stacks of grey values."""
+"""A folder with one subfolder of images per class, as a Dataset."""
 
 import hashlib
-import re
-import warnings
 from collections import Counter
-from collections.abc import Iterable
-from os import PathLike
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
 
-from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.parallel import check_stop
+from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.text import listing
 from siftvote.io.dataset import Dataset
+from siftvote.io.image_faces import CROPS, SEARCH_SIDE, mostly_hold_small_faces
+from siftvote.io.image_files import KINDS, is_stray, list_folder, read_picture
+from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size
+from siftvote.io.image_subjects import (
+    SPLIT_NAME,
+    can_hold_out,
+    doubtful_subjects,
+    plain_subjects,
+    subjects_by_pattern,
+)
+from siftvote.io.labels import unwanted_classes
+from siftvote.io.names import Names
+from siftvote.io.reading import FilePath
 from siftvote.io.repeats import merged_subjects
-
-FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "GIF", "BMP")
-ENDINGS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".bmp"}
-MAX_STACK_BYTES = 4 * 2**30
-_KINDS = "PNG, JPEG, TIFF, PGM, GIF or BMP"
-_SPLIT_NAME = re.compile(r"(?i)(train|test)(ing)?|val(id|idation)?")
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError)
 
 
 def read_images(
-    folder: str | PathLike[str], size: int | tuple[int, int] = (24, 24), groups: str | None = None
+    folder: FilePath,
+    size: Size | None = None,
+    groups: str | None = None,
+    *,
+    no_groups: bool = False,
+    classes: Names = None,
+    exclude_classes: Names = None,
+    crop: str | None = None,
+    colour: bool = True,
 ) -> Dataset:
     """Read a folder that has one subfolder of images per class.
 
     Parameters
     ----------
-    size : the (height, width) to which each image is stretched, or one number for both.
-    groups : a regular expression that finds the subject in a file's name: its first group in brackets, or
-        else the whole match. ``"^[^_]+"`` takes what comes before the first underscore.
+    folder : str or path
+        Images may lie at any depth under their class's subfolder.
+    size : int, (height, width) or text such as "48x64", default=48
+        The size to which each image or crop is stretched.
+    groups : str, optional
+        A regular expression that finds the subject: its first group in brackets, or else the whole match.
+        It is tried on the file's name and then on its folders' names, or on the path from the class folder
+        on if it has a slash. By default, subjects are taken from folders such as
+        ``class/patient/slice.png`` and from names such as ``anna_happy.png``, where that is beyond doubt.
+    no_groups : bool, default=False
+        Treat every image as a subject of its own.
+    classes, exclude_classes : str or list of str, optional
+        The only classes to read, and classes not to read.
+    crop : {"face", "none"}, optional
+        Whether to cut out the largest face of each image and turn it upright. By default this is done if
+        most images hold a face that fills only part of them. Images without a face are then left out,
+        and named in the warnings.
+    colour : bool, default=True
+        Keep colour where the images have it.
 
     Returns
     -------
-    A Dataset whose `X` has the shape (images, height, width), from 0 for black to 1 for white.
-    """
-    root, shape = Path(folder), check_size(size)
-    if not root.is_dir():
-        raise SiftvoteError(f"{root} is not a folder. Give a folder with one subfolder of images per class.")
-    found, others = _list_folder(root)
-    names = [name for name in found if len(name.parts) > 1]
-    if not names:
-        raise SiftvoteError(f"{root} has no {_KINDS} image in a subfolder. Make one subfolder per class.")
-    subjects = None if groups is None else _subjects(names, groups)
-    data = _read_files([root / name for name in names], [name.as_posix() for name in names], shape)
-    data.y = np.array([name.parts[0] for name in names], dtype=object)
-    data.groups, data.target = None if subjects is None else merged_subjects(subjects, data.notes), "class"
+    Dataset
+        Its `X` has the shape (images, height, width), with a last axis of red, green and blue if there is
+        colour. Values run from 0 for black to 1 for white.
 
-    empty = {path.name for path in root.iterdir() if path.is_dir() and not _is_stray(path.name)} - set(data.y)
-    left_out: dict[str, list[Any]] = {
-        f"Files that are not {_KINDS} were passed over": others,
-        "Images outside the class folders were passed over": [name for name in found if len(name.parts) == 1],
-        "Folders without images were passed over": sorted(empty),
-    }
-    data.notes += [f"{what}: {listing(which)}." for what, which in left_out.items() if which]
-    data.warnings += _copies(data)
-    if all(_SPLIT_NAME.fullmatch(label) for label in data.class_counts):
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from PIL import Image
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for name in ("red", "green"):
+    ...         pathlib.Path(folder, name).mkdir()
+    ...         Image.new("RGB", (30, 20), name).save(pathlib.Path(folder, name, "1.png"))
+    ...     data = read_images(folder)
+    >>> data.X.shape, data.y.tolist()
+    ((2, 48, 48, 3), ['green', 'red'])
+    """
+    shape = IMAGE_SIZE if size is None else check_size(size)
+    if crop is not None:
+        check_choice("crop", crop, CROPS)
+    if groups is not None and no_groups:
+        raise SiftvoteError("The groups and no_groups options contradict each other. Give one of them.")
+    root = Path(folder)
+    names, notes = _class_images(root)
+    unwanted = unwanted_classes(sorted({name.parts[0] for name in names}), classes, exclude_classes)
+    if not (names := [name for name in names if name.parts[0] not in unwanted]):
+        raise SiftvoteError("Every class is excluded. Keep at least two.")
+    given = None if groups is None else dict(zip(names, subjects_by_pattern(names, groups), strict=True))
+
+    reading = ImageReading(target="class", size=shape, crop=crop or "none", colour=colour, draft=True)
+    data = _read_faces_unasked(root, names, reading) if crop is None else None
+    data = data or _read_classes(root, names, reading)
+    data.reading = replace(reading, crop="face" if data.extra_columns else "none", colour=data.X.ndim == 4)
+    data.notes += notes
+    names = [Path(name) for name in data.ids]
+    if given is not None:
+        data.groups = merged_subjects(np.array([given[name] for name in names], dtype=object), data.notes)
+    elif not no_groups:
+        _find_subjects(data, names)
+    _keep_copies_together(data, may_regroup=not no_groups)
+    if all(SPLIT_NAME.fullmatch(label) for label in data.class_counts):
         data.warnings.append(
             f"The classes {listing(data.class_counts)} look like parts of a split. Give the folder that "
             "holds one subfolder per class."
         )
-    if groups is None and _seem_to_name_subjects(names):
-        data.warnings.append(
-            "File names begin alike in several classes, as if they named subjects. If they do, give the "
-            "groups '^[^_]+', so that accuracy is measured on unseen subjects."
-        )
     return data
 
 
-def read_new_images(
-    paths: str | PathLike[str] | Iterable[str | PathLike[str]], reading: dict[str, Any]
-) -> Dataset:
-    """Read files, and all images under folders, as the training images were read. Ids are the paths."""
-    files: list[Path] = []
-    passed_over: list[Path] = []
-    for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
-        if path.is_dir():
-            found, others = _list_folder(path)
-            if not found:
-                raise SiftvoteError(f"{path} holds no {_KINDS} image. Give image files or folders of them.")
-            files += [path / name for name in found]
-            passed_over += [path / name for name in others]
-        elif path.exists():
-            files.append(path)
-        else:
-            raise SiftvoteError(f"There is no file or folder {path}. Check the path.")
-    if not files:
-        raise SiftvoteError("No image was given. Give image files or folders of them.")
-    data = _read_files(files, [path.as_posix() for path in files], check_size(reading.get("size")))
-    if passed_over:
-        data.notes.append(f"Files that are not {_KINDS} were passed over: {listing(passed_over)}.")
+def read_like(folder: FilePath, reading: ImageReading) -> Dataset:
+    """A labelled test set, read as the training images were."""
+    names, notes = _class_images(Path(folder))
+    data = _read_classes(Path(folder), names, reading)
+    data.notes += notes
+    _find_subjects(data, [Path(name) for name in data.ids])
     return data
 
 
-def check_size(size: Any) -> tuple[int, int]:
-    sides = list(size) if np.ndim(size) == 1 else [size, size]
-    if len(sides) != 2:
-        raise SiftvoteError(f"size must be (height, width) in pixels, not {size!r}.")
-    return check_count("The images' height", sides[0]), check_count("The images' width", sides[1])
+def _class_images(root: Path) -> tuple[list[Path], list[str]]:
+    """The images in the class folders, and notes on what else there is."""
+    if not root.is_dir():
+        raise SiftvoteError(f"{root} is not a folder. Give a folder with one subfolder of images per class.")
+    found, others = list_folder(root)
+    names = [name for name in found if len(name.parts) > 1]
+    if not names:
+        raise SiftvoteError(f"{root} has no {KINDS} image in a subfolder. Make one subfolder per class.")
+    folders = {path.name for path in root.iterdir() if path.is_dir() and not is_stray(path.name)}
+    left_out: dict[str, list[Path] | list[str]] = {
+        f"Files that are not {KINDS} were passed over": others,
+        "Images outside the class folders were passed over": [name for name in found if len(name.parts) == 1],
+        "Folders without images were passed over": sorted(folders - {name.parts[0] for name in names}),
+    }
+    return names, [f"{what}: {listing(which)}." for what, which in left_out.items() if which]
 
 
-def resize(grey: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Stretch one image to (height, width). Shrinking averages over all of its pixels."""
-    image = Image.fromarray(np.asarray(grey, dtype=np.float32))
-    return np.asarray(image.resize((size[1], size[0]), Image.Resampling.BILINEAR))
+def _read_classes(root: Path, names: list[Path], reading: ImageReading) -> Dataset:
+    data = reading.read_files([root / name for name in names], [name.as_posix() for name in names])
+    data.y, data.target = np.array([name.partition("/")[0] for name in data.ids], dtype=object), "class"
+    return data
 
 
-def _is_stray(name: str) -> bool:
-    return name.startswith(".") or name in {"__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini"}
+def _read_faces_unasked(root: Path, names: list[Path], reading: ImageReading) -> Dataset | None:
+    if not mostly_hold_small_faces(names, lambda name: read_picture(root / name, SEARCH_SIDE).pixels):
+        return None
+    data = _read_classes(root, names, replace(reading, crop="face"))
+    # Where one class mostly has no face, having a face is part of the question.
+    n_images, n_faces = Counter(name.parts[0] for name in names), data.class_counts
+    if any(2 * n_faces.get(label, 0) < number for label, number in n_images.items()):
+        return None
+    data.notes.append("Most images hold a face that fills only part of them. Set crop to 'none' to use all.")
+    return data
 
 
-def _list_folder(root: Path) -> tuple[list[Path], list[Path]]:
-    """The images and the other visible files under `root`, relative to it, in one order on any system."""
-    # Unlike rglob, this follows links to folders and raises where a folder may not be read.
-    files: list[Path] = []
-    pending, seen = [root], set()
-    while pending:
-        folder = pending.pop(0)
-        if (real := folder.resolve()) not in seen:
-            seen.add(real)
-            for path in sorted(folder.iterdir()):
-                if not _is_stray(path.name):
-                    (pending if path.is_dir() else files).append(path)
-    names = sorted((path.relative_to(root) for path in files), key=lambda name: name.parts)
-    return (
-        [name for name in names if name.suffix.lower() in ENDINGS],
-        [name for name in names if name.suffix.lower() not in ENDINGS],
+def _find_subjects(data: Dataset, names: list[Path]) -> None:
+    if (found := plain_subjects(names)) is None:
+        data.warnings += doubtful_subjects(names)
+        return
+    data.groups = merged_subjects(found[0], data.notes)
+    subjects = dict.fromkeys(data.groups)
+    data.notes.append(
+        f"The {found[1]} name {len(subjects):,} subjects ({listing(subjects, 3)}), and each one's images are "
+        "held out together. The no_groups option undoes this."
     )
 
 
-def _grey(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I"):
-        return np.asarray(image, dtype=np.float32) / 65535
-    if image.mode == "F":
-        return np.asarray(image)
-    if image.has_transparency_data:
-        # On mid-grey, both a black and a white drawing stay visible.
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
-    grey = image.getchannel("L") if image.mode == "LAB" else image.convert("L")
-    return np.asarray(grey, dtype=np.float32) / 255
-
-
-def _read_file(path: Path, size: tuple[int, int]) -> tuple[np.ndarray, tuple[int, ...], bool, bytes]:
-    """The resized image, its first size, whether it has further frames, and the file's digest."""
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").digest()
-        try:
-            # Pillow warns from half of the size that it refuses.
-            with (
-                warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-                Image.open(file, formats=FORMATS) as image,
-            ):
-                has_frames = getattr(image, "is_animated", False)
-                grey = _grey(ImageOps.exif_transpose(image))
-        except Image.DecompressionBombError as error:
-            raise SiftvoteError(
-                f"{path} has more than the limit of {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels. Shrink it."
-            ) from error
-        except _DAMAGE as error:
-            raise SiftvoteError(
-                f"{path} is damaged or is not a {_KINDS} image. Replace it or remove it."
-            ) from error
-    if not np.isfinite(grey).all():
-        raise SiftvoteError(f"{path} has a NaN or infinite pixel. Fill it in, or remove the image.")
-    return resize(grey, size), grey.shape, has_frames, digest
-
-
-def _read_files(paths: list[Path], ids: list[str], size: tuple[int, int]) -> Dataset:
-    height, width = size
-    if (n_bytes := 4 * len(paths) * height * width) > MAX_STACK_BYTES:
-        raise SiftvoteError(
-            f"{len(paths):,} images of {height} x {width} take {n_bytes / 2**30:.1f} GiB and the limit is "
-            f"{MAX_STACK_BYTES // 2**30} GiB. Choose a smaller size."
-        )
-    stack = np.empty((len(paths), height, width), dtype=np.float32)
-    checksum, sizes, with_frames = hashlib.sha256(), set(), []
-    for k, path in enumerate(paths):
-        check_stop()
-        stack[k], first_size, has_frames, digest = _read_file(path, size)
-        sizes.add(first_size)
-        checksum.update(ids[k].encode(errors="backslashreplace") + b"\0" + digest)
-        if has_frames:
-            with_frames.append(ids[k])
-    before = f"{len(sizes):,} sizes" if len(sizes) > 1 else "{} x {}".format(*sizes.pop())
-    notes = [f"Images of {before} were read as grey, {height} pixels high and {width} wide."]
-    if with_frames:
-        notes.append(f"Only the first frame was read of {listing(with_frames)}.")
-    return Dataset(
-        stack,
-        ids=np.array(ids, dtype=object),
-        notes=notes,
-        checksum=checksum.hexdigest(),
-        reading={"kind": "images", "size": [height, width]},
-    )
-
-
-def _subjects(names: list[Path], expression: str) -> np.ndarray:
-    advice = "Give a regular expression that finds the subject, such as '^[^_]+' for the text before a '_'."
-    try:
-        pattern = re.compile(expression)
-    except (re.error, TypeError) as error:
-        raise SiftvoteError(f"groups is not a regular expression ({error}). {advice}") from error
-    subjects = []
-    for name in names:
-        match = pattern.search(name.name)
-        subjects.append(match and match[min(pattern.groups, 1)])
-        if not subjects[-1]:
-            raise SiftvoteError(
-                f"The groups '{pattern.pattern}' find nothing in the name of {name}. {advice}"
-            )
-    return np.array(subjects, dtype=object)
-
-
-def _seem_to_name_subjects(names: list[Path]) -> bool:
-    pairs = {(name.name.partition("_")[0], name.parts[0]) for name in names if "_" in name.name}
-    n_classes = Counter(prefix for prefix, _ in pairs)
-    return sum(count > 1 for count in n_classes.values()) >= max(3, len(n_classes) / 2)
-
-
-def _copies(data: Dataset) -> list[str]:
-    """A warning if identical images could land on both sides of a split."""
+def _keep_copies_together(data: Dataset, may_regroup: bool) -> None:
+    """Identical images on both sides of a split would flatter accuracy."""
+    subjects = (data.ids if data.groups is None else data.groups).copy()
     first_with: dict[bytes, int] = {}
     copies = []
     for k, image in enumerate(data.X):
         first = first_with.setdefault(hashlib.sha256(image).digest(), k)
-        if first != k and (data.groups is None or data.groups[first] != data.groups[k]):
+        if subjects[first] != subjects[k]:
             copies.append(f"{data.ids[k]} = {data.ids[first]}")
-    if not copies:
-        return []
-    return [f"Some images are identical, which flatters accuracy: {listing(copies, 3)}. Remove the copies."]
+            subjects[subjects == subjects[k]] = subjects[first]
+    if copies and may_regroup and data.groups is None and can_hold_out(subjects.tolist(), data.y.tolist()):
+        data.groups = subjects
+        data.notes.append(f"Identical images are held out together: {listing(copies, 3)}.")
+    elif copies:
+        data.warnings.append(
+            f"Some images are identical, which flatters accuracy: {listing(copies, 3)}. Remove the copies."
+        )

@@ -18,7 +18,7 @@ from siftvote.images.filter_bank import FilterBank
 from siftvote.images.gabor import GaborFeatures
 from siftvote.images.haar import HaarFeatures
 from siftvote.images.stack import as_stack, blocks, even_lighting, is_stack, resized
-from siftvote.io.images import check_size
+from siftvote.io.image_reading import check_size
 from siftvote.selection.stumps.filters import FilterPool
 from siftvote.selection.stumps.selector import BoostedStumpSelector
 

@@ -61,18 +61,20 @@ def boost_stumps(
     n_rounds: int,
     n_candidates: int | None,
     rng: np.random.Generator,
+    per_round: int = 1,
     n_jobs: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features that AdaBoost picks, in order and without repeats, and their stumps' weighted errors.
 
     Classes take turns, each against the rest and with row weights of its own. Every weight must be above 0.
+    With `per_round` above 1, a round also keeps its runners-up, which repeat its evidence with other noise.
     """
     classes = np.unique(codes)
     sides = [codes == code for code in classes[: 1 if len(classes) == 2 else n_rounds]]
     emphasis = [weights.copy() for _ in sides]
     unused = np.flatnonzero(bins.min(axis=1) < bins.max(axis=1))
     chosen, errors = [], []
-    for turn in range(min(n_rounds, len(unused))):
+    for turn in range(min(n_rounds, -(-len(unused) // per_round))):
         check_stop()
         side, weight = sides[turn % len(sides)], emphasis[turn % len(sides)]
         # With half the weight on each side, no feature can win by always naming the larger one.
@@ -82,15 +84,19 @@ def boost_stumps(
         candidates = unused
         if n_candidates is not None and n_candidates < len(unused):
             candidates = rng.choice(unused, n_candidates, replace=False)
-        best = candidates[_edges(bins, nominal, signed, candidates, n_jobs).argmax()]
+        edges = _edges(bins, nominal, signed, candidates, n_jobs)
+        leaders = candidates[
+            np.argsort(-edges, kind="stable")[:per_round] if per_round > 1 else [edges.argmax()]
+        ]
+        best = leaders[0]
         wrong = _stump_says_yes(bins[best], nominal[best], signed) != side
         error = weight[wrong].sum()
         # The smoothing keeps a nearly faultless stump from handing all the weight to one row.
         smoothing = 1 / len(weight)
         weight[wrong] *= (1 - error + smoothing) / (error + smoothing)
 
-        unused = unused[unused != best]
-        chosen.append(best)
+        unused = np.delete(unused, unused.searchsorted(leaders))
+        chosen += leaders.tolist()
         errors.append(error)
     # Where nothing varies, one constant feature is kept, so that later steps have a table.
     return np.array(chosen or [0], dtype=np.intp), np.array(errors or [0.5])
