@@ -13,7 +13,7 @@ import siftvote as sv
 from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
 from siftvote.ensembles.forests import BoostedTrees, Forest
-from siftvote.learners.linear import PLSDA, Logistic, ShrunkLDA
+from siftvote.learners.linear import PLSDA, Lasso, Logistic, ShrunkLDA
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.tree_arrays import TreeArrays
 from siftvote.preprocessing.row_space import RowSpace
@@ -80,7 +80,7 @@ def test_ranks_agree_with_scikit_learn():
 
 @pytest.mark.parametrize(
     "model",
-    [Logistic(), PLSDA(), ShrunkLDA(), Forest(10), BoostedTrees(20), TopColumns(2)],
+    [Logistic(), Lasso(), PLSDA(), ShrunkLDA(), Forest(10), BoostedTrees(20), TopColumns(2)],
     ids=lambda one: type(one).__name__,
 )
 def test_contract(model):

@@ -1,0 +1,74 @@
+"""What the linear classifiers share: preparation in front, and one plane per class."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import softmax
+
+from siftvote.core.labels import ClassWeight, with_class_weights
+from siftvote.core.parallel import one_blas_thread
+from siftvote.data.rows import Data
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
+from siftvote.preprocessing.preparation import Preparation
+
+ABSENT = -1e3  # The score of a class that had no weight in training.
+#: Coefficients (columns, classes) and intercepts.
+Plane: TypeAlias = tuple[np.ndarray, np.ndarray]
+Log: TypeAlias = bool | Literal["auto"]
+
+
+def plane_of(slopes: np.ndarray) -> Plane:
+    """From (outputs, columns + 1) with the intercept last, where two classes have one output."""
+    per_class = np.outer([-0.5, 0.5], slopes[0]) if len(slopes) == 1 else slopes
+    return per_class[:, :-1].T, per_class[:, -1]
+
+
+class LinearClassifier(TableClassifier):
+    """A subclass writes `_fit_plane`. `coefficients_` and `intercepts_` apply to the prepared columns."""
+
+    preparation_: Preparation
+    setting_: float
+    coefficients_: np.ndarray
+    intercepts_: np.ndarray
+    step_attributes = ("preparation_",)
+
+    class_weight: ClassWeight
+    scale: str
+    log: Log
+
+    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
+        """Fit prepared rows, and set `setting_`. Every row has weight, and every code from 0 up occurs."""
+        raise NotImplementedError
+
+    def _preparation(self, table: Table) -> Preparation:
+        return Preparation(scale="centre" if self.scale == "none" else self.scale, log=self.log is True)
+
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
+        table = table.with_roles(weight=weights)
+        if not weights.all():
+            table, codes = table.take(np.flatnonzero(weights)), codes[weights > 0]
+        self.preparation_ = self._preparation(table).fit_table(table)
+        table = self.preparation_.transform_table(table)
+        is_present = np.bincount(codes, minlength=len(self.classes_)) > 0
+        self.coefficients_ = np.zeros((table.shape[1], len(self.classes_)))
+        self.intercepts_, self.setting_ = np.where(is_present, 0.0, ABSENT), 0.0
+        if is_present.sum() > 1:
+            with one_blas_thread():
+                plane = self._fit_plane(table, (is_present.cumsum() - 1)[codes])
+            self.coefficients_[:, is_present], self.intercepts_[is_present] = plane
+
+    def class_scores(self, X: Data) -> np.ndarray:
+        """Log-probabilities up to a constant per row, as (rows, classes)."""
+        table = self._read_table(X)
+        return self.preparation_.transform_table(table).values @ self.coefficients_ + self.intercepts_
+
+    def decision_function(self, X: Data) -> np.ndarray:
+        """The log odds of the second of two classes; with more classes, a score for each."""
+        scores = self.class_scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: Data) -> np.ndarray:
+        """Each row's probability of each of `classes_`."""
+        return softmax(self.class_scores(X), axis=1)

@@ -1,0 +1,164 @@
+"""Logistic regression with a lasso or elastic-net penalty."""
+
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+
+from siftvote.core.errors import SiftvoteError, check_positive, unknown
+from siftvote.core.labels import ClassWeight
+from siftvote.core.seeds import Seed
+from siftvote.core.storable import storable
+from siftvote.core.text import count, listing
+from siftvote.data.table import Table
+from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
+from siftvote.learners.linear.path import FINAL_TOLERANCE, SATURATED, LogisticFits
+from siftvote.learners.linear.tuning import InnerFolds
+
+STEPS_PER_DECADE = 10
+PATIENCE = 5
+MOST_LOSS = -np.log(1e-5)  # One held-out row cannot count for more.
+
+
+def _falling(first: float, last: float) -> np.ndarray:
+    return np.geomspace(first, last, max(2, 1 + round(STEPS_PER_DECADE * np.log10(first / last))))
+
+
+@storable
+class Lasso(LinearClassifier):
+    """Logistic regression with a lasso or elastic-net penalty, which leaves most features out.
+
+    It minimises what glmnet does, for two or more classes: the mean log loss, plus `penalty` times the sum
+    of `l1_ratio * |b| + (1 - l1_ratio) / 2 * b**2` over the coefficients `b` of the scaled columns.
+
+    Parameters
+    ----------
+    penalty : float, optional
+        glmnet's lambda. By default, it is the one with the least log loss in five folds by subject.
+    l1_ratio : float, default=1.0
+        glmnet's alpha: 1 is the lasso, and less keeps correlated features together.
+    covariates : list of str, optional
+        Columns that are always in the model, with no penalty and no log.
+    class_weight : "balanced" or dict, optional
+        How much the rows of each class count.
+    scale : str, default="unit"
+        How columns are scaled before the penalty applies, as in `Preparation`. As in glmnet, "unit" follows
+        the rows' weights, and also scales the 0/1 columns of categories.
+    log : bool or "auto", default=False
+        Whether to take logs first. "auto", the recipe's default, logs columns that are positive and skewed.
+    random_state : int, optional
+        The seed of the folds.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
+        In the data's own units, or per unit of a column's logarithm. See `term_names_`.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+    setting_ : float
+        The penalty that was used.
+    selected_features_ : ndarray of str
+        The columns that have a coefficient, covariates included.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> Lasso(0.2).fit(X, y).selected_features_.tolist()
+    ['worst radius', 'worst perimeter', 'worst concave points']
+    """
+
+    def __init__(
+        self,
+        penalty: float | None = None,
+        l1_ratio: float = 1.0,
+        *,
+        covariates: Sequence[str] | None = None,
+        class_weight: ClassWeight = None,
+        scale: str = "unit",
+        log: Log = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.covariates = covariates
+        self.class_weight = class_weight
+        self.scale = scale
+        self.log = log
+        self.random_state = random_state
+
+    @property
+    def _covariates(self) -> list[str]:
+        given = () if self.covariates is None else self.covariates
+        return [given] if isinstance(given, str) else [str(name) for name in given]
+
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        if not isinstance(self.l1_ratio, Real) or not 0 <= self.l1_ratio <= 1:
+            raise SiftvoteError(f"l1_ratio is a share from 0 (ridge) to 1 (lasso), not {self.l1_ratio!r}.")
+        for name in self._covariates:
+            if name not in table.schema.names:
+                raise unknown("column", name, table.schema.names)
+        super()._fit(table, codes)
+
+    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
+        rows, weights, units = table.values, table.weights, np.ones(table.shape[1])
+        if self.scale == "unit" and (np.ptp(weights) or self.schema_.levels):
+            shares = weights / weights.sum()
+            spreads = np.sqrt(shares @ (rows - shares @ rows) ** 2)
+            units = np.where(spreads > 1e-12, spreads, np.inf)
+            rows = rows / units
+        is_covariate = np.isin(self.schema_.names, self._covariates)
+        factors = 1.0 - is_covariate[self.preparation_.source_columns_]
+        fit = LogisticFits(rows, codes, weights[None], float(self.l1_ratio), factors)
+        self.setting_ = first = fit.fit_unpenalised() * (1 + 1e-6)
+        if self.penalty is not None:
+            self.setting_ = check_positive("penalty", self.penalty)
+            list(fit.along(_falling(max(first, self.setting_), self.setting_)))
+        elif folds := InnerFolds.of(table, codes, self.random_state):
+            last = first * max(self.l1_ratio, 1e-3) * (1e-2 if rows.shape[1] > len(rows) else 1e-4)
+            fits = LogisticFits(
+                fit.columns.T[folds.used], folds.codes, folds.training_weights, fit.l1_ratio, factors
+            )
+            self.setting_, start = _tune(fits, folds, _falling(first, last))
+            fit.start_from(start[None])
+        fit.solve(self.setting_, FINAL_TOLERANCE)
+        coefficients, intercepts = plane_of(fit.slopes[0])
+        return coefficients / units[:, None], intercepts
+
+    @property
+    def selected_features_(self) -> np.ndarray:
+        return self.schema_.names[
+            np.unique(self.preparation_.source_columns_[self.coefficients_.any(axis=1)])
+        ]
+
+    def kept_columns(self) -> np.ndarray:
+        return self.selected_features_
+
+    def describe(self) -> str:
+        kind = (
+            "a lasso penalty"
+            if self.l1_ratio == 1
+            else f"an elastic-net penalty of L1 share {self.l1_ratio:g}"
+        )
+        chosen = ", chosen by inner cross-validation" if self.penalty is None else ""
+        n_kept = len(set(self.selected_features_) - set(self._covariates))
+        beside = f" beside the unpenalised {listing(self._covariates)}" if self._covariates else ""
+        return (
+            f"logistic regression with {kind} (lambda = {self.setting_:.3g}{chosen}), "
+            f"which kept {count(n_kept, 'feature')}{beside}"
+        )
+
+
+def _tune(fits: LogisticFits, folds: InnerFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
+    """The penalty with the least held-out log loss, and the folds' mean slopes at it."""
+    fits.fit_unpenalised()
+    least, n_worse, training = np.inf, 0, [np.inf]
+    for penalty in fits.along(penalties.tolist()):
+        loss = folds.weights @ folds.held_out(fits.losses).clip(max=MOST_LOSS)
+        n_worse = n_worse + 1 if loss >= least else 0
+        if loss < least:
+            least, best = loss, (penalty, fits.slopes.mean(axis=0))
+        training.append((fits.mean_losses / fits.null_losses.clip(min=1e-6)).mean())
+        has_settled = len(training) > 2 * STEPS_PER_DECADE and training[-2] - training[-1] < 1e-4
+        if has_settled or training[-1] < SATURATED or (n_worse >= PATIENCE and loss > 1.05 * least):
+            break
+    return best

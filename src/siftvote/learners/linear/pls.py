@@ -1,0 +1,158 @@
+"""Partial least squares discriminant analysis."""
+
+import numpy as np
+
+from siftvote.core.errors import check_count
+from siftvote.core.labels import ClassWeight
+from siftvote.core.seeds import Seed
+from siftvote.core.storable import storable
+from siftvote.core.text import count
+from siftvote.data.rows import Data
+from siftvote.data.table import Table
+from siftvote.learners.linear.base import LinearClassifier, Log, Plane
+from siftvote.learners.linear.components import Components
+from siftvote.learners.linear.tuning import InnerFolds
+
+MAX_COMPONENTS = 20
+
+
+@storable
+class PLSDA(LinearClassifier):
+    """Partial least squares on class indicators, with tuned components and calibrated probabilities.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        By default, the number up to 20 with the highest Q² in five folds by subject. The probabilities are
+        then calibrated on those folds.
+    class_weight : "balanced" or dict, optional
+        How much the rows of each class count.
+    scale : str, default="unit"
+        How columns are scaled, as in `Preparation`.
+    log : bool or "auto", default=False
+        Whether to take logs first. "auto", the recipe's default, logs columns that are positive and skewed.
+    random_state : int, optional
+        The seed of the folds.
+
+    Attributes
+    ----------
+    n_components_ : int
+        The number of components that it predicts with. The arrays below have at least two, for plots.
+    x_rotations_, x_loadings_ : ndarray of shape (n_terms, n_components)
+        From the scaled columns to the scores, and back. `term_names_` names their rows.
+    vip_ : ndarray of shape (n_terms,)
+        Variable importance in projection. Its mean square is 1.
+    r2x_, r2y_ : ndarray of shape (n_components,)
+        The share of the columns' and of the classes' variance that the first 1, 2, ... components fit.
+    q2_ : ndarray or None
+        As `r2y_`, for held-out rows and every number that was tried. None if `n_components` was given.
+    coef_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
+        In the data's own units, or per unit of a column's logarithm.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = PLSDA(2).fit(X, y)
+    >>> X.columns[model.vip_.argmax()], model.component_scores(X).shape
+    ('alcohol', (178, 2))
+    """
+
+    x_centre_: np.ndarray
+    x_rotations_: np.ndarray
+    x_loadings_: np.ndarray
+    vip_: np.ndarray
+    r2x_: np.ndarray
+    r2y_: np.ndarray
+    q2_: np.ndarray | None = None
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        class_weight: ClassWeight = None,
+        scale: str = "unit",
+        log: Log = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.class_weight = class_weight
+        self.scale = scale
+        self.log = log
+        self.random_state = random_state
+
+    @property
+    def n_components_(self) -> int:
+        return int(self.setting_)
+
+    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
+        indicators = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
+        targets = indicators[1:] if len(indicators) == 2 else indicators
+        most, folds = 1, None
+        if self.n_components is not None:
+            most = check_count("n_components", self.n_components)
+        elif folds := InnerFolds.of(table, codes, self.random_state, max_rows=np.inf):
+            most = MAX_COMPONENTS
+        most = min(most, *table.shape)
+        fold = folds.fold if folds else np.full(len(table), -1)
+        fits = Components(table.values, targets, table.weights, fold, max(most, 2))
+        total = fits.means[-1] @ (1 - fits.means[-1])
+        self.setting_, self.q2_, sharpness, offsets = most, None, 1.0, 0.0
+        if folds:
+            errors, scores = _held_out_errors(fits, targets, fold)
+            self.q2_ = 1 - errors[:most] / total
+            self.setting_ = n = int(self.q2_.round(9).argmax()) + 1
+            predicted = np.empty(targets.shape)
+            for k, some in enumerate(scores):
+                predicted[:, fold == k] = fits.target_loadings[k, :n].T @ some[:n] + fits.means[k, :, None]
+            sharpness, offsets = folds.calibration(_per_class(predicted, 1).T)
+        self._keep_components(fits, table.values, total)
+        slopes = fits.target_loadings[-1, : self.n_components_].T @ self.x_rotations_.T[: self.n_components_]
+        intercepts = _per_class(fits.means[-1] - slopes @ self.x_centre_, 1)
+        return sharpness * _per_class(slopes, 0).T, sharpness * intercepts + offsets
+
+    def _keep_components(self, fits: Components, rows: np.ndarray, total: float) -> None:
+        n, shares = max(self.n_components_, 2), fits.shares[-1]
+        stacked = np.vstack([fits.weights[-1, :n], fits.rotations[-1, :n], fits.loadings[-1, :n]])
+        weights, rotations, loadings = fits.in_columns(stacked).reshape(3, n, -1)
+        self.x_centre_, self.x_rotations_, self.x_loadings_ = shares @ rows, rotations.T, loadings.T
+        variances, spread = fits.variances[-1, :n], shares @ np.vecdot(rows, rows) - (self.x_centre_**2).sum()
+        explained = variances * (fits.target_loadings[-1, :n] ** 2).sum(axis=1)
+        self.r2x_ = (variances * np.vecdot(loadings, loadings)).cumsum() / (spread or 1)
+        self.r2y_ = explained.cumsum() / total
+        explained[self.n_components_ :] = 0
+        self.vip_ = np.sqrt(rows.shape[1] * explained / (explained.sum() or 1) @ weights**2)
+
+    def component_scores(self, X: Data) -> np.ndarray:
+        """The rows' scores, as (rows, components). Training rows separate even on pure noise."""
+        table = self._read_table(X)
+        return (self.preparation_.transform_table(table).values - self.x_centre_) @ self.x_rotations_
+
+    def describe(self) -> str:
+        chosen = ", chosen by inner cross-validation" if self.n_components is None else ""
+        components = count(self.n_components_, "component")
+        return f"partial least squares discriminant analysis (PLS-DA) with {components}{chosen}"
+
+
+def _per_class(outputs: np.ndarray, total: float) -> np.ndarray:
+    """Two classes have one output, and the first class has the rest of `total`."""
+    return np.concatenate([total - outputs, outputs]) if len(outputs) == 1 else outputs
+
+
+def _held_out_errors(
+    fits: Components, targets: np.ndarray, fold: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The mean squared error with 1, 2, ... components, and each fold's held-out scores."""
+    errors, all_scores = np.zeros(fits.variances.shape[1]), []
+    for k in range(fold.max() + 1):
+        test = np.flatnonzero(fold == k)
+        scores, loadings, shares = fits.scores(k, test), fits.target_loadings[k], fits.shares[-1, test]
+        centred, weighted = targets[:, test] - fits.means[k, :, None], scores * shares
+        # The square of (centred - loadings.T @ scores), multiplied out so that no count needs its own pass.
+        fitted = (weighted @ scores.T * (loadings @ loadings.T)).cumsum(axis=0).cumsum(axis=1).diagonal()
+        errors += (
+            (centred**2 @ shares).sum() - 2 * np.vecdot(weighted @ centred.T, loadings).cumsum() + fitted
+        )
+        all_scores.append(scores)
+    return errors, all_scores
