@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+from sklearn.datasets import make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import pairwise_distances
 from sklearn.pipeline import make_pipeline
@@ -58,3 +59,20 @@ def libsvm_errors(rows, codes, counts):
                     np.mean(_libsvm.predict(outside, *model[:7], kernel="precomputed") != labels[out])
                 )
     return np.mean(errors)
+
+
+def hard_spectra(n_rows=162, n_columns=351, n_classes=6, seed=0):
+    """Like near-infrared spectra: broad bands that vary a hundred times more than the classes differ."""
+    rng, axis = np.random.default_rng(seed), np.linspace(0, 1, n_columns)
+    bands = np.exp(-(((axis - rng.random((24, 1))) / rng.uniform(0.03, 0.2, (24, 1))) ** 2))
+    y = np.arange(n_rows) % n_classes
+    amounts = rng.normal(size=(n_rows, 24)) * np.maximum(0.45 ** np.arange(24), 0.002)
+    amounts += 0.03 * rng.normal(size=(n_classes, 24))[y]
+    X = (3 + amounts @ bands) * rng.normal(1, 0.03, (n_rows, 1)) + rng.normal(0, 0.1, (n_rows, 1))
+    return X + rng.normal(0, 2e-4, X.shape), y, None
+
+
+def noisy_table(n_rows, n_columns=20, seed=0):
+    """Two classes of two clusters each, with a fifth of the labels drawn at random."""
+    X, y = make_classification(n_rows, n_columns, n_informative=6, flip_y=0.2, random_state=seed)
+    return X, y, None

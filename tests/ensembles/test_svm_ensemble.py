@@ -10,9 +10,10 @@ from support import assert_contract, mixed_table, reloaded, replicated_noise
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.ensembles.svm import ensemble, member
-from siftvote.ensembles.svm.racing import Race, gamma_and_cost, run_bootstraps
-from siftvote.learners.svm.pairs import Source
+from siftvote.data.rows import as_rows
+from siftvote.data.table import as_table
+from siftvote.ensembles.svm import ensemble, member, training
+from siftvote.ensembles.svm.racing import Trials, gamma_and_cost
 
 
 def fitted(X, y, n_members=9, groups=None, **options):
@@ -24,22 +25,20 @@ def test_out_of_bag_errors_match_a_loop_over_svc(point):
     X, y = make_classification(150, 6, n_informative=4, n_classes=3, random_state=0)
     X = scale(X) / 12**0.5
     counts, weights = Resampler(y).bootstraps(20, np.random.default_rng(0)), np.array([0.5, 1, 2])[y]
-    source = Source(cdist(X, X, "sqeuclidean").astype(np.float32), True, y, 3, 2**20)
-    race = Race(source, counts, weights, np.array([point]), np.zeros((1, 20)), np.zeros(1, int), True)
-    run_bootstraps(race, 0, 20)
+    errors = Trials([cdist(X, X, "sqeuclidean").astype(np.float32)], y, 3, weights, counts).run(point, 20)
 
-    gamma, cost = gamma_and_cost(*point)
+    gamma, cost = gamma_and_cost(point)
     expected = []
     for drawn in counts:
         bag, out = np.repeat(np.arange(len(y)), drawn), drawn == 0
         votes = SVC(C=cost, gamma=gamma).fit(X[bag], y[bag], weights[bag]).decision_function(X[out]).round()
         expected.append(np.average(votes[np.arange(len(votes)), y[out]] < 2, weights=weights[out]))
-    assert race.errors[0].mean() == pytest.approx(np.mean(expected), abs=0.01)
+    assert np.mean(errors) == pytest.approx(np.mean(expected), abs=0.01)
 
 
 def test_each_member_is_the_svc_with_its_settings():
     X, y = load_wine(return_X_y=True)
-    model = fitted(X, y, 3)
+    model = fitted(X, y, 3, preprocess="standard")
     for number, (gamma, cost) in enumerate(zip(model.gamma_, model.cost_, strict=True)):
         held_out = model.member_predictions(number)
         train = np.setdiff1d(np.arange(len(y)), held_out["row"])
@@ -55,7 +54,7 @@ def test_summaries_add_up_and_name_a_mislabelled_sample():
     X, y = load_iris(return_X_y=True, as_frame=True)
     X.index, y = [f"flower {row}" for row in X.index], y.mask(y.index == 0, 2)
     model = fitted(X, y)
-    assert (model.held_out_poll().n_voters == 3).all()
+    assert (model.held_out_votes().n_voters == 3).all()
     assert model.confusion_matrix().sum(axis=1).tolist() == [147, 150, 153]
     np.testing.assert_allclose(model.confusion_matrix(normalize=True).sum(axis=1), 1)
     assert model.hardest_samples().iloc[0].tolist() == ["flower 0", 2, 0, 3, 1.0]
@@ -122,21 +121,106 @@ def test_preparation_never_sees_a_members_held_out_rows():
     assert [set(range(30)) - rows for rows in seen] == [*(set(one.held_out) for one in model.members_), set()]
 
 
-def test_a_large_table_gets_fewer_members_unless_a_number_is_given(monkeypatch):
-    monkeypatch.setattr(ensemble, "SMALL_TABLE_ROWS", 100)
+def test_a_long_table_gets_fewer_members_unless_a_number_is_given(monkeypatch):
+    monkeypatch.setattr(ensemble, "SMALL_ROWS", 100)
     monkeypatch.setattr(member, "MAX_TUNING_ROWS", 100)
     X, y = make_classification(400, 5, class_sep=4, flip_y=0, random_state=0)
     auto = fitted(X, y, "auto")
-    assert 9 <= len(auto.members_) < 100
-    assert f"{len(auto.members_)} members and at most 25 bootstraps" in auto.size_note_
-    assert len(fitted(X, y, 14).members_) == 14
+    assert "15 members and at most 8 bootstraps" in auto.size_note_
+    assert len(fitted(X, y, 4).members_) == 4
 
-    monkeypatch.setattr(member, "worth_a_base", lambda n_rows: False)
+    monkeypatch.setattr(training, "_MATRIX_ROWS", 0)
     np.testing.assert_allclose(fitted(X, y, "auto").predict_proba(X), auto.predict_proba(X), atol=0.01)
 
 
+def test_members_of_a_long_noisy_table_are_fitted_on_samples_of_it(monkeypatch):
+    X, y = make_classification(3000, 5, weights=[0.8], flip_y=0.2, random_state=0)
+    whole = fitted(X[:900], y[:900], 6)
+    monkeypatch.setattr(member, "MAX_WORK", 20_000)
+    sampled = fitted(X[:900], y[:900], 6)
+    assert max(len(one.support) for one in sampled.machines_) < min(len(one.support) for one in whole.machines_)
+    assert sampled.score(X[900:], y[900:]) > whole.score(X[900:], y[900:]) - 0.02
+
+
+def skewed_counts():
+    rng, y = np.random.default_rng(0), np.arange(90) % 2
+    return np.exp(3 * (rng.normal(size=(90, 60)) + 0.45 * y[:, None] * rng.choice([-1, 1], 60))).round(), y
+
+
+def three_markers():
+    rng, y = np.random.default_rng(0), np.arange(90) % 2
+    return rng.normal(size=(90, 1500)) + 1.8 * y[:, None] * (np.arange(1500) < 3), y
+
+
+def drifting_spectra():
+    rng, y, axis = np.random.default_rng(0), np.arange(90) % 2, np.linspace(0, 1, 200)
+    drift = rng.normal(size=(90, 40)) * 0.9 ** np.arange(40) @ np.cos(np.arange(40)[:, None] * axis * 2)
+    band = np.exp(-(((axis - 0.5) / 0.01) ** 2))
+    return drift + 0.12 * y[:, None] * band + rng.normal(0, 0.003, drift.shape), y
+
+
+@pytest.mark.parametrize(
+    ("make", "column", "choice", "words"),
+    [
+        (skewed_counts, "transform", "log", "log"),
+        (three_markers, "weighting", "strong|mild", "weighted the features"),
+        (drifting_spectra, "transform", "derivative", "derivative"),
+    ],
+)
+def test_members_choose_the_preparation_that_the_table_needs(make, column, choice, words, tmp_path):
+    X, y = make()
+    auto, standard = (fitted(X[:60], y[:60], preprocess=name) for name in ("auto", "standard"))
+    assert auto.member_table()[column].str.contains(choice).mean() > 0.75
+    assert words in auto.describe() and words not in standard.describe()
+    assert auto.vote_accuracy_ > standard.vote_accuracy_ + 0.1
+    assert reloaded(auto, tmp_path).score(X[60:], y[60:]) > 0.8
+    assert auto.rows_.size <= X[:60].size
+
+
+@pytest.mark.parametrize("make", [skewed_counts, three_markers, drifting_spectra])
+def test_what_a_member_chooses_does_not_depend_on_its_held_out_rows(make):
+    X, y = make()
+    before = fitted(X, y, 1).members_[0]
+    X[before.held_out[1:]] = np.random.default_rng(0).normal(0, 50, X[before.held_out[1:]].shape)
+    after = fitted(X, y, 1).members_[0]
+    assert (after.transform, after.weighting, after.cost) == (before.transform, before.weighting, before.cost)
+    np.testing.assert_allclose(after.margins[0], before.margins[0], atol=1e-3)
+
+
+def test_choosing_finds_nothing_in_wide_noise():
+    tables = np.random.default_rng(0).lognormal(size=(8, 40, 800))
+    assert np.mean([fitted(X, np.arange(40) % 2, 6).vote_accuracy_ for X in tables]) < 0.57
+
+
+@pytest.mark.parametrize("preprocess", ["auto", "standard"])
+def test_a_held_out_model_repeats_its_members_calls(preprocess):
+    X, y = mixed_table(n_classes=3)
+    model = sv.SVMEnsemble(4, preprocess=preprocess).fit(X, y)
+    model_of = model.held_out_models(as_rows(X))
+    for number, one in enumerate(model.members_):
+        again = model_of(number)
+        margins = again.judge(as_table(X, model.schema_).take(again.held_out))[1]
+        np.testing.assert_allclose(margins, one.margins, atol=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_auto_takes_any_unit_and_wild_new_values(unit):
+    X, y = skewed_counts()
+    model = fitted(X * unit, y, 6)
+    assert model.vote_accuracy_ > 0.8
+    assert np.isfinite(model.predict_proba(np.array([[-1e140], [0], [1e140]]) * np.ones(60))).all()
+
+
+def test_classes_count_equally_in_a_study_but_not_in_a_survey_or_for_classyfire():
+    X, y = make_classification(120, 12, weights=[0.75], flip_y=0, random_state=0)
+    np.testing.assert_allclose(fitted(X, y, 1).class_weights_, [2 / 3, 2])
+    assert fitted(X[:, :11], y, 1).class_weights_ is None
+    assert fitted(X, y, 1, preprocess="standard").class_weights_ is None
+    assert fitted(X, y, 1, class_weight=None).class_weights_ is None
+
+
 def test_without_racing_every_point_gets_every_bootstrap():
-    table = fitted(*mixed_table(), 3, n_bootstraps=15, racing=False).member_table()
+    table = fitted(*mixed_table(), 3, n_bootstraps=15, racing=False, preprocess="standard").member_table()
     assert (table["n_bootstraps"] == 15 * table["n_points"]).all()
 
 

@@ -10,6 +10,7 @@ from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.learners.svm.kernels import Kernel, apply_formula, squared_distances
+from siftvote.learners.svm.machines import fit_machines
 
 
 def both_decisions(X, y, weights=None, memory_mb=1024, **options):
@@ -64,6 +65,19 @@ def test_a_wide_table_goes_through_the_base_matrix_and_agrees_too(kernel):
     np.testing.assert_allclose(
         *both_decisions(*make_classification(120, 200, random_state=0), kernel=kernel), atol=1e-3
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_ill_conditioned_pair_is_solved_in_few_steps(dtype):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 12)) * 0.5 ** np.arange(12)
+    y = (X[:, 6] * 2**6 + rng.normal(size=60) > 0).astype(int)
+    base = squared_distances(X)
+    ours = fit_machines(base.astype(dtype), y, 2, np.full(60, 1e5), Kernel("rbf", 0.01), max_steps=2000)
+    theirs = SVC(C=1e5, kernel="precomputed", tol=1e-5).fit(np.expm1(-0.01 * base), y)
+    assert theirs.n_iter_[0] > 10_000
+    expected = -theirs.decision_function(np.expm1(-0.01 * base))
+    np.testing.assert_allclose(ours.decisions(base)[0], expected, atol=0.02)
 
 
 def test_a_large_offset_costs_no_digits():

@@ -27,13 +27,13 @@ def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evalu
 
 def evaluate_vote(model: SVMEnsemble, samples: Samples, seed: int = 0) -> Evaluation:
     """Each of the `samples` that it was fitted on, as judged by the members that held it out."""
-    poll = model.held_out_poll()
-    rows = np.flatnonzero(poll.n_voters)
-    probabilities = poll.probabilities(model.sharpness_)[rows]
+    votes = model.held_out_votes()
+    rows = np.flatnonzero(votes.n_voters)
+    probabilities = votes.probabilities(model.sharpness_)[rows]
     held_out = Predictions.single(
         rows,
         samples.target[rows],
-        poll.winners[rows],
+        votes.winners[rows],
         probabilities,
         probabilities,
         samples.prior(),

@@ -1,78 +1,105 @@
 """The ensemble of bootstrap-tuned SVMs."""
 
 import time
-from contextlib import closing
-from itertools import chain
-from typing import Any, Self
+from collections import Counter
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.labels import with_class_weights
-from siftvote.core.parallel import one_blas_thread, parallel_map, thread_count
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.errors import SiftvoteError, check_choice, check_count
+from siftvote.core.labels import ClassWeight, balanced, encode_labels, with_class_weights
+from siftvote.core.parallel import one_blas_thread, parallel_map
+from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
-from siftvote.data.rows import Rows, as_rows
-from siftvote.ensembles.svm.member import (
-    N_FOLDS,
-    REFIT_STREAM,
-    Plan,
-    build_member,
-    judge,
-    shared_distances,
-)
-from siftvote.ensembles.svm.simplex import distance_scales
+from siftvote.data.rows import Data, Rows, as_rows
+from siftvote.data.table import Table
+from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_member, held_out_model
+from siftvote.ensembles.svm.refit import refit
+from siftvote.ensembles.svm.representation import TRANSFORMS, Representation
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
-from siftvote.ensembles.svm.voting import Poll
+from siftvote.ensembles.svm.training import N_FOLDS, TrainingData
+from siftvote.ensembles.svm.voting import VoteCount, judge
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
 from siftvote.estimators.parts import describe
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
+from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.steps import plan_steps
 
 FULL_SIZE = 100
-SMALL_TABLE_ROWS = 2000
-STABLE_ERROR = 0.002
-FEWEST_MEMBERS = 9
+FEWEST_MEMBERS = 15
+# A larger table gets fewer members: its members cost more and differ less.
+SMALL_ROWS, SMALL_CELLS = 300, 400_000
+CLASSYFIRE_ROWS = 2000
+# With more rows per column than this, a table is taken for a survey, whose class sizes mean something.
+STUDY_ROWS_PER_COLUMN = 10
+SURVEY_BALANCE = 0.0
 MAX_ROWS = 200_000
 MAX_CLASSES = 200
 
 
 @storable
 class SVMEnsemble(HeldOutSummaries, TableClassifier):
-    """RBF SVMs that vote. Each is tuned on bootstraps of two thirds of the rows and scored on the rest.
+    """RBF SVMs that vote. Each is prepared and tuned on two thirds of the rows, and scored on the rest.
 
     Parameters
     ----------
-    n_members : "auto" is 100, but above 2,000 rows members are added only until their mean accuracy has a
-        standard error of 0.2 points.
-    n_bootstraps : the most bootstraps per trial point. "auto" is 100, and fewer above 2,000 rows.
-    class_weight : None, "balanced" or a mapping. It weighs both C and the error that tuning minimises.
-    preprocess : "standard", "pareto", "range", None (no scaling), a transformer or a list of them. It is
-        refitted inside each member. A selector on its own is followed by standard scaling.
-    racing : stop adding bootstraps to a trial point once its comparison is decided.
+    n_members : int or "auto", default="auto"
+        "auto" is 100 on a small table, and falls to 15 on a long or very wide one.
+    n_bootstraps : int or "auto", default="auto"
+        The most bootstraps per trial point. "auto" is 100 on a small table, and falls to 8 on a long one.
+    class_weight : "auto", "balanced", mapping or None, default="auto"
+        It weighs C, the error that tuning minimises, and the probabilities. "auto" is "balanced" on a table
+        with at most ten rows per column, unless `preprocess` is "standard". Otherwise it is None.
+    preprocess : str, transformer, list of transformers or None, default="auto"
+        With "auto", each member chooses among standardising, logs, log-ratios and corrections for spectra,
+        and how much to favour relevant columns. "standard" is classyfire's method. "pareto", "range", None
+        (no scaling) and transformers are used as given, and refitted inside each member. A selector on its
+        own is followed by standard scaling.
+    n_jobs : int, default=-1
+        The number of threads; -1 is every core.
+    random_state : int, optional
+        The seed of the splits, the bootstraps and the searches.
+    racing : bool, default=True
+        Stop adding bootstraps to a trial point once its comparison is decided.
 
     Attributes
     ----------
-    test_accuracy_, train_accuracy_, gamma_, cost_, member_seconds_ : one value per member.
-    vote_accuracy_ : the held-out accuracy of the vote.
-    seconds_ : the time of the whole fit.
-    size_note_ : a sentence if "auto" chose smaller sizes, else None.
+    test_accuracy_, train_accuracy_, gamma_, cost_, member_seconds_ : ndarray
+        One value per member.
+    vote_accuracy_ : float
+        The held-out accuracy of the vote.
+    class_weights_ : ndarray or None
+        What each class's rows were multiplied by, if classes were weighted.
+    seconds_ : float
+        The time of the whole fit.
+    size_note_ : str or None
+        A sentence if "auto" chose smaller sizes.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> model = SVMEnsemble(n_members=9, random_state=0).fit(*load_iris(return_X_y=True))
     >>> model.vote_accuracy_ > 0.9
     True
     """
 
-    steps_: list[Any]
-    machines_: list[Machines]
+    steps_: list[BaseEstimator]
+    # The support vectors of all members, as they leave the steps.
     rows_: np.ndarray
+    machines_: list[Machines]
+    # Each preparation that was chosen, and the members that chose it. None if the steps are all there is.
+    representations_: list[tuple[Representation, list[int]]] | None = None
+    class_weights_: np.ndarray | None = None
+    seed_: int
     sharpness_: float
     seconds_: float
     size_note_: str | None
@@ -82,10 +109,10 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self,
         n_members: int | str = "auto",
         n_bootstraps: int | str = "auto",
-        class_weight: Any = None,
-        preprocess: Any = "standard",
+        class_weight: ClassWeight = "auto",
+        preprocess: str | BaseEstimator | list[BaseEstimator] | None = "auto",
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
         racing: bool = True,
     ) -> None:
         self.n_members = n_members
@@ -96,71 +123,102 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self.random_state = random_state
         self.racing = racing
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, ids: Any = None) -> Self:
-        """Build and score the members, then refit each on all rows. `ids` default to a DataFrame's index."""
+    def fit(
+        self,
+        X: Data,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+    ) -> Self:
+        """Build and score the members, then refit each on all rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            Words and categoricals are nominal, and values may be missing.
+        y : array-like of shape (n_samples,)
+            The classes.
+        groups : array-like of shape (n_samples,), optional
+            Each row's subject. No split has a subject on both sides.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
+        ids : array-like of shape (n_samples,), optional
+            The rows' names. By default they are a DataFrame's index.
+        """
         start = time.perf_counter()
         with one_blas_thread():
-            self._refit(self._build_members(as_rows(X, y, groups, sample_weight, ids), y))
+            data = self._build_members(as_rows(X, y, groups, sample_weight, ids), y)
+            self.steps_, self.rows_, self.machines_, self.representations_ = refit(
+                data, self.members_, self.n_jobs
+            )
         self.seconds_ = time.perf_counter() - start
         return self
 
-    def fit_held_out(self, rows: Rows, y: Any) -> Self:
-        """`fit` without the refit: it gives every held-out figure, but cannot predict."""
+    def fit_held_out(self, rows: Rows, y: ArrayLike) -> Self:
+        """`fit` on `rows` and `y` without the refit: it gives every held-out figure, but cannot predict."""
         self._build_members(rows, y)
         return self
 
-    def _build_members(self, rows: Rows, y: Any) -> Plan:
-        plan = self._plan(rows, y)
-        n_rows = len(plan.codes)
-        self.sample_names_ = np.array([str(name) for name in rows.ids], dtype=object)
-        is_auto = self.n_members == "auto"
-        may_stop = is_auto and n_rows > SMALL_TABLE_ROWS
-        numbers = range(FULL_SIZE if is_auto else check_count("n_members", self.n_members))
-        self.members_ = []
-        with closing(parallel_map(build_member, numbers, plan, n_jobs=self.n_jobs, label="Members")) as built:
-            for member in built:
-                self.members_.append(member)
-                if may_stop and self._is_stable():
-                    break
-        self.sharpness_ = self.held_out_poll().calibrate(plan.codes, plan.weights)
-        self.size_note_ = None
-        if may_stop or (self.n_bootstraps == "auto" and plan.n_bootstraps < FULL_SIZE):
-            self.size_note_ = (
-                f"With {n_rows:,} rows, the ensemble has {len(self.members_)} members and at most "
-                f"{plan.n_bootstraps} bootstraps per trial point"
-                + (
-                    "; members were added until their mean accuracy was stable."
-                    if may_stop and self._is_stable()
-                    else "."
-                )
-            )
-        return plan
+    def held_out_models(self, rows: Rows) -> Callable[[int], HeldOutModel]:
+        """A function from a member's number to its SVM without its held-out rows. `rows` are those of `fit`."""
+        data = self._training_data(self._read_table(rows))
+        return lambda number: held_out_model(data, self.members_[number], number)
 
-    def _is_stable(self) -> bool:
-        n = len(self.members_)
-        if n < FEWEST_MEMBERS or n % N_FOLDS:
-            return False
-        return bool(self.test_accuracy_.std(ddof=1) / np.sqrt(n) <= STABLE_ERROR)
+    @property
+    def _chooses_preparation(self) -> bool:
+        return isinstance(self.preprocess, str) and self.preprocess == "auto"
 
-    def _plan(self, rows: Rows, y: Any) -> Plan:
+    def _build_members(self, rows: Rows, y: ArrayLike) -> TrainingData:
         table, self.codes_ = self._learn(rows, y)
-        self.row_weights_ = row_weights = table.weights
         self._check_sizes(table.roles.subject)
-        weights = with_class_weights(row_weights, self.class_weight, self.classes_, self.codes_)
-        if self.n_bootstraps == "auto":
-            n_bootstraps = int(np.clip(FULL_SIZE * SMALL_TABLE_ROWS // len(table), 10, FULL_SIZE))
-        else:
-            n_bootstraps = check_count("n_bootstraps", self.n_bootstraps)
-        return Plan(
-            table,
-            self.codes_,
-            self.classes_,
-            weights / weights.mean(),
-            plan_steps(self.preprocess),
-            n_bootstraps,
-            bool(self.racing),
-            root_seed(self.random_state),
+        self.row_weights_, self.seed_ = table.weights, root_seed(self.random_state)
+        self.sample_names_ = np.array([str(name) for name in rows.ids], dtype=object)
+        self.class_weights_ = self._class_weights(table)
+        n_members, n_bootstraps = self._sizes(table)
+        data = self._training_data(table)
+        search = Search(self._chooses_preparation, n_bootstraps, bool(self.racing), self.class_weights_ is not None)
+        self.members_ = list(
+            parallel_map(build_member, range(n_members), data, search, n_jobs=self.n_jobs, label="Members")
         )
+        self.sharpness_ = self.held_out_votes().calibrate(data.codes, data.weights)
+        self.size_note_ = None
+        if self.n_members == "auto" and n_members < FULL_SIZE:
+            self.size_note_ = (
+                f"With {len(table):,} rows and {table.shape[1]:,} columns, the ensemble has {n_members} "
+                f"members and at most {n_bootstraps} bootstraps per trial point."
+            )
+        return data
+
+    def _sizes(self, table: Table) -> tuple[int, int]:
+        """The members, and the most bootstraps per trial point."""
+        by_rows = (SMALL_ROWS if self._chooses_preparation else CLASSYFIRE_ROWS) / len(table)
+        by_cells = SMALL_CELLS / table.values.size if self._chooses_preparation else 1
+        share = min(by_rows**1.5, by_cells)
+        members = FULL_SIZE if share >= 1 else max(FEWEST_MEMBERS, int(FULL_SIZE * share) // N_FOLDS * N_FOLDS)
+        bootstraps = int(np.clip(FULL_SIZE * by_rows**2, 8, FULL_SIZE))
+        return (
+            members if self.n_members == "auto" else check_count("n_members", self.n_members),
+            bootstraps if self.n_bootstraps == "auto" else check_count("n_bootstraps", self.n_bootstraps),
+        )
+
+    def _class_weights(self, table: Table) -> np.ndarray | None:
+        sizes, given = np.bincount(self.codes_, self.row_weights_), self.class_weight
+        everyone = np.arange(len(sizes))
+        if isinstance(given, str):
+            check_choice("class weight", given, ["auto", "balanced"])
+            if given == "auto" and isinstance(self.preprocess, str) and self.preprocess == "standard":
+                return None
+            is_survey = given == "auto" and len(table) > STUDY_ROWS_PER_COLUMN * table.shape[1]
+            weights = balanced(sizes, everyone, SURVEY_BALANCE if is_survey else 1.0) / np.where(sizes > 0, sizes, 1)
+        else:
+            weights = with_class_weights(np.ones(len(sizes)), given, self.classes_, everyone)
+        return weights if np.ptp(weights[sizes > 0]) > 0 else None
+
+    def _training_data(self, table: Table) -> TrainingData:
+        weights = self.row_weights_ * (1 if self.class_weights_ is None else self.class_weights_[self.codes_])
+        steps = [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)
+        return TrainingData(table, self.codes_, self.classes_, weights / weights.mean(), steps, self.seed_)
 
     def _check_sizes(self, subjects: np.ndarray | None) -> None:
         n_rows, n_classes = len(self.codes_), len(self.classes_)
@@ -178,60 +236,58 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
                 f"{listing(small)}. Leave out or merge such classes, or choose another recipe."
             )
 
-    def _refit(self, plan: Plan) -> None:
-        """One preparation and one copy of the rows serve all members. Gamma keeps its relative size."""
-        rng = stream(plan.seed, REFIT_STREAM)
-        self.steps_, rows = plan.prepare(np.arange(len(plan.codes)), rng)
-        distances = shared_distances(rows)
-        sample = (
-            squared_distances(rows[plan.resampler.thinned(1000, rng)]) if distances is None else distances
-        )
-        typical = distance_scales(sample, np.arange(len(sample)))[0]
-
-        def refit(numbers: np.ndarray) -> list[Machines]:
-            points = [(self.members_[k].relative_gamma / typical, self.members_[k].cost) for k in numbers]
-            return [plan.fit_machines(rows, distances, plan.codes, *point) for point in points]
-
-        # On a small table, one refit takes less time than handing it to a thread.
-        shares = np.array_split(np.arange(len(self.members_)), 5 * thread_count(self.n_jobs))
-        self.machines_ = list(chain.from_iterable(parallel_map(refit, shares, n_jobs=self.n_jobs)))
-        used = np.unique(np.concatenate([machines.support for machines in self.machines_]))
-        self.rows_ = rows[used]
-        for machines in self.machines_:
-            machines.support = np.searchsorted(used, machines.support)
-
-    def _poll(self, X: Any) -> Poll:
+    def _count_votes(self, X: Data) -> VoteCount:
         check_is_fitted(self, "machines_")
         table = self._read_table(X)
         for step in self.steps_:
             table = transform_nested(step, table)
-        n_classes = len(self.classes_)
-        poll = Poll.empty(len(table), n_classes)
+        count = VoteCount.empty(len(table), len(self.classes_))
+        chunks = row_chunks(len(table), len(self.rows_), len(self.classes_))
 
-        def ask(rows: np.ndarray) -> None:
-            base = squared_distances(self.rows_, table.values[rows])
-            for machines in self.machines_:
-                poll.add(rows, *judge(machines, base))
+        def ask(prepare: Callable[[np.ndarray], np.ndarray], voters: list[Machines]) -> None:
+            support = prepare(self.rows_).astype(float, copy=False)
 
-        list(parallel_map(ask, row_chunks(len(table), len(self.rows_), n_classes), n_jobs=self.n_jobs))
-        return poll
+            def ask_about(rows: np.ndarray) -> None:
+                base = squared_distances(support, prepare(table.values[rows]).astype(float, copy=False))
+                for machines in voters:
+                    count.add(rows, *judge(machines, base))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities calibrated on held-out rows. The largest is always the vote's winner."""
-        return self._poll(X).probabilities(self.sharpness_)
+            list(parallel_map(ask_about, chunks, n_jobs=self.n_jobs))
 
-    def vote(self, X: Any) -> pd.DataFrame:
-        """The winning `class` of each row, and the `share` of members that voted for it."""
-        poll = self._poll(X)
+        if self.representations_ is None:
+            ask(np.asarray, self.machines_)
+        for representation, numbers in self.representations_ or []:
+            ask(representation.apply, [self.machines_[number] for number in numbers])
+        return count
+
+    def predict_proba(self, X: Data) -> np.ndarray:
+        """Probabilities for the rows `X`, calibrated on held-out rows. The largest is the vote's winner."""
+        return self._count_votes(X).probabilities(self.sharpness_)
+
+    def vote(self, X: Data) -> pd.DataFrame:
+        """The winning `class` of each row of `X`, and the `share` of members that voted for it."""
+        count = self._count_votes(X)
         return pd.DataFrame(
-            {"class": self.classes_[poll.winners], "share": poll.votes.max(axis=1) / poll.n_voters},
+            {"class": self.classes_[count.winners], "share": count.votes.max(axis=1) / count.n_voters},
             index=X.index if isinstance(X, pd.DataFrame) else None,
         )
 
     def describe(self) -> str:
         selectors = [describe(step) for step in self.steps() if isinstance(step, SelectorMixin)]
-        return (
+        n_weighted = sum(member.weighting != "equal" for member in self.members_)
+        words = (
             f"a voting ensemble of {len(self.members_)} support vector machines with radial kernels, after "
-            "Chatzimichali and Bessant, each tuned for gamma and C by Box's simplex on bootstraps of a "
-            "stratified two thirds of the samples"
+            "Chatzimichali and Bessant, each tuned for gamma and C by Box's simplex on "
+            f"{'resamples' if n_weighted else 'bootstraps'} of a stratified two thirds of the samples"
         ) + "".join(f", on features from {words}, repeated in each member" for words in selectors)
+        if self.class_weights_ is not None:
+            how = "to count equally" if isinstance(self.class_weight, str) else "as given"
+            words += f", with the classes weighted {how}"
+        if self.members_[0].transform == GIVEN:
+            return words
+        chosen = Counter(member.transform for member in self.members_).most_common()
+        return (
+            f"{words}. Each member chose its preparation by inner folds of its own training samples: "
+            + ", ".join(f"{n} took {TRANSFORMS[name].words}" for name, n in chosen)
+            + (f"; {n_weighted} weighted the features by how well each separates the classes" * (n_weighted > 0))
+        )

@@ -2,60 +2,40 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from math import isqrt
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
-from siftvote.ensembles.svm.simplex import tune
-from siftvote.learners.svm.kernels import Kernel, squared_distances
-from siftvote.learners.svm.machines import Machines, base_chunks, fit_machines
-from siftvote.learners.svm.pairs import worth_a_base
-from siftvote.preprocessing.steps import fit_steps
+from siftvote.ensembles.svm.choice import N_INNER_FOLDS, InnerFolds, choose_preparation
+from siftvote.ensembles.svm.racing import Trials
+from siftvote.ensembles.svm.representation import Representation
+from siftvote.ensembles.svm.simplex import SOFT_START, STARTS, tune
+from siftvote.ensembles.svm.training import PREPARING, TUNING, PreparedRows, TrainingData
+from siftvote.ensembles.svm.voting import judge
+from siftvote.estimators.nesting import transform_nested
+from siftvote.learners.svm.machines import Machines, base_chunks
 
-N_FOLDS = 3
-MAX_TUNING_ROWS = 4000
-MARGIN_CAP = 2.0
-_HOLD_OUTS, _MEMBERS, REFIT_STREAM = range(3)
+GIVEN = "given"
+MAX_CHOOSING_ROWS = 500
+MAX_TUNING_ROWS = 2500
+# Rows squared times the error, per class pair that a row is in. A fit's time goes with that.
+MAX_WORK = 25_000_000
+_SCORED_TRAINING_ROWS = 2000
 
 
-@dataclass(eq=False)
-class Plan:
-    """All that a member's task needs."""
+@dataclass(frozen=True)
+class Search:
+    """How members search."""
 
-    table: Table
-    codes: np.ndarray
-    classes: np.ndarray
-    weights: np.ndarray  # Row weights times class weights, with mean 1.
-    steps: list[Any]
+    chooses_preparation: bool
     n_bootstraps: int
     is_racing: bool
-    seed: int
-
-    def __post_init__(self) -> None:
-        self.resampler = Resampler(self.codes, self.table.roles.subject)
-        self._folds: dict[int, np.ndarray] = {}
-
-    def is_held_out(self, number: int) -> np.ndarray:
-        """Members take the folds of one split in turn."""
-        repeat, fold = divmod(number, N_FOLDS)
-        if repeat not in self._folds:
-            self._folds[repeat] = self.resampler.folds(N_FOLDS, stream(self.seed, _HOLD_OUTS, repeat))
-        return self._folds[repeat] == fold
-
-    def prepare(self, train: np.ndarray, rng: np.random.Generator) -> tuple[list[Any], np.ndarray]:
-        steps, table = fit_steps(self.steps, self.table, train, self.classes[self.codes[train]], rng)
-        return steps, table.values
-
-    def fit_machines(
-        self, rows: np.ndarray, distances: np.ndarray | None, codes: np.ndarray, gamma: float, cost: float
-    ) -> Machines:
-        values, is_base = (rows, False) if distances is None else (distances, True)
-        kernel = Kernel("rbf", gamma)
-        return fit_machines(values, codes, len(self.classes), cost * self.weights, kernel, is_base=is_base)
+    weighs_classes: bool
 
 
 @storable
@@ -75,60 +55,101 @@ class Member:
     held_out: np.ndarray
     predicted: np.ndarray
     margins: np.ndarray
+    transform: str = GIVEN
+    weighting: str = "equal"
 
 
-def shared_distances(rows: np.ndarray) -> np.ndarray | None:
-    return squared_distances(rows) if worth_a_base(len(rows)) else None
+def most_rows(error: float, n_classes: int) -> int:
+    """The most rows that one SVM is fitted on. On noisy rows, a vote of samples is as good and far quicker."""
+    return isqrt(int(MAX_WORK * (n_classes - 1) / max(error, 0.02)))
 
 
-def judge(machines: Machines, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A member's class for each row, and its margins, capped so that no one member can outshout the rest."""
-    votes, margins = machines.tally(base)
-    return votes.argmax(axis=1), margins.clip(-MARGIN_CAP, MARGIN_CAP)
+@dataclass(eq=False)
+class HeldOutModel:
+    """A member as fitted without its `held_out` rows."""
+
+    held_out: np.ndarray
+    steps: list[BaseEstimator]
+    representation: Representation | None
+    support_rows: np.ndarray
+    machines: Machines
+
+    def judge(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's class code, and its margin for each class. A column may be blank only if it had blanks."""
+        for step in self.steps:
+            table = transform_nested(step, table)
+        rows = table.values if self.representation is None else self.representation.apply(table.values)
+        return _judge_rows(self.machines, self.support_rows, rows)
 
 
-def build_member(plan: Plan, number: int) -> Member:
+def _judge_rows(machines: Machines, support: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    chunks = base_chunks(machines.kernel, support.astype(float), rows.astype(float), len(machines.bias))
+    predicted, margins = zip(*(judge(machines, base) for base in chunks), strict=True)
+    return np.concatenate(predicted), np.concatenate(margins)
+
+
+def _take_support(machines: Machines, rows: np.ndarray) -> np.ndarray:
+    support, machines.support = rows[machines.support], np.arange(len(machines.support))
+    return support
+
+
+def held_out_model(data: TrainingData, member: Member, number: int) -> HeldOutModel:
+    """Fit a member again with what it chose, which takes a small part of the time that choosing took."""
+    train, test = data.split(number)
+    steps, rows = data.run_steps(train, stream(data.seed, PREPARING, number))
+    representation = None
+    if member.transform != GIVEN:
+        representation, rows = data.represent(rows, train, member.transform, member.weighting)
+        rows = representation.weigh(rows)
+    limit = most_rows(member.bootstrap_error, len(data.classes))
+    machines = PreparedRows(data, rows, train).fit(member.relative_gamma, member.cost, limit, number)
+    return HeldOutModel(test, steps, representation, _take_support(machines, rows), machines)
+
+
+def _inner_folds(data: TrainingData, rows: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> InnerFolds:
+    folds = Resampler(data.codes[rows], data.resampler.subject_of_row[rows]).folds(N_INNER_FOLDS, rng)
+    return InnerFolds(data.codes[rows], len(data.classes), weights, folds)
+
+
+def build_member(data: TrainingData, search: Search, number: int) -> Member:
     start = time.perf_counter()
-    is_held_out = plan.is_held_out(number)
-    train, test = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-    rng = stream(plan.seed, _MEMBERS, number)
-    rows = plan.prepare(train, rng)[1]
-    distances = shared_distances(rows)
+    train, test = data.split(number)
+    rows = data.run_steps(train, stream(data.seed, PREPARING, number))[1]
+    rng, n_classes = stream(data.seed, TUNING, number), len(data.classes)
+    used, weights = data.thinned(train, MAX_TUNING_ROWS, rng)
 
-    used = (
-        train
-        if len(train) <= MAX_TUNING_ROWS
-        else train[Resampler(plan.codes[train]).thinned(MAX_TUNING_ROWS, rng)]
-    )
-    tuning = tune(
-        *((squared_distances(rows[used]), np.arange(len(used))) if distances is None else (distances, used)),
-        plan.codes[used],
-        len(plan.classes),
-        plan.weights[used],
-        plan.resampler.bootstraps(plan.n_bootstraps, rng, used),
-        rng,
-        plan.is_racing,
-    )
+    transform, weighting, trials = GIVEN, "equal", None
+    if search.chooses_preparation:
+        some, their_weights = data.thinned(train, MAX_CHOOSING_ROWS, rng)
+        inner = _inner_folds(data, some, their_weights, rng)
+        transform, weighting = choose_preparation(rows[some], data.n_numbers, inner)
+        representation, rows = data.represent(rows, train, transform, weighting)
+        if weighting != "equal":  # These weights have seen every training label, so bootstraps would flatter.
+            trials = _inner_folds(data, used, weights, rng).trials(rows[used], [weighting])[0]
+        rows = representation.weigh(rows)
+    prepared = PreparedRows(data, rows, train)
+    if trials is None:
+        counts = data.resampler.bootstraps(search.n_bootstraps, rng, used)
+        distances = [prepared.relative_distances(used)]
+        trials = Trials(distances, data.codes[used], n_classes, weights, counts, search.is_racing)
+    best = tune(trials, rng, [SOFT_START, *STARTS] if search.weighs_classes else STARTS)
 
-    # A row of class -1 is in no machine.
-    machines = plan.fit_machines(
-        rows, distances, np.where(is_held_out, -1, plan.codes), tuning.gamma, tuning.cost
-    )
-    if distances is None:
-        support, machines.support = rows[machines.support], np.arange(len(machines.support))
-        verdicts = [
-            judge(machines, base) for base in base_chunks(machines.kernel, support, rows, len(plan.classes))
-        ]
-        predicted, margins = map(np.concatenate, zip(*verdicts, strict=True))
+    machines = prepared.fit(best.relative_gamma, best.cost, most_rows(best.error, n_classes), number)
+    scored = np.concatenate([test, train[:: 1 + len(train) // _SCORED_TRAINING_ROWS]])
+    if prepared.distances is None:
+        predicted, margins = _judge_rows(machines, _take_support(machines, rows), rows[scored])
     else:
-        predicted, margins = judge(machines, distances)
-    is_right = predicted == plan.codes
+        predicted, margins = (part[scored] for part in judge(machines, prepared.distances))
+    is_right = predicted == data.codes[scored]
     return Member(
-        *tuning,
-        train_accuracy=np.count_nonzero(is_right[train]) / len(train),
-        test_accuracy=np.count_nonzero(is_right[test]) / len(test),
+        machines.kernel.gamma,
+        *best,
+        train_accuracy=float(is_right[len(test) :].mean()),
+        test_accuracy=float(is_right[: len(test)].mean()),
         seconds=time.perf_counter() - start,
         held_out=test,
-        predicted=predicted[test],
-        margins=margins[test].astype(np.float32),
+        predicted=predicted[: len(test)].copy(),
+        margins=margins[: len(test)].astype(np.float32),
+        transform=transform,
+        weighting=weighting,
     )

@@ -4,112 +4,115 @@ A point is (log2 of gamma times the typical squared distance, log2 of C times th
 these units good points lie in the same place for most tables, and the valley runs along an axis.
 """
 
-from typing import NamedTuple
+from collections import defaultdict
+from math import expm1, log2, sqrt
 
 import numpy as np
 
-from siftvote.core.jit import kernel
+from siftvote.core.parallel import check_stop
 from siftvote.learners.svm.kernels import RBF
-from siftvote.learners.svm.pairs import Source, new_block
-from siftvote.learners.svm.smo import new_state, solve
+from siftvote.learners.svm.pairs import CACHE_BYTES
+from siftvote.learners.svm.smo import fit_pairs
 
 SEARCH_TOLERANCE = 0.1
-STEPS_PER_ROW = 50
+STEPS_PER_ROW = 20
 FIRST_BATCH = 4
-CONFIDENCE = 2.0
-NOISE_SHARE = 0.25
+CONFIDENCE = 1.5
+NOISE_SHARE = 0.4
+# In noise levels, for each doubling of the solver's steps. Of two equal points, the slow one has the larger C.
+PRICE_OF_WORK = 0.3
+
+Point = tuple[float, float]
 
 
-class Race(NamedTuple):
-    source: Source
-    counts: np.ndarray  # (bootstraps, rows)
-    weights: np.ndarray
-    points: np.ndarray  # (points, 2)
-    errors: np.ndarray  # (points, bootstraps)
-    n_done: np.ndarray  # Bootstraps run so far, per point.
-    is_racing: bool
+def gamma_and_cost(point: Point) -> tuple[float, float]:
+    gamma = 2.0 ** point[0]
+    return gamma, 2.0 ** point[1] / -expm1(-gamma)
 
 
-@kernel(inline="always")
-def gamma_and_cost(width: float, capacity: float) -> tuple[float, float]:
-    gamma = 2.0**width
-    return gamma, 2.0**capacity / -np.expm1(-gamma)
+class Trials:
+    """Trial points on the resamples `counts`, (resamples, rows), which scale the rows' bounds.
 
-
-@kernel
-def run_bootstraps(race: Race, point: int, stop: int) -> None:
-    """Bring a point up to `stop` bootstraps. A bootstrap's counts scale the rows' bounds.
-
-    An out-of-bag row is right if its class wins all of its own duels, so it needs no other pair's machine.
+    `distances` are in single precision and in units of the typical one. There is one matrix for all
+    resamples or, if the preparation learns from labels, one for each.
     """
-    source, counts, weights = race.source, race.counts, race.weights
-    start = race.n_done[point]
-    if start >= stop:
-        return
-    gamma, cost = gamma_and_cost(race.points[point, 0], race.points[point, 1])
-    formula = (np.int64(RBF), gamma, np.int64(0), 0.0)
-    lost = np.zeros((stop - start, len(weights)), np.bool_)
-    for first in range(source.n_classes):
-        for second in range(first + 1, source.n_classes):
-            block = new_block(source, first, second, formula)
-            state = new_state(block)
-            for draw in range(start, stop):
-                for t, row in enumerate(block.rows):
-                    state.bound[t] = cost * counts[draw, row] * weights[row]
-                bias = solve(
-                    source, block, formula, state, SEARCH_TOLERANCE, STEPS_PER_ROW * len(block.rows)
-                )[0]
-                for t, row in enumerate(block.rows):
-                    lost[draw - start, row] |= (block.sign[t] - state.residual[t] + bias > 0) != (
-                        block.sign[t] > 0
-                    )
-    for draw in range(start, stop):
-        wrong, total = 0.0, 0.0
-        for row in range(len(weights)):
-            if counts[draw, row] == 0:
-                wrong += weights[row] * lost[draw - start, row]
-                total += weights[row]
-        race.errors[point, draw] = wrong / total if total > 0 else 0.0
-    race.n_done[point] = stop
 
+    def __init__(
+        self,
+        distances: list[np.ndarray],
+        codes: np.ndarray,
+        n_classes: int,
+        weights: np.ndarray,
+        counts: np.ndarray,
+        is_racing: bool = True,
+    ) -> None:
+        self.distances, self.codes, self.is_racing = distances, codes, is_racing
+        self.in_bag = counts * weights
+        out_of_bag = (counts == 0) * weights
+        self.shares = out_of_bag / np.maximum(out_of_bag.sum(axis=1, keepdims=True), 1e-300)
+        self.errors: dict[Point, list[float]] = defaultdict(list)
+        self._steps: dict[Point, int] = defaultdict(int)
+        self._machines = np.empty((len(codes), n_classes)), np.empty((n_classes, n_classes))
 
-@kernel
-def mean_error(race: Race, point: int) -> float:
-    total = 0.0
-    for draw in range(race.n_done[point]):
-        total += race.errors[point, draw]
-    return total / race.n_done[point]
+    def margins(self, point: Point, start: int, stop: int) -> np.ndarray:
+        """(resamples, rows): above 0 if a row's class wins all of its own duels, which needs no other pair."""
+        gamma, cost = gamma_and_cost(point)
+        margins = np.full((stop - start, len(self.codes)), 1e30)
+        step, firsts = stop - start if len(self.distances) == 1 else 1, (0, len(self._machines[1]))
+        for first in range(start, stop, step):
+            check_stop()
+            self._steps[point] += fit_pairs(
+                self.distances[first % len(self.distances)],
+                True,
+                self.codes,
+                (RBF, gamma, 0, 0.0),
+                cost,
+                self.in_bag[first : first + step],
+                SEARCH_TOLERANCE,
+                -STEPS_PER_ROW,
+                CACHE_BYTES,
+                firsts,
+                *self._machines,
+                margins[first - start :],
+            )[0]
+        return margins
 
+    def run(self, point: Point, stop: int) -> list[float]:
+        """The point's errors on at least `stop` resamples."""
+        errors = self.errors[point]
+        if (start := len(errors)) < stop:
+            errors += np.vecdot(self.margins(point, start, stop) <= 0, self.shares[start:stop]).tolist()
+        return errors
 
-@kernel
-def noise_level(race: Race, point: int) -> float:
-    """A difference in error too small to matter: a fraction of what other rows would change anyway."""
-    error, n_rows = mean_error(race, point), len(race.weights)
-    return NOISE_SHARE * np.sqrt((error * (1 - error) + 1 / n_rows) / n_rows)
+    def mean_error(self, point: Point) -> float:
+        return sum(self.errors[point]) / len(self.errors[point])
 
+    def noise_level(self, point: Point) -> float:
+        """A difference in error too small to matter: a fraction of what other rows would change anyway."""
+        error, n_rows = self.mean_error(point), len(self.codes)
+        return NOISE_SHARE * sqrt((error * (1 - error) + 1 / n_rows) / n_rows)
 
-@kernel
-def advantage(race: Race, point: int, rival: int) -> float:
-    """How much lower `point`'s error is than `rival`'s, on the same bootstraps.
+    def _work(self, point: Point) -> float:
+        """log2 of the steps per row of a pair, where there is more than one."""
+        n_pair_rows = len(self.codes) * (len(self._machines[1]) - 1)
+        return log2(max(self._steps[point] / len(self.errors[point]) / n_pair_rows, 1))
 
-    Bootstraps are added until the sign is clear, or the difference is clearly within the noise.
-    """
-    ceiling = len(race.counts)
-    n = min(FIRST_BATCH, ceiling) if race.is_racing else ceiling
-    while True:
-        run_bootstraps(race, point, n)
-        run_bootstraps(race, rival, n)
-        n = min(race.n_done[point], race.n_done[rival])
-        total, squares = 0.0, 0.0
-        for draw in range(n):
-            difference = race.errors[rival, draw] - race.errors[point, draw]
-            total += difference
-            squares += difference * difference
-        mean = total / n
-        if n == ceiling:
-            return mean
-        doubt = CONFIDENCE * np.sqrt(max(squares / n - mean * mean, 0.0) / (n - 1))
-        # Deciding now is safe if being wrong about the sign would cost less than the noise.
-        if doubt - abs(mean) < noise_level(race, rival):
-            return mean
-        n = min(2 * n, ceiling)
+    def advantage(self, point: Point, rival: Point) -> float:
+        """How much lower `point`'s error is than `rival`'s on the same resamples, less the price of its work.
+
+        Resamples are added until the sign is clear, or the difference is clearly within the noise.
+        """
+        ceiling = len(self.in_bag)
+        n = min(FIRST_BATCH, ceiling) if self.is_racing else ceiling
+        while True:
+            gains = [theirs - own for own, theirs in zip(self.run(point, n), self.run(rival, n))]  # noqa: B905
+            n, noise = len(gains), self.noise_level(rival)
+            mean = sum(gains) / n
+            advantage = mean - PRICE_OF_WORK * noise * (self._work(point) - self._work(rival))
+            if n == ceiling:
+                return advantage
+            doubt = CONFIDENCE * sqrt(sum([(gain - mean) ** 2 for gain in gains]) / n / (n - 1))
+            # Deciding now is safe if being wrong about the sign would cost less than the noise.
+            if doubt - abs(advantage) < noise:
+                return advantage
+            n = min(2 * n, ceiling)

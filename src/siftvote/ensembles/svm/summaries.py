@@ -7,11 +7,11 @@ import pandas as pd
 
 from siftvote.core.tallies import confusion_counts, confusion_table, hardest_table
 from siftvote.ensembles.svm.member import Member
-from siftvote.ensembles.svm.voting import Poll
+from siftvote.ensembles.svm.voting import VoteCount
 
 _MEMBER_COLUMNS = [
     "test_accuracy", "train_accuracy", "gamma", "cost", "bootstrap_error", "n_points", "n_bootstraps",
-    "seconds",
+    "seconds", "transform", "weighting",
 ]  # fmt: skip
 
 
@@ -40,22 +40,25 @@ class HeldOutSummaries:
     cost_ = _per_member("cost", "Each member's tuned C.")
     member_seconds_ = _per_member("seconds", "Each member's run time.")
 
-    def held_out_poll(self) -> Poll:
+    def held_out_votes(self) -> VoteCount:
         """The vote on each training row among the members that held it out."""
-        poll = Poll.empty(len(self.codes_), len(self.classes_))
+        count = VoteCount.empty(len(self.codes_), len(self.classes_))
         for member in self.members_:
-            poll.add(member.held_out, member.predicted, member.margins)
-        return poll
+            count.add(member.held_out, member.predicted, member.margins)
+        return count
 
     @property
     def vote_accuracy_(self) -> float:
         """The accuracy of the vote, each row judged only by members that held it out."""
-        poll = self.held_out_poll()
-        return float(np.average(poll.winners == self.codes_, weights=self.row_weights_ * (poll.n_voters > 0)))
+        count = self.held_out_votes()
+        return float(np.average(count.winners == self.codes_, weights=self.row_weights_ * (count.n_voters > 0)))
 
     def member_table(self) -> pd.DataFrame:
-        """One row per member. `n_bootstraps` sums over the `n_points` that its simplex tried."""
-        table = pd.DataFrame([vars(member) for member in self.members_], columns=_MEMBER_COLUMNS)
+        """One row per member, with the `transform` and `weighting` of columns that it chose.
+
+        `n_bootstraps` sums over the `n_points` that its simplex tried.
+        """
+        table = pd.DataFrame({name: [getattr(one, name) for one in self.members_] for name in _MEMBER_COLUMNS})
         return table.rename_axis("member")
 
     def member_predictions(self, member: int) -> pd.DataFrame:

@@ -6,18 +6,26 @@ import numpy as np
 from scipy.special import softmax
 
 from siftvote.core.calibration import calibrate
-from siftvote.ensembles.svm.member import MARGIN_CAP
+from siftvote.learners.svm.machines import Machines
+
+MARGIN_CAP = 2.0
+
+
+def judge(machines: Machines, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A member's class for each row, and its margins, capped so that no one member can outshout the rest."""
+    votes, margins = machines.tally(base)
+    return votes.argmax(axis=1), margins.clip(-MARGIN_CAP, MARGIN_CAP)
 
 
 @dataclass(eq=False)
-class Poll:
+class VoteCount:
     """Votes and summed margins, each (rows, classes)."""
 
     votes: np.ndarray
     margins: np.ndarray
 
     @classmethod
-    def empty(cls, n_rows: int, n_classes: int) -> "Poll":
+    def empty(cls, n_rows: int, n_classes: int) -> "VoteCount":
         return cls(np.zeros((n_rows, n_classes)), np.zeros((n_rows, n_classes)))
 
     def add(self, rows: np.ndarray, predicted: np.ndarray, margins: np.ndarray) -> None:

@@ -12,40 +12,13 @@ from siftvote.core.jit import FAST_MATH, kernel
 from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
 from siftvote.learners.svm.kernels import Formula, Kernel, apply_formula
-from siftvote.learners.svm.pairs import CACHE_BYTES, Source, new_block
-from siftvote.learners.svm.smo import new_state, solve
+from siftvote.learners.svm.pairs import CACHE_BYTES
+from siftvote.learners.svm.smo import fit_pairs
 
 MAX_STEPS = 10_000_000
 # A larger fit pauses for an interrupt after each class.
 _ROWS_IN_ONE_CALL = 500
 _CHUNK_CELLS = 2**21
-
-
-@kernel
-def _fit_against_later_classes(
-    source_fields: tuple,
-    formula: Formula,
-    bounds: np.ndarray,
-    tolerance: float,
-    max_steps: int,
-    firsts: tuple[int, int],
-    coefficients: np.ndarray,
-    bias: np.ndarray,
-) -> tuple[bool, bool]:
-    """Fit the classes in the range `firsts`. Returns whether all converged, and whether all are finite."""
-    source, all_converged, total = Source(*source_fields), True, 0.0
-    for first in range(firsts[0], firsts[1]):
-        for second in range(first + 1, source.n_classes):
-            block = new_block(source, first, second, formula)
-            state = new_state(block)
-            for t, row in enumerate(block.rows):
-                state.bound[t] = bounds[row]
-            bias[first, second], converged = solve(source, block, formula, state, tolerance, max_steps)
-            all_converged &= converged
-            total += bias[first, second]
-            for t, row in enumerate(block.rows):
-                coefficients[row, second if block.sign[t] > 0 else first] = state.coefficient[t]
-    return all_converged, np.isfinite(total)
 
 
 @kernel(fastmath=FAST_MATH)
@@ -145,24 +118,24 @@ def fit_machines(
 ) -> Machines:
     """Fit every pair. A row's bound is C times its weight.
 
-    `values` is `kernel.base(rows)`, or the rows themselves if `is_base` is False.
+    `values` is `kernel.base(rows)`, or the rows themselves if `is_base` is False. In single precision
+    the fit is about twice as fast, and good for a tolerance down to 0.001.
     """
     codes = np.ascontiguousarray(codes, dtype=np.int64)
-    source = (np.require(values, np.float64, ["C", "W"]), is_base, codes, int(n_classes), cache_bytes)
-    bounds = np.ascontiguousarray(bounds, dtype=np.float64)
+    values = np.require(values, np.float32 if values.dtype == np.float32 else np.float64, ["C", "W"])
+    weights = np.array(bounds, dtype=np.float64, ndmin=2)
     coefficients, bias = np.zeros((len(codes), n_classes)), np.zeros((n_classes, n_classes))
     converged, step = True, n_classes if len(codes) <= _ROWS_IN_ONE_CALL else 1
-    problem = (source, kernel.formula, bounds, float(tolerance), max_steps or MAX_STEPS)
+    problem = (values, bool(is_base), codes, kernel.formula, 1.0, weights)
+    limits = (float(tolerance), max_steps or MAX_STEPS, cache_bytes)
     for first in range(0, n_classes - 1, step):
         check_stop()
-        did_converge, is_finite = _fit_against_later_classes(
-            *problem, (first, first + step), coefficients, bias
-        )
-        if not is_finite:
+        outputs = (coefficients, bias, np.zeros_like(weights))
+        converged &= fit_pairs(*problem, *limits, (first, first + int(step)), *outputs)[1]
+        if not np.isfinite(bias.sum()):
             raise SiftvoteError(
                 "The SVM's kernel overflowed. Scale the columns, or lower gamma or the degree."
             )
-        converged &= did_converge
     if not converged and max_steps is None:
         message = f"The SVM stopped after {MAX_STEPS:,} steps. Scale the columns or lower C."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)

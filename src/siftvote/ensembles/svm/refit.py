@@ -1,0 +1,68 @@
+"""Fitting the members again on all rows, for prediction."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from siftvote.core.parallel import parallel_map
+from siftvote.core.seeds import stream
+from siftvote.ensembles.svm.member import GIVEN, Member, most_rows
+from siftvote.ensembles.svm.representation import Representation
+from siftvote.ensembles.svm.training import REFITTING, PreparedRows, TrainingData
+from siftvote.learners.svm.machines import Machines
+
+# A task holds about this many rows' fits: on a small table, one fit takes less time than handing it out.
+_ROWS_PER_TASK = 3000
+
+
+class Refitted(NamedTuple):
+    steps: list[BaseEstimator]
+    support_rows: np.ndarray
+    machines: list[Machines]
+    representations: list[tuple[Representation, list[int]]] | None
+
+
+def _refit_some(
+    data: TrainingData, values: np.ndarray, members: list[Member], numbers: list[int]
+) -> tuple[Representation | None, list[Machines]]:
+    """Members that chose the same preparation share it. Gamma keeps its relative size."""
+    everything, first, representation = np.arange(len(values)), members[numbers[0]], None
+    if first.transform != GIVEN:
+        representation, values = data.represent(values, everything, first.transform, first.weighting)
+        values = representation.weigh(values)
+    prepared = PreparedRows(data, values, everything)
+    return representation, [
+        prepared.fit(one.relative_gamma, one.cost, most_rows(one.bootstrap_error, len(data.classes)), number)
+        for number, one in ((number, members[number]) for number in numbers)
+    ]
+
+
+def _tasks(members: list[Member], size: int) -> Iterator[list[int]]:
+    alike = defaultdict(list)
+    for number, member in enumerate(members):
+        alike[member.transform, member.weighting].append(number)
+    for numbers in alike.values():
+        yield from (numbers[start : start + size] for start in range(0, len(numbers), size))
+
+
+def refit(data: TrainingData, members: list[Member], n_jobs: int | None) -> Refitted:
+    """One run of the steps and one copy of the rows serve all members."""
+    steps, values = data.run_steps(np.arange(len(data.codes)), stream(data.seed, REFITTING))
+    # Every task prepares the rows again, which on a wide table costs more than many fits.
+    tasks = list(_tasks(members, 1 + _ROWS_PER_TASK // len(values) + values.shape[1] // 50))
+    done = list(parallel_map(_refit_some, tasks, data, values, members, n_jobs=n_jobs, label="Final fits"))
+    in_task_order = list(chain.from_iterable(machines for _, machines in done))
+    machines = [in_task_order[place] for place in np.argsort(np.concatenate(tasks))]
+    used = np.unique(np.concatenate([one.support for one in machines]))
+    for one in machines:
+        one.support = np.searchsorted(used, one.support)
+    chosen: dict[tuple[str, str], tuple[Representation, list[int]]] = {}
+    for numbers, (representation, _) in zip(tasks, done, strict=True):
+        if representation is not None:
+            key = members[numbers[0]].transform, members[numbers[0]].weighting
+            chosen.setdefault(key, (representation, []))[1].extend(numbers)
+    return Refitted(steps, values[used], machines, list(chosen.values()) or None)

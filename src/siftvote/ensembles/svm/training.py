@@ -1,0 +1,119 @@
+"""What all members share: the labelled rows and their splits, and how an SVM is fitted on some of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from siftvote.core.resampling import Resampler
+from siftvote.core.seeds import stream
+from siftvote.data.schema import NOMINAL
+from siftvote.data.table import Table
+from siftvote.ensembles.svm.distances import distances_within, in_units, typical_distance
+from siftvote.ensembles.svm.representation import Representation
+from siftvote.learners.svm.kernels import Kernel
+from siftvote.learners.svm.machines import Machines, fit_machines
+from siftvote.preprocessing.steps import fit_steps
+
+N_FOLDS = 3
+TOLERANCE = 0.01
+STEPS_PER_ROW = 100
+HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING = range(5)
+# With more rows, or few columns and many rows, kernel values are computed from the rows as they are needed.
+_MATRIX_ROWS = 6000
+_MATRIX_ROWS_PER_COLUMN = 40
+
+
+@dataclass(eq=False)
+class TrainingData:
+    table: Table
+    codes: np.ndarray
+    classes: np.ndarray
+    weights: np.ndarray  # Row weights times class weights, with mean 1.
+    steps: list[BaseEstimator]
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.resampler = Resampler(self.codes, self.table.roles.subject)
+        self.n_numbers = int(np.count_nonzero(self.table.schema.kinds != NOMINAL))
+        self._folds: dict[int, np.ndarray] = {}
+
+    def split(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """A member's training and held-out rows. Members take the folds of one split in turn."""
+        repeat, fold = divmod(number, N_FOLDS)
+        if repeat not in self._folds:
+            self._folds[repeat] = self.resampler.folds(N_FOLDS, stream(self.seed, HOLD_OUTS, repeat))
+        return np.flatnonzero(self._folds[repeat] != fold), np.flatnonzero(self._folds[repeat] == fold)
+
+    def run_steps(self, train: np.ndarray, rng: np.random.Generator) -> tuple[list[BaseEstimator], np.ndarray]:
+        """The steps as fitted on `train`, and all rows after them."""
+        steps, table = fit_steps(self.steps, self.table, train, self.classes[self.codes[train]], rng)
+        return steps, table.values
+
+    def represent(
+        self, values: np.ndarray, train: np.ndarray, transform: str, weighting: str
+    ) -> tuple[Representation, np.ndarray]:
+        """A preparation as fitted on `train`, and all rows after its transform but before its weighting."""
+        found, rows = Representation.learn(transform, values, self.n_numbers, train)
+        return found.weighted(weighting, rows[train], self.codes[train], self.weights[train]), rows
+
+    def thinned(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """About `most` of the rows, and their weights. Rare classes keep more rows, but no more weight."""
+        if len(rows) <= most:
+            return rows, self.weights[rows]
+        codes, n_classes = self.codes[rows], len(self.classes)
+        kept = Resampler(codes).thinned(most, rng, least=max(10, most // (8 * n_classes)))
+        repeats = np.bincount(codes)[codes[kept]] / np.bincount(codes[kept])[codes[kept]]
+        return rows[kept], self.weights[rows[kept]] * repeats / repeats.mean()
+
+
+@dataclass(eq=False)
+class PreparedRows:
+    """All rows under one preparation, which was learnt from the rows `train`."""
+
+    data: TrainingData
+    rows: np.ndarray
+    train: np.ndarray
+
+    def __post_init__(self) -> None:
+        n_rows, n_columns = self.rows.shape
+        self.distances: np.ndarray | None = None
+        if n_rows <= min(_MATRIX_ROWS, 1000 + _MATRIX_ROWS_PER_COLUMN * n_columns):
+            self.distances = distances_within(self.rows)
+        self.typical = typical_distance(self._between(self.train[:: 1 + len(self.train) // 500]))
+
+    def _between(self, rows: np.ndarray) -> np.ndarray:
+        if self.distances is None:
+            return distances_within(self.rows[rows])
+        return self.distances.take(rows, axis=0).take(rows, axis=1)
+
+    def relative_distances(self, rows: np.ndarray) -> np.ndarray:
+        return in_units(self._between(rows), self.typical)
+
+    @cached_property
+    def _for_solver(self) -> np.ndarray:
+        if self.distances is None:
+            return (self.rows / np.sqrt(self.typical)).clip(-1e12, 1e12).astype(np.float32)
+        return in_units(self.distances, self.typical)
+
+    def fit(self, relative_gamma: float, cost: float, most_rows: int, number: int) -> Machines:
+        """Member `number`'s SVM on the training rows, or on a sample of `most_rows` of them."""
+        data, used, weights = self.data, self.train, self.data.weights[self.train]
+        if len(used) > most_rows:
+            used, weights = data.thinned(used, most_rows, stream(data.seed, THINNING, number))
+        # A row of class -1 is in no machine.
+        codes, bounds = np.full(len(self.rows), -1), np.zeros(len(self.rows))
+        codes[used], bounds[used] = data.codes[used], cost * weights
+        machines = fit_machines(
+            self._for_solver,
+            codes,
+            len(data.classes),
+            bounds,
+            Kernel("rbf", relative_gamma),
+            is_base=self.distances is not None,
+            tolerance=TOLERANCE,
+            max_steps=100_000 + STEPS_PER_ROW * len(used),
+        )
+        machines.kernel = Kernel("rbf", relative_gamma / self.typical)
+        return machines
