@@ -1,5 +1,6 @@
-"""The default ensemble against careful peers: `python benchmarks/svm_field.py [development|reserved] [MODEL...]`.
+"""The default ensemble against careful peers.
 
+Run `python benchmarks/svm_field.py [development|reserved] [MODEL...]`.
 The recipe was designed on the development tables alone. Every model sees the same outer folds.
 """
 

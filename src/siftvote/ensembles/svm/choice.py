@@ -15,7 +15,7 @@ from siftvote.ensembles.svm.representation import (
 )
 
 N_INNER_FOLDS = 4
-# A soft, nearly linear machine and a firm, local one. Spectra add a hard one, which reaches their faint bands.
+# A soft, nearly linear machine and a firm, local one. Spectra add a hard one, for their faint bands.
 PROBES = [(-5.0, 0.0), (-1.0, 2.5)]
 SPECTRAL_PROBE = (-7.0, 10.0)
 _SHARPNESSES = np.array([0.2, 0.5, 1.0, 2.0, 4.0])[:, None]
@@ -39,7 +39,10 @@ class InnerFolds:
         by_fold = relevance(rows, self.codes, self.counts * self.weights) if any(powers) else []
         return [
             Trials(
-                [relative_distances(one) for one in ((rows * w**power for w in by_fold) if power else [rows])],
+                [
+                    relative_distances(one)
+                    for one in ((rows * w**power for w in by_fold) if power else [rows])
+                ],
                 self.codes,
                 self.n_classes,
                 self.weights,
@@ -49,7 +52,7 @@ class InnerFolds:
         ]
 
     def loss(self, trials: Trials, probes: list[tuple[float, float]]) -> float:
-        """The best probe's held-out log loss, at the sharpness that suits it. It is steadier than the error."""
+        """The best probe's held-out log loss at its best sharpness, which varies less than the error."""
         shares, losses = self.weights / max(self.weights.sum(), 1e-300), []
         for probe in probes:
             margins = trials.margins(probe, 0, len(self.counts)).T[~self.counts.T].clip(-3, 3)

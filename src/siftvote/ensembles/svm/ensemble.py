@@ -13,7 +13,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
-from siftvote.core.labels import ClassWeight, balanced, encode_labels, with_class_weights
+from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import one_blas_thread, parallel_map
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
@@ -42,6 +42,8 @@ CLASSYFIRE_ROWS = 2000
 # With more rows per column than this, a table is taken for a survey, whose class sizes mean something.
 STUDY_ROWS_PER_COLUMN = 10
 SURVEY_BALANCE = 0.0
+# Just short of 1, so that the larger class wins where the columns say nothing.
+FULL_BALANCE = 0.999
 MAX_ROWS = 200_000
 MAX_CLASSES = 200
 
@@ -161,7 +163,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         return self
 
     def held_out_models(self, rows: Rows) -> Callable[[int], HeldOutModel]:
-        """A function from a member's number to its SVM without its held-out rows. `rows` are those of `fit`."""
+        """From a member's number to its SVM without its held-out rows. `rows` are those of `fit`."""
         data = self._training_data(self._read_table(rows))
         return lambda number: held_out_model(data, self.members_[number], number)
 
@@ -177,11 +179,13 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self.class_weights_ = self._class_weights(table)
         n_members, n_bootstraps = self._sizes(table)
         data = self._training_data(table)
-        search = Search(self._chooses_preparation, n_bootstraps, bool(self.racing), self.class_weights_ is not None)
+        search = Search(
+            self._chooses_preparation, n_bootstraps, bool(self.racing), self.class_weights_ is not None
+        )
         self.members_ = list(
             parallel_map(build_member, range(n_members), data, search, n_jobs=self.n_jobs, label="Members")
         )
-        self.sharpness_ = self.held_out_votes().calibrate(data.codes, data.weights)
+        self.sharpness_ = self.held_out_votes().calibrate(self.codes_, self._weights())
         self.size_note_ = None
         if self.n_members == "auto" and n_members < FULL_SIZE:
             self.size_note_ = (
@@ -195,30 +199,43 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         by_rows = (SMALL_ROWS if self._chooses_preparation else CLASSYFIRE_ROWS) / len(table)
         by_cells = SMALL_CELLS / table.values.size if self._chooses_preparation else 1
         share = min(by_rows**1.5, by_cells)
-        members = FULL_SIZE if share >= 1 else max(FEWEST_MEMBERS, int(FULL_SIZE * share) // N_FOLDS * N_FOLDS)
+        members = (
+            FULL_SIZE if share >= 1 else max(FEWEST_MEMBERS, int(FULL_SIZE * share) // N_FOLDS * N_FOLDS)
+        )
         bootstraps = int(np.clip(FULL_SIZE * by_rows**2, 8, FULL_SIZE))
         return (
             members if self.n_members == "auto" else check_count("n_members", self.n_members),
             bootstraps if self.n_bootstraps == "auto" else check_count("n_bootstraps", self.n_bootstraps),
         )
 
+    def _balance(self, table: Table) -> float:
+        if not isinstance(self.class_weight, str):
+            return 0.0
+        check_choice("class weight", self.class_weight, ["auto", "balanced"])
+        if self.class_weight == "balanced":
+            return FULL_BALANCE
+        if isinstance(self.preprocess, str) and self.preprocess == "standard":
+            return 0.0
+        return SURVEY_BALANCE if len(table) > STUDY_ROWS_PER_COLUMN * table.shape[1] else FULL_BALANCE
+
     def _class_weights(self, table: Table) -> np.ndarray | None:
-        sizes, given = np.bincount(self.codes_, self.row_weights_), self.class_weight
-        everyone = np.arange(len(sizes))
-        if isinstance(given, str):
-            check_choice("class weight", given, ["auto", "balanced"])
-            if given == "auto" and isinstance(self.preprocess, str) and self.preprocess == "standard":
-                return None
-            is_survey = given == "auto" and len(table) > STUDY_ROWS_PER_COLUMN * table.shape[1]
-            weights = balanced(sizes, everyone, SURVEY_BALANCE if is_survey else 1.0) / np.where(sizes > 0, sizes, 1)
+        sizes = np.bincount(self.codes_, self.row_weights_)
+        if isinstance(self.class_weight, str):
+            weights = (sizes[sizes > 0].mean() / np.where(sizes > 0, sizes, np.inf)) ** self._balance(table)
         else:
-            weights = with_class_weights(np.ones(len(sizes)), given, self.classes_, everyone)
+            ones = np.ones(len(sizes))
+            weights = with_class_weights(ones, self.class_weight, self.classes_, np.arange(len(sizes)))
         return weights if np.ptp(weights[sizes > 0]) > 0 else None
 
+    def _weights(self) -> np.ndarray:
+        return self.row_weights_ * (1 if self.class_weights_ is None else self.class_weights_[self.codes_])
+
     def _training_data(self, table: Table) -> TrainingData:
-        weights = self.row_weights_ * (1 if self.class_weights_ is None else self.class_weights_[self.codes_])
+        balance = self._balance(table)
+        weights = self.row_weights_ if balance else self._weights()
         steps = [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)
-        return TrainingData(table, self.codes_, self.classes_, weights / weights.mean(), steps, self.seed_)
+        weights = weights / weights.mean()
+        return TrainingData(table, self.codes_, self.classes_, weights, balance, steps, self.seed_)
 
     def _check_sizes(self, subjects: np.ndarray | None) -> None:
         n_rows, n_classes = len(self.codes_), len(self.classes_)
@@ -289,5 +306,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         return (
             f"{words}. Each member chose its preparation by inner folds of its own training samples: "
             + ", ".join(f"{n} took {TRANSFORMS[name].words}" for name, n in chosen)
-            + (f"; {n_weighted} weighted the features by how well each separates the classes" * (n_weighted > 0))
+            + (
+                f"; {n_weighted} weighted the features by how well each separates the classes"
+                * (n_weighted > 0)
+            )
         )

@@ -60,7 +60,7 @@ class Member:
 
 
 def most_rows(error: float, n_classes: int) -> int:
-    """The most rows that one SVM is fitted on. On noisy rows, a vote of samples is as good and far quicker."""
+    """The most rows that one SVM is fitted on. On noisy rows, a vote of samples does as well, sooner."""
     return isqrt(int(MAX_WORK * (n_classes - 1) / max(error, 0.02)))
 
 
@@ -75,7 +75,7 @@ class HeldOutModel:
     machines: Machines
 
     def judge(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's class code, and its margin for each class. A column may be blank only if it had blanks."""
+        """Each row's class code and margins. A column may be blank only if it had blanks in the fit."""
         for step in self.steps:
             table = transform_nested(step, table)
         rows = table.values if self.representation is None else self.representation.apply(table.values)
@@ -106,7 +106,9 @@ def held_out_model(data: TrainingData, member: Member, number: int) -> HeldOutMo
     return HeldOutModel(test, steps, representation, _take_support(machines, rows), machines)
 
 
-def _inner_folds(data: TrainingData, rows: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> InnerFolds:
+def _inner_folds(
+    data: TrainingData, rows: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+) -> InnerFolds:
     folds = Resampler(data.codes[rows], data.resampler.subject_of_row[rows]).folds(N_INNER_FOLDS, rng)
     return InnerFolds(data.codes[rows], len(data.classes), weights, folds)
 

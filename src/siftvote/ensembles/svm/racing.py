@@ -19,7 +19,7 @@ STEPS_PER_ROW = 20
 FIRST_BATCH = 4
 CONFIDENCE = 1.5
 NOISE_SHARE = 0.4
-# In noise levels, for each doubling of the solver's steps. Of two equal points, the slow one has the larger C.
+# In noise levels, for each doubling of the solver's steps. It keeps C down where the error is flat.
 PRICE_OF_WORK = 0.3
 
 Point = tuple[float, float]
@@ -47,7 +47,11 @@ class Trials:
         is_racing: bool = True,
     ) -> None:
         self.distances, self.codes, self.is_racing = distances, codes, is_racing
-        self.in_bag = counts * weights
+        # A soft margin gives everything to the heavier class, so each resample keeps the classes' totals.
+        by_class = (codes[:, None] == np.arange(n_classes)) * weights[:, None]
+        drawn = np.maximum(counts @ by_class, 1e-300)
+        kept = by_class.sum(axis=0) * (drawn.sum(axis=1, keepdims=True) / max(weights.sum(), 1e-300)) / drawn
+        self.in_bag = counts * weights * kept.take(codes, axis=1)
         out_of_bag = (counts == 0) * weights
         self.shares = out_of_bag / np.maximum(out_of_bag.sum(axis=1, keepdims=True), 1e-300)
         self.errors: dict[Point, list[float]] = defaultdict(list)
@@ -55,7 +59,7 @@ class Trials:
         self._machines = np.empty((len(codes), n_classes)), np.empty((n_classes, n_classes))
 
     def margins(self, point: Point, start: int, stop: int) -> np.ndarray:
-        """(resamples, rows): above 0 if a row's class wins all of its own duels, which needs no other pair."""
+        """(resamples, rows): above 0 if a row's class wins all of its own duels."""
         gamma, cost = gamma_and_cost(point)
         margins = np.full((stop - start, len(self.codes)), 1e30)
         step, firsts = stop - start if len(self.distances) == 1 else 1, (0, len(self._machines[1]))

@@ -107,7 +107,9 @@ class Representation:
         found.scaling = learn_scaling(numbers, "unit", train)
         return found, found._scaled(numbers, values)
 
-    def weighted(self, weighting: str, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> "Representation":
+    def weighted(
+        self, weighting: str, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray
+    ) -> "Representation":
         """With column weights learnt from transformed training `rows`."""
         if not WEIGHTINGS[weighting]:
             return self

@@ -51,14 +51,18 @@ class HeldOutSummaries:
     def vote_accuracy_(self) -> float:
         """The accuracy of the vote, each row judged only by members that held it out."""
         count = self.held_out_votes()
-        return float(np.average(count.winners == self.codes_, weights=self.row_weights_ * (count.n_voters > 0)))
+        return float(
+            np.average(count.winners == self.codes_, weights=self.row_weights_ * (count.n_voters > 0))
+        )
 
     def member_table(self) -> pd.DataFrame:
         """One row per member, with the `transform` and `weighting` of columns that it chose.
 
         `n_bootstraps` sums over the `n_points` that its simplex tried.
         """
-        table = pd.DataFrame({name: [getattr(one, name) for one in self.members_] for name in _MEMBER_COLUMNS})
+        table = pd.DataFrame(
+            {name: [getattr(one, name) for one in self.members_] for name in _MEMBER_COLUMNS}
+        )
         return table.rename_axis("member")
 
     def member_predictions(self, member: int) -> pd.DataFrame:

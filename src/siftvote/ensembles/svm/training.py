@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from siftvote.core.labels import balanced
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.data.schema import NOMINAL
@@ -30,7 +31,8 @@ class TrainingData:
     table: Table
     codes: np.ndarray
     classes: np.ndarray
-    weights: np.ndarray  # Row weights times class weights, with mean 1.
+    weights: np.ndarray  # Row weights times any class weights that were given by class, with mean 1.
+    balance: float  # From 0 to 1: how far each training part's classes are made to count equally.
     steps: list[BaseEstimator]
     seed: int
 
@@ -46,7 +48,9 @@ class TrainingData:
             self._folds[repeat] = self.resampler.folds(N_FOLDS, stream(self.seed, HOLD_OUTS, repeat))
         return np.flatnonzero(self._folds[repeat] != fold), np.flatnonzero(self._folds[repeat] == fold)
 
-    def run_steps(self, train: np.ndarray, rng: np.random.Generator) -> tuple[list[BaseEstimator], np.ndarray]:
+    def run_steps(
+        self, train: np.ndarray, rng: np.random.Generator
+    ) -> tuple[list[BaseEstimator], np.ndarray]:
         """The steps as fitted on `train`, and all rows after them."""
         steps, table = fit_steps(self.steps, self.table, train, self.classes[self.codes[train]], rng)
         return steps, table.values
@@ -60,12 +64,14 @@ class TrainingData:
 
     def thinned(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """About `most` of the rows, and their weights. Rare classes keep more rows, but no more weight."""
+        codes, weights, n_classes = self.codes[rows], self.weights[rows], len(self.classes)
+        if self.balance and weights.any():
+            weights = balanced(weights, codes, self.balance)
         if len(rows) <= most:
-            return rows, self.weights[rows]
-        codes, n_classes = self.codes[rows], len(self.classes)
+            return rows, weights
         kept = Resampler(codes).thinned(most, rng, least=max(10, most // (8 * n_classes)))
         repeats = np.bincount(codes)[codes[kept]] / np.bincount(codes[kept])[codes[kept]]
-        return rows[kept], self.weights[rows[kept]] * repeats / repeats.mean()
+        return rows[kept], weights[kept] * repeats / repeats.mean()
 
 
 @dataclass(eq=False)
@@ -99,9 +105,8 @@ class PreparedRows:
 
     def fit(self, relative_gamma: float, cost: float, most_rows: int, number: int) -> Machines:
         """Member `number`'s SVM on the training rows, or on a sample of `most_rows` of them."""
-        data, used, weights = self.data, self.train, self.data.weights[self.train]
-        if len(used) > most_rows:
-            used, weights = data.thinned(used, most_rows, stream(data.seed, THINNING, number))
+        data = self.data
+        used, weights = data.thinned(self.train, most_rows, stream(data.seed, THINNING, number))
         # A row of class -1 is in no machine.
         codes, bounds = np.full(len(self.rows), -1), np.zeros(len(self.rows))
         codes[used], bounds[used] = data.codes[used], cost * weights
