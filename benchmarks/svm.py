@@ -18,9 +18,8 @@ from threadpoolctl import threadpool_limits
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.ensembles.svm.racing import Race, run_bootstraps
+from siftvote.ensembles.svm.racing import Trials
 from siftvote.learners.svm.kernels import squared_distances
-from siftvote.learners.svm.pairs import CACHE_BYTES, Source
 
 TABLES = ["colon", "leukemia", "srbct", "gastric_nmr", "olive_oil_ftir", "sonar", "ionosphere", "vehicle"]
 # The grid of LIBSVM's practical guide.
@@ -37,15 +36,10 @@ def with_means(rows, mean=np.mean):
 
 def our_errors(rows, codes, counts):
     """The peers' very fits on our solver, with no early stop of the search."""
-    widths, costs = np.array(POINTS, dtype=float).T
-    points = np.column_stack([widths, costs + np.log2(-np.expm1(-(2**widths)))])
     distances = (squared_distances(rows) / rows.shape[1]).astype(np.float32)
-    source = Source(distances, True, codes, int(codes.max()) + 1, CACHE_BYTES)
-    errors, done = np.zeros((len(points), len(counts))), np.zeros(len(points), dtype=np.int64)
-    race = Race(source, np.ascontiguousarray(counts), np.ones(len(rows)), points, errors, done, False)
-    for point in range(len(points)):
-        run_bootstraps(race, point, len(counts))
-    return errors.mean()
+    trials = Trials([distances], codes, int(codes.max()) + 1, np.ones(len(rows)), counts)
+    points = [(width, cost + np.log2(-np.expm1(-(2.0**width)))) for width, cost in POINTS]
+    return np.mean([trials.run(point, len(counts)) for point in points])
 
 
 def speed():

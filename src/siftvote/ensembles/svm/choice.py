@@ -36,7 +36,7 @@ class InnerFolds:
     def trials(self, rows: np.ndarray, weightings: list[str]) -> list[Trials]:
         """One for each weighting. A fold's column weights never see the rows that it holds out."""
         powers = [WEIGHTINGS[name] for name in weightings]
-        by_fold = relevance(rows, self.codes, self.counts * self.weights) if any(powers) else []
+        by_fold = relevance(rows, self.codes, self.counts * self.weights) if any(powers) else ()
         return [
             Trials(
                 [

@@ -47,7 +47,7 @@ def is_spectrum(numbers: np.ndarray) -> bool:
     pairs = numbers[:, np.concatenate([left, left + 1])]
     scaled = apply_scaling(pairs, *learn_scaling(pairs, "unit"))
     correlations = (scaled[:, : len(left)] * scaled[:, len(left) :]).mean(axis=0)
-    return 2 * np.count_nonzero(correlations > SPECTRUM_CORRELATION) > len(left)
+    return bool((correlations > SPECTRUM_CORRELATION).mean() > 0.5)
 
 
 def suitable_transforms(numbers: np.ndarray) -> list[str]:

@@ -5,15 +5,14 @@ Spectra, and overlapping classes under a wide kernel, have few free rows and a n
 
 import numpy as np
 
-from siftvote.core.jit import ORDERED_MATH, kernel
-from siftvote.learners.svm.pairs import INNER
+from siftvote.learners.svm.pairs import inner_kernel
 
 MAX_FREE_ROWS = 400
 # Times the kernel's size: above the rounding of single precision, so that the matrix has an inverse.
 _RIDGE = 2e-7
 
 
-@kernel(fastmath=ORDERED_MATH, **INNER)
+@inner_kernel
 def newton_moves(hessian: np.ndarray, residual: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Changes to the coefficients that sum to 0, stay within `low` and `high`, and lower the objective.
 

@@ -11,7 +11,7 @@ PADDING = 16
 CACHE_BYTES = 512 * 2**20
 BASE_BYTES = 512 * 2**20
 # For a kernel that only other kernels call. An entry from Python takes as long to compile as its body.
-INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner_kernel = kernel(fastmath=ORDERED_MATH, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class KernelBlock(NamedTuple):
@@ -62,7 +62,7 @@ def new_block(
     return KernelBlock(values, rows[:size], features, cache, slot_of_row, row_in_slot), diagonal
 
 
-@kernel(fastmath=ORDERED_MATH, **INNER)
+@inner_kernel
 def fill_row(block: KernelBlock, formula: Formula, i: int, pinned: int) -> int:
     """Compute row i into the oldest slot but the `pinned` one, and return that slot."""
     values, rows, features, cache, slot_of_row, row_in_slot = block

@@ -14,7 +14,7 @@ from siftvote.core.jit import ORDERED_MATH, kernel
 from siftvote.learners.svm.kernels import Formula
 from siftvote.learners.svm.lanes import ranked
 from siftvote.learners.svm.newton import MAX_FREE_ROWS, newton_moves
-from siftvote.learners.svm.pairs import INNER, KernelBlock, fill_row, new_block
+from siftvote.learners.svm.pairs import KernelBlock, fill_row, inner_kernel, new_block
 
 BARRED = 1e30
 MIN_CURVATURE = 1e-12
@@ -30,7 +30,7 @@ class State(NamedTuple):
     cannot_fall: np.ndarray
 
 
-@kernel(fastmath=ORDERED_MATH, **INNER)
+@inner_kernel
 def _newton_step(cache: np.ndarray, slot_of_row: np.ndarray, state: State) -> int:
     """Move the free rows whose kernel values are at hand. Returns how many then meet a bound."""
     floor, ceiling, coefficient, residual, cannot_rise, cannot_fall = state
