@@ -4,13 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import savgol_filter
+from scipy.stats import gmean, skew
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.utils import estimator_checks
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.data.table import as_table
+from siftvote.estimators.parts import model_sentences
+from siftvote.preprocessing.axis import stretches
+from siftvote.preprocessing.profile import Profile, column_shapes
 
 OPTIONS = [
     {},
@@ -18,6 +23,8 @@ OPTIONS = [
     {"impute": "half-minimum", "log": True, "normalize": "quotient"},
     {"normalize": "snv", "derivative": 1, "window": 3},
     {"normalize": "total", "max_missing": 0.5, "one_hot": False},
+    {"log": "auto", "rank": True, "covariates": ["noise"]},
+    {"baseline": "snip", "normalize": "msc", "zeros": "missing"},
 ]
 
 
@@ -83,3 +90,124 @@ def test_constant_columns_never_count():
 
 def test_contract():
     assert_contract(sv.Preparation())
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+        "check_set_output_transform_pandas",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_feature_names(check):
+    getattr(estimator_checks, check)("Preparation", sv.Preparation())
+
+
+def peaks(n_rows=60, n_columns=20):
+    """Skewed intensities in which whatever is below 1 was written as 0, and the last column mostly is."""
+    values = np.random.default_rng(0).lognormal(np.r_[[1.5] * (n_columns - 1), -1], 1, (n_rows, n_columns))
+    return pd.DataFrame(np.where(values < 1, 0, values)).add_prefix("peak ")
+
+
+def test_the_methods_text_has_what_happened_in_its_order():
+    X = peaks() + 1
+    text = model_sentences(sv.Preparation(max_missing=0.5, impute="knn", normalize="snv", log=True).fit(X))
+    assert text.index("log-transformed") < text.index("normal variate") < text.index("unit variance")
+    assert "missing" not in text
+    X.iloc[:40, 0] = X.iloc[:2, 1] = np.nan
+    text = model_sentences(sv.Preparation(max_missing=0.5).fit(X))
+    assert "dropped (1 of them)" in text
+    assert "median (2 cells)" in text
+
+
+def test_missing_value_options_reach_non_detects():
+    X = peaks().assign(smoker=np.arange(60) % 5 // 4)
+    np.testing.assert_array_equal(unscaled(X), X)
+    np.testing.assert_array_equal(unscaled(X, max_missing=0.5), X.drop(columns="peak 19"))
+    filled = X.mask(X == 0).fillna(X[X > 0].min() / 2).assign(smoker=X["smoker"])
+    np.testing.assert_array_equal(unscaled(X, impute="half-minimum"), filled)
+    np.testing.assert_array_equal(unscaled(X, impute="half-minimum", max_missing=0.5, zeros="values"), X)
+    answers = np.random.default_rng(0).poisson(0.7, (60, 20))
+    np.testing.assert_array_equal(unscaled(answers, impute="knn", max_missing=0.3), answers)
+
+
+def test_the_automatic_log_takes_only_skewed_amounts():
+    rng = np.random.default_rng(0)
+    amount = rng.lognormal(size=200)
+    X = np.c_[amount, amount.round(), amount - 1, rng.normal(50, 5, 200), amount > 3]
+    expected = np.c_[np.log10(amount), np.log10(amount.round() + 0.5), X[:, 2:]]
+    np.testing.assert_allclose(unscaled(X, log="auto"), expected)
+    assert np.isfinite(sv.Preparation(log="auto").fit(X).transform([[0, -4, 0, 0, 0]])).all()
+    np.testing.assert_allclose(column_shapes(X).skewness, skew(X))
+
+
+@pytest.mark.parametrize("log", [False, True, "auto"])
+def test_formulas_give_the_prepared_values(log):
+    X = pd.concat([mixed_table(60)[0], peaks(60, 2)], axis=1)
+    step = sv.Preparation(log=log).fit(X)
+    functions = {"log10": np.log10, "sqrt": np.sqrt, "max": np.maximum}
+    for formula, prepared in zip(step.formulas(), step.transform(X).T, strict=True):
+        x = X[formula.column]
+        if formula.category:
+            term = x.fillna("(blank)") == formula.category
+        else:
+            x = (x.cat.codes.mask(x.isna()) if formula.levels else x).fillna(formula.fill)
+            term = eval(formula.template.format(x="x").replace("^", "**"), functions | {"x": x})
+        np.testing.assert_allclose((term - formula.centre) * formula.factor, prepared, atol=1e-4)
+    assert sv.Preparation(normalize="total").fit(X).formulas([0]) == [None]
+
+
+def test_covariates_are_left_alone():
+    X = peaks().assign(age=np.geomspace(1, 90, 60))
+    step = sv.Preparation(normalize="total", log=True, rank=True, scale="none", covariates=["age"])
+    np.testing.assert_array_equal(step.fit_transform(X)[:, -1], X["age"])
+    np.testing.assert_array_equal(step.transform(X)[:, :-1], step.fit_transform(peaks()))
+
+
+def test_log_ratios_and_scatter():
+    counts = peaks().round().to_numpy()
+    ratios = np.log((counts + 0.5) / gmean(counts + 0.5, axis=1, keepdims=True))
+    np.testing.assert_allclose(unscaled(counts, normalize="clr"), ratios, atol=1e-12)
+    with pytest.raises(sv.SiftvoteError, match="negative"):
+        unscaled(counts - 1, normalize="clr")
+    lines = [np.polyfit(counts.mean(axis=0), row, 1) for row in counts]
+    expected = [(row - shift) / slope for row, (slope, shift) in zip(counts, lines, strict=True)]
+    np.testing.assert_allclose(unscaled(counts, normalize="msc"), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["{}", "X{}", "{} cm-1"])
+def test_a_derivative_stops_at_gaps(name):
+    axis = np.r_[1000:900:-2, 600:592:-2, 300:200:-2]
+    X = pd.DataFrame(np.outer([1, 2], axis), columns=[name.format(at) for at in axis]).assign(age=[30, 40])
+    derived = sv.Preparation(derivative=1, scale="none").fit_transform(X)
+    np.testing.assert_allclose(derived, np.c_[np.outer([-2, -4], np.ones(len(axis))), [30, 40]])
+
+
+def test_uneven_axes_and_plain_names_have_no_gaps():
+    for names in (np.linspace(50, 200, 300) ** 2, (np.arange(300) * 1.3).round(), ["a", "b", "c7", "d"]):
+        assert stretches(tuple(map(str, names))) == ((0, len(names)),)
+
+
+@pytest.mark.parametrize("method", ["arpls", "asls", "snip"])
+@pytest.mark.parametrize("n_points", [300, 3000])
+def test_baselines_go_and_peaks_stay(method, n_points):
+    x = np.linspace(0, 1, n_points)
+    bands = np.exp(-(((x - 0.3) / 0.01) ** 2)) + np.exp(-(((x - 0.7) / 0.01) ** 2))
+    X = bands + np.outer([1, 3], 2 + x + x**2 / 2) + np.random.default_rng(0).normal(0, 0.003, (2, n_points))
+    np.testing.assert_allclose(unscaled(X, baseline=method), [bands] * 2, atol=0.08)
+
+
+def test_profiles():
+    rng = np.random.default_rng(0)
+    tables = {
+        (True, False, False): peaks(),
+        (True, True, False): peaks().round(),
+        (False, False, True): rng.normal(size=(40, 5000)).cumsum(axis=1),
+        (False, False, False): pd.DataFrame({"word": ["a", "b"]}),
+    }
+    for expected, X in tables.items():
+        profile = Profile(as_table(X))
+        assert (profile.is_skewed, profile.is_counts, profile.is_spectrum) == expected

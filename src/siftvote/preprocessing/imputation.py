@@ -1,13 +1,20 @@
 """Filling blanks from what the training rows hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from siftvote.core.storable import storable
+from siftvote.core.text import count
+from siftvote.preprocessing.formula import Formula
 from siftvote.preprocessing.scaling import learn_scaling
+from siftvote.preprocessing.step import ColumnStep, Step, Training, take_columns
 
-IMPUTATIONS = ("median", "half-minimum", "knn")
+IMPUTATIONS = {
+    "median": "replaced by the feature's median",
+    "half-minimum": "replaced by half of the feature's minimum",
+    "knn": "imputed from the five nearest samples",
+}
 _NEIGHBOURS = 5
 
 
@@ -28,24 +35,58 @@ def _half_minima(values: np.ndarray) -> np.ndarray:
 
 @storable
 @dataclass(eq=False)
-class Imputer:
+class NonDetects(ColumnStep):
+    """Blanks the zeros that stand for "not detected", so that the imputer fills them."""
+
+    n_zeros: int
+
+    @classmethod
+    def learn(cls, training: Training) -> "NonDetects | None":
+        options, columns = training.options, training.non_detects
+        if not len(columns) or (options.impute is None and options.zeros == "auto"):
+            return None
+        training.may_be_blank = None
+        return cls(columns, int(np.count_nonzero(take_columns(training.values, columns) == 0)))
+
+    def change(self, values: np.ndarray) -> np.ndarray:
+        return np.where(values == 0, np.nan, values)
+
+    def extend_changed(self, formula: Formula, place: int) -> Formula:
+        return replace(formula, zero_is_blank=True)
+
+    def actions(self) -> list[str]:
+        return [f"zeros were taken as not detected, and so missing ({self.n_zeros:,} of them)"] * (
+            self.n_zeros > 0
+        )
+
+
+@storable
+@dataclass(eq=False)
+class Imputer(Step):
     fills: np.ndarray
     donors: np.ndarray | None = None
     unit: np.ndarray | None = None
+    method: str = "median"
+    n_filled: int = 0
 
     @classmethod
-    def learn(cls, values: np.ndarray, name: str, gappy: np.ndarray | None = None) -> "Imputer":
-        """`gappy` marks the only columns that will ever need filling, which saves sorting the rest."""
-        fills = np.zeros(values.shape[1])
-        wanted = slice(None) if gappy is None else gappy
-        if gappy is None or gappy.any():
-            fills[wanted] = (_half_minima if name == "half-minimum" else _medians)(values[:, wanted])
-        if name != "knn":
-            return cls(fills)
-        factor = learn_scaling(cls(fills).fill(values), "unit")[1]
-        return cls(fills, values.copy(), np.where(factor > 0, factor, 1))
+    def learn(cls, training: Training) -> "Imputer | None":
+        wanted, method = training.may_be_blank, training.options.impute or "median"
+        if wanted is not None and not wanted.any():
+            return None
+        values = training.values
+        fills, columns = np.zeros(values.shape[1]), slice(None) if wanted is None else wanted
+        fills[columns] = (_half_minima if method == "half-minimum" else _medians)(values[:, columns])
+        if method == "half-minimum":  # An age or a date has no detection limit.
+            others = np.setdiff1d(np.arange(len(fills)), training.measured, assume_unique=True)
+            fills[others] = _medians(values[:, others])
+        imputer = cls(fills, method=method, n_filled=int(np.count_nonzero(np.isnan(values))))
+        if method != "knn":
+            return imputer
+        factor = learn_scaling(imputer.apply(values), "unit")[1]
+        return replace(imputer, donors=values.copy(), unit=np.where(factor > 0, factor, 1))
 
-    def fill(self, values: np.ndarray) -> np.ndarray:
+    def apply(self, values: np.ndarray) -> np.ndarray:
         blank = np.isnan(values)
         if not blank.any():
             return values
@@ -56,3 +97,11 @@ class Imputer:
         neighbours = KNNImputer(n_neighbors=_NEIGHBOURS, keep_empty_features=True)
         estimates = neighbours.fit(self.donors * self.unit).transform(values * self.unit) / self.unit
         return np.where(blank, estimates, values)
+
+    def extend(self, formula: Formula, column: int) -> Formula:
+        return replace(formula, fill=float(self.fills[column])) if self.donors is None else formula
+
+    def actions(self) -> list[str]:
+        if not self.n_filled:
+            return []
+        return [f"missing values were {IMPUTATIONS[self.method]} ({count(self.n_filled, 'cell')})"]

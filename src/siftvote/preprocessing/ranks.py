@@ -1,8 +1,12 @@
 """Replacing values by their rank among the training rows, which tames outliers and skew."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from siftvote.core.jit import kernel
+from siftvote.core.storable import storable
+from siftvote.preprocessing.step import ColumnStep, Training, are_covariates, take_columns
 
 MAX_KNOTS = 64
 
@@ -31,3 +35,22 @@ def ranks(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
                 place = below - 1 + (value - knots[j, below - 1]) / (knots[j, below] - knots[j, below - 1])
             shares[i, j] = place / (n_knots - 1)
     return shares
+
+
+@storable
+@dataclass(eq=False)
+class Ranks(ColumnStep):
+    knots: np.ndarray
+
+    @classmethod
+    def learn(cls, training: Training) -> "Ranks | None":
+        if not training.options.rank:
+            return None
+        columns = np.flatnonzero(~are_covariates(training.table, training.options)[training.columns])
+        return cls(columns, learn_knots(take_columns(training.values, columns))) if len(columns) else None
+
+    def change(self, values: np.ndarray) -> np.ndarray:
+        return ranks(np.ascontiguousarray(values), self.knots)
+
+    def actions(self) -> list[str]:
+        return ["values were replaced by their ranks"]

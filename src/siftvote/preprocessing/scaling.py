@@ -1,11 +1,22 @@
 """Column scaling. It runs once per ensemble member on up to 50,000 columns, hence the kernels."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.jit import kernel
+from siftvote.core.storable import storable
+from siftvote.preprocessing.formula import Formula
+from siftvote.preprocessing.step import Step, Training
 
-SCALINGS = ("unit", "pareto", "range", "robust", "centre", "none")
+SCALINGS = {
+    "unit": "centred and scaled to unit variance",
+    "pareto": "centred and Pareto-scaled",
+    "range": "scaled to their range",
+    "robust": "centred on their median and scaled by their quartiles",
+    "centre": "mean-centred",
+}
 
 
 @kernel
@@ -73,5 +84,25 @@ def learn_scaling(
     return centre, _inverse_powers(spread, {"pareto": 0.5, "centre": 0.0}.get(name, 1.0))
 
 
-def apply_scaling(values: np.ndarray, centre: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    return _shift_and_stretch(np.ascontiguousarray(values), centre, factor)
+@storable
+@dataclass(eq=False)
+class Scaling(Step):
+    method: str
+    centre: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def learn(cls, training: Training) -> "Scaling | None":
+        if (method := training.options.scale) == "none":
+            return None
+        values, rows = training.uncopied()
+        return cls(method, *learn_scaling(values, method, rows))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return _shift_and_stretch(np.ascontiguousarray(values), self.centre, self.factor)
+
+    def extend(self, formula: Formula, column: int) -> Formula:
+        return replace(formula, centre=float(self.centre[column]), factor=float(self.factor[column]))
+
+    def actions(self) -> list[str]:
+        return [f"features were {SCALINGS[self.method]}"] if len(self.centre) else []

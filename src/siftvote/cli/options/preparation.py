@@ -14,7 +14,11 @@ class PreparationOptions:
         float | None, _prepare("Drop columns blank in over this share of rows.", min=0, max=1)
     ] = None
     impute: Annotated[Text, _prepare("median, half-minimum or knn.")] = None
-    normalize: Annotated[Text, _prepare("total, quotient or snv.")] = None
+    zeros: Annotated[Text, _prepare("Whether zeros are missing or values; by default the table tells.")] = (
+        None
+    )
+    baseline: Annotated[Text, _prepare("Subtract each spectrum's baseline: arpls, asls or snip.")] = None
+    normalize: Annotated[Text, _prepare("total, quotient, clr, snv or msc.")] = None
     log: Annotated[bool, _prepare("Take logs.", "--log")] = False
     derivative: Annotated[Count, _prepare("A Savitzky-Golay derivative: 1 or 2.")] = None
     window: Annotated[Count, _prepare("The derivative's window; 11 unless given.")] = None

@@ -1,0 +1,152 @@
+"""What kind of numbers a table holds, told without its labels."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from siftvote.core.jit import kernel
+from siftvote.data.schema import NUMERIC
+from siftvote.data.table import Table
+
+SKEWED = 0.5
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 500, 2000
+_FEWEST_FEATURES, _FEWEST_POINTS = 10, 30
+_HIGHEST_CODE = 10
+
+
+class ColumnShapes(NamedTuple):
+    lowest: np.ndarray
+    least_positive: np.ndarray
+    highest: np.ndarray
+    skewness: np.ndarray
+
+    @property
+    def call_for_log(self) -> np.ndarray:
+        """Never negative, skewed to the right, and more than a flag of zero and one other value."""
+        return (self.lowest >= 0) & (self.skewness > SKEWED) & (self.highest > self.least_positive)
+
+
+@kernel
+def _shapes(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    n_columns = values.shape[1]
+    shapes, sums = np.empty((4, n_columns)), np.zeros((3, n_columns))
+    first = values[rows[0]]
+    for j in range(n_columns):
+        shapes[0, j], shapes[1, j], shapes[2, j] = np.inf, np.inf, -np.inf
+    for i in rows:
+        for j in range(n_columns):
+            value = values[i, j]
+            shapes[0, j] = min(shapes[0, j], value)
+            shapes[1, j] = min(shapes[1, j], value if value > 0 else np.inf)
+            shapes[2, j] = max(shapes[2, j], value)
+            offset = value - first[j]
+            sums[0, j] += offset
+            sums[1, j] += offset * offset
+            sums[2, j] += offset * offset * offset
+    for j in range(n_columns):
+        mean, square = sums[0, j] / len(rows), sums[1, j] / len(rows)
+        variance = square - mean * mean
+        third = sums[2, j] / len(rows) - 3 * mean * square + 2 * mean * mean * mean
+        shapes[3, j] = third / (variance * np.sqrt(variance)) if variance > 0 else 0.0
+    return shapes
+
+
+def column_shapes(values: np.ndarray, rows: np.ndarray | None = None) -> ColumnShapes:
+    """The range and skewness of each column of complete numbers over `rows`, in one pass."""
+    rows = np.arange(len(values)) if rows is None else np.ascontiguousarray(rows)
+    return ColumnShapes(*_shapes(np.ascontiguousarray(values), rows))
+
+
+class Profile:
+    """The look of a table's numeric columns, from a sample of them. Each answer is worked out when asked.
+
+    Parameters
+    ----------
+    table : Table
+        The rows.
+    columns : array of int, optional
+        The columns to look at; by default the numeric ones.
+
+    Examples
+    --------
+    >>> from siftvote.data.table import as_table
+    >>> profile = Profile(as_table(np.random.default_rng(0).lognormal(1, 2, (50, 40)).round()))
+    >>> profile.is_skewed, profile.is_counts, profile.is_spectrum
+    (True, True, False)
+    """
+
+    def __init__(self, table: Table, columns: np.ndarray | None = None) -> None:
+        columns = np.flatnonzero(table.schema.kinds == NUMERIC) if columns is None else columns
+        # Runs of neighbours, so that a spectrum's sample is still smooth.
+        stride = max(-(-len(columns) // _SAMPLED_COLUMNS), 1)
+        columns = columns[np.arange(len(columns)) // 50 % stride == 0]
+        values = table.values[:: -(-len(table) // _SAMPLED_ROWS), columns]
+        self._values = values[:, np.fmax.reduce(values) > np.fmin.reduce(values)]
+        #: Whether any of the columns varies. If none does, every answer is False.
+        self.has_numbers = bool(self._values.size)
+
+    @cached_property
+    def _filled(self) -> np.ndarray:
+        return np.where(np.isnan(self._values), np.nanmean(self._values, axis=0), self._values)
+
+    @cached_property
+    def _shapes(self) -> ColumnShapes:
+        return column_shapes(self._filled)
+
+    @cached_property
+    def _is_whole(self) -> np.ndarray:
+        return ~(self._values % 1 > 0).any(axis=0)
+
+    def _holds_for(self, columns: np.ndarray, share: float, fewest: int = 1) -> bool:
+        return len(columns) >= fewest and bool(columns.mean() >= share)
+
+    @property
+    def is_skewed(self) -> bool:
+        """A third or more of the columns would get a log from `log="auto"`."""
+        return self._holds_for(self._shapes.call_for_log, 1 / 3)
+
+    @property
+    def _is_amounts(self) -> bool:
+        """Many columns that are never negative, and not the small whole numbers of a questionnaire."""
+        are_codes = self._is_whole & (self._shapes.highest <= _HIGHEST_CODE)
+        return self._holds_for(self._shapes.lowest >= 0, 0.95, _FEWEST_FEATURES) and are_codes.mean() < 0.75
+
+    @property
+    def is_counts(self) -> bool:
+        """Skewed whole numbers with zeros among them, such as reads of taxa or genes."""
+        return self.has_non_detects and self._holds_for(self._is_whole, 0.95)
+
+    @property
+    def has_non_detects(self) -> bool:
+        """Skewed amounts with zeros among them, which then mean "not detected"."""
+        return bool(self._is_amounts and self.is_skewed and (self._shapes.lowest == 0).any())
+
+    @cached_property
+    def is_spectrum(self) -> bool:
+        """Many columns, most of which move with their neighbour."""
+        if self._values.shape[1] < _FEWEST_POINTS:
+            return False
+        scores = (self._filled - self._filled.mean(axis=0)) / self._filled.std(axis=0)
+        return bool(np.median((scores[:, 1:] * scores[:, :-1]).mean(axis=0)) > 0.9)
+
+    @property
+    def has_one_unit(self) -> bool:
+        """The columns' spreads are alike, so leaving them unscaled is worth a try."""
+        if not self.has_numbers:
+            return False
+        return bool(np.ptp(np.quantile(np.log10(self._filled.std(axis=0)), [0.1, 0.9])) < 1.5)
+
+
+def non_detect_columns(table: Table, measured: np.ndarray) -> np.ndarray:
+    """True for each of the `measured` columns whose zeros plainly mean "not detected"."""
+    profile = Profile(table, np.flatnonzero(measured))
+    if not profile.has_non_detects:
+        return np.zeros_like(measured)
+    values = table.values
+    is_flag = (
+        False
+        if profile.is_counts
+        else ~((values > 0) & (values != 1)).any(axis=0) & (values == 1).any(axis=0)
+    )
+    return measured & ~(values < 0).any(axis=0) & ~np.asarray(is_flag)

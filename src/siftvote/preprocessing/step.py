@@ -1,0 +1,113 @@
+"""What a step of `Preparation` is, and what it learns from."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from siftvote.data.schema import NUMERIC
+from siftvote.data.table import Table
+from siftvote.estimators.parts import Part
+from siftvote.preprocessing.formula import Formula
+
+if TYPE_CHECKING:
+    from siftvote.preprocessing.preparation import Preparation
+
+
+def take_columns(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`columns` are ascending positions. All of them need no copy."""
+    return values if len(columns) == values.shape[1] else values.take(columns, axis=1)
+
+
+def with_columns(values: np.ndarray, columns: np.ndarray, new: np.ndarray) -> np.ndarray:
+    if len(columns) == values.shape[1]:
+        return new
+    values = values.copy()
+    values[:, columns] = new
+    return values
+
+
+class Training:
+    """The training rows of the numeric `columns`, after the steps so far. Nothing is copied until asked."""
+
+    def __init__(self, table: Table, rows: np.ndarray | None, columns: np.ndarray, options: "Preparation"):
+        self.table, self.columns, self.options = table, columns, options
+        self.steps: list[Step] = []
+        #: True for each column that may have a blank to fill; None if the steps will meet other tables.
+        self.may_be_blank = None if rows is None else table.has_blanks[columns]
+        #: The columns whose zeros stand for missing values.
+        self.non_detects = columns[:0]
+        self._values, self._rows, self._n_applied = take_columns(table.values, columns), rows, 0
+
+    @property
+    def values(self) -> np.ndarray:
+        if self._rows is not None:
+            self._values, self._rows = self._values[self._rows], None
+        for step in self.steps[self._n_applied :]:
+            self._values = step.apply(self._values)
+        self._n_applied = len(self.steps)
+        return self._values
+
+    def uncopied(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """`values`, or else a larger array and the training rows' positions in it."""
+        return (self.values, None) if self.steps else (self._values, self._rows)
+
+    @property
+    def measured(self) -> np.ndarray:
+        """Positions of the measurements: not ranks of categories, dates or covariates."""
+        return np.flatnonzero(are_measured(self.table, self.options)[self.columns])
+
+    @property
+    def names(self) -> np.ndarray:
+        return self.table.schema.names[self.columns]
+
+
+def are_covariates(table: Table, options: "Preparation") -> np.ndarray:
+    wanted, names = set(options.covariates or ()), table.schema.names
+    return np.array([name in wanted for name in names]) if wanted else np.zeros(len(names), dtype=bool)
+
+
+def are_measured(table: Table, options: "Preparation") -> np.ndarray:
+    measured = (table.schema.kinds == NUMERIC) & ~are_covariates(table, options)
+    measured[list(table.schema.dates)] = False
+    return measured
+
+
+class Step(Part):
+    """One job on the numeric columns. A subclass is a storable dataclass, listed in `preparation.STEPS`."""
+
+    @classmethod
+    def learn(cls, training: Training) -> Self | None:
+        """The fitted step, or None if `training.options` or the data give it nothing to do."""
+        raise NotImplementedError
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """New values of the same shape. It never writes to `values`."""
+        raise NotImplementedError
+
+    def extend(self, formula: Formula, column: int) -> Formula | None:
+        """The formula of a column after this step; None if it has none in that column alone."""
+        return None
+
+
+@dataclass(eq=False)
+class ColumnStep(Step):
+    """A step that changes only `columns`."""
+
+    columns: np.ndarray
+
+    def change(self, values: np.ndarray) -> np.ndarray:
+        """`apply`, for those columns alone."""
+        raise NotImplementedError
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return with_columns(values, self.columns, self.change(take_columns(values, self.columns)))
+
+    def extend(self, formula: Formula, column: int) -> Formula | None:
+        place = int(np.searchsorted(self.columns, column))
+        is_changed = place < len(self.columns) and self.columns[place] == column
+        return self.extend_changed(formula, place) if is_changed else formula
+
+    def extend_changed(self, formula: Formula, place: int) -> Formula | None:
+        """`extend`, for the column at this place among `columns`."""
+        return None
