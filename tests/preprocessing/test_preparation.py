@@ -141,7 +141,7 @@ def test_the_automatic_log_takes_only_skewed_amounts():
     expected = np.c_[np.log10(amount), np.log10(amount.round() + 0.5), X[:, 2:]]
     np.testing.assert_allclose(unscaled(X, log="auto"), expected)
     assert np.isfinite(sv.Preparation(log="auto").fit(X).transform([[0, -4, 0, 0, 0]])).all()
-    np.testing.assert_allclose(column_shapes(X).skewness, skew(X))
+    np.testing.assert_allclose(column_shapes(X).skewness, [*skew(X[:, :-1]), 0])
 
 
 @pytest.mark.parametrize("log", [False, True, "auto"])

@@ -64,8 +64,11 @@ class SkewedLog(ColumnStep):
 
     def change(self, values: np.ndarray) -> np.ndarray:
         raised = np.maximum(values, self.floor)
-        raised += self.offset
-        return np.log10(raised, out=raised)
+        if self.offset.any():
+            raised += self.offset
+        np.log(raised, out=raised)  # Quicker than log10.
+        raised *= 1 / np.log(10)
+        return raised
 
     def extend_changed(self, formula: Formula, place: int) -> Formula:
         offset = f" + {self.offset[place]:.6g}" if self.offset[place] else ""

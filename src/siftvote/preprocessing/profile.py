@@ -19,12 +19,11 @@ class ColumnShapes(NamedTuple):
     lowest: np.ndarray
     least_positive: np.ndarray
     highest: np.ndarray
-    skewness: np.ndarray
+    skewness: np.ndarray  # 0 for a column of two values, whose shape no log can change.
 
     @property
     def call_for_log(self) -> np.ndarray:
-        """Never negative, skewed to the right, and more than a flag of zero and one other value."""
-        return (self.lowest >= 0) & (self.skewness > SKEWED) & (self.highest > self.least_positive)
+        return (self.lowest >= 0) & (self.skewness > SKEWED)
 
 
 @kernel
@@ -35,12 +34,13 @@ def _shapes(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     for j in range(n_columns):
         shapes[0, j], shapes[1, j], shapes[2, j] = np.inf, np.inf, -np.inf
     for i in rows:
-        for j in range(n_columns):
+        for j in range(n_columns):  # Two loops, since each alone is simple enough to be vectorised.
             value = values[i, j]
             shapes[0, j] = min(shapes[0, j], value)
             shapes[1, j] = min(shapes[1, j], value if value > 0 else np.inf)
             shapes[2, j] = max(shapes[2, j], value)
-            offset = value - first[j]
+        for j in range(n_columns):
+            offset = values[i, j] - first[j]
             sums[0, j] += offset
             sums[1, j] += offset * offset
             sums[2, j] += offset * offset * offset
@@ -48,7 +48,10 @@ def _shapes(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         mean, square = sums[0, j] / len(rows), sums[1, j] / len(rows)
         variance = square - mean * mean
         third = sums[2, j] / len(rows) - 3 * mean * square + 2 * mean * mean * mean
-        shapes[3, j] = third / (variance * np.sqrt(variance)) if variance > 0 else 0.0
+        # Only a column of two values has the greatest variance that its mean and range allow.
+        greatest = (first[j] + mean - shapes[0, j]) * (shapes[2, j] - first[j] - mean)
+        has_shape = 0 < variance < greatest * (1 - 1e-9)
+        shapes[3, j] = third / (variance * np.sqrt(variance)) if has_shape else 0.0
     return shapes
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from siftvote.core.jit import kernel
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table
 from siftvote.estimators.parts import Part
@@ -19,12 +20,20 @@ def take_columns(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return values if len(columns) == values.shape[1] else values.take(columns, axis=1)
 
 
+@kernel(boundscheck=True)
+def _with_columns(values: np.ndarray, columns: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Several times quicker than NumPy, which assigns a column at a time."""
+    changed = values.copy()
+    for i in range(len(values)):
+        for k in range(len(columns)):
+            changed[i, columns[k]] = new[i, k]
+    return changed
+
+
 def with_columns(values: np.ndarray, columns: np.ndarray, new: np.ndarray) -> np.ndarray:
     if len(columns) == values.shape[1]:
         return new
-    values = values.copy()
-    values[:, columns] = new
-    return values
+    return _with_columns(np.ascontiguousarray(values), columns, np.ascontiguousarray(new))
 
 
 class Training:
