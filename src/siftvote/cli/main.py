@@ -11,7 +11,8 @@ from typing import Annotated
 import typer
 
 from siftvote import __version__
-from siftvote.cli import compare, evaluate, example, fit, inspect, permute, predict, select, terminal
+from siftvote.cli import terminal
+from siftvote.cli.commands import COMMANDS
 from siftvote.cli.options.groups import with_option_groups
 from siftvote.core.errors import SiftvoteError
 
@@ -20,10 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    fit.fit, predict.predict, evaluate.evaluate, permute.permute, select.select, compare.compare,
-    inspect.inspect, example.example,
-):  # fmt: skip
+for _command in COMMANDS:
     app.command()(with_option_groups(_command))
 
 

@@ -1,6 +1,6 @@
 """What the user sees. Results go to standard output; messages and progress to standard error."""
 
-import json
+import logging
 import math
 import sys
 import time
@@ -36,20 +36,6 @@ def restore() -> None:
     Console(stderr=True).show_cursor()
 
 
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def as_json(value: Any) -> str:
-    """Strict JSON: what is undefined becomes null."""
-    return json.dumps(_plain(value), indent=2, allow_nan=False)
-
-
 @dataclass
 class Compiling:
     """When Numba last finished compiling, on the monotonic clock."""
@@ -58,8 +44,8 @@ class Compiling:
 
 
 @contextmanager
-def compile_notice() -> Iterator[Compiling]:
-    """Say so, once, if Numba has to compile."""
+def messages() -> Iterator[Compiling]:
+    """Pass on what the library logs, and say so, once, if Numba has to compile."""
     from numba.core import event
 
     compiling = Compiling()
@@ -76,8 +62,18 @@ def compile_notice() -> Iterator[Compiling]:
             if self.is_given:
                 compiling.ended = time.monotonic()
 
-    with event.install_listener("numba:compile", Notice()):
-        yield compiling
+    class Saying(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(record.getMessage())
+
+    log, handler = logging.getLogger("siftvote"), Saying()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        with event.install_listener("numba:compile", Notice()):
+            yield compiling
+    finally:
+        log.removeHandler(handler)
 
 
 @contextmanager

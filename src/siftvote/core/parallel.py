@@ -64,12 +64,25 @@ def long_run(
     progress: Progress | None = None,
     max_threads: int | None = None,
 ) -> Iterator[None]:
-    """Settings for the long jobs inside the block.
+    """Settings for the long jobs inside the block. What is not given stays as it is outside.
 
-    Finished tasks are kept in the file `journal`, and a later run of the very same job skips them.
-    `progress(label, done, total)` hears of each task. `max_threads` caps every `n_jobs`.
+    Parameters
+    ----------
+    journal : path, optional
+        A file that keeps finished tasks. A later run of the very same job, code included, skips them.
+    progress : callable, optional
+        Called as `progress(label, done, total)` after each task.
+    max_threads : int, optional
+        A cap on every `n_jobs`.
+
+    Examples
+    --------
+    >>> with long_run(max_threads=1):
+    ...     thread_count(-1)
+    1
     """
-    with _entering(replace(_context.get(), journal=journal, progress=progress, max_threads=max_threads)):
+    given: dict[str, Any] = {"journal": journal, "progress": progress, "max_threads": max_threads}
+    with _entering(replace(_context.get(), **{name: one for name, one in given.items() if one is not None})):
         yield
 
 

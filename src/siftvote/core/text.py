@@ -1,5 +1,7 @@
-"""Counts, lists and users' text, as parts of a sentence."""
+"""Counts, lists and users' text, as parts of a sentence or as JSON."""
 
+import json
+import math
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -33,3 +35,21 @@ def listing(names: Iterable[Any], most: int = 5) -> str:
     quoted = [repr(str(name)) for name in names]
     rest = len(quoted) - most
     return ", ".join(quoted[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plain(value: Any) -> Any:
+    """A value as strict JSON has it: what is undefined becomes None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(plain(value), indent=2, allow_nan=False)

@@ -17,6 +17,7 @@ class Roles:
     batch : the plate, site, instrument or cohort.
     order : the place in the run.
     qc : true for a quality-control sample.
+    share : for a table of counts, the row's random share of the cases. Weights then count cases.
     """
 
     id: np.ndarray | None = None
@@ -25,7 +26,13 @@ class Roles:
     batch: np.ndarray | None = None
     order: np.ndarray | None = None
     qc: np.ndarray | None = None
+    share: np.ndarray | None = None
 
     def take(self, rows: np.ndarray | slice) -> "Roles":
         taken = {name: values[rows] for name, values in vars(self).items() if values is not None}
         return replace(self, **taken) if taken else self
+
+    @property
+    def unit(self) -> np.ndarray | None:
+        """What is held out together, and is independent of the rest; None if that is the row."""
+        return self.share if self.subject is None else self.subject

@@ -2,19 +2,23 @@
 
 from dataclasses import replace
 from inspect import signature
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.labels import encode_labels, require_two_classes
-from siftvote.data.rows import Data, Rows, as_rows
+from siftvote.data.rows import Data, Rows, as_rows, plain_values
 from siftvote.data.schema import Schema
 from siftvote.data.table import Table, as_table
 from siftvote.estimators.parts import Part
+
+if TYPE_CHECKING:
+    from siftvote.io.reading import Reading
 
 
 class TableEstimator(Part, BaseEstimator):
@@ -24,6 +28,10 @@ class TableEstimator(Part, BaseEstimator):
     """
 
     schema_: Schema
+    #: How its training data were read, if a Study fitted it. New files are read in the same way.
+    reading_: "Reading"
+    #: What a Study keeps beside the model for `predict`.
+    companions_: list[Part]
     _sklearn_output_config: dict[str, str]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -56,11 +64,20 @@ class TableEstimator(Part, BaseEstimator):
     def _learn_table(self, X: Data) -> Table:
         table = as_table(X, owner=type(self).__name__)
         self.schema_ = table.schema
+        for earlier in ("reading_", "companions_"):
+            vars(self).pop(earlier, None)
         return table
 
     def _read_table(self, X: Data) -> Table:
         check_is_fitted(self)
-        return as_table(X, self.schema_, type(self).__name__)
+        return as_table(self._conformed(X), self.schema_, type(self).__name__)
+
+    def _conformed(self, X: Data) -> Data:
+        """A caller's frame with codes and cells such as "<LOD" understood as in the training file."""
+        reading = vars(self).get("reading_")
+        if reading is None or isinstance(X, Rows) or not isinstance(X := plain_values(X), pd.DataFrame):
+            return X
+        return reading.conform(X)
 
 
 class TableTransformer(TableEstimator):

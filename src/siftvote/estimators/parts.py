@@ -6,6 +6,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from siftvote.core.errors import SiftvoteError
 from siftvote.data.rows import Rows
 
 T = TypeVar("T")
@@ -56,9 +57,15 @@ def parts_of(model: object, kind: type[T]) -> list[T]:
     return [part for part in walk(model) if isinstance(part, kind)]
 
 
-def find(model: object, kind: type[T]) -> T | None:
+def is_fitted(model: object) -> bool:
+    return any(name.endswith("_") for name in getattr(model, "__dict__", ()))
+
+
+def fitted_part(model: object, kind: type[T]) -> T:
     """The outermost part of this kind."""
-    return next(iter(parts_of(model, kind)), None)
+    if not (found := [part for part in parts_of(model, kind) if is_fitted(part)]):
+        raise SiftvoteError(f"There is no fitted {kind.__name__} in this {type(model).__name__}.")
+    return found[0]
 
 
 def describe(model: object) -> str:

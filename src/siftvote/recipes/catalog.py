@@ -78,6 +78,8 @@ def recipe(
         raise SiftvoteError(
             f"The rules of {name} are about the raw values, so it takes no preparation. Leave that out."
         )
+    if "log" in known and prepare.keys() - {"impute", "max_missing"}:
+        options.setdefault("log", False)  # The user's own preparation overrules the recipe's.
     scales_itself = entry.preparation == "inside" or "scale" in known
     scale = prepare.pop("scale", None) if scales_itself else None
     front = [Preparation(**{"scale": "none", **prepare, "one_hot": False})] if prepare else []

@@ -1,16 +1,18 @@
 """What the plots share: colours, new axes, and users' names as labels."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
-from typing import Any
-
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from typing import TYPE_CHECKING, Any
 
 from siftvote.core.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -69,8 +71,12 @@ def name_rows(ax: Axes, names: Iterable[Any]) -> None:
 
 def as_percent(*scales: Any) -> None:
     for scale in scales:
-        scale.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        scale.get_major_locator().set_params(nbins=5, steps=[1, 2, 5, 10])
         scale.set_major_formatter(lambda share, _: f"{round(100 * share, 8) + 0:g}%")
+
+
+def whole_ticks(scale: Any) -> None:
+    scale.get_major_locator().set_params(nbins=5, integer=True)
 
 
 def legend(ax: Axes, handles: list[Any], names: list[str], inside: str | None = None) -> None:

@@ -1,25 +1,35 @@
 """Plots of an SVM ensemble's members and of a permutation test. Each returns its axes."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.estimators.parts import part_with
-from siftvote.report.canvas import BLUE, GREY, ORANGE, as_percent, axes, legend
-from siftvote.report.wording import METRIC_NAMES, is_share
+from siftvote.estimators.parts import fitted_part
+from siftvote.report.canvas import BLUE, GREY, ORANGE, as_percent, axes, legend, whole_ticks
+from siftvote.validation.measures import METRICS
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from sklearn.base import BaseEstimator
+
+    from siftvote.ensembles.svm.ensemble import SVMEnsemble
     from siftvote.validation.permutation import PermutationResult
 
 _MOST_BINS = 20
 
 
-def _held_out_accuracies(model: Any) -> np.ndarray:
+def _ensemble_in(model: BaseEstimator) -> SVMEnsemble:
+    from siftvote.ensembles.svm.ensemble import SVMEnsemble
+
+    return fitted_part(model, SVMEnsemble)
+
+
+def _held_out_accuracies(model: BaseEstimator) -> np.ndarray:
     # Behind a step that was fitted on all rows, the members' hold-outs are not held out.
-    if not hasattr(model, "test_accuracy_"):
+    if model is not _ensemble_in(model):
         raise SiftvoteError("This plot needs a fitted SVMEnsemble, with no step in front of it.")
     return model.test_accuracy_
 
@@ -36,20 +46,20 @@ def _histogram(ax: Axes, values: np.ndarray, edges: np.ndarray, colour: str, tot
     return ax.stairs(np.histogram(values, edges)[0] / total, edges, fill=True, color=colour, alpha=0.75)
 
 
-def plot_running_accuracy(model: Any, ax: Axes | None = None) -> Axes:
+def plot_running_accuracy(model: BaseEstimator, ax: Axes | None = None) -> Axes:
     """The members' mean held-out accuracy as they are added. It should level off."""
     accuracies, ax = _held_out_accuracies(model), axes(ax)
     sizes = np.arange(1, len(accuracies) + 1)
     drawn = ax.plot(sizes, accuracies, ".", color=GREY, markersize=3)
     drawn += ax.plot(sizes, accuracies.cumsum() / sizes, color=BLUE)
     ax.set(xlabel="Members", ylabel="Held-out accuracy")
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    whole_ticks(ax.xaxis)
     as_percent(ax.yaxis)
     legend(ax, drawn, ["each member", "mean so far"])
     return ax
 
 
-def plot_accuracy_histogram(model: Any, ax: Axes | None = None) -> Axes:
+def plot_accuracy_histogram(model: BaseEstimator, ax: Axes | None = None) -> Axes:
     """The spread of the members' held-out accuracies."""
     accuracies, ax = _held_out_accuracies(model), axes(ax)
     _histogram(ax, accuracies, _bins(accuracies), BLUE)
@@ -57,16 +67,14 @@ def plot_accuracy_histogram(model: Any, ax: Axes | None = None) -> Axes:
         ax, [ax.axvline(accuracies.mean(), color="black", linestyle="--")], [f"mean, {accuracies.mean():.1%}"]
     )
     ax.set(xlabel="Held-out accuracy", ylabel="Members")
-    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    whole_ticks(ax.yaxis)
     as_percent(ax.xaxis)
     return ax
 
 
-def plot_tuning(model: Any, ax: Axes | None = None) -> Axes:
+def plot_tuning(model: BaseEstimator, ax: Axes | None = None) -> Axes:
     """The gamma and C that each member chose."""
-    if (ensemble := part_with(model, "cost_")) is None:
-        raise SiftvoteError(f"There is no fitted SVMEnsemble in this {type(model).__name__}.")
-    ax = axes(ax)
+    ensemble, ax = _ensemble_in(model), axes(ax)
     ax.plot(
         np.log2(ensemble.gamma_),
         np.log2(ensemble.cost_),
@@ -81,19 +89,19 @@ def plot_tuning(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_null(result: "PermutationResult", ax: Axes | None = None) -> Axes:
+def plot_null(result: PermutationResult, ax: Axes | None = None) -> Axes:
     """The scores on shuffled labels, and the score on the true ones."""
     ax, scores = axes(ax), result.null_scores[np.isfinite(result.null_scores)]
     drawn = [_histogram(ax, scores, _bins(scores), ORANGE), ax.axvline(result.score, color=BLUE, linewidth=2)]
     legend(ax, drawn, ["shuffled", f"observed, p = {result.p_value:.2g}"])
-    ax.set(xlabel=f"Held-out {METRIC_NAMES[result.metric]}", ylabel="Shuffles")
-    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    if is_share(result.metric):
+    ax.set(xlabel=f"Held-out {METRICS[result.metric].title}", ylabel="Shuffles")
+    whole_ticks(ax.yaxis)
+    if METRICS[result.metric].is_share:
         as_percent(ax.xaxis)
     return ax
 
 
-def plot_null_and_members(result: "PermutationResult", model: Any, ax: Axes | None = None) -> Axes:
+def plot_null_and_members(result: PermutationResult, model: BaseEstimator, ax: Axes | None = None) -> Axes:
     """The members' held-out accuracies beside the accuracies on shuffled labels."""
     accuracies = _held_out_accuracies(model)
     if result.metric != "accuracy":

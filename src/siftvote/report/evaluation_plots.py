@@ -1,9 +1,10 @@
 """Plots of held-out predictions. Each draws on `ax`, or on a new figure, and returns the axes."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from siftvote.core.labels import class_position
 from siftvote.report.canvas import (
@@ -20,6 +21,9 @@ from siftvote.report.canvas import (
     name_rows,
 )
 from siftvote.validation.results import Evaluation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_CLASSES = 50
 LONGEST_KEY = 22
@@ -135,4 +139,15 @@ def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), ylabel="How often it was true")
     ax.set_xlabel(f"Probability of {name}", **AS_TEXT)
     as_percent(ax.xaxis, ax.yaxis)
+    return ax
+
+
+def plot_predicted(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
+    """Held-out predictions of a numeric target against its values, for at most 2,000 rows."""
+    ax, held_out = axes(ax, 4.4, 4), evaluation.held_out
+    shown = slice(None, None, 1 + len(held_out.truth) // 2000)
+    ax.plot(held_out.predicted[shown], held_out.truth[shown], "o", color=BLUE, alpha=0.4, markersize=3, mew=0)
+    ax.axline((held_out.truth[0],) * 2, slope=1, color=GREY, linestyle=":", linewidth=1)
+    ax.set(xlabel="Held-out prediction", ylabel="Observed value")
+    ax.locator_params(nbins=5)
     return ax

@@ -1,6 +1,6 @@
 """Every plot, in one place. Each takes a result and optional axes, and returns the axes."""
 
-from siftvote.report.comparison import plot_comparison
+from siftvote.report.comparison_plot import plot_comparison
 from siftvote.report.ensemble_plots import (
     plot_accuracy_histogram,
     plot_null,
@@ -12,6 +12,7 @@ from siftvote.report.evaluation_plots import (
     plot_calibration,
     plot_class_predictions,
     plot_confusion,
+    plot_predicted,
     plot_roc,
 )
 from siftvote.report.filter_plot import plot_filters
@@ -29,6 +30,7 @@ __all__ = [
     "plot_null",
     "plot_null_and_members",
     "plot_panels",
+    "plot_predicted",
     "plot_roc",
     "plot_running_accuracy",
     "plot_search",

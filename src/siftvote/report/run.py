@@ -1,42 +1,207 @@
-"""Everything that one command found, for the report to tell."""
+"""Everything that one command found."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from functools import cached_property
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
+from siftvote import __version__
+from siftvote.core.text import as_json, plain, printable
+from siftvote.estimators.parts import is_fitted, model_sentences, walk
 from siftvote.io.dataset import Dataset
+from siftvote.io.writing import write_csv
+from siftvote.report.folder import MODEL, PAGE, SUMMARY, OutputFolder
+from siftvote.report.html import render
+from siftvote.report.section import Plot, Section
+from siftvote.report.views import all_views
+from siftvote.report.views.data import data_sentence
+from siftvote.store.files import save
+from siftvote.validation.permutation import PermutationResult
+from siftvote.validation.results import Evaluation
 
-if TYPE_CHECKING:
-    from siftvote.validation.permutation import PermutationResult
-    from siftvote.validation.results import Evaluation
-    from siftvote.validation.stability import Stability
+T = TypeVar("T")
 
 
-@dataclass(eq=False)
 class Run:
-    """A command's data and results. The report shows whatever is given.
+    """What a `Study` found: its summary, tables, plots and model. In a notebook it shows its report.
 
-    Attributes:
-        command: the command line, as it can be typed again.
-        recipe: the recipe's name.
-        model: the model fitted on all rows. An unfitted one is still described in the methods.
-        importance: a table like `Evaluation.importance`, if it comes from another evaluation.
-        positive: the class of interest. By default, curves are drawn for the second of two classes.
-        steps: sentences on preparation, for the methods paragraph.
-        findings: more sentences for the opening answer.
+    Parameters
+    ----------
+    command : str
+        The command or the call, for the record.
+    seed : int
+        The seed.
+    recipe : str or None
+        The recipe's name.
+    data : Dataset
+        The samples.
+    *results
+        Evaluations, permutation tests, comparisons and so on. The first evaluation is the headline.
+    model : estimator, optional
+        The model fitted on all samples.
+    positive : optional
+        The class of interest. By default, curves are drawn for the second of two classes.
+    dialect : str, optional
+        The database for which a tree's SQL is written.
+
+    Attributes
+    ----------
+    summary : dict
+        The content of summary.json.
+    tables : dict of DataFrame
+        The CSV files, by name without ".csv".
+    plots : dict
+        The report's plots by name. Each shows itself in a notebook, and its `figure()` is matplotlib's.
+    answer, cautions : list of str
+        The report's opening sentences, and what to know before trusting them.
+    methods : str
+        A paragraph for a paper.
+
+    Examples
+    --------
+    >>> import siftvote as sv
+    >>> from sklearn.datasets import load_iris
+    >>> run = sv.Study(load_iris(as_frame=True).frame, target="target").fit("chaid")
+    >>> run.summary["accuracy"] > 0.8, run.tables["confusion_matrix"].shape
+    (True, (3, 4))
     """
 
-    command: str
-    seed: int
-    recipe: str | None
-    data: Dataset
-    evaluation: "Evaluation | None" = None
-    model: Any = None
-    permutation: "PermutationResult | None" = None
-    selection: "Stability | None" = None
-    importance: pd.DataFrame | None = None
-    comparison: Any = None
-    positive: Any = None
-    steps: list[str] = field(default_factory=list)
-    findings: list[str] = field(default_factory=list)
+    def __init__(
+        self,
+        command: str,
+        seed: int,
+        recipe: str | None,
+        data: Dataset,
+        *results: object,
+        model: BaseEstimator | None = None,
+        positive: object = None,
+        dialect: str | None = None,
+    ) -> None:
+        self.command, self.seed, self.recipe, self.data = command, seed, recipe, data
+        self.results = [result for result in results if result is not None]
+        self.model = model if is_fitted(model) else None
+        self.positive, self.dialect = positive, dialect
+
+    def result(self, kind: type[T]) -> T | None:
+        """The first result of this class."""
+        return next((result for result in self.results if isinstance(result, kind)), None)
+
+    @property
+    def evaluation(self) -> Evaluation | None:
+        """The held-out predictions behind the headline."""
+        return self.result(Evaluation)
+
+    @property
+    def permutation(self) -> PermutationResult | None:
+        return self.result(PermutationResult)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """What the views make of each result, each part of the model and the data."""
+        items = [
+            *self.results,
+            *walk(self.model),
+            *vars(self.model or self).get("companions_", ()),
+            self.data,
+        ]
+        shown = (view.show(item, self) for view in all_views() for item in items if view.suits(item))
+        return [section for section in shown if section is not None]
+
+    @property
+    def answer(self) -> list[str]:
+        return [printable(line) for section in self.sections for line in section.answer]
+
+    @property
+    def cautions(self) -> list[str]:
+        return list(
+            dict.fromkeys(printable(line) for one in reversed(self.sections) for line in one.cautions)
+        )
+
+    @property
+    def methods(self) -> str:
+        is_tested = self.evaluation is not None and self.evaluation.is_test_set
+        role = "training data" if is_tested and self.evaluation and self.evaluation.build_seconds else "data"
+        fitted = self.evaluation or self.permutation
+        sentences = [
+            data_sentence(self.data, role),
+            model_sentences(self.model) if self.model is not None else fitted.model_text if fitted else "",
+            *(sentence for section in self.sections for sentence in section.methods),
+            f"The analysis used siftvote {__version__} with the random seed {self.seed}.",
+        ]
+        return printable(" ".join(filter(None, sentences)))
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        found = {"siftvote": __version__, "command": self.command, "recipe": self.recipe, "seed": self.seed}
+        for section in reversed(self.sections):  # An earlier section has the last word.
+            found |= section.summary
+        return plain(found)
+
+    @cached_property
+    def files(self) -> dict[str, pd.DataFrame | str]:
+        """The tables and texts that `write` saves, by file name."""
+        made = {
+            name: content for section in reversed(self.sections) for name, content in section.files.items()
+        }
+        return {name: content() if callable(content) else content for name, content in sorted(made.items())}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            name.removesuffix(".csv"): one for name, one in self.files.items() if not isinstance(one, str)
+        }
+
+    @property
+    def plots(self) -> dict[str, Plot]:
+        return {plot.name: plot for section in self.sections for plot in section.plots}
+
+    def __repr__(self) -> str:
+        """What the command prints."""
+        details = [line for section in self.sections for line in section.printed]
+        return "\n".join([*self.answer, *(f"Warning: {caution}" for caution in self.cautions), *details])
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox style="width: 100%; height: 48rem; border: 1px solid #ccc"'
+        return f'<iframe {frame} srcdoc="{escape(render(self)[0])}"></iframe>'
+
+    def write(
+        self, out: str | PathLike[str] | OutputFolder, *, overwrite: bool = False, figures: str | None = None
+    ) -> Path:
+        """Write the folder that the command writes. Files appear only when all of them are whole.
+
+        Parameters
+        ----------
+        out : path
+            The folder, which is made if need be.
+        overwrite : bool, default=False
+            Whether to replace an earlier run's output.
+        figures : {"svg", "png"}, optional
+            Also save each plot in this format.
+
+        Returns
+        -------
+        Path
+            The report.
+        """
+        folder = out if isinstance(out, OutputFolder) else OutputFolder(out, overwrite)
+        with folder, folder.staged() as draft:
+            page, plots = render(self, figures)
+            names = sorted([*self.files, PAGE, *plots, *([] if self.model is None else [MODEL])])
+            if self.model is not None:
+                save(self.model, draft / MODEL)
+            self.summary["files"] = names
+            for name, content in (self.files | plots | {PAGE: page, SUMMARY: as_json(self.summary)}).items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                if isinstance(content, pd.DataFrame):
+                    write_csv(content, draft / name)
+                else:
+                    (draft / name).write_bytes(
+                        f"{content}\n".encode() if isinstance(content, str) else content
+                    )
+        return folder.path / PAGE

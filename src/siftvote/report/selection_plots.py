@@ -1,24 +1,39 @@
 """Plots of which features matter. Each returns its axes."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from siftvote.core.errors import SiftvoteError
-from siftvote.estimators.parts import part_with
-from siftvote.report.canvas import BLUE, GREY, ORANGE, ROW_INCHES, as_percent, axes, legend, name_rows
+from siftvote.estimators.parts import fitted_part
+from siftvote.report.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    ROW_INCHES,
+    as_percent,
+    axes,
+    legend,
+    name_rows,
+    whole_ticks,
+)
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from siftvote.validation.stability import Stability
 
 MOST_FEATURES = 20
 
 
 def plot_importance(
-    importance: pd.DataFrame, ax: Axes | None = None, *, n_features: int = MOST_FEATURES
+    importance: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    n_features: int = MOST_FEATURES,
+    loss: str = "the true class's probability",
 ) -> Axes:
     """The top of an `Evaluation.importance` table, with the standard deviation over folds."""
     top = importance.head(n_features)
@@ -27,19 +42,17 @@ def plot_importance(
     ax.barh(np.arange(len(top)), top["importance"], 0.7, color=BLUE, **spread)
     ax.axvline(0, color=GREY, linewidth=0.8)
     name_rows(ax, top["column"])
-    ax.set_xlabel("Fall in the true class's probability")
+    ax.set_xlabel(f"Fall in {loss}")
     as_percent(ax.xaxis)
     return ax
 
 
-def most_chosen(stability: "Stability", n_features: int = MOST_FEATURES) -> pd.DataFrame:
+def most_chosen(stability: Stability, n_features: int = MOST_FEATURES) -> pd.DataFrame:
     features = stability.features[(stability.features["frequency"] > 0) | stability.features["chosen"]]
     return features.sort_values("frequency", ascending=False, kind="stable").head(n_features)
 
 
-def plot_stability(
-    stability: "Stability", ax: Axes | None = None, *, n_features: int = MOST_FEATURES
-) -> Axes:
+def plot_stability(stability: Stability, ax: Axes | None = None, *, n_features: int = MOST_FEATURES) -> Axes:
     """The features that resamples chose most often."""
     top = most_chosen(stability, n_features)
     ax = axes(ax, 6, 2 + len(top) * ROW_INCHES)
@@ -55,7 +68,7 @@ def plot_stability(
     return ax
 
 
-def plot_panels(stability: "Stability", ax: Axes | None = None) -> Axes:
+def plot_panels(stability: Stability, ax: Axes | None = None) -> Axes:
     """Held-out balanced accuracy by the number of top features, with one standard error."""
     ax, panels = axes(ax), stability.panels
     top, chosen, everything = (panels[panels["panel"] == name] for name in ("top", "chosen", "all"))
@@ -77,13 +90,14 @@ def plot_panels(stability: "Stability", ax: Axes | None = None) -> Axes:
 
 def plot_search(model: Any, ax: Axes | None = None) -> Axes:
     """The progress of the genetic search in a selector or a recipe. Its scores are training figures."""
-    if (selector := part_with(model, "history_")) is None:
-        raise SiftvoteError(f"There is no fitted genetic search in this {type(model).__name__}.")
+    from siftvote.selection.genetic import GeneticSelector
+
+    selector = fitted_part(model, GeneticSelector)
     ax, history = axes(ax), selector.history_.replace(-np.inf, np.nan)
     drawn = ax.plot(history["n_evaluations"], history["best_score"], ".-", color=BLUE, markersize=4)
     drawn += ax.plot(history["n_evaluations"], history["median_score"], "--", color=ORANGE)
     ax.set(xlabel="Subsets scored", ylabel="Score on training samples")
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    whole_ticks(ax.xaxis)
     ax.locator_params(axis="y", nbins=5)
     ax.ticklabel_format(axis="y", useOffset=False)
     legend(ax, drawn, ["best", "median"])

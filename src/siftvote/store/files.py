@@ -20,7 +20,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.plain import Flattener, Rebuilder
 
 FORMAT = "siftvote-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 8 * 2**30
 _MANIFEST = "model.json"
 _DAMAGE = (
@@ -29,14 +29,30 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def save(model: Any, path: str | PathLike[str], *, about: dict[str, Any] | None = None) -> None:
-    """Write a model to one file, whole or not at all. `about` is plain data to keep beside it."""
+def save(model: BaseEstimator, path: str | PathLike[str]) -> None:
+    """Write a model to one file, whole or not at all.
+
+    Parameters
+    ----------
+    model : estimator
+        A recipe, or any of siftvote's estimators.
+    path : path
+        The file, by custom named `model.siftvote`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import siftvote as sv
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(sv.KNN(1).fit([[0], [1]], ["a", "b"]), f"{folder}/model.siftvote")
+    ...     load(f"{folder}/model.siftvote").predict([[0.9]]).tolist()
+    ['b']
+    """
     flattener = Flattener()
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "siftvote": __version__,
-        "about": about or {},
         "model": flattener.flatten(model),
     }
     text = json.dumps(manifest, allow_nan=False)
@@ -48,12 +64,27 @@ def save(model: Any, path: str | PathLike[str], *, about: dict[str, Any] | None 
                 np.lib.format.write_array(entry, array, allow_pickle=False)
 
 
-def load(path: str | PathLike[str]) -> Any:
-    """Read a model that `save` wrote. No code from the file is run."""
-    return load_with_about(path)[0]
+def load(path: str | PathLike[str]) -> BaseEstimator:
+    """Read a saved model, with its way of reading new data. No code from the file is run.
 
+    Parameters
+    ----------
+    path : path
+        The model file.
 
-def load_with_about(path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
+    Returns
+    -------
+    estimator
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import siftvote as sv
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(sv.KNN(3), f"{folder}/model.siftvote")
+    ...     load(f"{folder}/model.siftvote")
+    KNN(n_neighbors=3)
+    """
     with (
         Path(path).open("rb") as file,
         reporting_damage(path, OSError, MemoryError),
@@ -75,7 +106,7 @@ def reporting_damage(path: str | PathLike[str], *also: type[Exception]) -> Itera
         ) from error
 
 
-def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> tuple[Any, dict[str, Any]]:
+def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> BaseEstimator:
     _check_size(sum(entry.file_size for entry in archive.infolist()), path)
     manifest = json.loads(archive.read(_MANIFEST))
     if manifest["format"] != FORMAT:
@@ -96,7 +127,20 @@ def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> tuple[Any, dic
     model = Rebuilder(read_array).rebuild(manifest["model"])
     if not isinstance(model, BaseEstimator):
         raise ValueError("no estimator")
-    return model, dict(manifest["about"])
+    if manifest["format_version"] == 1:
+        _add_format_1_reading(model, manifest["about"])
+    return model
+
+
+def _add_format_1_reading(model: BaseEstimator, about: dict[str, Any]) -> None:
+    """Format 1 kept the reading beside the model, and only if the command line had fitted it."""
+    from siftvote.io.reading import reading_from_format_1, reading_of_schema
+
+    state = vars(model)
+    if "reading" in about:
+        state["reading_"] = reading_from_format_1(about["reading"])
+    elif "schema_" in state and state["schema_"].named:
+        state["reading_"] = reading_of_schema(state["schema_"], format_1=True)
 
 
 def _check_size(n_bytes: int, path: str | PathLike[str]) -> None:

@@ -58,7 +58,12 @@ def _togetherness(held_out: Predictions, subjects: np.ndarray) -> float:
 
 class SubjectBootstrap:
     def __init__(
-        self, held_out: Predictions, subjects: np.ndarray, variance: float, rng: np.random.Generator
+        self,
+        held_out: Predictions,
+        subjects: np.ndarray,
+        variance: float,
+        rng: np.random.Generator,
+        are_counts: bool = False,
     ) -> None:
         self.held_out = held_out
         subjects = pd.factorize(subjects)[0]
@@ -66,6 +71,7 @@ class SubjectBootstrap:
         self.n_blocks = n = int(self.blocks.max()) + 1
         row, subject = (_heavy_unit(units, held_out.weights) for units in (held_out.rows, subjects))
         size = row + (subject - row) * (_togetherness(held_out, subjects) if subject > 1.001 * row else 1)
+        size = 1.0 if are_counts else size
         # What the imaginary case no longer covers of few subjects' uncertain spread, Student's t does.
         student = (stdtrit(n - 1, _TAIL) / ndtri(_TAIL)) ** 2 * (n + 1) / (n - 1) if n > 1 else 1
         variance *= student ** (1 - size / subject if held_out.n_classes else 1)

@@ -12,7 +12,7 @@ from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
-from siftvote.data.rows import Data, as_rows
+from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
 from siftvote.estimators.parts import model_sentences
 from siftvote.validation.folds import run_folds, with_seeds
@@ -96,8 +96,7 @@ def _score_shuffle(
     """Shuffle 0 is the observed labels. The score is one fixed function of the labels, splits included."""
     start = time.perf_counter()
     if number:
-        rng = stream(seed, _SHUFFLES, number)
-        samples = replace(samples, target=Resampler(samples.target, samples.subjects).shuffled_labels(rng))
+        samples = samples.shuffled(stream(seed, _SHUFFLES, number))
     if cv is None:
         ensemble = clone(model).fit_held_out(samples.rows, samples.y)
         found = replace(evaluate_vote(ensemble, samples), model_text=model_sentences(ensemble))
@@ -217,3 +216,7 @@ def permutation_test(
         shuffled,
         n_permutations,
     )
+
+
+def default_test(model: BaseEstimator, rows: Rows, y: ArrayLike, seed: int) -> PermutationResult | None:
+    return None

@@ -51,6 +51,8 @@ class Evaluation:
         Held-out importance of the columns, if it was asked for.
     notes : list of str
         What to know before trusting the figures.
+    hardest : DataFrame or None
+        `hardest_samples` by the calls of an ensemble's members, which say more than its vote.
 
     Examples
     --------
@@ -73,6 +75,7 @@ class Evaluation:
     n_features_kept: float | None = None
     importance: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    hardest: pd.DataFrame | None = None
 
     accuracy = _measure("accuracy", "The share of correct predictions.")
     error_rate = _measure("error_rate", "The share of incorrect predictions.")
@@ -140,11 +143,12 @@ class Evaluation:
         """Each entry's independent unit, and how much more a score varies than those alone would make it."""
         rows = self.held_out.rows
         variance = 1.0 if self.is_test_set else CROSS_VALIDATION_VARIANCE
-        return rows if self.subjects is None else self.subjects[rows], variance
+        return rows if self.roles.unit is None else self.roles.unit[rows], variance
 
     @cached_property
     def bootstrap(self) -> SubjectBootstrap:
-        return SubjectBootstrap(self.held_out, *self._units, stream(self.seed))
+        are_counts = self.roles.share is not None and self.subjects is None
+        return SubjectBootstrap(self.held_out, *self._units, stream(self.seed), are_counts)
 
     def paired_test(self, measure: Measure) -> PairedTest:
         """For comparing any predictions of these very entries."""
@@ -186,6 +190,8 @@ class Evaluation:
 
     def hardest_samples(self) -> pd.DataFrame:
         """The samples ever got wrong: most often wrong first, then least likely under their own class."""
+        if self.hardest is not None:
+            return self.hardest
         held_out = self.held_out
         own = held_out.probabilities[np.arange(len(held_out.truth)), held_out.truth]
         return hardest_table(held_out.rows, held_out.truth, held_out.predicted, own, self.ids, self.classes)

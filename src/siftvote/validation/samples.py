@@ -60,7 +60,9 @@ class Samples:
         return self.rows.roles.subject
 
     def resampler(self) -> Resampler:
-        return Resampler(self.target if self.has_classes else np.zeros(len(self), np.intp), self.subjects)
+        return Resampler(
+            self.target if self.has_classes else np.zeros(len(self), np.intp), self.rows.roles.unit
+        )
 
     def take(self, rows: np.ndarray) -> "Samples":
         return replace(self, rows=self.rows.take(rows), target=self.target[rows])
@@ -77,6 +79,10 @@ class Samples:
     def fit(self, model: BaseEstimator) -> Any:
         """A clone of `model`, which sees nothing but these rows."""
         return fit_nested(clone(model), self.rows, self.y)
+
+    def shuffled(self, rng: np.random.Generator) -> "Samples":
+        """The same rows, with targets that owe nothing to the features."""
+        return replace(self, target=Resampler(self.target, self.subjects).shuffled_labels(rng))
 
 
 def check_numbers(y: ArrayLike, n_rows: int) -> np.ndarray:

@@ -20,9 +20,10 @@ def in_panel(panel: str) -> Callable[..., Any]:
     return option
 
 
-def given(group: Any) -> dict[str, Any]:
-    """The options of a group that the user set."""
-    return {name: value for name, value in vars(group).items() if value is not None and value is not False}
+def given(*groups: Any) -> dict[str, Any]:
+    """The options of these groups that the user set."""
+    found = (item for group in groups for item in vars(group).items())
+    return {name: value for name, value in found if value is not None and value is not False}
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

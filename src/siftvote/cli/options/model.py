@@ -1,10 +1,13 @@
 """The flags of the recipes."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from siftvote.cli.options.groups import Count, Text, Texts, in_panel
+from siftvote.core.errors import SiftvoteError
 
 _model = in_panel("Model")
 
@@ -31,6 +34,8 @@ class ModelOptions:
     min_parent: Annotated[Count, _model("chaid: fewest cases to split.", min=1)] = None
     min_child: Annotated[Count, _model("chaid: fewest cases in a child.", min=1)] = None
     exhaustive: Annotated[bool, _model("chaid: Exhaustive CHAID.", "--exhaustive")] = False
+    first_split: Annotated[Text, _model("chaid: the column on which the root must split.")] = None
+    dialect: Annotated[Text, _model("chaid: the database of tree.sql, such as postgres or mysql.")] = None
     time_budget: Annotated[float | None, _model("auto: seconds per fit; 60 unless given.")] = None
     plan: Annotated[Path | None, _model("auto: repeat an earlier run's plan.json.")] = None
     metric: Annotated[
@@ -40,3 +45,16 @@ class ModelOptions:
         ),
     ] = None
     settings: Annotated[Texts, _model("NAME=VALUE for any other option of the recipe.", "--set")] = None
+
+
+def parsed_settings(settings: list[str]) -> dict[str, Any]:
+    """The options in `--set NAME=VALUE`. What is not JSON is text."""
+    options = {}
+    for setting in settings:
+        name, is_pair, value = setting.partition("=")
+        if not is_pair:
+            raise SiftvoteError(f"--set takes NAME=VALUE, not {setting!r}.")
+        with suppress(ValueError):
+            value = json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+        options[name.strip().replace("-", "_")] = value
+    return options

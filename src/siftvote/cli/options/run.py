@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from siftvote.cli.options.groups import Count, Text, in_panel
+from siftvote.recipes.registry import RECIPES
 
 DataPath = Annotated[
     Path, Argument(metavar="DATA", help="A table, or a folder with one subfolder of images per class.")
@@ -14,24 +15,25 @@ DataPath = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 OutFolder = Annotated[Path | None, Option(help="The folder for the report and tables.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
-Folds = Annotated[Count, Option(min=2, help="Cross-validation folds; 10 unless given.", show_default=False)]
-Repeats = Annotated[int, Option(min=1, help="Repeats of the cross-validation.")]
 RecipeName = Annotated[
     Text,
     Option(
         "--recipe",
-        help="svm-ensemble (the default for tables), ga-boost, ga-nets, chaid, ga-chaid, ada-adasvm (the "
-        "default for images), logistic, pls-da, forest or auto.",
+        help=f"{', '.join(RECIPES)}. The default is svm-ensemble for tables and ada-adasvm for images.",
         show_default=False,
     ),
 ]
+TestSet = Annotated[Path | None, Option(help="A separate test file or folder.", show_default=False)]
+
 _run = in_panel("Run")
 
 
 @dataclass
 class RunOptions:
-    seed: Annotated[int, _run("The seed; 0 unless given.", min=0)] = 0
-    jobs: Annotated[int, _run("Threads; every core unless given.")] = -1
+    folds: Annotated[Count, _run("Cross-validation folds; 10 unless given.", min=2)] = None
+    repeats: Annotated[Count, _run("Repeats of the cross-validation.", min=1)] = None
+    seed: Annotated[Count, _run("The seed; 0 unless given.", min=0)] = None
+    jobs: Annotated[Count, _run("Threads; every core unless given.")] = None
     cluster: Annotated[Text, _run("The address of a Dask scheduler.")] = None
     figures: Annotated[Text, _run("Also save each plot, as svg or png.")] = None
     overwrite: Overwrite = False

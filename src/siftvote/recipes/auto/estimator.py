@@ -1,5 +1,6 @@
 """The estimator behind the recipe `auto`."""
 
+import logging
 import time
 from typing import Any
 
@@ -248,8 +249,7 @@ class Auto(TableClassifier):
 
 def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evaluation | None:
     """None if there is no race, or if a step in front of it would have seen its held-out rows."""
-    return (
-        model.fit_evaluate(samples.rows, samples.y)
-        if isinstance(model, Auto) and model.plan is None
-        else None
-    )
+    if not isinstance(model, Auto) or model.plan is not None:
+        return None
+    logging.getLogger("siftvote").info(f"Racing candidates for up to {model.time_budget} seconds.")
+    return model.fit_evaluate(samples.rows, samples.y)

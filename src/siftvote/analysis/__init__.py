@@ -1,0 +1,1 @@
+"""What every command does, for Python too."""

@@ -1,0 +1,52 @@
+"""Fitting a recipe on all samples, with an honest figure beside it, and testing it on others."""
+
+import time
+from dataclasses import replace
+
+from sklearn.base import BaseEstimator
+
+from siftvote.analysis.data import LOG, rows_of
+from siftvote.analysis.job import Job
+from siftvote.analysis.prediction import prediction_table
+from siftvote.core.errors import SiftvoteError
+from siftvote.estimators.nesting import fit_nested
+from siftvote.io.dataset import Dataset
+from siftvote.recipes.registry import entry_of, imported
+from siftvote.report.views.data import Unlabelled
+from siftvote.validation.evaluation import as_test_set, evaluate_fitted, refuse_shared_subjects
+from siftvote.validation.results import Evaluation
+from siftvote.validation.samples import Samples
+
+
+def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True) -> Evaluation:
+    """Fit `model` in place. A recipe that can judge itself does, unless folds or batches need outer splits."""
+    samples, evaluation = Samples.of([model], job.rows, job.data.y), None
+    own = entry_of(str(job.recipe)).own_validation
+    if own and job.folds is None and job.repeats == 1 and samples.rows.roles.batch is None:
+        evaluation = imported(own)(model, samples, job.seed)
+    if evaluation is None:
+        evaluation = job.cross_validate(model, importance=importance)
+        fit_nested(model, samples.rows, samples.y)
+    model.reading_, model.companions_ = job.data.reading, []
+    for addition in job.additions:
+        addition.equip(model, evaluation)
+    return evaluation
+
+
+def predict_unlabelled(job: Job, model: BaseEstimator) -> None:
+    if job.data.unlabelled is not None:
+        try:
+            job.results.append(Unlabelled(prediction_table(model, job.data.unlabelled)))
+        except SiftvoteError as error:  # The run's work must not be lost to these rows.
+            LOG.warning(f"The unlabelled rows have no predictions: {error}")
+
+
+def evaluate_on(job: Job, model: BaseEstimator, test: Dataset, *, is_fitted: bool) -> Evaluation:
+    """`model` on a test set. It is first fitted in place on the job's data, unless it `is_fitted`."""
+    samples, start = Samples.of([model], job.rows, job.data.y), time.perf_counter()
+    new = as_test_set(rows_of(test), test.y, samples.classes)
+    refuse_shared_subjects(samples.subjects, new.subjects)
+    if not is_fitted:
+        fit_nested(model, samples.rows, samples.y)
+    evaluation = evaluate_fitted(model, new, samples.prior(), job.seed, time.perf_counter() - start)
+    return replace(evaluation, notes=test.warnings)

@@ -1,0 +1,261 @@
+"""A study: the data, read once, and every command as a method."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+from siftvote.analysis import fitting
+from siftvote.analysis.data import paths_among, read_test_set, to_learn_from
+from siftvote.analysis.job import Job
+from siftvote.analysis.models import default_recipe, input_kind
+from siftvote.core.errors import SiftvoteError
+from siftvote.io.dataset import Dataset
+from siftvote.io.read import read
+from siftvote.io.reading import Source
+from siftvote.recipes.registry import BASELINES, RECIPES
+from siftvote.report.run import Run
+from siftvote.report.views.data import Inspection
+from siftvote.validation.permutation import default_test, permutation_test
+from siftvote.validation.splits import DEFAULT_FOLDS
+
+
+def _call(name: str, *values: object, **options: object) -> str:
+    def shown(value: object) -> str:
+        value = str(value) if isinstance(value, PathLike) else value
+        return (
+            repr(value)
+            if isinstance(value, str | int | float | list | tuple | dict)
+            else type(value).__name__
+        )
+
+    given = (f"{option}={shown(value)}" for option, value in options.items() if value is not None)
+    return f"{name}({', '.join([*map(shown, values), *given])})"
+
+
+class Study:
+    """Labelled samples with their design. Each method is the command of that name, and returns a `Run`.
+
+    Parameters
+    ----------
+    data : path or data frame
+        A table, an instrument's export, or a folder of images or spectra.
+    target : str, optional
+        The class column, in the table or in the sample sheet.
+    labels : path or data frame, optional
+        A sample sheet, joined by the samples' names.
+    groups : str, optional
+        The column of subjects, or a regular expression on ids. Plainly named subjects are found unasked.
+    batch : str, optional
+        The column of plates, sites or cohorts.
+    covariates : list of str, optional
+        Columns such as age and sex.
+    positive : optional
+        The class of interest.
+    **options
+        The commands' other flags for reading, with underscores, such as `drop`, `classes` or `no_groups`.
+
+    Attributes
+    ----------
+    data : Dataset
+        The samples as they were read, with the reader's `notes` and `warnings`.
+    command : str or None
+        If set, what reports record in place of the Python call.
+
+    Notes
+    -----
+    Every method but `inspect` takes the command's remaining flags as keywords:
+
+    - `seed`, `folds`, `repeats` and `metric`, which say how to measure;
+    - `out`, `overwrite` and `figures`, to write the folder at once and be able to resume;
+    - `jobs` and `cluster`, which say where to compute;
+    - the options of `Preparation`, such as `log=True`, and of the recipe, such as `members=30`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> study = Study(load_wine(as_frame=True).frame, target="target")
+    >>> study.evaluate("pls-da", folds=5).summary["accuracy"] > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        data: Source,
+        target: str | None = None,
+        *,
+        labels: Source | None = None,
+        groups: str | None = None,
+        batch: str | None = None,
+        covariates: str | Sequence[str] | None = None,
+        positive: object = None,
+        **options: Any,
+    ) -> None:
+        named = {
+            "target": target,
+            "labels": labels,
+            "groups": groups,
+            "batch": batch,
+            "covariates": covariates,
+        }
+        self.source, self.positive = data, positive
+        self.options = {name: value for name, value in (named | options).items() if value is not None}
+        self.command: str | None = None
+        self.data: Dataset = read(data, **self.options)
+
+    def __repr__(self) -> str:
+        return _call("Study", self.source, **self.options, positive=self.positive)
+
+    @cached_property
+    def _cases(self) -> Dataset:
+        return to_learn_from(self.data, self.positive)
+
+    @contextmanager
+    def _job(self, name: str, options: dict[str, Any], **own: Any) -> Iterator[Job]:
+        command = self.command or f"{self!r}.{_call(name, **own, **options)}"
+        job = Job(name, command, self._cases, self.positive, options)
+        inputs = (self.source, self.options.get("labels"), own.get("test"))
+        with job.running(paths_among(*inputs)):
+            yield job
+
+    def fit(
+        self,
+        recipe: str | None = None,
+        *,
+        permutations: int | None = None,
+        test: Source | None = None,
+        **options: Any,
+    ) -> Run:
+        """Measure a recipe on held-out samples, and fit it on all of them.
+
+        Parameters
+        ----------
+        recipe : str, optional
+            By default "svm-ensemble" for a table and "ada-adasvm" for images.
+        permutations : int, optional
+            The shuffles of a permutation test. By default there are 99 where they are cheap; 0 is none.
+        test : path or data frame, optional
+            A separate test set, on which the fitted model is then scored.
+        **options
+            See the class's notes.
+        """
+        with self._job("fit", options, recipe=recipe, permutations=permutations, test=test) as job:
+            new = None if test is None else read_test_set(test, job.data, self.options)
+            job.fitted = model = job.model(recipe)
+            evaluation = fitting.fit_and_evaluate(job, model)
+            if new is not None:
+                job.results.append(evaluation)
+                evaluation = fitting.evaluate_on(job, model, new, is_fitted=True)
+            job.report(model, evaluation)
+            if permutations:
+                job.results.append(self._permuted(job, model, permutations))
+            elif permutations is None and new is None:
+                job.results.append(default_test(model, job.rows, job.data.y, job.seed))
+            fitting.predict_unlabelled(job, model)
+        return job.run
+
+    def evaluate(self, recipe: str | None = None, *, test: Source | None = None, **options: Any) -> Run:
+        """Measure a recipe on samples and subjects that it has not seen.
+
+        Parameters
+        ----------
+        recipe : str, optional
+            As in `fit`.
+        test : path or data frame, optional
+            A separate test set, in place of folds.
+        **options
+            See the class's notes.
+        """
+        with self._job("evaluate", options, recipe=recipe, test=test) as job:
+            model = job.model(recipe)
+            if test is None:
+                job.report(model, job.cross_validate(model, importance=True))
+            elif job.folds or job.repeats > 1:
+                raise SiftvoteError(
+                    "--test takes the place of cross-validation. Leave out --folds and --repeats."
+                )
+            else:
+                new = read_test_set(test, job.data, self.options)
+                job.report(model, fitting.evaluate_on(job, model, new, is_fitted=False))
+        return job.run
+
+    def permute(
+        self, recipe: str | None = None, *, permutations: int = 99, early_stop: bool = True, **options: Any
+    ) -> Run:
+        """Test whether a recipe's held-out score could be chance.
+
+        Parameters
+        ----------
+        recipe : str, optional
+            As in `fit`.
+        permutations : int, default=99
+            The number of shuffles.
+        early_stop : bool, default=True
+            Whether to stop once the result cannot be significant.
+        **options
+            See the class's notes.
+        """
+        with self._job(
+            "permute", options, recipe=recipe, permutations=permutations, early_stop=early_stop
+        ) as job:
+            job.results.append(self._permuted(job, job.model(recipe), permutations, early_stop))
+        return job.run
+
+    @staticmethod
+    def _permuted(job: Job, model: Any, permutations: int, early_stop: bool = True) -> object:
+        options = {
+            "n_permutations": permutations,
+            "metric": job.metric,
+            "cv": job.folds,
+            "early_stop": early_stop,
+        }
+        return permutation_test(model, **job.validating, **options)
+
+    def select(self, *, resamples: int = 30, **options: Any) -> Run:
+        """Choose features, and show how stable the choice is and how few will do.
+
+        Parameters
+        ----------
+        resamples : int, default=30
+            The resamples over which choices are counted.
+        **options
+            `max_features`, `select` (the selector's name), and those in the class's notes.
+        """
+        from siftvote.analysis.selection import select
+
+        with self._job("select", options, resamples=resamples) as job:
+            select(job, resamples)
+        return job.run
+
+    def compare(
+        self, recipes: str | Sequence[str] | None = None, *, baselines: bool = True, **options: Any
+    ) -> Run:
+        """Compare recipes on the same folds, and correct the winner's score for having been picked.
+
+        Parameters
+        ----------
+        recipes : list of str, optional
+            By default "svm-ensemble", "ga-boost" and "chaid" for a table.
+        baselines : bool, default=True
+            Whether to add the baselines that a reviewer asks for.
+        **options
+            See the class's notes. Each goes to the recipes that take it.
+        """
+        from siftvote.recipes.comparison import compare
+
+        with self._job("compare", options, recipes=recipes, baselines=baselines) as job:
+            kind, listed = input_kind(job.data), [recipes] if isinstance(recipes, str) else recipes or []
+            if kind == "numbers":
+                raise SiftvoteError("compare needs classes. For a numeric target, use fit or evaluate.")
+            usual = [name for name, entry in RECIPES.items() if entry.in_comparison == "by default"]
+            names = [name.strip() for some in listed for name in some.split(",")]
+            names = names or (usual if kind == "table" else [default_recipe(job.data)])
+            models = job.models(list(dict.fromkeys([*names, *(BASELINES if baselines else ())])))
+            metric, folds = job.metric or "balanced_accuracy", job.folds or DEFAULT_FOLDS
+            job.results.append(compare(models, **job.validating, cv=folds, metric=metric, baselines=False))
+        return job.run
+
+    def inspect(self) -> Run:
+        """Show how the data were understood."""
+        return Run(self.command or f"{self!r}.inspect()", 0, None, self.data, Inspection(self.data))

@@ -1,0 +1,47 @@
+"""From a command's flags to a call of `Study`, with its progress shown and its result printed."""
+
+import shlex
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import typer
+
+from siftvote.cli import terminal
+from siftvote.cli.options.model import parsed_settings
+from siftvote.core.text import as_json
+
+
+def _journal(command: str) -> Path | None:
+    """Where a run without --out keeps its finished steps. With no folder to write to, it cannot resume."""
+    with suppress(OSError):
+        home = Path(typer.get_app_dir("siftvote"))
+        home.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=home).close()
+        return home / sha256(f"{Path.cwd()} {command}".encode(errors="replace")).hexdigest()[:20]
+    return None
+
+
+def call_study(context: typer.Context, data: Path, reading: dict[str, Any], **options: Any) -> None:
+    """Call the study's method that has the command's name."""
+    from siftvote.analysis.study import Study
+    from siftvote.core.parallel import long_run
+
+    is_json, out = options.pop("as_json", False), options.get("out")
+    options = {name: value for name, value in options.items() if value is not None}
+    options |= parsed_settings(options.pop("settings", []))
+    with terminal.messages() as compiling:
+        study = Study(data, **reading)
+        study.command = shlex.join(["siftvote", *context.obj])
+        for note in study.data.notes if context.info_name != "inspect" else ():
+            terminal.say(note)
+        journal = None if out else _journal(study.command)
+        with terminal.progress(compiling) as progress, long_run(journal=journal, progress=progress):
+            run = getattr(study, str(context.info_name))(**options)
+    if journal:
+        journal.unlink(missing_ok=True)
+    terminal.show(as_json(run.summary) if is_json else repr(run))
+    if out:
+        terminal.say(f"Wrote {out / 'report.html'} and the files beside it.")

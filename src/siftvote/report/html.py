@@ -1,0 +1,45 @@
+"""The report: one HTML page that needs no other file, no network and no script."""
+
+import platform
+from base64 import b64encode
+from importlib import import_module
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from siftvote.core.errors import check_choice
+from siftvote.core.text import printable
+from siftvote.report.section import FIGURE_FORMATS
+
+if TYPE_CHECKING:
+    from siftvote.report.run import Run
+
+_PACKAGES = ("siftvote", "numpy", "scipy", "numba", "sklearn", "pandas", "matplotlib")
+
+
+def render(run: "Run", figures: str | None = None) -> tuple[str, dict[str, bytes]]:
+    """The page and, with `figures`, each plot's file by its path from the page."""
+    from jinja2 import Environment, StrictUndefined
+
+    check_choice("figure format", figures, (*FIGURE_FORMATS, None))
+    drawn = {name: plot.render({"svg", figures or "svg"}) for name, plot in run.plots.items()}
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, finalize=printable, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    page = template.render(
+        run=run,
+        answer=run.answer,
+        cautions=run.cautions,
+        sections=[section for section in run.sections if section.is_on_page],
+        image=lambda plot: b64encode(drawn[plot.name]["svg"]).decode(),
+        methods=run.methods,
+        versions=_versions(),
+    )
+    return page, {f"figures/{name}.{figures}": formats[figures] for name, formats in drawn.items() if figures}
+
+
+def _versions() -> str:
+    found = [
+        f"{name.replace('sklearn', 'scikit-learn')} {import_module(name).__version__}" for name in _PACKAGES
+    ]
+    return ", ".join([*found, f"Python {platform.python_version()}"])

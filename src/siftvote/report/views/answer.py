@@ -1,0 +1,133 @@
+"""An evaluation in plain words and figures, and its held-out predictions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from siftvote.core.labels import class_position
+from siftvote.core.text import capitalised, listing
+from siftvote.report.section import Section
+from siftvote.report.views import view
+from siftvote.validation.measures import METRICS, Measure
+
+if TYPE_CHECKING:
+    from siftvote.report.run import Run
+    from siftvote.validation.results import Evaluation
+
+
+def with_interval(found: Evaluation, measure: Measure) -> str:
+    low, high = map(measure.format, found.intervals[measure.name])
+    return f"{measure.format(found.measures[measure.name])} (95% interval {low} to {high})"
+
+
+def _against_baseline(found: Evaluation, measure: Measure) -> str:
+    """The measure with its interval, beside what one answer for every row would score."""
+    baseline = found.held_out.baseline()
+    how = "the mean" if not len(found.classes) else listing([found.classes[baseline.predicted[0]]])
+    level = measure.format(measure.of(baseline))
+    rival = f"a baseline of {level} from always predicting {how}"
+    if measure.name == "balanced_accuracy":
+        rival = f"{level} by chance"
+    return f"{measure.title} is {with_interval(found, measure)}, against {rival}."
+
+
+def _verdict(found: Evaluation) -> str:
+    gap = found.against_baseline
+    if gap.p_value <= 0.05:
+        return "" if gap.value * found.leading_measure.sign > 0 else " That is worse than the baseline."
+    if found.intervals.get("auc", (0, 1))[0] > 0.5:
+        return " Its calls are not shown to beat that, but by AUC it ranks samples better than chance."
+    return " Compared on the same rows, these data do not show that the model beats it."
+
+
+def _answer(found: Evaluation, positive: object) -> list[str]:
+    leading = found.leading_measure
+    others = ("accuracy", "balanced_accuracy") if len(found.classes) else ("rmse",)
+    lines = [f"Held-out {_against_baseline(found, leading)}{_verdict(found)}"]
+    lines += [capitalised(_against_baseline(found, METRICS[name])) for name in others if name != leading.name]
+    if not np.isnan(found.measures.get("auc", np.nan)):
+        lines[0 if leading.name == "balanced_accuracy" else -1] += (
+            f" AUC is {with_interval(found, METRICS['auc'])}."
+        )
+    if rates := _rates(found, positive):
+        lines.append(
+            f"For {listing([positive])}, sensitivity is {rates['sensitivity']:.1%} "
+            f"and specificity {rates['specificity']:.1%}."
+        )
+    return [*lines, f"Measured by {found.method}."]
+
+
+def _rates(found: Evaluation, positive: object) -> dict[str, Any]:
+    if positive is None or np.count_nonzero(found.held_out.class_sizes) < 2:
+        return {}
+    row = found.per_class.iloc[class_position(found.classes, positive)]
+    return {"positive": positive, "sensitivity": row["tp_rate"], "specificity": 1 - row["fp_rate"]}
+
+
+def _methods(found: Evaluation) -> list[str]:
+    unit = "samples" if found.subjects is None else "subjects"
+    fairness = f"No model was tested on {unit} that it had been prepared, tuned or fitted on."
+    if found.is_corrected:
+        fairness = (
+            f"The blend was judged on {unit} that had no part in fitting its members or in choosing "
+            f"their weights, but all {unit} served to drop weak candidates and to calibrate."
+        )
+    widened = "" if found.is_test_set else ", widened because the training sets overlap"
+    return [
+        *_costs(found),
+        f"Performance was measured by {found.method}.",
+        fairness,
+        f"The 95% intervals come from a Bayesian bootstrap of {unit}{widened}.",
+    ]
+
+
+def _costs(found: Evaluation) -> list[str]:
+    if (costs := found.held_out.costs) is None:
+        return []
+    special = np.argwhere(costs != 1 - np.eye(len(costs)))
+    names = [listing([label]) for label in found.classes]
+    clauses = [f"Taking {names[i]} for {names[j]} cost {costs[i, j]:g}." for i, j in special]
+    return [*clauses, f"Any {'other ' * bool(clauses)}error cost 1."]
+
+
+@view("Evaluation", 10, ["held_out_predictions.csv"])
+def answer(found: Evaluation, run: Run) -> Section | None:
+    if found is not run.evaluation:
+        return None
+    gap = found.against_baseline
+    summary = found.measures | {
+        "intervals": found.intervals,
+        "against_baseline": {
+            "measure": found.leading_measure.name,
+            "difference": gap.value,
+            "interval": (gap.low, gap.high),
+            "p_value": gap.p_value,
+        },
+        "method": found.method,
+        "held_out_by": found.held_out_by,
+        "build_seconds": found.build_seconds,
+        "notes": run.data.notes + found.notes,
+    }
+    if found.is_test_set:
+        summary["n_test_samples"] = len(found.held_out.truth)
+    return Section(
+        answer=_answer(found, run.positive),
+        cautions=found.notes,
+        methods=_methods(found),
+        summary=summary | _rates(found, run.positive),
+        files={"held_out_predictions.csv": lambda: found.predictions},
+    )
+
+
+@view("Evaluation", 11)
+def other_evaluation(found: Evaluation, run: Run) -> Section | None:
+    """A run that was both cross-validated and tested leads with the test, and gives the other in a line."""
+    if found is run.evaluation:
+        return None
+    line = f"On the training samples, by {found.method}, {found.leading_measure.title} is"
+    return Section(
+        answer=[f"{line} {with_interval(found, found.leading_measure)}."],
+        summary={"cross_validation": found.measures | {"intervals": found.intervals, "method": found.method}},
+    )

@@ -1,0 +1,112 @@
+"""The data, as they were understood."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.text import count, listing
+from siftvote.report.section import PageTable, Section
+from siftvote.report.views import view
+
+if TYPE_CHECKING:
+    from siftvote.io.dataset import Dataset
+    from siftvote.report.run import Run
+
+
+@dataclass(eq=False)
+class Inspection:
+    """The result of `inspect`: the data in more detail."""
+
+    data: Dataset
+
+
+@dataclass(eq=False)
+class Unlabelled:
+    """Predictions for the training file's rows that had no label."""
+
+    predictions: pd.DataFrame
+
+
+_MOST_CLASSES_IN_METHODS, _MOST_PRINTED_CLASSES = 8, 50
+
+
+def _class_counts(data: Dataset) -> dict[str, int]:
+    return {} if data.reading.numeric_target else data.class_counts
+
+
+def _n_samples(data: Dataset) -> int:
+    return int(np.sum(data.weights)) if data.weights is not None and data.weights_are_counts else len(data)
+
+
+def data_sentence(data: Dataset, role: str = "data") -> str:
+    counts, shape = _class_counts(data), np.shape(data.X)
+    what = f"{count(_n_samples(data), 'sample')} with {count(shape[1], 'feature')}"
+    if len(shape) > 2:
+        what = f"{count(len(data), 'image')} of {shape[2]} by {shape[1]} pixels"
+    if data.groups is not None:
+        what += f", from {count(len(pd.unique(data.groups)), 'subject')}"
+    if counts:
+        sizes = ", ".join(f"{label}: {size:,}" for label, size in counts.items())
+        if len(counts) > _MOST_CLASSES_IN_METHODS:
+            sizes = f"the smallest of {min(counts.values()):,} and the largest of {max(counts.values()):,}"
+        what += f", in {len(counts)} classes ({sizes})"
+    is_weighted = data.weights is not None and not data.weights_are_counts
+    return f"The {role} were {what}.{' Samples were weighted.' * is_weighted}"
+
+
+@view("Dataset", 90)
+def data(found: Dataset, run: Run) -> Section:
+    counts = _class_counts(found)
+    section = Section("The data", items=list(found.notes), cautions=found.warnings)
+    if counts and (run.evaluation is None or run.evaluation.is_test_set):  # Or they are listed above.
+        rows = [[label, f"{size:,}"] for label, size in counts.items()]
+        section.tables.append(PageTable("Samples in each class.", ["Class", "Samples"], rows))
+    section.summary = {
+        "n_samples": _n_samples(found),
+        "n_features": int(np.prod(np.shape(found.X)[1:])),
+        "class_counts": counts,
+        "n_groups": None if found.groups is None else len(pd.unique(found.groups)),
+        "n_unlabelled": 0 if found.unlabelled is None else len(found.unlabelled),
+        "target": found.target,
+        "warnings": found.warnings,
+        "checksum": found.checksum,
+    } | ({} if run.evaluation else {"notes": found.notes})
+    return section
+
+
+@view("Inspection", 1)
+def inspection(found: Inspection, run: Run) -> Section:
+    data, summary = found.data, {}
+    lines = [f"{len(data):,} samples and {np.prod(np.shape(data.X)[1:]):,} features."]
+    if kinds := data.columns_by_kind:
+        n_missing = int(data.X.isna().to_numpy().sum())
+        summary = {"id": vars(data.reading).get("id"), "columns": kinds, "n_missing": n_missing}
+        lines += [f"{len(names):,} {kind}: {listing(names, 8)}." for kind, names in kinds.items() if names]
+        lines.append(f"{n_missing:,} missing values.")
+    if counts := _class_counts(data):
+        shown = ", ".join(f"{label} {size:,}" for label, size in list(counts.items())[:_MOST_PRINTED_CLASSES])
+        lines.append(f"{len(counts):,} classes in {data.target!r}: {shown}.")
+    elif data.y is None:
+        lines.append("No class column was named. Give it with --target.")
+    if data.groups is not None:
+        lines.append(f"{len(pd.unique(data.groups)):,} subjects.")
+    corner = data.corner()
+    cells = [list(map(str, row)) for row in corner.itertuples(index=False)]
+    return Section(
+        "A corner of the table",
+        tables=[
+            PageTable("The first samples, as understood.", list(map(str, corner)), cells, corner.shape[1])
+        ],
+        answer=lines,
+        printed=[*data.notes, "", corner.to_string(index=False, max_colwidth=24)],
+        summary=summary,
+    )
+
+
+@view("Unlabelled", 91, ["unlabelled_predictions.csv"])
+def unlabelled(found: Unlabelled, run: Run) -> Section:
+    return Section(files={"unlabelled_predictions.csv": found.predictions})

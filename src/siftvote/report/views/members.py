@@ -1,0 +1,65 @@
+"""The members of an SVM ensemble."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from siftvote.core.text import count
+from siftvote.report import ensemble_plots
+from siftvote.report.section import Plot, Section
+from siftvote.report.views import view
+
+if TYPE_CHECKING:
+    from siftvote.ensembles.svm.ensemble import SVMEnsemble
+    from siftvote.report.run import Run
+
+
+def _member_predictions(model: SVMEnsemble) -> pd.DataFrame:
+    by_member = {number: model.member_predictions(number) for number in range(len(model.members_))}
+    return pd.concat(by_member, names=["member"]).reset_index("member")
+
+
+@view("SVMEnsemble", 45, ["members.csv", "member_predictions.csv"])
+def members(model: SVMEnsemble, run: Run) -> Section:
+    tuning = Plot(
+        "tuning", "The gamma and C that each member chose.", partial(ensemble_plots.plot_tuning, model)
+    )
+    section = Section("The ensemble's members", plots=[tuning], summary={"n_members": len(model.members_)})
+    if (
+        model is not run.model
+    ):  # Behind a step that saw all rows, the members' held-out figures would flatter.
+        return section
+    held_out, training = model.test_accuracy_.mean(), model.train_accuracy_.mean()
+    section.text.append(
+        f"On their own, the {count(len(model.members_), 'member')} have a mean held-out accuracy of "
+        f"{held_out:.1%}. Their mean training accuracy, which says nothing of new samples, is {training:.1%}."
+    )
+    section.printed.append(
+        f"The {len(model.members_)} members' own mean held-out accuracy is {held_out:.1%}."
+    )
+    section.summary |= {"mean_member_accuracy": held_out, "mean_member_training_accuracy": training}
+    section.files = {
+        "members.csv": model.member_table().reset_index(),
+        "member_predictions.csv": partial(_member_predictions, model),
+    }
+    section.plots[:0] = [
+        Plot(
+            "running_accuracy",
+            "Mean accuracy as members are added. It should level off.",
+            partial(ensemble_plots.plot_running_accuracy, model),
+        ),
+        Plot(
+            "accuracy_histogram",
+            "Each member's accuracy on the third that it held out.",
+            partial(ensemble_plots.plot_accuracy_histogram, model),
+        ),
+    ]
+    if (test := run.permutation) and test.metric == "accuracy":
+        draw = partial(ensemble_plots.plot_null_and_members, test, model)
+        section.plots.append(
+            Plot("null_and_members", "Single members on the true labels, beside the shuffles.", draw)
+        )
+    return section

@@ -1,0 +1,146 @@
+"""An evaluation's plots and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.text import capitalised
+from siftvote.report import evaluation_plots
+from siftvote.report.canvas import COLOURS, ROW_INCHES
+from siftvote.report.evaluation_plots import LONGEST_KEY, MOST_CLASSES
+from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
+from siftvote.report.views import view
+from siftvote.validation.measures import METRICS, measures_of
+
+if TYPE_CHECKING:
+    from siftvote.report.run import Run
+    from siftvote.validation.results import Evaluation
+
+
+_MOST_PRINTED_CLASSES, _MOST_CURVE_POINTS, _MOST_HARD_ROWS = 12, 1000, 15
+
+
+def _confusion(found: Evaluation) -> Plot:
+    k = len(found.classes)
+    side = float(np.clip(k * (0.3 if k < 20 else ROW_INCHES * 0.8), 2.1, MOST_CLASSES * ROW_INCHES * 0.8))
+    names = room_for(found.classes) + 0.25 if k <= MOST_CLASSES else 0.75
+    is_flat = evaluation_plots.names_lie_flat(found.classes)
+    caption = "Held-out predictions, shaded by their share of the true class."
+    if found.held_out.repeats.max():
+        caption += " Counts are means over the repeats."
+    draw = partial(evaluation_plots.plot_confusion, found)
+    return Plot("confusion", caption, draw, max(side, 2.45), side, names, 0.5 if is_flat else names)
+
+
+def _class_plots(found: Evaluation, positive: object) -> list[Plot]:
+    per_class, k = found.per_class, len(found.classes)
+    plots = [_confusion(found)]
+    if not np.isnan(found.auc):
+        caption = "ROC, with a pointwise 95% band."
+        if positive is None and k > len(COLOURS):
+            caption = "ROC of each class against the rest. The weakest is coloured, with its 95% band."
+        elif positive is None and k > 2:
+            caption = "ROC of each class against the rest, with pointwise 95% bands."
+        draw = partial(evaluation_plots.plot_roc, found, positive=positive)
+        plots.append(Plot("roc", caption, draw, max(2.45, 1.35 + room_for(found.classes, LONGEST_KEY))))
+    draw = partial(evaluation_plots.plot_calibration, found, positive=positive)
+    plots.append(Plot("calibration", "Calibration: reliable probabilities lie on the diagonal.", draw))
+    worst = per_class.nsmallest(MOST_CLASSES, "tp_rate").index
+    caption = "Right and wrong predictions by class."
+    caption += f" The {MOST_CLASSES} worst." if k > MOST_CLASSES else ""
+    draw = partial(evaluation_plots.plot_class_predictions, found)
+    plots.append(Plot.of_rows("class_predictions", caption, draw, worst))
+    return plots
+
+
+def _class_table(found: Evaluation) -> PageTable:
+    by_class = [
+        [
+            str(row.Index),
+            f"{row.support:,.0f}",
+            f"{row.tp_rate:.1%}",
+            f"{1 - row.fp_rate:.1%}",
+            f"{row.precision:.1%}",
+            f"{row.f_measure:.3f}",
+            METRICS["auc"].format(row.auc),
+        ]
+        for row in found.per_class[found.per_class["support"] > 0].itertuples()
+    ]
+    header = ["Class", "Samples", "Sensitivity", "Specificity", "Precision", "F", "AUC"]
+    return PageTable("Each class against the rest.", header, by_class)
+
+
+def _curves(classes: np.ndarray, curve_of: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
+    curves = {str(label): curve_of(label) for label in classes}
+    thinned = {
+        label: curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_CURVE_POINTS)).astype(int)]
+        for label, curve in curves.items()
+    }
+    return pd.concat(thinned, names=["class"]).reset_index("class")
+
+
+@view(
+    "Evaluation",
+    20,
+    ["confusion_matrix.csv", "per_class.csv", "roc_curves.csv", "precision_recall_curves.csv"],
+)
+def performance(found: Evaluation, run: Run) -> Section | None:
+    if found is not run.evaluation:
+        return None
+    overall = [
+        [
+            capitalised(one.title),
+            one.format(found.measures[name]),
+            " to ".join(map(one.format, found.intervals[name])),
+        ]
+        for name, one in measures_of(found.held_out).items()
+        if one.has_interval and not np.isnan(found.measures[name])
+    ]
+    section = Section(
+        "Held-out performance",
+        tables=[PageTable("All samples.", ["Measure", "Held out", "95% interval"], overall)],
+    )
+    if not len(found.classes):
+        caption = "Held-out predictions. Perfect ones would lie on the diagonal."
+        section.plots.append(Plot("predicted", caption, partial(evaluation_plots.plot_predicted, found)))
+        return section
+    section.plots, confusion = _class_plots(found, run.positive), found.confusion_matrix
+    section.tables.append(_class_table(found))
+    section.summary = {"classes": list(map(str, found.classes)), "confusion_matrix": confusion.to_numpy()}
+    section.files = {
+        "confusion_matrix.csv": confusion.reset_index(allow_duplicates=True),
+        "per_class.csv": found.per_class.reset_index(),
+    }
+    if len(tested := found.classes[found.per_class["auc"].notna()]):
+        section.files["roc_curves.csv"] = partial(_curves, tested, found.roc_curve)
+        section.files["precision_recall_curves.csv"] = partial(_curves, tested, found.precision_recall_curve)
+    if len(found.classes) <= _MOST_PRINTED_CLASSES:
+        section.printed = ["", confusion.round(1).to_string()]
+        section.printed += ["Counts are means over the repeats."] if found.held_out.repeats.any() else []
+    return section
+
+
+@view("Evaluation", 80, ["hardest_samples.csv"])
+def hardest_samples(found: Evaluation, run: Run) -> Section | None:
+    if found is not run.evaluation or not len(found.classes):
+        return None
+    table = found.hardest_samples()
+    section = Section("Samples most often wrong", files={"hardest_samples.csv": table})
+    rows = [
+        [
+            str(row.id),
+            str(row.true),
+            str(row.mistaken_for),
+            f"{row.share_wrong * row.times_held_out:.0f} of {row.times_held_out}",
+        ]
+        for row in table.head(_MOST_HARD_ROWS).itertuples()
+    ]
+    caption = f"Check these for a wrong label or a bad measurement.{first_of(_MOST_HARD_ROWS, len(table))}"
+    header = ["Sample", "Class", "Mistaken for", "Wrong when held out"]
+    section.tables += [PageTable(caption, header, rows, 3)] if rows else []
+    return section

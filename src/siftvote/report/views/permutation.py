@@ -1,0 +1,74 @@
+"""A permutation test."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.text import count
+from siftvote.report import ensemble_plots
+from siftvote.report.section import PageTable, Plot, Section
+from siftvote.report.views import view
+from siftvote.validation.measures import METRICS
+
+if TYPE_CHECKING:
+    from siftvote.report.run import Run
+    from siftvote.validation.permutation import PermutationResult
+
+
+def _answer(found: PermutationResult) -> str:
+    metric, n_shuffles = METRICS[found.metric], len(found.null_scores)
+    if found.p_value <= 0.05:
+        verdict = "so chance is unlikely to explain the result"
+    elif found.n_permutations < 19:
+        verdict = "but so few shuffles cannot give p = 0.05 or less"
+    else:
+        verdict = "so chance could explain the result"
+    line = (
+        f"The permutation test gives p = {found.p_value:.2g}, {verdict}. "
+        f"Held-out {metric.title} is {metric.format(found.score)}, against a median of "
+        f"{metric.format(found.five_numbers['median'])} on {count(n_shuffles, 'shuffle')} of the labels."
+    )
+    if found.stopped_early:
+        line += " The test stopped early, once p could not reach 0.05."
+    elif np.isclose(found.p_value * (n_shuffles + 1), 1):
+        line += " No shuffle did as well, so p is the smallest that this many can give."
+    return line
+
+
+@view("PermutationResult", 30, ["null_scores.csv"])
+def permutation(found: PermutationResult, run: Run) -> Section:
+    metric, five = METRICS[found.metric], found.five_numbers
+    where = found.shuffled if found.shuffled.startswith("within") else f"among {found.shuffled}"
+    tested = (
+        f"Significance was tested by shuffling the labels {where} "
+        f"{count(len(found.null_scores), 'time')}, "
+        f"each time scoring {metric.title} by {found.method}"
+        + (", with Besag and Clifford's early stopping." if found.stopped_early else ".")
+    )
+    header = [name.replace("_", " ").capitalize() for name in five]
+    details = {name: value for name, value in vars(found).items() if name != "model_text"}
+    return Section(
+        "Permutation test",
+        [tested],
+        [
+            Plot(
+                "null",
+                "Scores on shuffled labels, against the true ones.",
+                partial(ensemble_plots.plot_null, found),
+            )
+        ],
+        [PageTable("Scores on shuffled labels.", header, [list(map(metric.format, five.values()))], 0)],
+        answer=[_answer(found)],
+        methods=[tested],
+        summary={
+            "p_value": found.p_value,
+            "permutation_test": details | {"five_numbers": five, "stopped_early": found.stopped_early},
+        },
+        files={
+            "null_scores.csv": pd.DataFrame({found.metric: found.null_scores, "seconds": found.run_seconds})
+        },
+    )
