@@ -66,7 +66,7 @@ def test_work_survives_a_full_disk_and_is_never_mixed_with_another_runs(change, 
 
     fit = ["fit", write_table(tmp_path), "--target", "class", "--members", 6, "--out", tmp_path / "run"]
     with monkeypatch.context() as patch:
-        patch.setattr("siftvote.cli.results.write_csv", full_disk)
+        patch.setattr("siftvote.report.run.write_csv", full_disk)
         assert "No space left" in command(*fit).err
     assert not list((tmp_path / "run").glob("[!.]*"))
     write_table(tmp_path, seed=int(change == "data"))

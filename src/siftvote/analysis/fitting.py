@@ -19,7 +19,7 @@ from siftvote.validation.samples import Samples
 
 
 def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True) -> Evaluation:
-    """Fit `model` in place. A recipe that can judge itself does, unless folds or batches need outer splits."""
+    """Fit `model` in place. A recipe that can judge itself does, unless folds or batches are given."""
     samples, evaluation = Samples.of([model], job.rows, job.data.y), None
     own = entry_of(str(job.recipe)).own_validation
     if own and job.folds is None and job.repeats == 1 and samples.rows.roles.batch is None:

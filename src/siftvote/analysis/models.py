@@ -61,7 +61,7 @@ class ModelOptions:
     def build(
         self, name: str, data: Dataset, seed: int, metric: str | None, *, is_alone: bool
     ) -> BaseEstimator:
-        """The recipe with the options that it takes. Among others, one that takes no preparation gets none."""
+        """The recipe with the options that it takes. In a comparison, it gets only what it can use."""
         entry, kind = entry_of(name), input_kind(data)
         own = {option: value for option, value in self.own.items() if self._takes(name, option)}
         prepare = self.prepare if is_alone or entry.preparation != "none" else {}

@@ -65,7 +65,7 @@ class TableEstimator(Part, BaseEstimator):
         table = as_table(X, owner=type(self).__name__)
         self.schema_ = table.schema
         for earlier in ("reading_", "companions_"):
-            vars(self).pop(earlier, None)
+            self.__dict__.pop(earlier, None)
         return table
 
     def _read_table(self, X: Data) -> Table:

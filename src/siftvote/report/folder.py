@@ -63,7 +63,7 @@ class OutputFolder:
         try:
             if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
                 raise SiftvoteError(
-                    f"The disk of {folder} has {free / 2**20:.0f} MiB free. Make room, or choose another --out."
+                    f"The disk of {folder} has {free / 2**20:.0f} MiB free. Make room, or change --out."
                 )
             yield
         finally:
@@ -114,7 +114,7 @@ class OutputFolder:
             shutil.rmtree(draft, ignore_errors=True)
 
     def _swap_in(self, draft: Path) -> None:
-        """Set the old files aside, then move the new ones in. If any cannot be moved, every move is undone."""
+        """Set the old files aside, then move the new ones in. If one move fails, all are undone."""
         new = [path.relative_to(draft).as_posix() for path in sorted(draft.rglob("*")) if path.is_file()]
         old = [
             name for name in sorted({*new} | self._written_earlier() - {MODEL}) if (self.path / name).exists()
@@ -129,8 +129,8 @@ class OutputFolder:
                         (source / name).replace(target / name)
                     except OSError as error:
                         raise SiftvoteError(
-                            f"{self.path / name} cannot be replaced ({error.strerror}), so nothing was changed. "
-                            "Close the program that has it open, and run this again."
+                            f"{self.path / name} cannot be replaced ({error.strerror}), so nothing was "
+                            "changed. Close the program that has it open, and run this again."
                         ) from error
                     undo.callback((target / name).rename, source / name)
             undo.pop_all()
