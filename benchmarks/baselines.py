@@ -98,7 +98,9 @@ def compare(recipe, name, table, n_splits, peer):
         numbers = sv.Preparation(scale="none").fit(X.iloc[train]).transform(X)
         model = getattr(baselines, recipe.replace("-", "_"))(random_state=0)
         with sv.long_run(max_threads=1):
-            ours = best_of(3 if recipe == "pls-da" else 1, model.fit, numbers[train], codes[train], subjects[train])
+            ours = best_of(
+                3 if recipe == "pls-da" else 1, model.fit, numbers[train], codes[train], subjects[train]
+            )
         given = numbers if recipe == "forest" else logged(numbers, train)
         fold = np.zeros(len(codes), dtype=int)
         fold[train] = 1 + Resampler(codes[train], subjects[train]).folds(5, rng)

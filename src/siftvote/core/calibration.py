@@ -1,7 +1,6 @@
 """Turning held-out class scores into probabilities, and judging those."""
 
 import numpy as np
-from scipy.special import log_softmax
 
 _RIDGE = 1e-6
 
@@ -27,24 +26,31 @@ def calibrate(
     """
     n_rows, n_classes = scores.shape
     doubt = 1 / ((n_cases or n_rows) + 2)
-    targets = np.where(codes[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1))
-    shares = (weights / weights.sum())[:, None]
-    scores = scores - scores.mean(axis=1, keepdims=True)
-    unit = scores.std() or 1.0
-    terms = np.stack([scores / unit, np.broadcast_to(0.0 if offsets is None else offsets, scores.shape)])
+    targets = np.where(codes == np.arange(n_classes)[:, None], 1 - doubt, doubt / (n_classes - 1))
+    shares = weights / weights.sum()
+    # Classes come first, since NumPy sums over a short last axis very slowly.
+    terms = np.zeros((2, n_classes, n_rows))
+    terms[0], terms[1].T[:] = scores.T, 0.0 if offsets is None else offsets
+    terms[0] -= terms[0].mean(axis=0)
+    unit = terms[0].std() or 1.0
+    terms[0] /= unit
+    flat = terms.reshape(2, -1)
+    observed = flat @ (targets * shares).ravel()
 
     def judged(factors: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(factors[0] * terms[0] + factors[1] * terms[1], axis=1)
-        return -float((shares * targets * logs).sum()), np.exp(logs)
+        logits = (factors @ flat).reshape(n_classes, n_rows)
+        highest = logits.max(axis=0)
+        odds = np.exp(logits - highest)
+        totals = odds.sum(axis=0)
+        return shares @ (np.log(totals) + highest) - factors @ observed, odds / totals
 
     factors, least = np.array([1.0, 0.0]), np.array([1e-3, -np.inf])
     loss, probabilities = judged(factors)
     for _ in range(30):  # Newton's method; it runs for every candidate in every round of a race.
-        centred = (terms - (terms * probabilities).sum(axis=2, keepdims=True)).reshape(2, -1)
-        slope = centred @ (shares * (probabilities - targets)).ravel()
-        step = np.linalg.solve(
-            (centred * (shares * probabilities).ravel()) @ centred.T + _RIDGE * np.eye(2), slope
-        )
+        expected = terms * probabilities
+        means = expected.sum(axis=1)
+        curvature = (expected * shares).reshape(2, -1) @ flat.T - (means * shares) @ means.T
+        step = np.linalg.solve(curvature + _RIDGE * np.eye(2), means @ shares - observed)
         for length in 0.5 ** np.arange(12):
             trial = np.maximum(factors - length * step, least)
             trial_loss, probabilities = judged(trial)

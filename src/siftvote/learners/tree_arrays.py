@@ -1,7 +1,7 @@
-"""Libraries' decision trees as flat arrays, so that they can be saved without pickle."""
+"""Decision trees as flat arrays, so that they can be saved without pickle."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -45,40 +45,21 @@ class TreeArrays:
     mixtures: np.ndarray
 
     @classmethod
-    def _joined(
-        cls, links: list[np.ndarray], numbers: list[np.ndarray], mixtures: np.ndarray
-    ) -> "TreeArrays":
-        roots = np.cumsum([0, *map(len, links)])[:-1]
-        return cls(
-            roots,
-            np.ascontiguousarray(np.concatenate(links), dtype=np.int32),
-            np.concatenate(numbers),
-            mixtures,
-        )
+    def joined(cls, parts: Sequence["TreeArrays"]) -> "TreeArrays":
+        roots, links, n_nodes, n_mixed = [], [], 0, 0
+        for part in parts:
+            roots.append(part.roots + n_nodes)
+            links.append(own := part.links.copy())
+            own[(own[:, 0] < 0) & (own[:, 1] >= part.mixtures.shape[1]), 1] += n_mixed
+            n_nodes, n_mixed = n_nodes + len(own), n_mixed + len(part.mixtures)
+        rest = ([part.numbers for part in parts], [part.mixtures for part in parts])
+        return cls(*map(np.concatenate, (roots, links, *rest)))
 
     @classmethod
-    def from_scikit_learn(cls, trees: list[Any], n_classes: int) -> "TreeArrays":
-        links, numbers, mixtures, n_mixed = [], [], [], 0
-        for tree in (estimator.tree_ for estimator in trees):
-            shares, is_leaf = tree.value[:, 0], tree.children_left < 0
-            outcome = shares.argmax(axis=1)
-            mixed = np.flatnonzero(is_leaf & (np.count_nonzero(shares, axis=1) > 1))
-            outcome[mixed] = n_classes + n_mixed + np.arange(len(mixed))
-            n_mixed += len(mixed)
-            mixtures.append(shares[mixed])
-            first, second = (
-                np.where(is_leaf, -1, tree.feature),
-                np.where(is_leaf, outcome, tree.children_left),
-            )
-            links.append(np.column_stack([first, second, tree.children_right.clip(min=0)]))
-            numbers.append(np.where(is_leaf, 1.0, tree.threshold))
-        return cls._joined(links, numbers, np.concatenate(mixtures))
-
-    @classmethod
-    def from_lightgbm(cls, booster: Any, n_classes: int) -> "TreeArrays":
+    def from_lightgbm(cls, model_text: str, n_classes: int) -> "TreeArrays":
         """For numeric columns without blanks. Two classes have one series of trees, for the second."""
         links, numbers = [], []
-        text = booster.model_to_string().partition("end of trees")[0]
+        text = model_text.partition("end of trees")[0]
         for position, block in enumerate(text.split("\nTree=")[1:]):
             fields = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
             splits = np.array(
@@ -90,7 +71,9 @@ class TreeArrays:
             leaf = [-1, 1 if n_classes == 2 else position % n_classes, 0]
             links += [np.vstack([splits, np.tile(leaf, (len(values), 1))])]
             numbers += [np.concatenate([np.array(fields["threshold"].split(), dtype=float), values])]
-        return cls._joined(links, numbers, np.zeros((0, n_classes)))
+        roots = np.cumsum([0, *map(len, links)])[:-1]
+        all_links = np.ascontiguousarray(np.concatenate(links), dtype=np.int32)
+        return cls(roots, all_links, np.concatenate(numbers), np.zeros((0, n_classes)))
 
     def totals(self, rows: np.ndarray) -> np.ndarray:
         """The sum of all trees' leaves, as (rows, classes)."""
@@ -98,5 +81,5 @@ class TreeArrays:
 
 
 def as_tree_input(rows: np.ndarray) -> np.ndarray:
-    """Single precision, in which scikit-learn's trees compare."""
+    """Single precision, in which the trees compare."""
     return np.ascontiguousarray(rows.clip(-1e38, 1e38), dtype=np.float32)

@@ -1,0 +1,33 @@
+"""What forests and boosted trees share."""
+
+import numpy as np
+
+from siftvote.core.labels import ClassWeight, with_class_weights
+from siftvote.data.rows import Data
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
+from siftvote.learners.tree_arrays import TreeArrays, as_tree_input
+from siftvote.preprocessing.preparation import Preparation
+
+
+class TreeModel(TableClassifier):
+    class_weight: ClassWeight
+    trees_: TreeArrays
+    preparation_: Preparation
+    feature_importances_: np.ndarray
+
+    def _learn_rows(self, table: Table, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The prepared rows, and their weights."""
+        # Trees compare in single precision, where an offset or one huge code would merge ordinary values.
+        self.preparation_ = Preparation(scale="robust").fit_table(table)
+        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
+        return as_tree_input(self.preparation_.transform_table(table).values), weights
+
+    def _keep_importances(self, gains: np.ndarray) -> None:
+        """A nominal column gets the gains of all its indicators."""
+        totals = np.bincount(self.preparation_.source_columns_, gains, self.n_features_in_)
+        self.feature_importances_ = totals / (totals.sum() or 1)
+
+    def _totals(self, X: Data) -> np.ndarray:
+        table = self._read_table(X)
+        return self.trees_.totals(self.preparation_.transform_table(table).values)
