@@ -93,7 +93,7 @@ def compare(recipe, name, table, n_splits, peer):
     X, y, subjects = table
     codes, rng = pd.factorize(np.asarray(y))[0], np.random.default_rng(0)
     subjects = np.arange(len(codes)) if subjects is None else np.asarray(subjects)
-    totals = np.zeros(5)
+    totals, logs = np.zeros(5), sv.Preparation(log="auto", scale="none")
     for train, test in Resampler(codes, subjects).splits(4, rng)[:n_splits]:
         numbers = sv.Preparation(scale="none").fit(X.iloc[train]).transform(X)
         model = getattr(baselines, recipe.replace("-", "_"))(random_state=0)
@@ -101,7 +101,7 @@ def compare(recipe, name, table, n_splits, peer):
             ours = best_of(
                 3 if recipe == "pls-da" else 1, model.fit, numbers[train], codes[train], subjects[train]
             )
-        given = numbers if recipe == "forest" else logged(numbers, train)
+        given = numbers if recipe == "forest" else logs.fit(numbers[train]).transform(numbers)
         fold = np.zeros(len(codes), dtype=int)
         fold[train] = 1 + Resampler(codes[train], subjects[train]).folds(5, rng)
         seconds, calls = peer(recipe, given, codes, fold)
@@ -115,10 +115,6 @@ def compare(recipe, name, table, n_splits, peer):
         "accuracy": 100 * totals[2] / totals[4],
         "peer's accuracy": 100 * totals[3] / totals[4],
     }
-
-
-def logged(numbers, train):
-    return numbers
 
 
 def main():

@@ -53,7 +53,8 @@ def test_exported_forest_predicts_as_the_library(min_leaf):
 def test_exported_boosted_trees_predict_as_the_library(n_classes):
     X, y = data(10, n_classes)
     model = BoostedTrees(20, random_state=0)
-    rows, codes, weights = model._learn_rows(*model._learn(as_rows(X), y))
+    table, codes = model._learn(as_rows(X), y)
+    rows, weights = model._learn_rows(table, codes)
     expected = model._booster(rows, codes, weights).predict(rows)
     np.testing.assert_allclose(model.fit(X, y).predict_proba(X)[:, -1], expected.reshape(len(X), -1)[:, -1])
 

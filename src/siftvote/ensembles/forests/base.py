@@ -8,6 +8,7 @@ from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.learners.tree_arrays import TreeArrays, as_tree_input
 from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.scaling import Scaling
 
 
 class TreeModel(TableClassifier):
@@ -15,6 +16,10 @@ class TreeModel(TableClassifier):
     trees_: TreeArrays
     preparation_: Preparation
     feature_importances_: np.ndarray
+
+    def steps(self) -> list[object]:
+        """Scaling is left out, since it changes no split."""
+        return [step for step in self.preparation_.steps() if not isinstance(step, Scaling)]
 
     def _learn_rows(self, table: Table, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The prepared rows, and their weights."""

@@ -10,7 +10,9 @@ from siftvote.core.parallel import one_blas_thread
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.parts import parts_of
 from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.scaling import Scaling
 
 ABSENT = -1e3  # The score of a class that had no weight in training.
 #: Coefficients (columns, classes) and intercepts.
@@ -41,15 +43,17 @@ class LinearClassifier(TableClassifier):
         """Fit prepared rows, and set `setting_`. Every row has weight, and every code from 0 up occurs."""
         raise NotImplementedError
 
-    def _preparation(self, table: Table) -> Preparation:
-        return Preparation(scale="centre" if self.scale == "none" else self.scale, log=self.log is True)
+    @property
+    def _covariates(self) -> list[str]:
+        return []
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
         weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
         table = table.with_roles(weight=weights)
         if not weights.all():
             table, codes = table.take(np.flatnonzero(weights)), codes[weights > 0]
-        self.preparation_ = self._preparation(table).fit_table(table)
+        scale = "centre" if self.scale == "none" else self.scale
+        self.preparation_ = Preparation(log=self.log, scale=scale, covariates=self._covariates).fit_table(table)
         table = self.preparation_.transform_table(table)
         is_present = np.bincount(codes, minlength=len(self.classes_)) > 0
         self.coefficients_ = np.zeros((table.shape[1], len(self.classes_)))
@@ -58,6 +62,27 @@ class LinearClassifier(TableClassifier):
             with one_blas_thread():
                 plane = self._fit_plane(table, (is_present.cumsum() - 1)[codes])
             self.coefficients_[:, is_present], self.intercepts_[is_present] = plane
+
+    def _in_own_units(self) -> np.ndarray:
+        """As (outputs, terms + 1) with the intercept last, where two classes have one output."""
+        slopes = np.vstack([self.coefficients_, self.intercepts_]).T
+        for scaling in parts_of(self.preparation_, Scaling):
+            slopes[:, : len(scaling.factor)] *= scaling.factor
+            slopes[:, -1] -= slopes[:, : len(scaling.factor)] @ scaling.centre
+        return np.diff(slopes, axis=0) if len(slopes) == 2 else slopes
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self._in_own_units()[:, :-1]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._in_own_units()[:, -1]
+
+    @property
+    def term_names_(self) -> np.ndarray:
+        """What each coefficient multiplies: the numeric columns or their logs, then the categories."""
+        return np.array([formula.term for formula in self.preparation_.formulas() if formula], dtype=object)
 
     def class_scores(self, X: Data) -> np.ndarray:
         """Log-probabilities up to a constant per row, as (rows, classes)."""
