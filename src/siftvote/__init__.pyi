@@ -25,7 +25,9 @@ from .learners.chaid import CHAID as CHAID
 from .learners.chaid import CHAIDRegressor as CHAIDRegressor
 from .learners.knn import KNN as KNN
 from .learners.linear import PLSDA as PLSDA
+from .learners.linear import Lasso as Lasso
 from .learners.linear import Logistic as Logistic
+from .learners.linear import ShrunkLDA as ShrunkLDA
 from .learners.linear_svm import LinearSVM as LinearSVM
 from .learners.mlp import MLP as MLP
 from .learners.naive_bayes import NaiveBayes as NaiveBayes

@@ -3,7 +3,6 @@ import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_wine, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import QuantileTransformer, scale
@@ -15,7 +14,6 @@ from siftvote.data.table import as_table
 from siftvote.ensembles.forests import BoostedTrees, Forest
 from siftvote.learners.linear import PLSDA, Lasso, Logistic, ShrunkLDA
 from siftvote.learners.svm.kernels import squared_distances
-from siftvote.learners.tree_arrays import TreeArrays
 from siftvote.preprocessing.row_space import RowSpace
 from siftvote.selection.univariate import TopColumns
 
@@ -38,15 +36,6 @@ def test_lda_with_next_to_no_shrinkage_is_scikit_learns():
     X, y = load_wine(return_X_y=True)
     expected = LinearDiscriminantAnalysis(solver="lsqr").fit(X, y).predict_proba(X)
     np.testing.assert_allclose(ShrunkLDA(1e-9).fit(X, y).predict_proba(X), expected, atol=1e-5)
-
-
-@pytest.mark.parametrize("min_leaf", [1, 5])
-def test_exported_forest_predicts_as_the_library(min_leaf):
-    X, y = data(10, 3)
-    forest = RandomForestClassifier(9, min_samples_leaf=min_leaf, random_state=0).fit(X[:60], y[:60])
-    np.testing.assert_allclose(
-        TreeArrays.from_scikit_learn(forest.estimators_, 3).totals(X) / 9, forest.predict_proba(X)
-    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

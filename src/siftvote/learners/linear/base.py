@@ -53,7 +53,9 @@ class LinearClassifier(TableClassifier):
         if not weights.all():
             table, codes = table.take(np.flatnonzero(weights)), codes[weights > 0]
         scale = "centre" if self.scale == "none" else self.scale
-        self.preparation_ = Preparation(log=self.log, scale=scale, covariates=self._covariates).fit_table(table)
+        self.preparation_ = Preparation(log=self.log, scale=scale, covariates=self._covariates).fit_table(
+            table
+        )
         table = self.preparation_.transform_table(table)
         is_present = np.bincount(codes, minlength=len(self.classes_)) > 0
         self.coefficients_ = np.zeros((table.shape[1], len(self.classes_)))
