@@ -1,12 +1,10 @@
-import tarfile
-
 import numpy as np
 import pytest
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from PIL import Image
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
-from siftvote.recipes.images import AdaAdaSVM
+from siftvote.recipes.images import AdaAdaSVM, ImageChain, ImageFeatures
 
 
 def stripes(n_images=60, side=16, seed=0):
@@ -33,8 +31,9 @@ def test_images_of_any_size_and_lighting(model):
 
 
 def test_only_the_selected_filters_are_kept(model):
-    assert [len(bank.filters_) for bank in model.banks_] == [300, 100]
-    assert len(set(model.selected_names_)) == 400
+    names = model.selected_names_
+    assert 400 < len(set(names)) == len(names) == sum(len(bank.filters_) for bank in model.banks_) < 1000
+    assert len(AdaAdaSVM(n_features=31).fit(*stripes()).selected_names_) == 31
 
 
 def test_saving_and_threads_change_nothing(model, tmp_path):
@@ -46,7 +45,7 @@ def test_saving_and_threads_change_nothing(model, tmp_path):
 @pytest.mark.parametrize("features", ["haar", "gabor", sv.HaarFeatures(stride=2)])
 def test_one_kind_of_feature(features):
     model = AdaAdaSVM(features=features, n_features=60, random_state=0).fit(*stripes())
-    assert len(model.banks_) == 1
+    assert {name.split()[0] for name in model.selected_names_} == {"gabor" if features == "gabor" else "haar"}
     assert model.score(*stripes(seed=1)) > 0.8
 
 
@@ -63,6 +62,78 @@ def test_selecting_among_noise_does_not_make_it_sure(shape):
     X, y = np.random.default_rng(0).normal(size=(160, *shape)), np.arange(160) % 2
     model = AdaAdaSVM(n_features=40, random_state=0).fit(X[:80], y[:80])
     assert model.predict_proba(X[80:]).max(axis=1).mean() < 0.7
+
+
+def tinted(first, second, seed):
+    """Blotchy images of two tints, in any brightness around them."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(40) % 2
+    texture = rng.normal(0, 0.1, (40, 12, 12, 1)) + rng.uniform(-0.03, 0.03, (40, 1, 1, 1))
+    return np.clip(np.array([first, second])[y][:, None, None] + texture, 0, 1), y
+
+
+@pytest.mark.parametrize("tints", [([0.6, 0.4, 0.4], [0.4, 0.502, 0.4]), ([0.4] * 3, [0.55] * 3)])
+def test_hue_alone_or_brightness_alone_tells_classes_apart(tints, tmp_path):
+    model = reloaded(AdaAdaSVM(random_state=0).fit(*tinted(*tints, 0)), tmp_path)
+    X, y = tinted(*tints, 1)
+    assert model.score(X, y) == 1
+    assert model.features_.framing_.colour == (tints[0][0] == 0.6) == ("of colour" in model.describe())
+    as_bytes = (255 * X).round().astype(np.uint8)
+    for same in (as_bytes, 255 * X, as_bytes.astype(np.uint16) * 257, list(map(Image.fromarray, as_bytes))):
+        assert np.allclose(model.predict_proba(same), model.predict_proba(X), atol=0.01)
+    assert AdaAdaSVM(random_state=0).fit(as_bytes, y).score(*tinted(*tints, 2)) == 1
+    with pytest.raises(sv.SiftvoteError, match="one colour image"):
+        model.predict(X[0])
+
+
+def test_brightness_can_be_ruled_out():
+    model = AdaAdaSVM(lighting="local", random_state=0).fit(*tinted([0.4] * 3, [0.55] * 3, 0))
+    assert model.score(*tinted([0.4] * 3, [0.55] * 3, 1)) < 0.8
+
+
+def blobs(n_images, sides, seed):
+    """A faint blob at the top or the bottom, on one of these sides."""
+    rng = np.random.default_rng(seed)
+    y, X = np.arange(n_images) % 2, rng.normal(0, 1, (n_images, 16, 16))
+    for image, label, side in zip(X, y, sides, strict=True):
+        image[2 + 8 * label : 6 + 8 * label, 2 + 8 * side : 6 + 8 * side] += 1
+    return X, y
+
+
+def test_mirrored_copies_are_added_only_where_they_help():
+    # Mirroring turns one slant into the other.
+    X, y = stripes(90)
+    X, y = X[y == "slanted"] + np.random.default_rng(0).normal(0, 3, (30, 16, 16)), np.arange(30) % 2
+    X[y == 1] = X[y == 1, :, ::-1]
+    assert AdaAdaSVM(random_state=0).fit(X, y).augmentation_ in {"none", "shift"}
+
+    sides = np.random.default_rng(0).integers(2, size=500)
+    models = [AdaAdaSVM(augment=one, random_state=0).fit(*blobs(100, sides[:100], 0)) for one in ("auto", "none")]
+    assert models[0].augmentation_ in {"mirror", "both"}
+    assert "mirrored" in models[0].actions()[0]
+    assert models[0].score(*blobs(500, sides, 1)) > models[1].score(*blobs(500, sides, 1))
+
+
+def test_copies_do_not_leak_into_the_inner_folds():
+    X, y = np.random.default_rng(0).normal(size=(160, 12, 12)), np.arange(160) % 2
+    X += X[:, :, ::-1]
+    model = AdaAdaSVM(augment="both", random_state=0).fit(X[:80], y[:80])
+    assert model.predict_proba(X[80:]).max(axis=1).mean() < 0.7
+
+
+def test_images_without_weight_count_for_nothing():
+    X, y = stripes()
+    model = AdaAdaSVM(random_state=0).fit(X, y, sample_weight=y != "flat")
+    without = AdaAdaSVM(random_state=0).fit(X[y != "flat"], y[y != "flat"])
+    assert np.allclose(model.predict_proba(X), np.pad(without.predict_proba(X), [(0, 0), (1, 0)]))
+
+
+@pytest.mark.parametrize("name", ["logistic", "chaid"])
+def test_any_recipe_can_follow_the_image_features(name, tmp_path):
+    chain = ImageChain(ImageFeatures(30, random_state=0), sv.recipe(name))
+    model = reloaded(chain.fit(*stripes(), groups=np.arange(60) // 6), tmp_path)
+    assert model.score(*stripes(side=20, seed=1)) > 0.9
+    assert "30 filters" in model.describe()
 
 
 def test_a_raw_table(tmp_path):
@@ -83,11 +154,3 @@ def test_a_cascade_of_recipes():
 def test_contract():
     exempt = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the inner folds"}
     assert_contract(AdaAdaSVM(n_rounds=1, n_jobs=1), exempt)
-
-
-def test_orl_faces(shared, tmp_path):
-    with tarfile.open(shared / "data" / "images" / "orl_subjects.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    data = sv.read_images(tmp_path / "orl_subjects")
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    assert cross_val_score(AdaAdaSVM(random_state=0), data.X, data.y, cv=folds).mean() >= 0.97

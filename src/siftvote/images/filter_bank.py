@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import check_stop
-from siftvote.images.stack import as_stack, blocks
+from siftvote.images.stack import Images, as_stack, blocks, grey_stack
 
 MAX_OUTPUT_BYTES = 4 * 2**30
 
@@ -37,32 +38,38 @@ class FilterBank(TransformerMixin, BaseEstimator):
         """A function from rows of `filters_` to their responses to a checked stack, as (filters, images)."""
         raise NotImplementedError
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def _names(self) -> list[str]:
         raise NotImplementedError
+
+    def get_feature_names_out(self, input_features: None = None) -> np.ndarray:
+        """Each filter's kind, size and place."""
+        check_is_fitted(self)
+        return np.array(self._names(), dtype=object)
 
     def pattern(self, index: int) -> np.ndarray:
         """One filter as an image of its weights."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Images, y: ArrayLike | None = None) -> Self:
         """Lay the filters out. Only the images' size is used."""
-        _, height, width = as_stack(X).shape
+        height, width = as_stack(X).shape[1:3]
         filters = self._lay_out(height, width)
         if not len(filters):
             raise SiftvoteError(f"No filter fits into {height} x {width} pixels. Give larger images.")
         self.size_, self.filters_ = (height, width), filters
         return self
 
-    def subset(self, columns: Any) -> Self:
+    def subset(self, columns: ArrayLike) -> Self:
         """A fitted bank that computes only these columns, given as positions or as a mask."""
         check_is_fitted(self)
         bank = copy(self)
-        bank.filters_ = self.filters_[columns]
+        bank.filters_ = self.filters_[np.asarray(columns)]
         return bank
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Images) -> np.ndarray:
+        """One row for each image, and one column for each filter. Colour images are made grey."""
         check_is_fitted(self)
-        stack = as_stack(X)
+        stack = grey_stack(as_stack(X))
         if stack.shape[1:] != self.size_:
             raise SiftvoteError(
                 f"The images are {stack.shape[1]} x {stack.shape[2]} but the filters were laid out for "

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
 from siftvote.core.storable import storable
@@ -21,7 +19,9 @@ SCATTERED = 16
 SCATTERED_PIXELS = 64 * 64
 
 
-def _factors(length: int, centres: np.ndarray, wavelength: Any, slope: Any) -> tuple[np.ndarray, ...]:
+def _factors(
+    length: int, centres: np.ndarray, wavelength: np.ndarray, slope: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """A round window makes a filter the product of two sides. One side's window and wave, per centre."""
     offsets = np.arange(length) - centres[:, None]
     window = np.exp(-0.5 * (offsets / (WINDOW * wavelength)) ** 2)
@@ -79,16 +79,22 @@ class GaborFeatures(FilterBank):
 
     Parameters
     ----------
-    wavelengths : in pixels. By default they rise by half-octaves from a sixteenth of the shorter side (at
-        least 3 pixels) to half of it.
-    n_orientations : the number of directions, spread over 180 degrees.
-    stride : pixels between grid points. By default half the wavelength.
-    max_features : the grids are thinned until there are no more features than this.
-    exponent : the power to which amplitudes are raised; 0.5 keeps strong edges from drowning faint ones.
+    wavelengths : sequence of float, optional
+        In pixels. By default they rise by half-octaves from a sixteenth of the shorter side (at least
+        3 pixels) to half of it.
+    n_orientations : int, default=8
+        The number of directions, spread over 180 degrees.
+    stride : int, optional
+        Pixels between grid points. By default half the wavelength.
+    max_features : int, default=20000
+        The grids are thinned until there are no more features than this.
+    exponent : float, default=1.0
+        The power to which amplitudes are raised. 0.5 keeps strong edges from drowning faint ones.
 
     Attributes
     ----------
-    filters_ : one row per feature: wavelength, angle in degrees, and the centre's row and column.
+    filters_ : ndarray of shape (n_features, 4)
+        Each feature's wavelength, angle in degrees, and its centre's row and column.
         At 0 degrees the wave runs from left to right, and responds to upright stripes.
 
     Examples
@@ -146,10 +152,9 @@ class GaborFeatures(FilterBank):
         pixels = np.ascontiguousarray(stack, dtype=np.float64)
         return partial(_responses, pixels, self.exponent)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
+    def _names(self) -> list[str]:
         template = "gabor wavelength={:.3g} angle={:.4g} row={:.0f} column={:.0f}"
-        return np.array([template.format(*row) for row in self.filters_.tolist()], dtype=object)
+        return [template.format(*row) for row in self.filters_.tolist()]
 
     def pattern(self, index: int) -> np.ndarray:
         """One filter as an image of complex weights. Its feature is the amplitude of the weighted sum."""

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import check_choice, check_count
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.images.filter_bank import FilterBank, Responses
+from siftvote.images.stack import integral_images
 
 # The sign of each equal cell. Names, signs and order are scikit-image's.
 CELL_SIGNS = {
@@ -67,15 +66,20 @@ class HaarFeatures(FilterBank):
 
     Parameters
     ----------
-    kinds : which of "type-2-x", "type-2-y", "type-3-x", "type-3-y" and "type-4" to use.
-    stride : positions and cell sizes are multiples of this many pixels.
-    max_features : a window with more features gets a uniform sample of this many. The default keeps all
-        of a 24 x 24 window, and takes 1.3 MB per image.
-    random_state : seeds that sample.
+    kinds : sequence of str, default=all five
+        Which of "type-2-x", "type-2-y", "type-3-x", "type-3-y" and "type-4" to use.
+    stride : int, default=1
+        Positions and cell sizes are multiples of this many pixels.
+    max_features : int, default=162336
+        A window with more features gets a uniform sample of this many. The default keeps all of a
+        24 x 24 window, and takes 1.3 MB per image.
+    random_state : int, default=0
+        Seeds that sample.
 
     Attributes
     ----------
-    filters_ : one row per feature: position in `KINDS`, top, left, cell height and cell width.
+    filters_ : ndarray of shape (n_features, 5)
+        Each feature's position in `KINDS`, top, left, cell height and cell width.
 
     Examples
     --------
@@ -88,7 +92,7 @@ class HaarFeatures(FilterBank):
         kinds: Sequence[str] = KINDS,
         stride: int = 1,
         max_features: int = ALL_AT_24_BY_24,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.kinds = kinds
         self.stride = stride
@@ -120,22 +124,13 @@ class HaarFeatures(FilterBank):
         return np.concatenate(parts, dtype=np.int32)
 
     def responder(self, stack: np.ndarray) -> Responses:
-        n_images, height, width = stack.shape
-        integrals = np.zeros((height + 1, width + 1, n_images))
-        integrals[1:, 1:] = stack.transpose(1, 2, 0)
-        # Adding whole slices is several times faster than cumsum along a leading axis.
-        for view in (integrals, integrals.swapaxes(0, 1)):
-            for k in range(2, len(view)):
-                view[k] += view[k - 1]
-        return partial(_responses, integrals)
+        return partial(_responses, integral_images(stack))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
-        names = [
+    def _names(self) -> list[str]:
+        return [
             f"haar {KINDS[kind]} top={top} left={left} cell={height}x{width}"
             for kind, top, left, height, width in self.filters_.tolist()
         ]
-        return np.array(names, dtype=object)
 
     def pattern(self, index: int) -> np.ndarray:
         kind, top, left, height, width = self.filters_[index].tolist()

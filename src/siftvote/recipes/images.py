@@ -1,198 +1,327 @@
-"""Ada-AdaSVM: boosted selection of features, then boosted SVMs."""
+"""Ada-AdaSVM: boosted selection of features, then boosted SVMs. And any other classifier on images."""
 
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_choice, check_count
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.parallel import parallel_map
+from siftvote.core.resampling import Split
+from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows, as_rows
+from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.adaboost_svm.classifier import AdaBoostSVM
+from siftvote.ensembles.adaboost_svm.least_squares import MAX_ROWS
+from siftvote.ensembles.adaboost_svm.tuning import InnerFold, inner_splits
 from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.chain import Chain
+from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.images.filter_bank import FilterBank
-from siftvote.images.gabor import GaborFeatures
-from siftvote.images.haar import HaarFeatures
-from siftvote.images.stack import as_stack, blocks, even_lighting, is_stack, resized
-from siftvote.io.image_reading import check_size
-from siftvote.selection.stumps.filters import FilterPool
+from siftvote.images.framing import Framing
+from siftvote.images.stack import EVEN, Images, image_rows, is_stack
+from siftvote.io.image_reading import Size
+from siftvote.recipes.image_copies import AUGMENTATIONS, MOST_IMAGES, copies_of, helpful_copies
+from siftvote.selection.stumps.filters import responses
+from siftvote.selection.stumps.image_features import ImageFeatures
 from siftvote.selection.stumps.selector import BoostedStumpSelector
 
-# The (height, width) at which to read files for this recipe. Larger stacks are shrunk to as many pixels.
-IMAGE_SIZE = (48, 48)
-IMAGE_FEATURES, TABLE_FEATURES = 400, 200
-HAAR_POOL, HAAR_SHARE = 10_000, 0.25
-MAX_TRAINING_PIXELS = 2**26
+TABLE_FEATURES = 200
+_COPIES = {"mirror": "mirrored", "shift": "slightly shifted", "both": "mirrored and slightly shifted"}
 
 
-def check_training_pixels(n_images: int, size: tuple[int, int]) -> None:
-    if (n_pixels := n_images * size[0] * size[1]) > MAX_TRAINING_PIXELS:
-        raise SiftvoteError(
-            f"{n_images:,} images of {size[0]} x {size[1]} have {n_pixels:,} pixels in all and the limit is "
-            f"{MAX_TRAINING_PIXELS:,}. Choose a smaller size."
-        )
-
-
-def _responses(banks: list[FilterBank], stack: np.ndarray) -> np.ndarray:
-    return np.hstack([bank.transform(stack) for bank in banks])
-
-
-@storable
+@storable(version=2)
 class AdaAdaSVM(TableClassifier):
-    """Owusu and Wiafe's Ada-AdaSVM, for images of shape (n, height, width) or for a table.
+    """Owusu and Wiafe's Ada-AdaSVM, for images or for a table.
+
+    Images are an array of shape (n, height, width) or (n, height, width, 3), or a list of arrays, Pillow
+    images or paths of any sizes. A model of faces finds the face in a whole photograph by itself.
 
     Parameters
     ----------
-    n_features : how many features to select; by default 400 of images and 200 of a table.
-    features : for images, "haar", "gabor" or "both"; or a `HaarFeatures` or `GaborFeatures` of your own.
-    size : the (height, width) to work at. By default the images' own, shrunk to at most 48 x 48 pixels' area.
-    lighting : remove brightness and contrast around each pixel ("local"), per image ("global") or "none".
-    n_candidates : how many random filters each round of selection tries; None for all. Tables try all.
-    n_rounds, diverse : as in `AdaBoostSVM`.
+    n_features : int, optional
+        How many features boosting selects. By default 200 of a table; for images see `ImageFeatures`.
+    features : {"both", "haar", "gabor"} or a bank such as `HaarFeatures()`, default="both"
+        The filters that look at shapes.
+    size : int or (height, width), optional
+        The size to work at. By default the images' own, shrunk to at most the area of 48 x 48 pixels.
+    crop : {"face", "none"}, optional
+        Whether to cut out the largest face of each image. By default, if the training images show faces.
+    lighting : {"auto", "local", "global", "none"}, default="auto"
+        What is done about brightness and contrast, as in `ImageFeatures`.
+    augment : {"auto", "none", "mirror", "shift", "both"}, default="auto"
+        Copies of the training images for the SVMs to learn from. With up to 600 images, "auto" adds those
+        that help in inner folds.
+    n_candidates : int or None, default=500
+        How many random filters each round of selection tries. None tries them all, as tables always do.
+    n_rounds : int, default=25
+        The most SVMs to build.
+    diverse : bool, default=False
+        Discard an SVM that agrees too much with the earlier ones.
+    loss : {"hinge", "squared"}, optional
+        The SVMs' loss. By default it is squared for up to 3,000 images, and otherwise the hinge.
+    n_jobs : int, default=-1
+        Threads. The result does not depend on them.
+    random_state : int, optional
+        Seeds the filters, the candidates and the inner folds.
 
     Attributes
     ----------
-    estimator_ : the fitted `AdaBoostSVM`.
-    selector_ : for a table, the fitted `BoostedStumpSelector`; else None.
-    banks_, size_, mean_image_ : for images, the selected filters in the order of their rounds, the working
-        size and the mean training image. For a table `banks_` is empty.
+    estimator_ : AdaBoostSVM
+        The boosted SVMs.
+    selector_ : BoostedStumpSelector or None
+        For a table, what selected the columns.
+    features_ : ImageFeatures or None
+        For images, what frames them and computes the selected filters.
+    augmentation_ : str
+        The copies that were added.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits().images, load_digits().target
+    >>> AdaAdaSVM(random_state=0).fit(X[:200:2], y[:200:2]).score(X[1:200:2], y[1:200:2]) > 0.9
+    True
     """
 
     selector_: BoostedStumpSelector | None
-    banks_: list[FilterBank]
-    size_: tuple[int, int]
-    mean_image_: np.ndarray
+    features_: ImageFeatures | None
     estimator_: AdaBoostSVM
-    step_attributes = ("selector_", "estimator_")
+    augmentation_: str = "none"
+    step_attributes = ("selector_", "features_", "estimator_")
 
     def __init__(
         self,
         *,
         n_features: int | None = None,
-        features: Any = "both",
-        size: Any = None,
-        lighting: str = "local",
+        features: str | FilterBank = "both",
+        size: Size | None = None,
+        crop: str | None = None,
+        lighting: str = "auto",
+        augment: str = "auto",
         n_candidates: int | None = 500,
         n_rounds: int = 25,
         diverse: bool = False,
+        loss: str | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_features = n_features
         self.features = features
         self.size = size
+        self.crop = crop
         self.lighting = lighting
+        self.augment = augment
         self.n_candidates = n_candidates
         self.n_rounds = n_rounds
         self.diverse = diverse
+        self.loss = loss
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    @classmethod
+    def upgrade_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Version 1 held its filters itself, and took whole grey images as they came."""
+        state["features_"] = None
+        if banks := state.pop("banks_", None):
+            step = state["features_"] = ImageFeatures(
+                sum(len(bank.filters_) for bank in banks), crop="none", lighting=state["lighting"]
+            )
+            step.banks_, step.channels_ = banks, [EVEN] * len(banks)
+            step.framing_, step.mean_image_ = Framing(tuple(state.pop("size_"))), state.pop("mean_image_")
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimator_" in vars(self)
+
+    def fit(
+        self,
+        X: Data | Images,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from images or a table `X` and its classes `y`.
+
+        No inner split has one of the `groups` on both sides, and each row counts as its `sample_weight`.
+        """
         seed = root_seed(self.random_state)
-        svm = AdaBoostSVM(self.n_rounds, diverse=self.diverse, n_jobs=self.n_jobs, random_state=seed)
+        check_choice("augment", self.augment, ["auto", *AUGMENTATIONS])
         # An earlier fit may have had the other kind of data.
-        for name in {"schema_", "size_", "mean_image_"} & set(vars(self)):
-            delattr(self, name)
-        self.selector_, self.banks_ = None, []
-        given = as_rows(X, y, groups, sample_weight)
-        self.estimator_ = (self._fit_images if is_stack(given) else self._fit_table)(svm, given, y, seed)
+        vars(self).pop("schema_", None)
+        self.selector_, self.features_, self.augmentation_ = None, None, "none"
+        if is_stack(X):
+            rows, codes, folds = self._select_filters(image_rows(X, y, groups, sample_weight), y, seed)
+        else:
+            rows, codes, folds = self._select_columns(as_rows(X, y, groups, sample_weight), y, seed)
+        loss = self.loss or ("squared" if self.features_ and len(rows) <= MAX_ROWS else "hinge")
+        svm = AdaBoostSVM(
+            self.n_rounds, loss=loss, diverse=self.diverse, n_jobs=self.n_jobs, random_state=seed
+        )
+        self.estimator_ = svm.fit_selected(rows, self.classes_[codes], folds)
         return self
 
-    def _fit_table(self, svm: AdaBoostSVM, given: Rows, y: Any, seed: int) -> AdaBoostSVM:
+    def _select_columns(
+        self, given: Rows, y: ArrayLike, seed: int
+    ) -> tuple[Rows, np.ndarray, list[InnerFold]]:
         table, codes = self._learn(given, y)
         n_features = TABLE_FEATURES if self.n_features is None else self.n_features
 
         def select(rows: np.ndarray) -> BoostedStumpSelector:
             selector = BoostedStumpSelector(n_features, n_jobs=self.n_jobs, random_state=seed)
-            return selector.fit(
-                table,
-                self.classes_[codes],
-                sample_weight=table.weights * np.bincount(rows, minlength=len(table)),
-            )
+            weights = table.weights * np.bincount(rows, minlength=len(table))
+            return selector.fit(table, self.classes_[codes], sample_weight=weights)
 
-        def reselect(training: np.ndarray, wanted: np.ndarray) -> Table:
-            return select(training).transform_table(table).take(wanted)
+        def fold(split: Split) -> InnerFold:
+            return InnerFold(*split, select(split[0]).transform_table(table).take(np.concatenate(split)))
 
         self.selector_ = select(np.arange(len(table)))
-        selected = self.selector_.transform_table(table)
-        return svm.fit_selected(selected, self.classes_[codes], reselect)
+        folds = list(parallel_map(fold, inner_splits(table, codes, seed), n_jobs=self.n_jobs))
+        return self.selector_.transform_table(table), codes, folds
 
-    def _fit_images(self, svm: AdaBoostSVM, given: Rows, y: Any, seed: int) -> AdaBoostSVM:
-        stack, weights = as_stack(given), given.weights
-        codes = self._learn_classes(y, len(stack))
-        n_candidates = None if self.n_candidates is None else check_count("n_candidates", self.n_candidates)
-        self.size_ = self._working_size(*stack.shape[1:])
-        check_training_pixels(len(stack), self.size_)
-        stack = resized(stack, self.size_)
-        self.mean_image_ = stack.mean(axis=0, dtype=np.float64)
-        stack = np.vstack(
-            [even_lighting(stack[rows], self.lighting) for rows in blocks(len(stack), stack[0].size)]
-        )
-        pools = [(FilterPool(bank, stack), count) for bank, count in self._banks_and_counts(seed) if count]
+    def _select_filters(
+        self, given: Rows, y: ArrayLike, seed: int
+    ) -> tuple[Rows, np.ndarray, list[InnerFold]]:
+        shared = ImageFeatures().get_params().keys() - {"random_state"}
+        self.features_ = ImageFeatures(random_state=seed, **{name: getattr(self, name) for name in shared})
+        selecting = self.features_.fit_selecting(given, y)
+        self.classes_, rows, codes = self.features_.classes_, selecting.rows, selecting.codes
+        splits = inner_splits(rows, codes, seed)
+        choices = list(parallel_map(selecting.select, [split[0] for split in splits], n_jobs=self.n_jobs))
+        # The folds' filters overlap, so each is computed once.
+        wanted = np.unique(np.concatenate([selecting.chosen, *choices]))
+        banks, channels = selecting.pool.subset(wanted)
+        columns = [
+            (split, wanted.searchsorted(chosen)) for split, chosen in zip(splits, choices, strict=True)
+        ]
 
-        def select(rows: np.ndarray) -> list[FilterBank]:
-            rng = stream(seed, 1)
-            return [pool.select(rows, codes, weights, n, n_candidates, rng, self.n_jobs) for pool, n in pools]
+        @cache
+        def views_of(kind: str | None) -> list[np.ndarray]:
+            stacks = copies_of(rows.values, kind) if kind else [rows.values]
+            return [responses(banks, channels, self.lighting, stack) for stack in stacks]
 
-        def reselect(training: np.ndarray, wanted: np.ndarray) -> Table:
-            return as_table(_responses(select(training), stack[wanted]))
+        def features(kinds: tuple[str, ...]) -> list[np.ndarray]:
+            return [view for kind in (None, *kinds) for view in views_of(kind)]
 
-        self.banks_ = select(np.flatnonzero(weights))
-        return svm.fit_selected(
-            Rows(_responses(self.banks_, stack), roles=given.roles), self.classes_[codes], reselect
-        )
+        if self.augment != "auto":
+            self.augmentation_ = self.augment
+        elif splits and len(rows) <= MOST_IMAGES:
+            subjects = rows.roles.subject
+            subjects = np.arange(len(rows)) if subjects is None else pd.factorize(subjects)[0]
+            self.augmentation_ = helpful_copies(features, columns, codes, rows.weights, subjects)
+        views = features(AUGMENTATIONS[self.augmentation_])
+        values, originals = np.vstack(views), np.tile(np.arange(len(rows)), len(views))
+        folds = []
+        for (training, held_out), chosen in columns:
+            # A copy is learnt only where its original is, and is never held out.
+            training = np.flatnonzero(np.isin(originals, training))
+            table = as_table(values[np.ix_(np.concatenate([training, held_out]), chosen)])
+            folds.append(InnerFold(training, held_out, table))
+        selected = values.take(wanted.searchsorted(selecting.chosen), axis=1)
+        return Rows(selected, roles=rows.roles.take(originals)), codes[originals], folds
 
-    def _working_size(self, height: int, width: int) -> tuple[int, int]:
-        if self.size is not None:
-            return check_size(self.size)
-        area = IMAGE_SIZE[0] * IMAGE_SIZE[1]
-        factor = min(1, (area / (height * width)) ** 0.5, area / max(height, width))
-        return max(1, round(height * factor)), max(1, round(width * factor))
+    def _image_features(self) -> ImageFeatures:
+        if self.features_ is None:
+            raise AttributeError("This model was fitted on a table, not on images.")
+        return self.features_
 
-    def _banks_and_counts(self, seed: int) -> list[tuple[FilterBank, int]]:
-        count = IMAGE_FEATURES if self.n_features is None else check_count("n_features", self.n_features)
-        if isinstance(self.features, FilterBank):
-            return [(clone(self.features), count)]
-        shares = {"both": HAAR_SHARE, "haar": 1, "gabor": 0}
-        check_choice("kind of image features", self.features, shares)
-        n_haar = round(shares[self.features] * count)
-        haar = HaarFeatures(max_features=max(HAAR_POOL, 10 * n_haar), random_state=seed)
-        return [(GaborFeatures(exponent=0.5), count - n_haar), (haar, n_haar)]
+    @property
+    def banks_(self) -> list[FilterBank]:
+        """The selected filters, in the order of their choice. Empty for a table."""
+        return [] if self.features_ is None else self.features_.banks_
+
+    @property
+    def size_(self) -> tuple[int, int]:
+        """The height and width at which images are used."""
+        return self._image_features().framing_.size
+
+    @property
+    def mean_image_(self) -> np.ndarray:
+        """The mean training image."""
+        return self._image_features().mean_image_
 
     @property
     def selected_names_(self) -> np.ndarray:
-        """The selected columns or filters, in the order of their rounds; filters bank by bank."""
+        """The selected columns or filters, in the order of their choice; filters bank by bank."""
         if self.selector_ is not None:
             return self.schema_.names[self.selector_.chosen_]
-        return np.concatenate([bank.get_feature_names_out() for bank in self.banks_])
+        return self._image_features().get_feature_names_out()
 
-    def _image_features(self, X: Any) -> np.ndarray:
-        stack = as_stack(X)
-        parts = []
-        for rows in blocks(len(stack), self.mean_image_.size):
-            evened = even_lighting(resized(stack[rows], self.size_), self.lighting)
-            parts.append(_responses(self.banks_, evened))
-        return np.vstack(parts)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "estimator_")
+    def predict_proba(self, X: Data | Images) -> np.ndarray:
+        """Each class's probability. An image in which a needed face is not found is an error."""
+        check_is_fitted(self)
         if self.selector_ is None:
-            return self.estimator_.predict_proba(self._image_features(X))
+            return probabilities_nested(self.estimator_, self._image_features().transform(X), self.classes_)
         if is_stack(X):
             raise SiftvoteError("This model was fitted on a table, and X holds images. Give it a table.")
         return self.estimator_.predict_proba(self.selector_.transform_table(self._read_table(X)))
 
+    def actions(self) -> list[str]:
+        if self.augmentation_ == "none":
+            return []
+        why = ", since they helped in inner folds" * (self.augment == "auto")
+        return [f"{_COPIES[self.augmentation_]} copies of the images were added{why}"]
+
     def describe(self) -> str:
-        return (
-            f"Ada-AdaSVM (Owusu and Wiafe): boosted selection of features, then {self.estimator_.describe()}"
-        )
+        first = self.features_.describe() if self.features_ else "boosted selection of features"
+        return f"Ada-AdaSVM (Owusu and Wiafe): {first}, then {self.estimator_.describe()}"
+
+
+@storable
+class ImageChain(Chain):
+    """Image features, then any classifier of tables.
+
+    Parameters
+    ----------
+    transformer : ImageFeatures
+        What turns the images into a table.
+    estimator : classifier
+        What learns from that table.
+
+    Attributes
+    ----------
+    transformer_, estimator_ : estimator
+        The fitted parts.
+
+    Examples
+    --------
+    >>> import siftvote as sv
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits().images, load_digits().target
+    >>> model = ImageChain(ImageFeatures(random_state=0), sv.SVM()).fit(X[:200:2], y[:200:2])
+    >>> model.score(X[1:200:2], y[1:200:2]) > 0.8
+    True
+    """
+
+    transformer_: ImageFeatures
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = ImageFeatures().__sklearn_tags__().input_tags
+        return tags
+
+    def fit(
+        self, X: Images, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from images `X` and their classes `y`, handing `groups` and weights to each part."""
+        self.transformer_ = clone(self.transformer)
+        selecting = self.transformer_.fit_selecting(image_rows(X, y, groups, sample_weight), y)
+        self.classes_ = self.transformer_.classes_
+        table = self.transformer_.table_of(selecting.rows)
+        self.estimator_ = fit_nested(clone(self.estimator), table, self.classes_[selecting.codes])
+        return self
+
+    def _transformed(self, X: Images) -> Table:
+        check_is_fitted(self)
+        return self.transformer_.table_of(self.transformer_.framed(image_rows(X)))

@@ -1,23 +1,26 @@
 """The filters that a model selected, drawn over the mean training image."""
 
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.estimators.parts import find
 from siftvote.images.filter_bank import FilterBank
+from siftvote.images.stack import COLOUR_CHANNELS
+from siftvote.selection.stumps.image_features import ImageFeatures
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 N_COLUMNS = 6
 
 
-def _first_filters(banks: list[FilterBank], count: int) -> list[tuple[FilterBank, int]]:
-    """The earliest rounds of each bank, in equal numbers as far as they go."""
-    turns = zip_longest(
-        *([(k, index) for index in range(len(bank.filters_))] for k, bank in enumerate(banks))
-    )
-    first = [pick for turn in turns for pick in turn if pick is not None][:count]
-    return [(banks[k], index) for k, index in sorted(first)]
+def _first_filters(banks: list[FilterBank], count: int) -> list[tuple[int, int]]:
+    """The earliest choices of each bank, in equal numbers as far as they go, as (bank, filter)."""
+    turns = zip_longest(*([(k, index) for index in range(len(bank.filters_))] for k, bank in enumerate(banks)))
+    return sorted([pick for turn in turns for pick in turn if pick is not None][:count])
 
 
 def _coverage(banks: list[FilterBank]) -> np.ndarray:
@@ -27,18 +30,36 @@ def _coverage(banks: list[FilterBank]) -> np.ndarray:
     return (total - total.min()) / (np.ptp(total) or 1)
 
 
-def plot_filters(model: Any, ax: Any = None, *, n_filters: int = 11) -> Any:
-    """Draw where all the selected filters look, then the first `n_filters` of them. Returns the axes.
+def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11) -> "Axes":
+    """Draw where all the selected filters look, then the first few of them.
 
-    `model` is the recipe "ada-adasvm", fitted on images. Red is a positive weight and blue a negative one.
+    Red is a positive weight and blue a negative one.
+
+    Parameters
+    ----------
+    model : estimator
+        Any model that was fitted on images, or an `ImageFeatures`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default a new figure.
+    n_filters : int, default=11
+        How many filters to draw singly.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> step = ImageFeatures(20, random_state=0).fit(load_digits().images[:50], load_digits().target[:50])
+    >>> plot_filters(step).get_title()
+    'The 20 selected filters, over the mean image'
     """
-    if not getattr(model, "banks_", None):
-        raise SiftvoteError("Only the recipe 'ada-adasvm', once fitted on images, has filters to draw.")
-    height, width = model.size_
-    tiles = [("Where all look", "autumn", 0, _coverage(model.banks_))]
-    for bank, index in _first_filters(model.banks_, check_count("n_filters", n_filters)):
-        weights = bank.pattern(index).real
-        title = f"{type(bank).__name__.removesuffix('Features')} {index + 1}"
+    step = find(model, ImageFeatures)
+    if step is None or not step.__sklearn_is_fitted__():
+        raise SiftvoteError("Only a model that was fitted on images has filters to draw.")
+    height, width = step.framing_.size
+    tiles = [("Where all look", "autumn", 0, _coverage(step.banks_))]
+    for k, index in _first_filters(step.banks_, check_count("n_filters", n_filters)):
+        weights, channel = step.banks_[k].pattern(index).real, step.channels_[k]
+        title = f"{type(step.banks_[k]).__name__.removesuffix('Features')} {index + 1}"
+        title += f", {channel}" if channel in COLOUR_CHANNELS else ""
         tiles.append((title, "bwr", -1, weights / (np.abs(weights).max() or 1)))
     n_columns = min(N_COLUMNS, len(tiles))
     n_rows = -(-len(tiles) // n_columns)
@@ -52,10 +73,10 @@ def plot_filters(model: Any, ax: Any = None, *, n_filters: int = 11) -> Any:
     for k, (title, colours, lowest, values) in enumerate(tiles):
         left, top = k % n_columns * step_across, k // n_columns * step_down
         place = {"extent": (left, left + width, top + height, top), "interpolation": "nearest"}
-        ax.imshow(model.mean_image_, cmap="gray", **place)
+        ax.imshow(step.mean_image_, cmap="gray", **place)
         ax.imshow(values, cmap=colours, vmin=lowest, vmax=1, alpha=0.65 * np.abs(values), **place)
         ax.text(left + width / 2, top - 0.02 * width, title, ha="center", va="bottom", fontsize=9)
     ax.set(xlim=(0, n_columns * step_across), ylim=(n_rows * step_down - 0.2 * width, -0.2 * width))
-    ax.set_title(f"The {len(model.selected_names_):,} selected filters, over the mean image")
+    ax.set_title(f"The {len(step.get_feature_names_out()):,} selected filters, over the mean image")
     ax.set_axis_off()
     return ax

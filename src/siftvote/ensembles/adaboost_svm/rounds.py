@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from siftvote.ensembles.adaboost_svm.least_squares import LeastSquaresMachines, fit_least_squares
 from siftvote.ensembles.boosting_loop import Committee, boost
 from siftvote.learners.svm.kernels import Kernel, squared_distances
 from siftvote.learners.svm.machines import Machines, base_chunks, fit_machines
@@ -11,15 +12,19 @@ from siftvote.learners.svm.pairs import worth_a_base
 
 N_WIDTHS = 8
 
+Member = Machines | LeastSquaresMachines
+
 
 class Rounds:
     """Centred training rows, with what every round and every C shares: distances and kernel widths."""
 
-    def __init__(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_classes: int) -> None:
-        self.rows, self.codes, self.n_classes = rows, codes, n_classes
+    def __init__(
+        self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_classes: int, loss: str
+    ) -> None:
+        self.rows, self.codes, self.n_classes, self.loss = rows, codes, n_classes, loss
         # With a mean of 1, rather than a sum of 1, C keeps its usual meaning.
         self.weights = weights / weights.mean()
-        self.distances = squared_distances(rows) if worth_a_base(len(rows)) else None
+        self.distances = squared_distances(rows) if loss == "squared" or worth_a_base(len(rows)) else None
         self.gammas = 0.5 / self._widths() ** 2
 
     def _distance_blocks(self) -> Iterator[np.ndarray]:
@@ -46,15 +51,18 @@ class Rounds:
         tally = np.zeros((len(self.rows), self.n_classes))
         latest_weights = self.weights
 
-        def fit_round(weights: np.ndarray) -> tuple[Machines, np.ndarray]:
+        def fit_round(weights: np.ndarray) -> tuple[Member, np.ndarray]:
             nonlocal latest_weights
             latest_weights = weights
+            kernel = Kernel("rbf", float(self.gammas[width]))
+            if self.loss == "squared" and self.distances is not None:
+                return fit_least_squares(self.distances, self.codes, self.n_classes, cost * weights, kernel)
             machines = fit_machines(
                 self.rows if self.distances is None else self.distances,
                 self.codes,
                 self.n_classes,
                 cost * weights,
-                Kernel("rbf", float(self.gammas[width])),
+                kernel,
                 is_base=self.distances is not None,
             )
             return machines, np.concatenate([machines.predict(block) for block in self._distance_blocks()])
@@ -78,7 +86,7 @@ class Rounds:
         return boost(fit_round, self.codes, self.weights, n_rounds, accept=accept, retry=narrow)
 
 
-def staged_scores(members: list[Machines], votes: np.ndarray, distances: np.ndarray) -> Iterator[np.ndarray]:
+def staged_scores(members: list[Member], votes: np.ndarray, distances: np.ndarray) -> Iterator[np.ndarray]:
     """After each member, the vote-weighted mean so far of the squashed margins, as (new rows, classes)."""
     total = 0.0
     for machines, vote, votes_so_far in zip(members, votes, votes.cumsum(), strict=True):

@@ -1,8 +1,7 @@
 """Choosing AdaBoostSVM's start, length and probability scale on held-out training rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -10,6 +9,8 @@ from scipy.special import softmax
 from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler, Split
+from siftvote.core.seeds import stream
+from siftvote.data.rows import Rows
 from siftvote.data.table import Table
 from siftvote.ensembles.adaboost_svm.rounds import Rounds, staged_scores
 from siftvote.learners.svm.kernels import squared_distances
@@ -19,8 +20,13 @@ N_FOLDS = 3
 MAX_TUNING_ROWS = 2000
 UNTUNED_SHARPNESS = 2.0
 
-# From (training rows, wanted rows) to the wanted rows' Table, in the columns that the training rows choose.
-Selection = Callable[[np.ndarray, np.ndarray], Table]
+
+class InnerFold(NamedTuple):
+    """Training and held-out rows, and a table of both in that order, in the columns that the former chose."""
+
+    training: np.ndarray
+    held_out: np.ndarray
+    table: Table
 
 
 class Setting(NamedTuple):
@@ -30,7 +36,7 @@ class Setting(NamedTuple):
     sharpness: float
 
 
-def prepare(table: Table, training: Any, scale: str) -> tuple[Preparation, np.ndarray, np.ndarray]:
+def prepare(table: Table, training: np.ndarray, scale: str) -> tuple[Preparation, np.ndarray, np.ndarray]:
     """The preparation and centre that the `training` rows give, and all rows after both."""
     preparation = Preparation(scale=scale).fit_table(table.take(training))
     rows = preparation.transform_table(table).values
@@ -38,9 +44,11 @@ def prepare(table: Table, training: Any, scale: str) -> tuple[Preparation, np.nd
     return preparation, centre, rows - centre
 
 
-def tuning_splits(codes: np.ndarray, groups: Any, rng: np.random.Generator) -> list[Split]:
+def inner_splits(rows: Rows, codes: np.ndarray, seed: int) -> list[Split]:
     """Folds of a bounded number of rows. A held-out row counts only if its class is among those learnt."""
-    resampler = Resampler(codes, groups)
+    used, rng = np.flatnonzero(rows.weights), stream(seed)
+    codes = codes[used]
+    resampler = Resampler(codes, rows.roles.take(used).subject)
     if resampler.n_subjects < 2:
         return []
     sampled = Resampler(codes).folds(-(-len(codes) // MAX_TUNING_ROWS), rng) == 0
@@ -49,7 +57,7 @@ def tuning_splits(codes: np.ndarray, groups: Any, rng: np.random.Generator) -> l
         training = training[sampled[training]]
         held_out = held_out[sampled[held_out] & np.isin(codes[held_out], codes[training])]
         if len(held_out) and len(np.unique(codes[training])) > 1:
-            splits.append((training, held_out))
+            splits.append((used[training], used[held_out]))
     return splits
 
 
@@ -60,7 +68,7 @@ def _calibrate(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> tu
 
 
 @dataclass
-class Tuning:
+class CandidateSettings:
     """The candidates, each a start (C and a position among the kernel widths) and a number of rounds."""
 
     starts: list[tuple[float, int]]
@@ -68,35 +76,29 @@ class Tuning:
     scale: str
     diversity: float
     n_classes: int
+    loss: str
 
     def best(
-        self,
-        select: Selection,
-        codes: np.ndarray,
-        weights: np.ndarray,
-        splits: list[Split],
-        n_jobs: int | None,
+        self, folds: list[InnerFold], codes: np.ndarray, weights: np.ndarray, n_jobs: int | None
     ) -> Setting:
         """The setting with the lowest held-out Brier score. A tie goes to the earlier and shorter."""
-        if not splits:
+        if not folds:
             return Setting(*self.starts[0], self.lengths[-1], UNTUNED_SHARPNESS)
-        folds = parallel_map(self._fold_scores, splits, select, codes, weights, n_jobs=n_jobs)
-        scores = np.concatenate(list(folds), axis=2)
-        rows = np.concatenate([held_out for _, held_out in splits])
+        scores = np.concatenate(
+            list(parallel_map(self._fold_scores, folds, codes, weights, n_jobs=n_jobs)), axis=2
+        )
+        rows = np.concatenate([fold.held_out for fold in folds])
         results = np.array(
             [[_calibrate(one, codes[rows], weights[rows]) for one in start] for start in scores]
         )
         start, length = np.unravel_index(results[..., 0].argmin(), results.shape[:2])
         return Setting(*self.starts[start], self.lengths[length], float(results[start, length, 1]))
 
-    def _fold_scores(
-        self, select: Selection, codes: np.ndarray, weights: np.ndarray, split: Split
-    ) -> np.ndarray:
+    def _fold_scores(self, codes: np.ndarray, weights: np.ndarray, fold: InnerFold) -> np.ndarray:
         """One fold's held-out scores, as (starts, lengths, rows, classes)."""
-        training = split[0]
-        table = select(training, np.concatenate(split))
+        training, _, table = fold
         rows = prepare(table, np.arange(len(training)), self.scale)[2]
-        rounds = Rounds(rows[: len(training)], codes[training], weights[training], self.n_classes)
+        rounds = Rounds(rows[: len(training)], codes[training], weights[training], self.n_classes, self.loss)
         distances = squared_distances(rounds.rows, rows[len(training) :])
         scores = []
         for cost, width in self.starts:

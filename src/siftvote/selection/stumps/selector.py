@@ -1,12 +1,10 @@
 """Selection by boosting: each round adds the column that best corrects the earlier ones."""
 
-from typing import Any
-
 import numpy as np
 
 from siftvote.core.errors import check_count
 from siftvote.core.labels import require_two_classes
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
@@ -22,15 +20,21 @@ class BoostedStumpSelector(WithoutGroups, TableSelector):
 
     Parameters
     ----------
-    n_features : how many columns to keep. Constant columns are left out, so there may be fewer.
-    n_candidates : let each round choose among this many random columns. By default it tries them all.
-    n_jobs : threads for the rounds on a large table.
-    random_state : seeds the candidates.
+    n_features : int, default=200
+        How many columns to keep. Constant columns are left out, so there may be fewer.
+    n_candidates : int, optional
+        Let each round choose among this many random columns. By default it tries them all.
+    n_jobs : int, default=-1
+        Threads for the rounds on a large table.
+    random_state : int, optional
+        Seeds the candidates.
 
     Attributes
     ----------
-    chosen_ : the columns' positions, in the order of the rounds.
-    errors_ : the weighted error of each round's stump on the training rows.
+    chosen_ : ndarray
+        The columns' positions, in the order of the rounds.
+    errors_ : ndarray
+        The weighted error of each round's stump on the training rows.
 
     Examples
     --------
@@ -46,7 +50,7 @@ class BoostedStumpSelector(WithoutGroups, TableSelector):
         n_features: int = 200,
         n_candidates: int | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_features = n_features
         self.n_candidates = n_candidates
