@@ -38,6 +38,7 @@ from .recipes.catalog import recipe as recipe
 from .recipes.comparison import Comparison as Comparison
 from .recipes.comparison import compare as compare
 from .recipes.images import AdaAdaSVM as AdaAdaSVM
+from .recipes.images import ImageChain as ImageChain
 from .recipes.trees import GeneticCHAID as GeneticCHAID
 from .report.plots import plot_accuracy_histogram as plot_accuracy_histogram
 from .report.plots import plot_calibration as plot_calibration
@@ -59,6 +60,7 @@ from .report.plots import plot_tuning as plot_tuning
 from .report.run import Run as Run
 from .selection.discretizer import MDLDiscretizer as MDLDiscretizer
 from .selection.genetic import GeneticSelector as GeneticSelector
+from .selection.stumps.image_features import ImageFeatures as ImageFeatures
 from .selection.stumps.selector import BoostedStumpSelector as BoostedStumpSelector
 from .selection.univariate import TopColumns as TopColumns
 from .store.files import load as load

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, make_blobs, make_moons
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -8,6 +10,7 @@ from sklearn.svm import SVC
 from support import assert_contract, mixed_table, reloaded
 
 import siftvote as sv
+from siftvote.data.rows import as_rows
 from siftvote.ensembles.adaboost_svm import rounds as adaboost_svm_rounds
 from siftvote.ensembles.adaboost_svm import tuning as adaboost_svm_tuning
 
@@ -43,7 +46,7 @@ def test_boosting_lifts_weak_svms_and_narrows_the_kernel():
 
 def test_diverse_members_disagree_with_the_committee():
     X, y = make_moons(300, noise=0.35, random_state=0)
-    rounds = adaboost_svm_rounds.Rounds(X - X.mean(axis=0), y, np.ones(300), 2)
+    rounds = adaboost_svm_rounds.Rounds(X - X.mean(axis=0), y, np.ones(300), 2, "hinge")
 
     def keeps_the_rule(committee):
         ballots = 2 * np.array([member.predict(rounds.distances) for member in committee.members]) - 1
@@ -53,6 +56,21 @@ def test_diverse_members_disagree_with_the_committee():
 
     assert keeps_the_rule(rounds.boost(1.0, 0, 25, diversity=0.7))
     assert not keeps_the_rule(rounds.boost(1.0, 0, 25, diversity=0))
+
+
+def test_a_least_squares_member_is_kernel_ridge_regression():
+    X, y = make_blobs(90, centers=3, cluster_std=4, random_state=0)
+    weights = np.random.default_rng(0).uniform(0.5, 2, 90)
+    rounds = adaboost_svm_rounds.Rounds(X, y, weights, 3, "squared")
+    committee = rounds.boost(7.0, 2, 1, diversity=0)
+    similarities = rbf_kernel(X, gamma=rounds.gammas[2]) + 1
+    peer = KernelRidge(1 / 7, kernel="precomputed").fit(similarities, np.eye(3)[y], rounds.weights)
+    outputs, margins = committee.members[0].tally(rounds.distances)
+    assert np.allclose(outputs, peer.predict(similarities))
+    assert np.array_equal(margins > 0, np.eye(3)[outputs.argmax(axis=1)])
+    assert committee.errors[0] == pytest.approx(np.average(outputs.argmax(axis=1) != y, weights=weights))
+    with pytest.raises(sv.SiftvoteError, match="at most 3,000 rows"):
+        sv.AdaBoostSVM(loss="squared").fit(np.ones((3001, 1)), np.arange(3001) % 2)
 
 
 def test_40_classes_and_a_first_round_with_no_error():
@@ -81,7 +99,7 @@ def test_repeated_measurements_do_not_make_it_sure():
 
 def test_tuning_takes_a_bounded_sample_and_keeps_subjects_apart():
     subjects = np.arange(9000) // 3
-    splits = adaboost_svm_tuning.tuning_splits(subjects % 2, subjects, np.random.default_rng(0))
+    splits = adaboost_svm_tuning.inner_splits(as_rows(np.ones((9000, 1)), groups=subjects), subjects % 2, 0)
     assert len(splits) == 3
     for training, held_out in splits:
         assert 1000 < len(training) + len(held_out) <= adaboost_svm_tuning.MAX_TUNING_ROWS

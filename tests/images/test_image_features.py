@@ -88,7 +88,7 @@ def test_a_bank_works_in_a_pipeline(bank):
     [
         (noise(2, 9, 8), "laid out for 8 x 8"),
         (noise(2, 64), "shape"),
-        (noise(2, 8, 8, 3), "grey"),
+        (noise(2, 8, 8, 5), "shape"),
         ([noise(8, 8), noise(9, 9)], "differ in size"),
         ([noise(8, 8), noise(8, 8) * np.nan], "Image 2 has a NaN"),
     ],

@@ -73,7 +73,8 @@ class ModelOptions:
         own = {option: value for option, value in offered.items() if option in entry.options} | own
         if kind != "images" or (kind in entry.inputs and not prepare and "select" not in own):
             return recipe(name, prepare=prepare, random_state=seed, **own)
-        from siftvote.recipes.images import ImageChain, ImageFeatures
+        from siftvote.recipes.images import ImageChain
+        from siftvote.selection.stumps.image_features import ImageFeatures
 
         features = ImageFeatures(size=offered["size"], crop=offered["crop"], random_state=seed)
         return ImageChain(features, recipe(name, prepare=prepare, random_state=seed, **own))

@@ -6,21 +6,17 @@ from functools import partial
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
+from siftvote.core.jit import kernel
 from siftvote.core.storable import storable
 from siftvote.images.filter_bank import FilterBank, Responses
-from siftvote.images.stack import blocks
 
 # The Gaussian window's standard deviation, in wavelengths. It gives a bandwidth of about an octave.
 WINDOW = 0.5
 SHORTEST_WAVELENGTH = 3.0
-# With no more filters per wave than this, as after selection, applying each one whole is quicker.
-SCATTERED = 16
-# But not on larger images: a block holds too few of them to repay making the whole filters.
-SCATTERED_PIXELS = 64 * 64
 
 
 def _factors(
-    length: int, centres: np.ndarray, wavelength: np.ndarray, slope: np.ndarray
+    length: int, centres: np.ndarray, wavelength: np.ndarray | float, slope: np.ndarray | float
 ) -> tuple[np.ndarray, ...]:
     """A round window makes a filter the product of two sides. One side's window and wave, per centre."""
     offsets = np.arange(length) - centres[:, None]
@@ -41,34 +37,66 @@ def _weights(height: int, width: int, filters: np.ndarray) -> np.ndarray:
     return weights
 
 
+def _separable(pixels: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Weighted sums for each pair of a row of `down` and a row of `across`, as (down, across, images)."""
+    height, width, n_images = pixels.shape
+    return across @ (down @ pixels.reshape(height, -1)).reshape(-1, width, n_images)
+
+
 def _grid_amplitudes(pixels: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """Responses to filters of one wavelength and angle, which share the work along their rows and columns."""
-    n_images, height, width = pixels.shape
-    wavelength, angle = filters[0, 0], np.radians(filters[0, 1])
+    """Responses to filters of one wavelength, which share the work along their rows and columns."""
+    height, width, n_images = pixels.shape
+    wavelength, angles = filters[0, 0], filters[:, 1]
     rows, row_of = np.unique(filters[:, 2], return_inverse=True)
     columns, column_of = np.unique(filters[:, 3], return_inverse=True)
-    window_down, wave_down = _factors(height, rows, wavelength, np.sin(angle))
-    window_across, wave_across = _factors(width, columns, wavelength, np.cos(angle))
+    means = _separable(
+        pixels, _factors(height, rows, wavelength, 0)[0], _factors(width, columns, wavelength, 0)[0]
+    )
+    values = np.empty((len(filters), n_images))
+    # A wave and its mirror image are made of the same four products of cosines and sines.
+    slants = np.minimum(angles, 180 - angles).round(9)
+    for slant in np.unique(slants):
+        down = _factors(height, rows, wavelength, np.sin(np.radians(slant)))[1]
+        across = _factors(width, columns, wavelength, np.cos(np.radians(slant)))[1]
+        products = _separable(
+            pixels, np.vstack([down.real, down.imag]), np.vstack([across.real, across.imag])
+        )
+        members = np.flatnonzero(slants == slant)
+        signs = np.where(angles[members] > 90, -1.0, 1.0)
+        i, j = row_of[members], column_of[members]
+        flat = down.sum(axis=1)[i] * (across.real.sum(axis=1)[j] + 1j * signs * across.imag.sum(axis=1)[j])
+        _amplitudes(products, means, i, j, signs, flat, members, values)
+    return values
 
-    lines = pixels.reshape(-1, width)
-    across = (lines @ np.ascontiguousarray(wave_across.T).view(float)).view(complex)
-    waves = (wave_down @ across.reshape(n_images, height, -1))[:, row_of, column_of]
-    means = (window_down @ (lines @ window_across.T).reshape(n_images, height, -1))[:, row_of, column_of]
-    waves -= means * (wave_down.sum(axis=1)[row_of] * wave_across.sum(axis=1)[column_of])
-    return np.abs(waves).T
+
+@kernel
+def _amplitudes(
+    products: np.ndarray,
+    means: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    signs: np.ndarray,
+    flat: np.ndarray,
+    members: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """`flat` is each wave's response to a flat image, of which the local mean's share is taken off."""
+    n_rows, n_columns, n_images = means.shape
+    for k in range(len(members)):
+        i, j, sign = rows[k], columns[k], signs[k]
+        for t in range(n_images):
+            real = products[i, j, t] - sign * products[n_rows + i, n_columns + j, t]
+            imaginary = products[n_rows + i, j, t] + sign * products[i, n_columns + j, t]
+            real -= flat[k].real * means[i, j, t]
+            imaginary -= flat[k].imag * means[i, j, t]
+            values[members[k], t] = np.sqrt(real * real + imaginary * imaginary)
 
 
 def _responses(pixels: np.ndarray, exponent: float, filters: np.ndarray) -> np.ndarray:
-    n_images, height, width = pixels.shape
-    waves, wave_of = np.unique(filters[:, 0] + 1j * filters[:, 1], return_inverse=True)
-    values = np.empty((len(filters), n_images))
-    if len(filters) <= SCATTERED * len(waves) and height * width <= SCATTERED_PIXELS:
-        for part in blocks(len(filters), height * width):
-            weights = _weights(height, width, filters[part]).reshape(height * width, -1)
-            values[part] = np.abs((pixels.reshape(n_images, -1) @ weights.view(float)).view(complex)).T
-        return values**exponent
-    for wave in range(len(waves)):
-        members = np.flatnonzero(wave_of == wave)
+    """`pixels` is (height, width, images)."""
+    values = np.empty((len(filters), pixels.shape[2]))
+    for wavelength in np.unique(filters[:, 0]):
+        members = np.flatnonzero(filters[:, 0] == wavelength)
         values[members] = _grid_amplitudes(pixels, filters[members])
     return values**exponent
 
@@ -149,7 +177,7 @@ class GaborFeatures(FilterBank):
         return np.concatenate(parts)
 
     def responder(self, stack: np.ndarray) -> Responses:
-        pixels = np.ascontiguousarray(stack, dtype=np.float64)
+        pixels = np.ascontiguousarray(stack.transpose(1, 2, 0), dtype=np.float64)
         return partial(_responses, pixels, self.exponent)
 
     def _names(self) -> list[str]:

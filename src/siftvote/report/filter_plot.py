@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.estimators.parts import find
+from siftvote.core.errors import check_count
+from siftvote.estimators.parts import fitted_part
 from siftvote.images.filter_bank import FilterBank
 from siftvote.images.stack import COLOUR_CHANNELS
 from siftvote.selection.stumps.image_features import ImageFeatures
@@ -19,7 +19,9 @@ N_COLUMNS = 6
 
 def _first_filters(banks: list[FilterBank], count: int) -> list[tuple[int, int]]:
     """The earliest choices of each bank, in equal numbers as far as they go, as (bank, filter)."""
-    turns = zip_longest(*([(k, index) for index in range(len(bank.filters_))] for k, bank in enumerate(banks)))
+    turns = zip_longest(
+        *([(k, index) for index in range(len(bank.filters_))] for k, bank in enumerate(banks))
+    )
     return sorted([pick for turn in turns for pick in turn if pick is not None][:count])
 
 
@@ -51,9 +53,7 @@ def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11
     >>> plot_filters(step).get_title()
     'The 20 selected filters, over the mean image'
     """
-    step = find(model, ImageFeatures)
-    if step is None or not step.__sklearn_is_fitted__():
-        raise SiftvoteError("Only a model that was fitted on images has filters to draw.")
+    step = fitted_part(model, ImageFeatures)
     height, width = step.framing_.size
     tiles = [("Where all look", "autumn", 0, _coverage(step.banks_))]
     for k, index in _first_filters(step.banks_, check_count("n_filters", n_filters)):

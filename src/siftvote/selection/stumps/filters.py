@@ -11,12 +11,14 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.seeds import stream
 from siftvote.images.filter_bank import MAX_OUTPUT_BYTES, FilterBank
 from siftvote.images.patches import PatchFeatures
-from siftvote.images.stack import blocks, channel_of
+from siftvote.images.stack import COLOUR_CHANNELS, blocks, channel_of
 from siftvote.selection.stumps.search import boost_stumps, quantile_bins
 
 # A patch's brightness or colour changes with the lamp, so it is offered only where it plainly tells classes
 # apart. With fewer images than this, nothing could show that.
 PATCH_P_VALUE, FEWEST_TO_TEST = 1e-4, 20
+# Where a tint is flat, a filter of its shapes sees only rounding errors, which follow the tint.
+FAINTEST_COLOUR = 1 / 500
 
 
 def responses(
@@ -62,16 +64,20 @@ class FilterPool:
         for channel in dict.fromkeys(channels):
             parts = blocks(len(stack), stack[0].size)
             plane = np.vstack([channel_of(stack[rows], channel, lighting) for rows in parts])
+            faintest = FAINTEST_COLOUR * float(np.ptp(stack)) if channel in COLOUR_CHANNELS else 0.0
             for k in np.flatnonzero(np.array(channels) == channel):
-                self._bin(banks[k], plane, self.bins[self.starts[k] : self.starts[k + 1]])
+                self._bin(banks[k], plane, faintest, self.bins[self.starts[k] : self.starts[k + 1]])
 
     @staticmethod
-    def _bin(bank: FilterBank, plane: np.ndarray, bins: np.ndarray) -> None:
+    def _bin(bank: FilterBank, plane: np.ndarray, faintest: float, bins: np.ndarray) -> None:
         respond = bank.responder(plane)
         # Neighbouring filters share work, so a block keeps several hundred however many images there are.
         for part in blocks(len(bins), min(len(plane), 2048)):
             check_stop()
-            bins[part] = quantile_bins(respond(bank.filters_[part]))
+            values = respond(bank.filters_[part])
+            bins[part] = quantile_bins(values)
+            if faintest:
+                bins[part][np.ptp(values, axis=1) < faintest] = 0
 
     def select(
         self,
