@@ -15,16 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import one_blas_thread, parallel_map
-from siftvote.core.seeds import Seed, root_seed
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
-from siftvote.data.table import Table
+from siftvote.data.table import Table, as_table
 from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_member, held_out_model
+from siftvote.ensembles.svm.quick_score import QuickScore
 from siftvote.ensembles.svm.refit import refit
-from siftvote.ensembles.svm.representation import TRANSFORMS, Representation
+from siftvote.ensembles.svm.representation import TRANSFORMS, Representation, count_numbers, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
-from siftvote.ensembles.svm.training import N_FOLDS, TrainingData
+from siftvote.ensembles.svm.training import N_FOLDS, QUICK_SCORE, TrainingData
 from siftvote.ensembles.svm.voting import VoteCount, judge
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
@@ -32,7 +33,7 @@ from siftvote.estimators.parts import describe
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.preprocessing.steps import plan_steps
+from siftvote.preprocessing.steps import fit_steps, plan_steps
 
 FULL_SIZE = 100
 FEWEST_MEMBERS = 15
@@ -167,6 +168,28 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         data = self._training_data(self._read_table(rows))
         return lambda number: held_out_model(data, self.members_[number], number)
 
+    def shuffle_statistic(self, rows: Rows, seed: int) -> QuickScore | None:
+        """A held-out score for a permutation test of the `rows`, hundreds of times quicker than a fit.
+
+        The ensemble need not be fitted, and `seed` draws the folds. It is None if `n_members` was given,
+        which asks for the full test, or if a step of `preprocess` may learn from labels.
+        """
+        steps = self._planned_steps()
+        if self.n_members != "auto" or not all(isinstance(step, Preparation) for step in steps):
+            return None
+        table, rng = as_table(rows), stream(seed, QUICK_SCORE)
+        everything, subjects = np.arange(len(table)), table.roles.subject
+        with one_blas_thread():
+            views = [fit_steps(steps, table, everything, np.zeros(len(table)), rng)[1].values]
+            if self._chooses_preparation:
+                views = unweighted_views(views[0], count_numbers(table))
+            return QuickScore(
+                views, everything if subjects is None else pd.factorize(subjects)[0], table.weights, rng
+            )
+
+    def _planned_steps(self) -> list[BaseEstimator]:
+        return [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)
+
     @property
     def _chooses_preparation(self) -> bool:
         return isinstance(self.preprocess, str) and self.preprocess == "auto"
@@ -233,8 +256,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     def _training_data(self, table: Table) -> TrainingData:
         balance = self._balance(table)
         weights = self.row_weights_ if balance else self._weights()
-        steps = [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)
-        weights = weights / weights.mean()
+        weights, steps = weights / weights.mean(), self._planned_steps()
         return TrainingData(table, self.codes_, self.classes_, weights, balance, steps, self.seed_)
 
     def _check_sizes(self, subjects: np.ndarray | None) -> None:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from siftvote.core.storable import storable
+from siftvote.data.schema import NOMINAL
+from siftvote.data.table import Table
 from siftvote.preprocessing import signals
 from siftvote.preprocessing.scaling import apply_scaling, learn_scaling
 
@@ -37,6 +39,11 @@ TRANSFORMS = {
 }
 #: The power of its relevance that each column is multiplied by.
 WEIGHTINGS = {"equal": 0, "mild": 1, "strong": 2}
+
+
+def count_numbers(table: Table) -> int:
+    """How many columns are numbers once the table is encoded. They come before the 0/1 columns."""
+    return int(np.count_nonzero(table.schema.kinds != NOMINAL))
 
 
 def is_spectrum(numbers: np.ndarray) -> bool:
@@ -148,6 +155,13 @@ class Representation:
         if self.n_numbers == values.shape[1]:
             return rows
         return np.hstack([rows, values[:, self.n_numbers :]], dtype=np.float32)
+
+
+def unweighted_views(values: np.ndarray, n_numbers: int) -> list[np.ndarray]:
+    """All rows under a few transforms that differ much. No label is used."""
+    names = suitable_transforms(values[:, :n_numbers])
+    names = [name for name in names if name not in ("snv", "derivative 2")]
+    return [Representation.learn(name, values, n_numbers, np.arange(len(values)))[1] for name in names]
 
 
 def _derivative(spectra: np.ndarray, order: int) -> np.ndarray:

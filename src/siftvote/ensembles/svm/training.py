@@ -9,10 +9,9 @@ from sklearn.base import BaseEstimator
 from siftvote.core.labels import balanced
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
-from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.distances import distances_within, in_units, typical_distance
-from siftvote.ensembles.svm.representation import Representation
+from siftvote.ensembles.svm.representation import Representation, count_numbers
 from siftvote.learners.svm.kernels import Kernel
 from siftvote.learners.svm.machines import Machines, fit_machines
 from siftvote.preprocessing.steps import fit_steps
@@ -20,7 +19,7 @@ from siftvote.preprocessing.steps import fit_steps
 N_FOLDS = 3
 TOLERANCE = 0.01
 STEPS_PER_ROW = 100
-HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING = range(5)
+HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING, QUICK_SCORE = range(6)
 # With more rows, or few columns and many rows, kernel values are computed from the rows as they are needed.
 _MATRIX_ROWS = 6000
 _MATRIX_ROWS_PER_COLUMN = 40
@@ -38,7 +37,7 @@ class TrainingData:
 
     def __post_init__(self) -> None:
         self.resampler = Resampler(self.codes, self.table.roles.subject)
-        self.n_numbers = int(np.count_nonzero(self.table.schema.kinds != NOMINAL))
+        self.n_numbers = count_numbers(self.table)
         self._folds: dict[int, np.ndarray] = {}
 
     def split(self, number: int) -> tuple[np.ndarray, np.ndarray]:
