@@ -11,8 +11,8 @@ import numpy as np
 from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
-from siftvote.preprocessing import signals
-from siftvote.preprocessing.scaling import apply_scaling, learn_scaling
+from siftvote.preprocessing.normalization import ScatterCorrection
+from siftvote.preprocessing.scaling import Scaling, learn_scaling
 
 # In standard deviations. Past it, a logged value is drawn in so that no outlier rules a distance.
 SQUASH = 1.5
@@ -52,7 +52,7 @@ def is_spectrum(numbers: np.ndarray) -> bool:
         return False
     left = np.arange(0, numbers.shape[1] - 1, 1 + numbers.shape[1] // 100)
     pairs = numbers[:, np.concatenate([left, left + 1])]
-    scaled = apply_scaling(pairs, *learn_scaling(pairs, "unit"))
+    scaled = Scaling("unit", *learn_scaling(pairs, "unit")).apply(pairs)
     correlations = (scaled[:, : len(left)] * scaled[:, len(left) :]).mean(axis=0)
     return bool((correlations > SPECTRUM_CORRELATION).mean() > 0.5)
 
@@ -139,13 +139,13 @@ class Representation:
                 logs -= logs.mean(axis=1, keepdims=True)
             return logs.astype(np.float64)
         if transform.derivative is not None:
-            numbers = signals.standard_normal_variate(numbers)
+            numbers = ScatterCorrection(np.arange(self.n_numbers)).change(numbers)
         return _derivative(numbers, transform.derivative) if transform.derivative else numbers
 
     def _scaled(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
         assert self.scaling is not None
         with np.errstate(over="ignore"):
-            rows = apply_scaling(numbers, *self.scaling).astype(np.float32)
+            rows = Scaling("unit", *self.scaling).apply(numbers).astype(np.float32)
         if self.log_unit is None:
             rows.clip(-1e12, 1e12, out=rows)  # A held-out row's square must stay finite.
         else:
