@@ -46,6 +46,13 @@ def _draw_counts(subjects: np.ndarray, stratum: np.ndarray, n_draws: int, state:
     return counts
 
 
+def _shuffled_within(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each position, a random one of the same group."""
+    positions = np.empty(len(groups), dtype=np.intp)
+    positions[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(groups)), groups))
+    return positions
+
+
 class Resampler:
     """Draws splits of one labelled table, within classes and by subject.
 
@@ -106,15 +113,20 @@ class Resampler:
         """Whether labels mostly belong to subjects. If so, moving them within subjects would test nothing."""
         return bool(self.has_one_label.mean() > 2 / 3)
 
-    def shuffled_labels(self, rng: np.random.Generator) -> np.ndarray:
-        """Labels under the null: moved within subjects and, if `swaps_subjects`, among one-label subjects."""
-        shuffled, subjects = np.empty_like(self.labels), self.subject_of_row
-        shuffled[np.argsort(subjects, kind="stable")] = self.labels[
-            np.lexsort((rng.random(len(shuffled)), subjects))
-        ]
+    def shuffled_labels(self, rng: np.random.Generator, batches: np.ndarray | None = None) -> np.ndarray:
+        """Labels under the null: moved within subjects and, if `swaps_subjects`, among one-label subjects.
+
+        With `batches`, they stay within those. A whole subject belongs to the batch of its first row.
+        """
+        subjects = self.subject_of_row
+        batch = np.zeros_like(subjects) if batches is None else pd.factorize(batches)[0]
+        shuffled = self.labels[_shuffled_within(batch * self.n_subjects + subjects, rng)]
         if self.swaps_subjects:
             donors = np.unique(subjects, return_index=True)[1]
-            donors[self.has_one_label] = rng.permutation(donors[self.has_one_label])
+            own = donors[self.has_one_label]
+            donors[self.has_one_label] = (
+                rng.permutation(own) if batches is None else own[_shuffled_within(batch[own], rng)]
+            )
             rows = self.has_one_label[subjects]
             shuffled[rows] = self.labels[donors[subjects[rows]]]
         return shuffled

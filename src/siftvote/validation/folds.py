@@ -22,7 +22,7 @@ from siftvote.validation.importance import fold_importance, importance_table
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import describe_splits
+from siftvote.validation.splits import describe_splits, holds_out_batches
 
 _MODEL, _IMPORTANCE = 1, 2
 
@@ -150,6 +150,7 @@ def summarise(samples: Samples, splits: list[Split], results: list[FoldResult], 
         seed,
         texts.most_common(1)[0][0]
         + (" That describes one fold; each made its own choices." * (len(texts) > 1)),
+        holds_out_batches=holds_out_batches(samples, splits),
     )
     if kept := [result.n_features for result in results if result.n_features is not None]:
         evaluation.n_features_kept = float(np.mean(kept))
@@ -158,7 +159,7 @@ def summarise(samples: Samples, splits: list[Split], results: list[FoldResult], 
     if lonely := _never_learnt(samples, splits):
         evaluation.notes.append(
             f"Some folds had no training row of {listing(samples.classes[lonely])}, so those rows "
-            "count as errors. A class needs at least two samples or subjects."
+            f"count as errors. A class needs at least two {evaluation.held_out_by}."
         )
     return evaluation
 

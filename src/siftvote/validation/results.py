@@ -17,6 +17,9 @@ from siftvote.validation.measures import Measure, leading_measure, measures_of
 from siftvote.validation.paired import Difference, PairedTest
 from siftvote.validation.predictions import Predictions, class_average, per_class, ratio
 
+# Fewer batches than this say too little of how batches differ.
+ENOUGH_BATCHES = 8
+
 
 def _measure(name: str, doc: str) -> float:
     return cast(float, property(lambda self: self.measures[name], doc=doc))
@@ -53,6 +56,8 @@ class Evaluation:
         What to know before trusting the figures.
     hardest : DataFrame or None
         `hardest_samples` by the calls of an ensemble's members, which say more than its vote.
+    holds_out_batches : bool
+        Whether each row was predicted by a model that had seen no row of its batch.
 
     Examples
     --------
@@ -76,6 +81,7 @@ class Evaluation:
     importance: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     hardest: pd.DataFrame | None = None
+    holds_out_batches: bool = False
 
     accuracy = _measure("accuracy", "The share of correct predictions.")
     error_rate = _measure("error_rate", "The share of incorrect predictions.")
@@ -105,8 +111,15 @@ class Evaluation:
 
     @property
     def held_out_by(self) -> str:
-        """What was new to the model each time: "rows" or "subjects"."""
-        return "rows" if self.subjects is None else "subjects"
+        """What was new to the model each time: "rows", "subjects" or "batches"."""
+        return "batches" if self.holds_out_batches else "rows" if self.subjects is None else "subjects"
+
+    @cached_property
+    def intervals_cover(self) -> str:
+        """What the intervals draw anew: "samples", "subjects", or "batches" where there are enough."""
+        if self.holds_out_batches and len(pd.unique(self.roles.batch)) >= ENOUGH_BATCHES:
+            return "batches"
+        return "samples" if self.subjects is None else "subjects"
 
     @cached_property
     def measures(self) -> dict[str, float]:
@@ -143,7 +156,8 @@ class Evaluation:
         """Each entry's independent unit, and how much more a score varies than those alone would make it."""
         rows = self.held_out.rows
         variance = 1.0 if self.is_test_set else CROSS_VALIDATION_VARIANCE
-        return rows if self.roles.unit is None else self.roles.unit[rows], variance
+        units = self.roles.batch if self.intervals_cover == "batches" else self.roles.unit
+        return rows if units is None else units[rows], variance
 
     @cached_property
     def bootstrap(self) -> SubjectBootstrap:

@@ -59,6 +59,10 @@ class Samples:
     def subjects(self) -> np.ndarray | None:
         return self.rows.roles.subject
 
+    @property
+    def batches(self) -> np.ndarray | None:
+        return self.rows.roles.batch
+
     def resampler(self) -> Resampler:
         return Resampler(
             self.target if self.has_classes else np.zeros(len(self), np.intp), self.rows.roles.unit
@@ -80,9 +84,18 @@ class Samples:
         """A clone of `model`, which sees nothing but these rows."""
         return fit_nested(clone(model), self.rows, self.y)
 
+    @property
+    def shuffling(self) -> str:
+        """How `shuffled` moves the targets, in words."""
+        if self.subjects is None:
+            return "rows" if self.batches is None else "within batches"
+        if not Resampler(self.target, self.subjects).swaps_subjects:
+            return "within subjects" if self.batches is None else "within subjects and batches"
+        return "whole subjects" if self.batches is None else "whole subjects within batches"
+
     def shuffled(self, rng: np.random.Generator) -> "Samples":
-        """The same rows, with targets that owe nothing to the features."""
-        return replace(self, target=Resampler(self.target, self.subjects).shuffled_labels(rng))
+        """The same rows, with targets that owe nothing to the features. Each batch and pair keeps its own."""
+        return replace(self, target=Resampler(self.target, self.subjects).shuffled_labels(rng, self.batches))
 
 
 def check_numbers(y: ArrayLike, n_rows: int) -> np.ndarray:

@@ -67,7 +67,7 @@ def _rates(found: Evaluation, positive: object) -> dict[str, Any]:
 
 
 def _methods(found: Evaluation) -> list[str]:
-    unit = "samples" if found.subjects is None else "subjects"
+    unit = found.held_out_by.replace("rows", "samples")
     fairness = f"No model was tested on {unit} that it had been prepared, tuned or fitted on."
     if found.is_corrected:
         fairness = (
@@ -79,7 +79,7 @@ def _methods(found: Evaluation) -> list[str]:
         *_costs(found),
         f"Performance was measured by {found.method}.",
         fairness,
-        f"The 95% intervals come from a Bayesian bootstrap of {unit}{widened}.",
+        f"The 95% intervals come from a Bayesian bootstrap of {found.intervals_cover}{widened}.",
     ]
 
 
@@ -107,6 +107,7 @@ def answer(found: Evaluation, run: Run) -> Section | None:
         },
         "method": found.method,
         "held_out_by": found.held_out_by,
+        "intervals_cover": found.intervals_cover,
         "build_seconds": found.build_seconds,
         "notes": run.data.notes + found.notes,
     }
