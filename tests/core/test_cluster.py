@@ -15,6 +15,17 @@ from siftvote.core.parallel import parallel_map
 
 distributed = pytest.importorskip("distributed")
 
+# The real entry point, which ends the test's scheduler once a step is in the journal.
+KILLS_ITS_SCHEDULER = """
+import os, signal, sys
+from siftvote.cli.main import main
+from siftvote.core.journal import Journal
+
+scheduler = int(sys.argv.pop())
+Journal.append = lambda *_: os.kill(scheduler, signal.SIGKILL)
+main()
+"""
+
 
 @pytest.fixture(scope="module")
 def client():
@@ -84,3 +95,30 @@ def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):
         result = command("evaluate", write_table(tmp_path), "--target", "class", "--cluster", address)
     assert result.status == 1
     assert f"No Dask scheduler answered at '{address}'" in result.err
+
+
+def test_a_lost_scheduler_is_one_line(tmp_path):
+    address_file = tmp_path / "scheduler.json"
+    options = ["--scheduler-file", address_file, "--no-dashboard", "--host", "127.0.0.1"]
+    scheduler, worker = (
+        subprocess.Popen([sys.executable, "-m", "dask", *words, *options], stderr=subprocess.DEVNULL)
+        for words in (["scheduler", "--port", "0"], ["worker", "--nthreads", "1", "--no-nanny"])
+    )
+    try:
+        with distributed.Client(scheduler_file=address_file, timeout=120) as client:
+            address = client.scheduler.address
+        job = ["permute", write_table(tmp_path), "--target", "class", "--recipe", "chaid", "--no-early-stop"]
+        arguments = map(str, [*job, "--permutations", 9999, "--cluster", address, scheduler.pid])
+        run = subprocess.run(
+            [sys.executable, "-c", KILLS_ITS_SCHEDULER, *arguments],
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+    finally:
+        for process in (scheduler, worker):
+            process.kill()
+            process.wait()
+    assert run.returncode == 1
+    assert "Traceback" not in run.stderr
+    assert run.stderr.splitlines()[-1].startswith("Error: The Dask scheduler was lost.")

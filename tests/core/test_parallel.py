@@ -1,10 +1,13 @@
+import sys
 import threading
 from contextlib import closing
+from types import ModuleType
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
+from siftvote import evaluate
 from siftvote.core.parallel import OutOfTime, check_stop, long_run, parallel_map, time_limit
 
 CALLS = []
@@ -66,6 +69,33 @@ def test_a_journal_resumes_the_same_job_only(tmp_path):
     assert CALLS == [3, 4]
     assert run(np.full(2, 2.0), 5) == [[2 * k, 2 * k] for k in range(5)]
     assert CALLS == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("CALL = 0", "CALL = 1"), ("return CALL", "return 1 - CALL"), ("len(X), chosen()", "len(X), 1")],
+)
+def test_a_journal_is_not_used_after_the_callers_code_is_edited(before, after, tmp_path, monkeypatch):
+    source = """
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+CALL = 0
+def chosen():
+    return CALL
+class Stubborn(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+    def predict(self, X):
+        return np.full(len(X), chosen())
+"""
+    monkeypatch.setitem(sys.modules, "mine", module := ModuleType("mine"))
+    found = []
+    for code in (source, source.replace(before, after)):
+        exec(code, vars(module))
+        with long_run(journal=tmp_path / "journal"):
+            found.append(evaluate(module.Stubborn(), np.eye(8), [0] * 6 + [1] * 2, cv=2).accuracy)
+    assert found == [0.75, 0.25]
 
 
 def test_only_the_outer_job_reports_progress():

@@ -15,6 +15,8 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.dummy import DummyClassifier
 
 import siftvote as sv
+from siftvote.data.rows import as_rows
+from siftvote.estimators.parts import describe
 from siftvote.io.dataset import Dataset
 from siftvote.recipes.comparison import compare
 from siftvote.recipes.genetic import ga_boost, ga_nets
@@ -23,10 +25,9 @@ from siftvote.recipes.registry import RECIPES
 from siftvote.recipes.trees import ga_chaid
 from siftvote.report import plots
 from siftvote.report.canvas import labels
-from siftvote.report.methods import describe, methods
 from siftvote.report.page import Run, headline, write_report
-from siftvote.report.sections import performance
-from siftvote.validation.out_of_bag import evaluate_vote
+from siftvote.validation.out_of_bag import fit_and_evaluate
+from siftvote.validation.samples import Samples
 from siftvote.validation.stability import selection_stability
 
 ODD_NAMES = ["<script>alert(1)</script>", "$x_1$ & $\\bad^$", "_=1+1"]
@@ -50,19 +51,18 @@ def data():
 
 @pytest.fixture(scope="module")
 def run(data):
-    model = sv.SVMEnsemble(9, 10, n_jobs=1, random_state=0).fit(data.X, data.y, ids=data.ids)
+    model = sv.SVMEnsemble(9, 10, n_jobs=1, random_state=0)
     return Run(
         "siftvote fit 'a<b>.csv'",
         7,
         "svm-ensemble",
         data,
-        evaluate_vote(model),
-        model,
+        fit_and_evaluate(model, Samples.of([model], as_rows(data.X, ids=data.ids), data.y), 0),
         sv.permutation_test(sv.NaiveBayes(), data.X, data.y, n_permutations=19, cv=3, n_jobs=1),
         selection_stability(
             "cfs", data.X, data.y, cv=3, n_resamples=3, sizes=[1, 3], n_jobs=1, random_state=0
         ),
-        sv.evaluate(sv.NaiveBayes(), data.X, data.y, cv=3, importance=True, n_jobs=1).importance,
+        model=model,
         positive=ODD_NAMES[1],
     )
 
@@ -174,31 +174,9 @@ def test_images_and_png_figures(tmp_path):
     assert (picture.name, picture.read_bytes()[1:4]) == ("filters.png", b"PNG")
 
 
-def test_a_numeric_target_has_no_classes(data, tmp_path):
-    data = Dataset(data.X.iloc[:, 1:], data.X.iloc[:, 0].to_numpy(), reading={"target_type": "number"})
-    run = Run("", 0, "chaid", data, model=sv.CHAIDRegressor().fit(data.X, data.y), findings=["A finding."])
-    write_report(run, tmp_path / "report.html")
-    assert set(figures_of(tmp_path / "report.html")) == {"tree"}
-    assert headline(run) == ["A finding."]
-    assert "classes" not in methods(run)
-
-
-def test_a_useless_model_is_called_so(data, tmp_path):
-    model, options = DummyClassifier(), {"cv": 3, "n_jobs": 1}
-    run = Run(
-        "",
-        0,
-        None,
-        data,
-        sv.evaluate(model, data.X, data.y, **options),
-        model,
-        sv.permutation_test(model, data.X, data.y, **options),
-    )
-    answer = " ".join(headline(run))
-    assert "do not show that the model beats it" in answer
-    assert "p = 1, so chance could explain" in answer
-    write_report(run, tmp_path / "report.html")
-    assert set(figures_of(tmp_path / "report.html")) == ALWAYS | {"null"}
+def test_chance_is_called_so(data):
+    test = sv.permutation_test(DummyClassifier(), data.X, data.y, cv=3, n_jobs=1)
+    assert "p = 1, so chance could explain" in " ".join(headline(Run("", 0, None, data, test)))
 
 
 def test_forty_long_names_are_distinct_and_inside_their_plots():
@@ -209,7 +187,7 @@ def test_forty_long_names_are_distinct_and_inside_their_plots():
     run = Run("", 0, None, Dataset(X, y), sv.evaluate(sv.NaiveBayes(), X, y, cv=3, n_jobs=1))
     assert all(f"…{k} " in label for k, label in enumerate(labels(names)[:39]))
     assert "\x1b" not in "".join(headline(run) + labels(names))
-    for plot in performance(run).plots:
+    for plot in run.plots.values():
         picture = np.asarray(Image.open(io.BytesIO(plot.render(["png"])["png"])).convert("L"))
         assert min(picture[[0, -1]].min(), picture[:, [0, -1]].min()) == 255, plot.name
 
@@ -251,12 +229,12 @@ def test_calibrated_probabilities_lie_on_the_diagonal():
 def test_a_comparison(data, tmp_path):
     models = {"<b>": sv.NaiveBayes(), "tree": sv.C45(), "dummy": DummyClassifier(), "broken": sv.SVM(C=-1)}
     found = compare(models, data.X, data.y, cv=3, baselines=False, n_jobs=1)
-    write_report(Run("", 0, "", data, comparison=found), tmp_path / "report.html")
+    write_report(Run("", 0, "", data, found), tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert {"<b>", "tree", "dummy"} <= set(figures_of(tmp_path / "report.html")["comparison"])
     assert f"{found.table['score'][0]:.1%}" in page
     assert "broken failed" in page
-    assert "Nadeau" in page
+    assert "Holm" in page
 
 
 def test_the_blend_of_auto(data, tmp_path):
@@ -266,15 +244,7 @@ def test_the_blend_of_auto(data, tmp_path):
     assert "naive bayes</td><td>in the blend" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_every_recipe_is_described_with_its_selector(name):
-    assert "analysis of variance that kept the best 5" in describe(
-        sv.recipe(name, select="anova", max_features=5)
-    )
-
-
-def test_the_description_gives_the_sizes_that_were_used(data):
-    assert describe(sv.recipe("forest")) == "a random forest"
-    assert re.fullmatch(r"a random forest of [25]00 trees", describe(sv.recipe("forest").fit(data.X, data.y)))
-    assert describe(sv.CHAID(max_depth=None)) == "a CHAID tree (Kass)"
-    assert describe(sv.CHAID(max_depth=1)).endswith("at most 1 level")
+@pytest.mark.parametrize("name", [name for name in RECIPES if name != "auto"])
+def test_every_recipe_is_described_with_its_selector(name, data):
+    model = sv.recipe(name, select="anova", max_features=5).fit(data.X[::2], data.y[::2])
+    assert "analysis of variance that kept the best 5" in describe(model)

@@ -5,11 +5,13 @@ from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import check_choice, check_count
-from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count
+from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.ensembles.boosting_loop import boost, vote_probabilities
 from siftvote.estimators.base import TableClassifier
@@ -30,26 +32,43 @@ class AdaBoostM1(TableClassifier):
 
     Parameters
     ----------
-    estimator : any classifier. One that takes no row weights gets a weighted resample.
-    n_rounds : the most members to build.
-    algorithm : "m1" needs members that are right on half the weight; "samme" only better than chance.
-    voting : "hard" adds up the members' votes; "soft" averages their probabilities, weighted by vote.
-    learning_rate : under 1, row weights move less each round, which chases wrong labels less.
+    estimator : classifier
+        Any classifier. One that takes no row weights gets a weighted resample.
+    n_rounds : int, default=10
+        The most members to build.
+    algorithm : {"m1", "samme"}, default="m1"
+        "m1" needs members that are right on half the weight, and "samme" only better than chance.
+    voting : {"hard", "soft"}, default="hard"
+        "hard" adds up the members' votes, and "soft" averages their probabilities, weighted by vote.
+    learning_rate : float, default=1.0
+        Under 1, row weights move less each round, which chases wrong labels less.
+    random_state : int, optional
+        The seed.
 
     Attributes
     ----------
-    estimators_, estimator_weights_, estimator_errors_ : the members, their votes and weighted errors.
-    n_rounds_, stop_reason_ : how many members were built, and why not more.
-    row_emphasis_ : how many times its starting weight each training row held, on average.
-    suspect_rows_ : positions of the rows with the most emphasis, highest first. Check their labels.
+    estimators_ : list
+        The members.
+    estimator_weights_, estimator_errors_ : ndarray
+        Their votes and weighted errors.
+    n_rounds_ : int
+        How many members were built.
+    stop_reason_ : str
+        Why there are not more.
+    row_emphasis_ : ndarray
+        How many times its starting weight each training row held, on average.
+    suspect_rows_ : ndarray
+        Positions of the rows with the most emphasis, highest first. Check their labels.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> from siftvote import NaiveBayes
     >>> AdaBoostM1(NaiveBayes(), n_rounds=3).fit(*load_iris(return_X_y=True)).stop_reason_
     'all rounds were built'
     """
 
-    estimators_: list[Any]
+    estimators_: list[BaseEstimator]
     n_rounds_: int
     stop_reason_: str
     estimator_weights_: np.ndarray
@@ -59,13 +78,13 @@ class AdaBoostM1(TableClassifier):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         n_rounds: int = 10,
         *,
         algorithm: str = "m1",
         voting: str = "hard",
         learning_rate: float = 1.0,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.n_rounds = n_rounds
@@ -81,7 +100,7 @@ class AdaBoostM1(TableClassifier):
         labels = self.classes_[codes]
         weighable = takes_weights(self.estimator)
 
-        def fit_round(current: np.ndarray) -> tuple[Any, np.ndarray]:
+        def fit_round(current: np.ndarray) -> tuple[BaseEstimator, np.ndarray]:
             member = seeded_clone(self.estimator, rng)
             if weighable:
                 fit_nested(member, table.with_roles(weight=current), labels)
@@ -112,7 +131,7 @@ class AdaBoostM1(TableClassifier):
     def _restarts(self, weights: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
         return {}
 
-    def _predicted_codes(self, member: Any, table: Table) -> np.ndarray:
+    def _predicted_codes(self, member: BaseEstimator, table: Table) -> np.ndarray:
         predicted = predict_nested(member, table)
         return (predicted[:, None] == self.classes_).argmax(axis=1)
 
@@ -122,7 +141,7 @@ class AdaBoostM1(TableClassifier):
         # Twice the starting weight, or less where the weights move slowly.
         return order[self.row_emphasis_[order] >= 1 + sqrt(self.learning_rate)]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         table = self._read_table(X)
         tally = np.zeros((len(table), len(self.classes_)))
         soft = self.voting == "soft" or len(self.estimators_) == 1
@@ -145,22 +164,47 @@ class AdaBoostM1(TableClassifier):
 class MultiBoost(AdaBoostM1):
     """Webb's MultiBoost: AdaBoost.M1 in sub-committees, each started from random row weights.
 
-    `n_committees="auto"` is the root of `n_rounds`. A round with no error, or a discarded one, also starts
-    a new sub-committee; the fit gives up after `n_rounds` discards. The rest is as in `AdaBoostM1`.
+    A round with no error, or a discarded one, also starts a new sub-committee. The fit gives up after
+    `n_rounds` discards. The fitted attributes are those of `AdaBoostM1`.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any classifier. One that takes no row weights gets a weighted resample.
+    n_rounds : int, default=10
+        The most members to build.
+    n_committees : int or "auto", default="auto"
+        The number of sub-committees; "auto" is the root of `n_rounds`.
+    algorithm : {"m1", "samme"}, default="m1"
+        "m1" needs members that are right on half the weight, and "samme" only better than chance.
+    voting : {"hard", "soft"}, default="hard"
+        "hard" adds up the members' votes, and "soft" averages their probabilities, weighted by vote.
+    learning_rate : float, default=1.0
+        Under 1, row weights move less each round, which chases wrong labels less.
+    random_state : int, optional
+        The seed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from siftvote import C45
+    >>> X, y = load_iris(return_X_y=True)
+    >>> MultiBoost(C45(), random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     _algorithm_name = "MultiBoost (Webb)"
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         n_rounds: int = 10,
         *,
         n_committees: int | str = "auto",
         algorithm: str = "m1",
         voting: str = "hard",
         learning_rate: float = 1.0,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         super().__init__(
             estimator,

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,10 +16,10 @@ from siftvote.core.errors import SiftvoteError, check_count, check_positive, unk
 from siftvote.core.labels import encode_labels
 from siftvote.core.parallel import check_stop
 from siftvote.core.resampling import Resampler
-from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
-from siftvote.data.rows import Rows, as_rows
+from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, input_for, probabilities_nested
 from siftvote.estimators.parts import describe
@@ -36,17 +38,31 @@ class Cascade(TableClassifier):
 
     Parameters
     ----------
-    estimator : any classifier, or a list with one per stage, cheapest first, whose last one repeats.
-    n_stages : the most stages to try. One that rejects no validation negative is left out.
-    detection_rate : the share of positives that each stage should pass.
-    false_positive_rate : stop once the whole cascade passes no more than this share of the negatives.
-    positive : the class to find; by default the rarer.
+    estimator : classifier or list
+        Any classifier, or a list with one per stage, cheapest first, whose last one repeats.
+    n_stages : int, default=10
+        The most stages to try. One that rejects no validation negative is left out.
+    detection_rate : float, default=0.99
+        The share of positives that each stage should pass.
+    false_positive_rate : float, default=0.0
+        Stop once the whole cascade passes no more than this share of the negatives.
+    positive : optional
+        The class to find; by default the rarer.
+    random_state : int, optional
+        The seed.
 
     Attributes
     ----------
-    estimators_, thresholds_, positive_ : the stages, the scores that they demand, and the class to find.
-    stages_ : a table of each stage's rates on the validation rows.
-    work_saved_ : the share of stage evaluations that early rejection spared on the validation rows.
+    estimators_ : list
+        The stages.
+    thresholds_ : ndarray
+        The scores that they demand.
+    positive_ : object
+        The class to find.
+    stages_ : DataFrame
+        Each stage's rates on the validation rows.
+    work_saved_ : float
+        The share of stage evaluations that early rejection spared on the validation rows.
 
     Examples
     --------
@@ -65,13 +81,13 @@ class Cascade(TableClassifier):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator | list[BaseEstimator],
         n_stages: int = 10,
         *,
         detection_rate: float = 0.99,
         false_positive_rate: float = 0.0,
-        positive: Any = None,
-        random_state: Any = None,
+        positive: object = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.n_stages = n_stages
@@ -86,7 +102,7 @@ class Cascade(TableClassifier):
         tags.input_tags.three_d_array = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:  # type: ignore[override]
+    def fit(self, X: Data, y: ArrayLike, groups: ArrayLike | None = None) -> Self:  # type: ignore[override]
         templates = self._templates()
         rows = as_rows(X, y, groups)
         self.on_images_ = is_stack(rows)
@@ -181,7 +197,7 @@ class Cascade(TableClassifier):
     def stages_(self) -> pd.DataFrame:
         return _rates(self.validation_counts_)
 
-    def stage_rates(self, X: Any, y: Any) -> pd.DataFrame:
+    def stage_rates(self, X: Data, y: Any) -> pd.DataFrame:
         """`stages_` on new rows. The validation rows set the thresholds, so their rates are flattering."""
         n_met, margins = self._run(X)
         classes, codes = encode_labels(y, len(n_met))
@@ -193,7 +209,7 @@ class Cascade(TableClassifier):
     def work_saved_(self) -> float:
         return float(1 - self.stages_["share_of_rows_met"].mean())
 
-    def _run(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, X: Data) -> tuple[np.ndarray, np.ndarray]:
         """How many stages each row meets, and how far above the last one's threshold it scores."""
         check_is_fitted(self)
         rows = Rows(as_stack(X)) if self.on_images_ else self._read_table(X)
@@ -204,16 +220,16 @@ class Cascade(TableClassifier):
                 n_met[alive] += 1
         return n_met, margins
 
-    def stages_met(self, X: Any) -> np.ndarray:
+    def stages_met(self, X: Data) -> np.ndarray:
         """How many stages have to look at each row."""
         return self._run(X)[0]
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Data) -> np.ndarray:
         """Above 0 for the second class. The earlier a row is rejected, the further it is from 0."""
         n_met, margins = self._run(X)
         return self._sign * (margins / (1 + np.abs(margins)) + n_met - len(self.estimators_))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Data) -> np.ndarray:
         second = self.decision_function(X) > 0
         return self.classes_[second.astype(np.intp)]
 

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
-from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows
+from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
@@ -46,8 +46,26 @@ class _Delegate(ClassifierMixin, BaseEstimator):
 class Stacking(TableClassifier):
     """A meta-learner on the probabilities that `estimators` give rows they were not fitted on.
 
-    The fitted parts are `estimators_`, refitted on all rows, and `meta_learner_`.
+    Parameters
+    ----------
+    estimators : list of classifiers
+        The first level.
+    meta_learner : classifier
+        It learns from their held-out probabilities.
+    n_folds : int, default=5
+        The folds that give those probabilities. Subjects stay together.
+    random_state : int, optional
+        The seed.
 
+    Attributes
+    ----------
+    estimators_ : list
+        The first level, refitted on all rows.
+    meta_learner_ : classifier
+        The fitted meta-learner.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> from siftvote import C45, MLP, NaiveBayes
     >>> model = Stacking([C45(), NaiveBayes()], MLP(), random_state=0).fit(*load_iris(return_X_y=True))
@@ -55,11 +73,16 @@ class Stacking(TableClassifier):
     6
     """
 
-    estimators_: list[Any]
-    meta_learner_: Any
+    estimators_: list[BaseEstimator]
+    meta_learner_: BaseEstimator
 
     def __init__(
-        self, estimators: Sequence[Any], meta_learner: Any, *, n_folds: int = 5, random_state: Any = None
+        self,
+        estimators: Sequence[BaseEstimator],
+        meta_learner: BaseEstimator,
+        *,
+        n_folds: int = 5,
+        random_state: Seed = None,
     ) -> None:
         self.estimators = estimators
         self.meta_learner = meta_learner
@@ -75,14 +98,14 @@ class Stacking(TableClassifier):
         used = np.arange(len(table))
         n_classes, rng = len(self.classes_), stream(root_seed(self.random_state))
 
-        def fit_on(estimator: Any, inputs: Rows, rows: np.ndarray) -> Any:
+        def fit_on(estimator: BaseEstimator, inputs: Rows, rows: np.ndarray) -> Any:
             check_stop()
             if len(rows) < len(used) and not np.ptp(codes[rows]):
                 raise SiftvoteError("Stacking needs two classes in every fold. Give each class two subjects.")
             return fit_nested(seeded_clone(estimator, rng), inputs, self.classes_[codes[rows]])
 
         # The library is handed row numbers in place of rows.
-        def member(estimator: Any) -> _Delegate:
+        def member(estimator: BaseEstimator) -> _Delegate:
             return _Delegate(
                 lambda rows: fit_on(estimator, table.take(rows[:, 0]), rows[:, 0]),
                 lambda model, rows: probabilities_nested(model, table.take(rows[:, 0]), self.classes_),
@@ -102,7 +125,7 @@ class Stacking(TableClassifier):
         self.estimators_ = [delegate.model_ for delegate in stack.estimators_]
         self.meta_learner_ = stack.final_estimator_.model_
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         table = self._read_table(X)
         first = int(len(self.classes_) == 2)  # Of two classes, the library keeps only the second's column.
         inputs = [probabilities_nested(model, table, self.classes_)[:, first:] for model in self.estimators_]

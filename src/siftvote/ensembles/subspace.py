@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler
-from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
+from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested, takes_weights
@@ -24,16 +26,30 @@ class SubspaceEnsemble(TableClassifier):
 
     Parameters
     ----------
-    estimator : the members' classifier.
-    selector : anything with `fit` and `get_support`.
-    vary : parameters of `estimator`, each with values that the members take in turn.
+    estimator : classifier
+        The members' classifier.
+    selector : selector
+        Anything with `fit` and `get_support`.
+    n_members : int, default=10
+        The number of members.
+    vary : dict, optional
+        Parameters of `estimator`, each with values that the members take in turn.
+    n_jobs : int, default=-1
+        The number of threads; -1 is every core.
+    random_state : int, optional
+        The seed.
 
     Attributes
     ----------
-    estimators_, subsets_ : each member, and the positions of its columns.
-    first_selector_ : the first member's fitted selector, as an example of the search.
-    selection_frequency_ : for each column, the share of members that use it.
+    estimators_, subsets_ : list
+        Each member, and the positions of its columns.
+    first_selector_ : selector
+        The first member's fitted selector, as an example of the search.
+    selection_frequency_ : ndarray
+        For each column, the share of members that use it.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.feature_selection import SelectKBest
     >>> from siftvote import MLP
@@ -42,19 +58,19 @@ class SubspaceEnsemble(TableClassifier):
     [0.0, 0.0, 1.0, 1.0]
     """
 
-    first_selector_: Any
+    first_selector_: BaseEstimator
     subsets_: list[np.ndarray]
-    estimators_: list[Any]
+    estimators_: list[BaseEstimator]
 
     def __init__(
         self,
-        estimator: Any,
-        selector: Any,
+        estimator: BaseEstimator,
+        selector: BaseEstimator,
         n_members: int = 10,
         *,
         vary: Mapping[str, Sequence[Any]] | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.selector = selector
@@ -97,7 +113,7 @@ class SubspaceEnsemble(TableClassifier):
         check_is_fitted(self)
         return np.bincount(np.concatenate(self.subsets_), minlength=self.n_features_in_) / len(self.subsets_)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         table = self._read_table(X)
         summed = np.zeros((len(table), len(self.classes_)))
         for columns, estimator in zip(self.subsets_, self.estimators_, strict=True):

@@ -1,11 +1,10 @@
 """Nearest neighbours, found by scikit-learn."""
 
-from typing import Any
-
 import numpy as np
 
 from siftvote.core.errors import check_count
 from siftvote.core.storable import storable
+from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.weights import counted_rows
@@ -20,6 +19,13 @@ class KNN(WithoutGroups, TableClassifier):
 
     The model is the prepared training rows themselves, so sharing its file shares them.
 
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of rows that vote.
+
+    Examples
+    --------
     >>> KNN(n_neighbors=1).fit([[0.0], [1.0], [5.0]], [0, 0, 1]).predict([[4.0]])
     array([1])
     """
@@ -43,7 +49,7 @@ class KNN(WithoutGroups, TableClassifier):
         self.preparation_ = self.new_preparation().fit(table)
         self.rows_ = self.preparation_.transform(table)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         """The neighbours' class shares, after one more neighbour that is spread evenly over the classes."""
         from sklearn.neighbors import NearestNeighbors
 

@@ -1,15 +1,15 @@
 """A neural network with one hidden layer."""
 
 from math import ceil, sqrt
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from siftvote.core.errors import check_count, check_positive
 from siftvote.core.parallel import check_stop, one_blas_thread
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
+from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.mlp_kernels import BATCH, MEAN_RATE, SQUARE_RATE, descend
@@ -45,11 +45,19 @@ class MLP(WithoutGroups, TableClassifier):
 
     Parameters
     ----------
-    n_hidden : units in the hidden layer.
-    n_epochs : passes over the rows.
-    learning_rate : the first step's size.
-    alpha : the penalty on squared weights, against the log loss summed over rows.
+    n_hidden : int, default=64
+        Units in the hidden layer.
+    n_epochs : int, default=60
+        Passes over the rows.
+    learning_rate : float, default=0.02
+        The first step's size.
+    alpha : float, default=1.0
+        The penalty on squared weights, against the log loss summed over rows.
+    random_state : int, optional
+        The seed.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
     >>> MLP(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
@@ -70,7 +78,7 @@ class MLP(WithoutGroups, TableClassifier):
         n_epochs: int = 60,
         learning_rate: float = 0.02,
         alpha: float = 1.0,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_hidden = n_hidden
         self.n_epochs = n_epochs
@@ -128,7 +136,7 @@ class MLP(WithoutGroups, TableClassifier):
     def _inputs(self, table: Table) -> np.ndarray:
         return self.preparation_.transform_table(table).values.clip(-INPUT_LIMIT, INPUT_LIMIT)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         inputs = self._inputs(self._read_table(X))
         with one_blas_thread():
             hidden = inputs @ self.hidden_weights_

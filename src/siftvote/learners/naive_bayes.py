@@ -1,13 +1,13 @@
 """Naive Bayes on nominal and numeric columns."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, softmax
 
 from siftvote.core.errors import check_positive
 from siftvote.core.storable import storable
+from siftvote.data.rows import Data
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier, WithoutGroups
@@ -40,8 +40,15 @@ class NaiveBayes(WithoutGroups, TableClassifier):
 
     Numbers are rounded to their column's mean gap between distinct values, and a value's likelihood is the
     curve's area over its step, so a column that is constant in one class does not dominate. A missing cell
-    is left out. Row weights count as repeats, and `alpha` is added to every count.
+    is left out. Row weights count as repeats.
 
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        What is added to every count.
+
+    Examples
+    --------
     >>> NaiveBayes().fit([[1.0], [2.0], [8.0], [9.0]], ["low", "low", "high", "high"]).predict([[7.0]])
     array(['high'], dtype='<U4')
     """
@@ -113,7 +120,7 @@ class NaiveBayes(WithoutGroups, TableClassifier):
             cells[:, self.nominal_columns_] = self.category_log_likelihood_[categories, k]
             yield cells
 
-    def column_log_likelihoods(self, X: Any) -> np.ndarray:
+    def column_log_likelihoods(self, X: Data) -> np.ndarray:
         """Each column's evidence, as (columns, rows, classes).
 
         The sum over any subset of columns, plus `class_log_prior_`, is the model fitted on that subset.
@@ -121,7 +128,7 @@ class NaiveBayes(WithoutGroups, TableClassifier):
         by_class = self._log_likelihoods_by_class(self._read_table(X).values)
         return np.ascontiguousarray(np.stack([cells.T for cells in by_class], axis=2))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         values = self._read_table(X).values
         blocks = np.array_split(values, min(len(values), 1 + values.size // CELLS_PER_BLOCK))
         evidence = [

@@ -16,7 +16,19 @@ if TYPE_CHECKING:
 
 
 def plot_comparison(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    """Each model's held-out score with its 95% interval, best first. Returns the axes."""
+    """Each model's held-out score with its 95% interval, best first.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        What `compare` returned.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     table = comparison.table[comparison.table["error"] == ""]
     ax, rows = axes(ax, 6, 2 + len(table) * ROW_INCHES), np.arange(len(table))
     ax.hlines(rows, table["low"], table["high"], color=GREY)

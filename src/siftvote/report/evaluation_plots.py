@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,13 +31,25 @@ _MOST_WITH_ZEROS = 12
 _MOST_FLAT_LETTERS = 36
 
 
-def names_lie_flat(classes: Any) -> bool:
+def names_lie_flat(classes: np.ndarray) -> bool:
     """Whether the class names fit side by side under a confusion matrix."""
     return max(map(len, labels(classes))) * len(classes) <= _MOST_FLAT_LETTERS
 
 
 def plot_confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
-    """Counts of true against predicted class, shaded by their share of the true class."""
+    """Counts of true against predicted class, shaded by their share of the true class.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned, or a run's `evaluation`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     counts, k = evaluation.confusion_matrix.to_numpy(dtype=float), len(evaluation.classes)
     side = 4 + min(k, MOST_CLASSES) * ROW_INCHES
     ax = axes(ax, side, side)
@@ -71,7 +83,19 @@ def _amount(count: float) -> str:
 
 
 def plot_class_predictions(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
-    """The share of each class that was predicted rightly and wrongly. Of very many, the 50 worst."""
+    """The share of each class that was predicted rightly and wrongly. Of very many, the 50 worst.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned, or a run's `evaluation`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     table = evaluation.per_class[evaluation.per_class["support"] > 0]
     if len(table) > MOST_CLASSES:
         table = table.nsmallest(MOST_CLASSES, "tp_rate")
@@ -85,10 +109,23 @@ def plot_class_predictions(evaluation: Evaluation, ax: Axes | None = None) -> Ax
     return ax
 
 
-def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: Any = None) -> Axes:
+def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: object = None) -> Axes:
     """ROC curves with pointwise 95% bands: of the `positive` class, or of each class against the rest.
 
     Beyond seven classes, only the one with the lowest AUC gets a colour and a band.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned, or a run's `evaluation`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+    positive : optional
+        The class of interest.
+
+    Returns
+    -------
+    Axes
     """
     ax, classes, aucs = axes(ax, 4.4, 4), evaluation.classes, evaluation.per_class["auc"].to_numpy()
     shown = np.flatnonzero(~np.isnan(aucs))
@@ -116,10 +153,23 @@ def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: Any = 
     return ax
 
 
-def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive: Any = None) -> Axes:
+def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive: object = None) -> Axes:
     """How often a class came true against the probability given to it, in bins of equal size.
 
     The class is the `positive` one or the second of two; otherwise it is each sample's predicted class.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned, or a run's `evaluation`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+    positive : optional
+        The class of interest.
+
+    Returns
+    -------
+    Axes
     """
     ax, held_out = axes(ax, 4.4, 4), evaluation.held_out
     if positive is not None or len(evaluation.classes) == 2:
@@ -143,7 +193,19 @@ def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive
 
 
 def plot_predicted(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
-    """Held-out predictions of a numeric target against its values, for at most 2,000 rows."""
+    """Held-out predictions of a numeric target against its values, for at most 2,000 rows.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned, or a run's `evaluation`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     ax, held_out = axes(ax, 4.4, 4), evaluation.held_out
     shown = slice(None, None, 1 + len(held_out.truth) // 2000)
     ax.plot(held_out.predicted[shown], held_out.truth[shown], "o", color=BLUE, alpha=0.4, markersize=3, mew=0)

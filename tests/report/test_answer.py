@@ -1,0 +1,85 @@
+"""The headline and the methods paragraph say what happened, and no more."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.dummy import DummyClassifier
+from support import mixed_table
+
+import siftvote as sv
+
+
+def answer(model, X, y):
+    return " ".join(sv.Run("", 0, None, sv.Dataset(X, y), sv.evaluate(model, X, y, cv=3)).answer)
+
+
+def segments(shares, n_each):
+    """Three segments, each with exactly its share of "yes"."""
+    is_yes = (np.arange(n_each) < np.array(shares)[:, None] * n_each).ravel()
+    return pd.DataFrame({"segment": np.repeat(list("abc"), n_each)}), np.where(is_yes, "yes", "no")
+
+
+def test_a_small_sure_gain_is_shown_by_pairing_though_the_interval_holds_the_baseline():
+    X, y = segments([0.3, 0.3, 0.3], 600)
+    X.loc[np.flatnonzero(y == "yes")[:25], "segment"] = "d"
+    found = sv.evaluate(sv.CHAID(min_parent=10, min_child=5), X, y, cv=3)
+    assert found.intervals["accuracy"][0] < found.baseline
+    assert found.against_baseline.p_value < 0.001
+    assert "do not show" not in answer(sv.CHAID(min_parent=10, min_child=5), X, y)
+
+
+def test_a_rare_class_leads_with_balanced_accuracy_and_auc():
+    said = answer(sv.CHAID(), *segments([0.01, 0.03, 0.3], 300))
+    assert said.startswith("Held-out balanced accuracy")
+    assert "by AUC it ranks samples better than chance" in said
+
+
+def test_with_costs_a_less_accurate_tree_is_judged_by_its_cost():
+    said = answer(sv.CHAID(costs=[[0, 1], [8, 0]]), *segments([0.01, 0.03, 0.3], 300))
+    assert said.startswith("Held-out mean cost")
+    assert "worse than" not in said
+    assert "do not show" not in said
+
+
+def test_a_useless_model_is_called_so():
+    assert "do not show that the model beats it" in answer(DummyClassifier(), *segments([0.4] * 3, 30))
+
+
+@pytest.fixture(scope="module")
+def wine():
+    return load_wine(as_frame=True).frame
+
+
+def test_the_methods_name_only_steps_that_changed_something_in_their_order(wine):
+    options = {"log": True, "normalize": "snv", "max_missing": 0.5, "folds": 3}
+    methods = sv.Study(wine, target="target").fit("pls-da", **options).methods
+    assert (
+        methods.index("log-transformed")
+        < methods.index("standard normal variate")
+        < methods.index("component")
+    )
+    assert not any(word in methods for word in ("missing", "imput", "median", "dropped"))
+
+
+def test_a_comparison_claims_no_log_for_a_tree(wine):
+    run = sv.Study(wine, target="target").compare("chaid,pls-da", baselines=False, log=True, folds=3)
+    texts = {name: one.model_text for name, one in run.result(sv.Comparison).evaluations.items()}
+    assert "log" in texts["pls-da"]
+    assert "log" not in texts["chaid"]
+    assert all(text in run.methods for text in texts.values())
+
+
+def test_the_methods_have_the_preparation_from_python_and_the_costs():
+    X, y = mixed_table()
+    model = sv.Chain(sv.Preparation(scale="pareto"), sv.CHAID(costs=[[0, 1], [8, 0]]))
+    methods = sv.Run("", 0, None, sv.Dataset(X, y), sv.evaluate(model, X, y, cv=3)).methods
+    assert "Pareto" in methods
+    assert "Taking 'class 1' for 'class 0' cost 8" in methods
+
+
+def test_the_methods_give_the_size_of_a_test_set_and_the_tuned_penalty(wine):
+    methods = sv.Study(wine[::2], target="target").evaluate("logistic", test=wine[1::4]).methods
+    assert "89 samples" in methods
+    assert "test set of 45 samples" in methods
+    assert "penalty" in methods

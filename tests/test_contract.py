@@ -1,0 +1,107 @@
+"""Every public estimator is found, and put through scikit-learn's checks."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.base import BaseEstimator, clone
+from sklearn.datasets import load_iris
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import estimator_checks, get_tags
+from support import assert_contract
+
+import siftvote as sv
+
+ESTIMATORS = [
+    name
+    for name in sv.__all__
+    if isinstance(one := getattr(sv, name), type) and issubclass(one, BaseEstimator)
+]
+_MEMBER = {"weight": 1.0, "sharpness": 1.0, "shift": 0.0}
+#: For those that need an argument, or whose defaults would take long.
+QUICK = {
+    "AdaAdaSVM": lambda: sv.AdaAdaSVM(n_rounds=1, n_jobs=1),
+    "AdaBoostM1": lambda: sv.AdaBoostM1(sv.NaiveBayes(), 3),
+    "AdaBoostSVM": lambda: sv.AdaBoostSVM(n_rounds=3, n_jobs=1),
+    "Auto": lambda: sv.Auto(
+        plan={
+            "metric": "accuracy",
+            "seed": 0,
+            "members": [_MEMBER | {"steps": ["standard"], "learner": "naive bayes"}],
+        }
+    ),
+    "BoostedTrees": lambda: sv.BoostedTrees(20),
+    "Cascade": lambda: sv.Cascade(sv.SVM(), n_stages=3, detection_rate=0.9),
+    "Chain": lambda: sv.Chain(sv.Preparation(), DecisionTreeClassifier(random_state=0)),
+    "Forest": lambda: sv.Forest(10),
+    "GeneticCHAID": lambda: sv.GeneticCHAID(max_evaluations=10, cv=2),
+    "GeneticSelector": lambda: sv.GeneticSelector(max_evaluations=200),
+    "MLP": lambda: sv.MLP(random_state=0),
+    "MultiBoost": lambda: sv.MultiBoost(sv.NaiveBayes(), 3),
+    "SVM": lambda: sv.SVM(tol=1e-10),
+    "SVMEnsemble": lambda: sv.SVMEnsemble(3, 5, random_state=0),
+    "Stacking": lambda: sv.Stacking([sv.NaiveBayes()], sv.NaiveBayes(), n_folds=2),
+    "SubspaceEnsemble": lambda: sv.SubspaceEnsemble(
+        sv.NaiveBayes(), sv.GeneticSelector(max_evaluations=20), 2, n_jobs=1
+    ),
+    "TopColumns": lambda: sv.TopColumns(2),
+}
+_COPIES = "check_sample_weight_equivalence_on_dense_data"
+_SPLIT = {_COPIES: "a weighted row stays whole, while its copies are split and drawn apart"}
+_SCALED = {_COPIES: "medians and scales ignore weights"}
+EXEMPT = {
+    "AdaAdaSVM": _SPLIT,
+    "AdaBoostSVM": _SPLIT,
+    "Auto": _SCALED,
+    "BoostedTrees": _SPLIT,
+    "Chain": _SCALED,
+    "Forest": _SPLIT,
+    "GeneticCHAID": _SPLIT,
+    "KNN": {_COPIES: "a repeated row takes several of the nearest places"},
+    "Lasso": _SPLIT,
+    "LinearSVM": {_COPIES: "the solver stops at a tolerance"},
+    "Logistic": _SPLIT,
+    "MLP": {_COPIES: "rows are drawn at random"},
+    "MultiBoost": {_COPIES: "each row draws its own random weight"},
+    "PLSDA": _SPLIT,
+    "SVM": {"check_non_transformer_estimators_n_iter": "steps are not counted"},
+    "SVMEnsemble": _SPLIT | {"check_fit2d_1feature": "its table has a class of under three rows"},
+    "Stacking": _SPLIT,
+    "SubspaceEnsemble": _SPLIT,
+    "TopColumns": _SPLIT,
+}
+NAME_CHECKS = (
+    "check_transformer_get_feature_names_out",
+    "check_transformer_get_feature_names_out_pandas",
+    "check_set_output_transform_pandas",
+    "check_get_feature_names_out_error",
+)
+every_estimator = pytest.mark.parametrize("name", ESTIMATORS)
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def built(name):
+    return QUICK.get(name, getattr(sv, name))()
+
+
+@every_estimator
+def test_scikit_learns_checks(name):
+    assert_contract(built(name), EXEMPT.get(name))
+
+
+@every_estimator
+def test_scikit_learns_checks_of_feature_names(name):
+    estimator = built(name)
+    if not get_tags(estimator).input_tags.two_d_array:
+        pytest.skip("images have no feature names")
+    for check in NAME_CHECKS if hasattr(estimator, "transform") else ():
+        getattr(estimator_checks, check)(name, clone(estimator))
+    # This check ends by wanting an error for columns in another order, which siftvote matches by name.
+    with pytest.raises(AssertionError, match="^(predict|transform) did not raise$"):
+        estimator_checks.check_dataframe_column_names_consistency(name, estimator)
+
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    estimator.fit(X, y > 0)
+    answer = getattr(estimator, "predict", None) or estimator.transform
+    np.testing.assert_array_equal(answer(pl.from_pandas(X.iloc[:, ::-1])), answer(X))
+    with pytest.raises(ValueError, match="petal"):
+        answer(X.iloc[:, :2])
