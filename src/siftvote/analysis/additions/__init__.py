@@ -19,6 +19,8 @@ class Addition:
     options: ClassVar[tuple[str, ...]] = ()
     #: Lower places go first, so their wrappers are the innermost.
     place: ClassVar[float] = 0
+    #: Whether it takes part when a saved model is scored. The job's data are then the test set.
+    suits_locked_models: ClassVar[bool] = False
 
     def __init__(self, job: "Job", given: dict[str, Any]) -> None:
         self.job, self.given = job, given
