@@ -49,9 +49,10 @@ def folds(y, groups, n_folds, seed):
     return list(splitter(n_folds, shuffle=True, random_state=seed).split(y, y, groups))
 
 
-def outer_repeats(y, groups):
+def outer_repeats(X, y, groups):
     """Five folds, repeated more often on a smaller table."""
-    return [folds(y, groups, 5, seed) for seed in range(3 if len(y) < 150 else 2 if len(y) < 350 else 1)]
+    n_repeats = 1 if X.size > 1_000_000 or len(y) >= 350 else 2 if len(y) >= 150 else 3
+    return [folds(y, groups, 5, seed) for seed in range(n_repeats)]
 
 
 class LogIfSkewed(TransformerMixin, BaseEstimator):
@@ -100,7 +101,7 @@ def predictions(name, X, y, groups, new):
 def score(name, X, y, groups, predict=predictions):
     """Balanced accuracy in percent, pooled over the folds of a repeat, and CPU seconds per fit."""
     start, scores = time.process_time(), []
-    for repeat in outer_repeats(y, groups):
+    for repeat in outer_repeats(X, y, groups):
         predicted = np.empty_like(y)
         for train, test in repeat:
             subjects = None if groups is None else groups[train]

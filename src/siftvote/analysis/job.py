@@ -54,6 +54,8 @@ class Job:
         self.model_options = ModelOptions(options)
         self.recipe: str | None = None
         self.fitted: BaseEstimator | None = None
+        #: Each recipe as it was before the additions wrapped it.
+        self.unwrapped: dict[str | None, BaseEstimator] = {}
         self.results: list[object] = []
 
     def models(self, names: list[str]) -> dict[str, BaseEstimator]:
@@ -61,7 +63,7 @@ class Job:
         self.model_options.refuse_unused(names)
         built = {}
         for name in names:
-            built[name] = self.model_options.build(
+            built[name] = self.unwrapped[name] = self.model_options.build(
                 name, self.data, self.seed, self.metric, is_alone=len(names) == 1
             )
             for addition in self.additions:

@@ -17,7 +17,7 @@ from siftvote.io.reading import Source
 from siftvote.recipes.registry import BASELINES, RECIPES
 from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection
-from siftvote.validation.permutation import default_test, permutation_test
+from siftvote.validation.permutation import default_test, has_stand_in, permutation_test
 from siftvote.validation.splits import DEFAULT_FOLDS
 
 
@@ -151,7 +151,9 @@ class Study:
             if permutations:
                 job.results.append(self._permuted(job, model, permutations))
             elif permutations is None and new is None:
-                job.results.append(default_test(model, job.rows, job.data.y, job.seed))
+                recipe_alone = job.unwrapped[job.recipe]
+                most_cells = RECIPES[str(job.recipe)].shuffled_cells if recipe_alone is model else 0
+                job.results.append(default_test(recipe_alone, job.rows, job.data.y, job.seed, most_cells))
             fitting.predict_unlabelled(job, model)
         return job.run
 
@@ -210,6 +212,8 @@ class Study:
             "cv": job.folds,
             "early_stop": early_stop,
         }
+        if has_stand_in(job.unwrapped[job.recipe]) and job.metric != "cost":
+            model = job.unwrapped[job.recipe]  # The stand-in allows for batches and pairs by itself.
         return permutation_test(model, **job.validating, **options)
 
     def select(self, *, resamples: int = 30, **options: Any) -> Run:

@@ -27,6 +27,7 @@ class Recipe:
     own_validation : "module:name" of `function(model, samples, seed)`, which fits the model on all samples
         and returns an `Evaluation` that needs no outer folds, or None if it has none to give.
     in_comparison : whether `compare` runs it "by default", or adds it as a "baseline".
+    shuffled_cells : up to this many cells times classes, 99 shuffles of it take seconds, so `fit` runs them.
     """
 
     builder: str
@@ -36,6 +37,7 @@ class Recipe:
     preparation: Literal["front", "inside", "none"] = "front"
     own_validation: str | None = None
     in_comparison: Literal["by default", "baseline"] | None = None
+    shuffled_cells: int = 0
 
     @property
     def options(self) -> list[str]:

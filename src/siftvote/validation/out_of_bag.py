@@ -21,6 +21,7 @@ def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evalu
     if not isinstance(model, SVMEnsemble):
         return None
     evaluation = evaluate_vote(model.fit(samples.rows, samples.y), samples, seed)
+    evaluation.hardest = model.hardest_samples()
     evaluation.importance = _vote_importance(model, samples, seed)
     return evaluation
 

@@ -21,11 +21,10 @@ from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_member, held_out_model
-from siftvote.ensembles.svm.quick_score import QuickScore
 from siftvote.ensembles.svm.refit import refit
 from siftvote.ensembles.svm.representation import TRANSFORMS, Representation, count_numbers, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
-from siftvote.ensembles.svm.training import N_FOLDS, QUICK_SCORE, TrainingData
+from siftvote.ensembles.svm.training import N_FOLDS, TrainingData
 from siftvote.ensembles.svm.voting import VoteCount, judge
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
@@ -168,24 +167,16 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         data = self._training_data(self._read_table(rows))
         return lambda number: held_out_model(data, self.members_[number], number)
 
-    def shuffle_statistic(self, rows: Rows, seed: int) -> QuickScore | None:
-        """A held-out score for a permutation test of the `rows`, hundreds of times quicker than a fit.
+    @property
+    def prepares_without_labels(self) -> bool:
+        """False if `preprocess` has a selector, or any other step that may learn from the classes."""
+        return all(isinstance(step, Preparation) for step in self._planned_steps())
 
-        The ensemble need not be fitted, and `seed` draws the folds. It is None if `n_members` was given,
-        which asks for the full test, or if a step of `preprocess` may learn from labels.
-        """
-        steps = self._planned_steps()
-        if self.n_members != "auto" or not all(isinstance(step, Preparation) for step in steps):
-            return None
-        table, rng = as_table(rows), stream(seed, QUICK_SCORE)
-        everything, subjects = np.arange(len(table)), table.roles.subject
-        with one_blas_thread():
-            views = [fit_steps(steps, table, everything, np.zeros(len(table)), rng)[1].values]
-            if self._chooses_preparation:
-                views = unweighted_views(views[0], count_numbers(table))
-            return QuickScore(
-                views, everything if subjects is None else pd.factorize(subjects)[0], table.weights, rng
-            )
+    def views(self, rows: Rows) -> list[np.ndarray]:
+        """The `rows` under some preparations that members would try. It needs no fit, and sees no label."""
+        table, steps = as_table(rows), self._planned_steps()
+        values = fit_steps(steps, table, np.arange(len(table)), np.zeros(len(table)), stream(0))[1].values
+        return unweighted_views(values, count_numbers(table)) if self._chooses_preparation else [values]
 
     def _planned_steps(self) -> list[BaseEstimator]:
         return [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)

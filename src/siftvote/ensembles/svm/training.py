@@ -19,7 +19,7 @@ from siftvote.preprocessing.steps import fit_steps
 N_FOLDS = 3
 TOLERANCE = 0.01
 STEPS_PER_ROW = 100
-HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING, QUICK_SCORE = range(6)
+HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING = range(5)
 # With more rows, or few columns and many rows, kernel values are computed from the rows as they are needed.
 _MATRIX_ROWS = 6000
 _MATRIX_ROWS_PER_COLUMN = 40

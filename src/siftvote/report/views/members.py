@@ -57,7 +57,7 @@ def members(model: SVMEnsemble, run: Run) -> Section:
             partial(ensemble_plots.plot_accuracy_histogram, model),
         ),
     ]
-    if (test := run.permutation) and test.metric == "accuracy":
+    if (test := run.permutation) and test.metric == "accuracy" and not test.is_stand_in:
         draw = partial(ensemble_plots.plot_null_and_members, test, model)
         section.plots.append(
             Plot("null_and_members", "Single members on the true labels, beside the shuffles.", draw)

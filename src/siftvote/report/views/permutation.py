@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from siftvote.report.run import Run
     from siftvote.validation.permutation import PermutationResult
 
+_STAND_IN = (
+    "The stand-in finds a real difference about as often as the whole ensemble does. Its score is the best "
+    "of several, on the true labels and on every shuffle alike, so it serves this test and is not the "
+    "model's. To shuffle the whole ensemble, run permute with --members."
+)
+
 
 def _answer(found: PermutationResult) -> str:
     metric, n_shuffles = METRICS[found.metric], len(found.null_scores)
@@ -27,10 +33,12 @@ def _answer(found: PermutationResult) -> str:
         verdict = "but so few shuffles cannot give p = 0.05 or less"
     else:
         verdict = "so chance could explain the result"
+    scored = "A quick stand-in for the ensemble has a held-out" if found.is_stand_in else "Held-out"
     line = (
         f"The permutation test gives p = {found.p_value:.2g}, {verdict}. "
-        f"Held-out {metric.title} is {metric.format(found.score)}, against a median of "
-        f"{metric.format(found.five_numbers['median'])} on {count(n_shuffles, 'shuffle')} of the labels."
+        f"{scored} {metric.title} {'of' if found.is_stand_in else 'is'} {metric.format(found.score)}, "
+        f"against a median of {metric.format(found.five_numbers['median'])} on "
+        f"{count(n_shuffles, 'shuffle')} of the labels."
     )
     if found.stopped_early:
         line += " The test stopped early, once p could not reach 0.05."
@@ -53,7 +61,7 @@ def permutation(found: PermutationResult, run: Run) -> Section:
     details = {name: value for name, value in vars(found).items() if name != "model_text"}
     return Section(
         "Permutation test",
-        [tested],
+        [tested, *[_STAND_IN] * found.is_stand_in],
         [
             Plot(
                 "null",
