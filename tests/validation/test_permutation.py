@@ -6,6 +6,8 @@ from sklearn.dummy import DummyClassifier
 from support import mixed_table, replicated_noise
 
 import siftvote as sv
+from siftvote.data.rows import as_rows
+from siftvote.validation.permutation import default_test, has_stand_in
 
 
 @pytest.mark.parametrize("model", [sv.SVMEnsemble(6, 10), sv.SVM()], ids=["vote", "folds"])
@@ -72,3 +74,61 @@ def test_one_stray_label_does_not_cost_the_tests_power():
     X, y, groups = replicated_noise(20, 5)
     X, y[0] = X + 3 * y[:, None], 1 - y[0]
     assert sv.permutation_test(sv.SVM(), X, y, groups, 39, cv=5).p_value == 1 / 40
+
+
+def test_the_ensemble_has_a_stand_in_unless_members_or_a_selector_are_given():
+    X, y = mixed_table(n_classes=3)
+    quick = sv.permutation_test(sv.SVMEnsemble(), X, y)
+    assert (quick.is_stand_in, quick.metric, quick.p_value) == (True, "auc", 0.01)
+    assert "stand-in" in quick.method
+    assert not has_stand_in(sv.SVMEnsemble(100))
+    assert not has_stand_in(sv.recipe("svm-ensemble", select="anova"))
+    assert has_stand_in(sv.recipe("svm-ensemble", prepare={"log": True}))
+
+
+def test_the_stand_in_takes_any_metric_folds_and_threads():
+    X, y = mixed_table()
+    options = {"n_permutations": 19, "metric": "kappa", "cv": 3, "n_repeats": 2}
+    one, two = (sv.permutation_test(sv.SVMEnsemble(), X, y, n_jobs=n, **options) for n in (1, 2))
+    assert one.method.startswith("3-fold cross-validation, repeated 2 times") and one.p_value == 0.05
+    np.testing.assert_array_equal(one.null_scores, two.null_scores)
+
+
+@pytest.mark.parametrize("are_grouped", [False, True])
+def test_the_stand_in_rarely_finds_noise_significant(are_grouped):
+    tables = [replicated_noise(15, 20, seed=seed) for seed in range(40)]
+    p_values = np.array(
+        [
+            sv.permutation_test(sv.SVMEnsemble(), X, y, groups, 19, n_jobs=1).p_value
+            if are_grouped
+            else sv.permutation_test(sv.SVMEnsemble(), X[::3], y[::3], None, 19, n_jobs=1).p_value
+            for X, y, groups in tables
+        ]
+    )
+    assert np.sum(p_values <= 0.05) <= 5
+
+
+def test_the_stand_in_finds_an_interaction_and_a_small_change_within_subjects():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 3))
+    assert sv.permutation_test(sv.SVMEnsemble(), X, X[:, 0] * X[:, 1] > 0).p_value == 0.01
+    y, groups = np.arange(100) % 2, np.arange(100) // 2
+    X += 30 * rng.normal(size=(50, 3))[groups] + y[:, None]
+    assert sv.permutation_test(sv.SVMEnsemble(), X, y, groups).p_value == 0.01
+
+
+def test_constant_columns_are_not_significant():
+    assert sv.permutation_test(sv.SVMEnsemble(), np.ones((12, 2)), [0] * 9 + [1] * 3).p_value == 1
+
+
+def test_fit_shuffles_unasked_where_the_table_is_small_enough():
+    X, y = mixed_table()
+    study = sv.Study(X.assign(kind=y), target="kind")
+    run = study.fit(members=3)
+    assert run.summary["p_value"] == 0.01 and "stand-in" in run.methods
+    assert "p_value" not in study.fit(members=3, permutations=0).summary
+    assert not study.permute(members=3, permutations=2).permutation.is_stand_in
+
+    rows = as_rows(X, y)
+    assert default_test(sv.NaiveBayes(), rows, y, 0, most_cells=2 * X.size).p_value == 0.01
+    assert default_test(sv.NaiveBayes(), rows, y, 0, most_cells=2 * X.size - 1) is None

@@ -136,19 +136,27 @@ class _ByStandIn:
         truth, weights = samples.target, samples.rows.weights
         scores = np.mean([one.scores(truth, len(samples.classes)) for one in self._repeats], axis=0)
         rows, predicted = np.arange(len(truth)), scores.argmax(axis=1)
-        return Predictions.single(rows, truth, predicted, scores, scores, samples.prior(), weights), self._method, ""
+        return (
+            Predictions.single(rows, truth, predicted, scores, scores, samples.prior(), weights),
+            self._method,
+            "",
+        )
 
 
 def _shuffling(samples: Samples) -> str:
     if samples.subjects is None:
         return "rows"
-    return "whole subjects" if Resampler(samples.target, samples.subjects).swaps_subjects else "within subjects"
+    return (
+        "whole subjects" if Resampler(samples.target, samples.subjects).swaps_subjects else "within subjects"
+    )
 
 
 def _blocks(samples: Samples) -> np.ndarray:
     """The sets of rows within which labels move. What differs between them says nothing to this test."""
     blocks = samples.subjects if _shuffling(samples) == "within subjects" else samples.rows.roles.batch
-    return np.zeros(len(samples), np.intp) if blocks is None else pd.factorize(blocks, use_na_sentinel=False)[0]
+    return (
+        np.zeros(len(samples), np.intp) if blocks is None else pd.factorize(blocks, use_na_sentinel=False)[0]
+    )
 
 
 def _score_shuffle(

@@ -1,12 +1,14 @@
 """What a fitted ensemble can tell about its members and its held-out rows."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.tallies import confusion_counts, confusion_table, hardest_table
-from siftvote.ensembles.svm.member import Member
+from siftvote.ensembles.svm.member import GIVEN, Member
+from siftvote.ensembles.svm.representation import TRANSFORMS
 from siftvote.ensembles.svm.voting import VoteCount
 
 _MEMBER_COLUMNS = [
@@ -64,6 +66,14 @@ class HeldOutSummaries:
             {name: [getattr(one, name) for one in self.members_] for name in _MEMBER_COLUMNS}
         )
         return table.rename_axis("member")
+
+    def preparations(self) -> pd.DataFrame:
+        """How many `members` chose each `transform` and `weighting`. It is empty if they had no choice."""
+        chosen = Counter((one.transform, one.weighting) for one in self.members_ if one.transform != GIVEN)
+        return pd.DataFrame(
+            [(name, TRANSFORMS[name].words, weighting, n) for (name, weighting), n in chosen.most_common()],
+            columns=["transform", "description", "weighting", "members"],
+        )
 
     def member_predictions(self, member: int) -> pd.DataFrame:
         """One member's held-out rows: position, name, true and predicted class, and whether it was right."""

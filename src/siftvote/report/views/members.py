@@ -9,7 +9,7 @@ import pandas as pd
 
 from siftvote.core.text import count
 from siftvote.report import ensemble_plots
-from siftvote.report.section import Plot, Section
+from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
@@ -22,15 +22,33 @@ def _member_predictions(model: SVMEnsemble) -> pd.DataFrame:
     return pd.concat(by_member, names=["member"]).reset_index("member")
 
 
+def _show_preparations(section: Section, model: SVMEnsemble) -> None:
+    chosen = model.preparations()
+    section.summary["preparations"] = chosen.drop(columns="description").to_dict("records")
+    if chosen.empty:
+        return
+    commonest = chosen.groupby("description")["members"].sum().nlargest(1)
+    section.printed.append(
+        f"Each member chose its preparation; {commonest.iloc[0]} of {len(model.members_)} took "
+        f"{commonest.index[0]}."
+    )
+    rows = [[one.description.capitalize(), one.weighting, str(one.members)] for one in chosen.itertuples()]
+    caption = (
+        "The preparation that members chose, each on its own training samples. A mild or strong weighting "
+        "favours the features that separate the classes."
+    )
+    section.tables.append(PageTable(caption, ["Preparation", "Weighting of features", "Members"], rows, 2))
+
+
 @view("SVMEnsemble", 45, ["members.csv", "member_predictions.csv"])
 def members(model: SVMEnsemble, run: Run) -> Section:
     tuning = Plot(
         "tuning", "The gamma and C that each member chose.", partial(ensemble_plots.plot_tuning, model)
     )
     section = Section("The ensemble's members", plots=[tuning], summary={"n_members": len(model.members_)})
-    if (
-        model is not run.model
-    ):  # Behind a step that saw all rows, the members' held-out figures would flatter.
+    _show_preparations(section, model)
+    # Behind a step that saw all rows, the members' held-out figures would flatter.
+    if model is not run.model:
         return section
     held_out, training = model.test_accuracy_.mean(), model.train_accuracy_.mean()
     section.text.append(
