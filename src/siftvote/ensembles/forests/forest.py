@@ -109,7 +109,7 @@ class Forest(TreeModel):
         given = (_columns_per_split(self.max_features, rows.shape[1]), check_count("min_leaf", self.min_leaf))
         self.setting_ = given
         if self.max_features == "tuned":
-            self.setting_ = self._tune(rows, columns, codes, weights, table.roles.subject, seed)
+            self.setting_ = self._tune(rows, columns, codes, weights, table.roles.unit, seed)
         n_trees = 200 if self.setting_[0] > given[0] else 500
         n_trees = n_trees if self.n_trees is None else check_count("n_trees", self.n_trees)
         self.trees_, gains = self._grow(columns, codes, weights, self.setting_, n_trees, seed)

@@ -26,10 +26,39 @@ def plane_of(slopes: np.ndarray) -> Plane:
     return per_class[:, :-1].T, per_class[:, -1]
 
 
-class LinearClassifier(TableClassifier):
-    """A subclass writes `_fit_plane`. `coefficients_` and `intercepts_` apply to the prepared columns."""
+class HasCoefficients:
+    """`coef_` and `intercept_` in the data's own units, for a model that is linear after its preparation."""
 
     preparation_: Preparation
+
+    def _prepared_slopes(self) -> np.ndarray:
+        """A new array (outputs, terms + 1) with the intercept last, where two classes have one output."""
+        raise NotImplementedError
+
+    def _in_own_units(self) -> np.ndarray:
+        slopes = self._prepared_slopes()
+        for scaling in parts_of(self.preparation_, Scaling):
+            slopes[:, : len(scaling.factor)] *= scaling.factor
+            slopes[:, -1] -= slopes[:, : len(scaling.factor)] @ scaling.centre
+        return slopes
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self._in_own_units()[:, :-1]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._in_own_units()[:, -1]
+
+    @property
+    def term_names_(self) -> np.ndarray:
+        """What each coefficient multiplies: the numeric columns or their logs, then the categories."""
+        return np.array([formula.term for formula in self.preparation_.formulas() if formula], dtype=object)
+
+
+class LinearClassifier(HasCoefficients, TableClassifier):
+    """A subclass writes `_fit_plane`. `coefficients_` and `intercepts_` apply to the prepared columns."""
+
     setting_: float
     coefficients_: np.ndarray
     intercepts_: np.ndarray
@@ -65,26 +94,9 @@ class LinearClassifier(TableClassifier):
                 plane = self._fit_plane(table, (is_present.cumsum() - 1)[codes])
             self.coefficients_[:, is_present], self.intercepts_[is_present] = plane
 
-    def _in_own_units(self) -> np.ndarray:
-        """As (outputs, terms + 1) with the intercept last, where two classes have one output."""
+    def _prepared_slopes(self) -> np.ndarray:
         slopes = np.vstack([self.coefficients_, self.intercepts_]).T
-        for scaling in parts_of(self.preparation_, Scaling):
-            slopes[:, : len(scaling.factor)] *= scaling.factor
-            slopes[:, -1] -= slopes[:, : len(scaling.factor)] @ scaling.centre
         return np.diff(slopes, axis=0) if len(slopes) == 2 else slopes
-
-    @property
-    def coef_(self) -> np.ndarray:
-        return self._in_own_units()[:, :-1]
-
-    @property
-    def intercept_(self) -> np.ndarray:
-        return self._in_own_units()[:, -1]
-
-    @property
-    def term_names_(self) -> np.ndarray:
-        """What each coefficient multiplies: the numeric columns or their logs, then the categories."""
-        return np.array([formula.term for formula in self.preparation_.formulas() if formula], dtype=object)
 
     def class_scores(self, X: Data) -> np.ndarray:
         """Log-probabilities up to a constant per row, as (rows, classes)."""

@@ -9,7 +9,7 @@ from siftvote.core.parallel import check_stop, one_blas_thread
 from siftvote.learners.linear.descent import descend
 
 MAX_NEWTON_STEPS = 100
-TUNING_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-10
+TUNING_TOLERANCE, PATH_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-7, 1e-10
 SATURATED = 0.005  # A fit whose loss is below this share of the empty model's has nothing left to learn.
 
 
@@ -201,7 +201,8 @@ def lasso_path(
     penalties, slopes = [], []
     with one_blas_thread():
         fits = LogisticFits(np.asarray(rows, dtype=float), codes, weights[None], l1_ratio, factors)
-        for penalty in fits.along(fits.fit_unpenalised() * np.geomspace(1 + 1e-6, least_ratio, n_penalties)):
+        planned = fits.fit_unpenalised() * np.geomspace(1 + 1e-6, least_ratio, n_penalties)
+        for penalty in fits.along(planned, PATH_TOLERANCE):
             penalties.append(penalty)
             slopes.append(fits.slopes[0].copy())
             n_in_model = slopes[-1][:, :-1].any(axis=0).sum()

@@ -7,13 +7,14 @@ from siftvote.core.labels import ClassWeight
 from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
 from siftvote.core.text import count
-from siftvote.data.rows import Data
+from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane
 from siftvote.learners.linear.components import Components
 from siftvote.learners.linear.tuning import InnerFolds
 
 MAX_COMPONENTS = 20
+SCORE_COLUMNS = ("component_1", "component_2")
 
 
 @storable
@@ -128,6 +129,11 @@ class PLSDA(LinearClassifier):
         """The rows' scores, as (rows, components). Training rows separate even on pure noise."""
         table = self._read_table(X)
         return (self.preparation_.transform_table(table).values - self.x_centre_) @ self.x_rotations_
+
+    def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
+        if "x_rotations_" not in vars(self):  # A file of format 1 holds no components.
+            return {}
+        return dict(zip(SCORE_COLUMNS, self.component_scores(rows).T, strict=False))
 
     def describe(self) -> str:
         chosen = ", chosen by inner cross-validation" if self.n_components is None else ""

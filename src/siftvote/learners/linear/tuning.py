@@ -27,7 +27,7 @@ class InnerFolds:
         cls, table: Table, codes: np.ndarray, random_state: Seed, max_rows: float = MAX_TUNING_ROWS
     ) -> "InnerFolds | None":
         """None if there is only one subject."""
-        rng, subjects = stream(root_seed(random_state)), table.roles.subject
+        rng, subjects = stream(root_seed(random_state)), table.roles.unit
         used = Resampler(codes).thinned(int(max_rows), rng) if len(codes) > max_rows else slice(None)
         resampler = Resampler(codes[used], None if subjects is None else subjects[used])
         if resampler.n_subjects < 2:

@@ -1,0 +1,120 @@
+"""A linear model as a table from which its predictions can be worked out by hand."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectorMixin
+
+from siftvote.core.labels import class_position
+from siftvote.estimators.base import TableTransformer
+from siftvote.estimators.parts import parts_of
+from siftvote.learners.linear.base import LinearClassifier
+from siftvote.preprocessing.formula import Formula
+from siftvote.preprocessing.preparation import Preparation
+
+INTERCEPT, BLANK = "(intercept)", "(blank)"
+
+
+@dataclass(eq=False)
+class Equation:
+    """The log odds of each other class against the class `reference`.
+
+    `is_in_own_units` is False if a step in front mixes columns or rows. The table's features are then that
+    step's output.
+    """
+
+    table: pd.DataFrame
+    reference: str
+    is_in_own_units: bool
+
+
+def _after(first: Formula | None, then: Formula) -> Formula | None:
+    """One formula for two preparations in a row."""
+    if first is None or first.category is not None or (first.centre, first.factor) != (0, 1):
+        return None
+    if then.category is not None or then.levels:
+        return then
+    template = then.template.format(x=first.template)
+    return replace(first, template=template, centre=then.centre, factor=then.factor)
+
+
+def _from_raw_columns(formulas: list[Formula], front: Sequence[object]) -> list[Formula] | None:
+    """The formulas with the steps in front worked into them; None if that cannot be done."""
+    for step in reversed(front):
+        if isinstance(step, Preparation):
+            earlier = dict(zip(step.output_.names, step.formulas(), strict=True))
+            joined = [_after(earlier.get(formula.column), formula) for formula in formulas]
+            if not all(joined):
+                return None
+            formulas = list(filter(None, joined))
+        elif not isinstance(step, SelectorMixin):
+            return None
+    return formulas
+
+
+def _by_category(formulas: list[Formula], slopes: np.ndarray, levels: Sequence[object]) -> dict[str, float]:
+    """What each category of one column adds."""
+    added = dict.fromkeys([*map(str, levels), BLANK], 0.0)
+    if (ranked := formulas[0]).category is None:
+        return dict(zip(added, slopes[0] * np.array([*range(len(levels)), ranked.fill or 0]), strict=True))
+    return added | {str(formula.category): slope for formula, slope in zip(formulas, slopes, strict=True)}
+
+
+def _rows(model: LinearClassifier, formulas: list[Formula], plane: np.ndarray) -> list[dict[str, object]]:
+    """The rows of one class, strongest feature first. `plane` is for prepared columns, intercept last."""
+    centres, factors = np.array([(one.centre, one.factor) for one in formulas]).T
+    slopes, terms_of = plane[:-1] * factors, defaultdict(list)
+    intercept, sources = plane[-1] - slopes @ centres, model.preparation_.source_columns_
+    for term in np.argsort(-np.abs(plane[:-1]), kind="stable")[: np.count_nonzero(plane[:-1])]:
+        terms_of[sources[term]].append(term)
+    rows: list[dict[str, object]] = []
+    for source, terms in terms_of.items():
+        formula = formulas[terms[0]]
+        if source in model.schema_.levels:
+            added = _by_category([formulas[k] for k in terms], slopes[terms], model.schema_.levels[source])
+            first, base = next(iter(added.items()))
+            intercept += base
+            shared = {"feature": formula.column, "odds_ratio_for": f"this category against {first}"}
+            rows += [shared | {"category": name, "coefficient": one - base} for name, one in added.items()]
+            continue
+        step = {0: "1 more", 1: "10 times as much"}.get(formula.template.count("log10"), "1 more of the term")
+        rows.append(
+            {
+                "feature": formula.column,
+                "term": formula.template.format(x="x"),
+                "x_if_blank": formula.fill,
+                "zero_is_blank": formula.zero_is_blank,
+                "coefficient": slopes[terms[0]],
+                "odds_ratio_for": "1 day later" if source in model.schema_.dates else step,
+                "odds_ratio_per_sd": plane[terms[0]] if model.scale == "unit" else np.nan,
+            }
+        )
+    return [{"feature": INTERCEPT, "coefficient": intercept}, *rows]
+
+
+def equation_of(model: LinearClassifier, whole: object = None, positive: object = None) -> Equation:
+    """The equation of `model`, which may be the last part of the model `whole`.
+
+    The reference is the first class, or the second if the first is `positive`.
+    """
+    formulas = list(filter(None, model.preparation_.formulas()))
+    front = [step for step in parts_of(whole, TableTransformer) if step is not model.preparation_]
+    raw = _from_raw_columns(formulas, front)
+    reference = int(positive is not None and class_position(model.classes_, positive) == 0)
+    planes = np.vstack([model.coefficients_, model.intercepts_]).T
+    rows = [
+        row | {"class": str(label)}
+        for code, label in enumerate(model.classes_)
+        if code != reference
+        for row in _rows(model, raw or formulas, planes[code] - planes[reference])
+    ]
+    columns = ["class", "feature", "category", "term", "x_if_blank", "zero_is_blank", "coefficient"]
+    table = pd.DataFrame(rows, columns=[*columns, "odds_ratio_for", "odds_ratio_per_sd"])
+    with np.errstate(over="ignore"):
+        table.insert(7, "odds_ratio", np.exp(table["coefficient"].where(table["odds_ratio_for"].notna())))
+        table["odds_ratio_per_sd"] = np.exp(table["odds_ratio_per_sd"].astype(float))
+    table.insert(1, "against", str(model.classes_[reference]))
+    return Equation(table, str(model.classes_[reference]), raw is not None)
