@@ -137,7 +137,7 @@ def test_numbers_survive_their_spelling(values, decimal, padded):
 
 def test_signs_and_units_around_numbers():
     parsed, _ = parse_numbers(text_array(["50%", "$1,200.5", "\N{MINUS SIGN}3", "+2", "1,2", "0x10"]))
-    np.testing.assert_array_equal(parsed, [0.5, 1200.5, -3, 2, np.nan, np.nan])
+    np.testing.assert_array_equal(parsed, [50, 1200.5, -3, 2, np.nan, np.nan])
 
 
 def test_a_doubtful_decimal_mark_is_not_guessed(saved):

@@ -13,7 +13,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     cells = FORMULAS + HARMLESS
     frame = pd.DataFrame({"=name": cells, "-1": pd.Categorical(cells), "score": -0.5})
     write_csv(frame, tmp_path / "out.csv")
-    header, *rows = csv.reader(io.StringIO((tmp_path / "out.csv").read_text(encoding="utf-8")))
+    header, *rows = csv.reader(io.StringIO((tmp_path / "out.csv").read_text(encoding="utf-8-sig")))
     assert header == ["'=name", "-1", "score"]
     assert rows == [[cell, cell, "-0.5"] for cell in [f"'{cell}" for cell in FORMULAS] + HARMLESS]
     assert frame["=name"].tolist() == cells

@@ -62,7 +62,7 @@ def read_new(reading: Reading, sources: Source | Sequence[Source], **options: An
 
 def read_test_set(source: Source, training: Dataset, options: dict[str, Any]) -> Dataset:
     """The test set. What it seems to share with the training set goes into its warnings."""
-    from siftvote.io.overlap import overlap_warnings
+    from siftvote.io.checks.overlap import overlap_warnings
 
     shared = {name: options[name] for name in FILE_OPTIONS if name in options}
     data = read_new(training.reading, source, labelled=True, **shared).as_cases()

@@ -11,8 +11,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from siftvote.core.errors import SiftvoteError
-
 # MISSING is missing in any column. A MARKER is missing among numbers, but a category among words.
 # So are BELOW and ABOVE, but among numbers they lie beyond the measuring range.
 NUMBER, BLANK, MISSING, MARKER, BELOW, ABOVE, WORD = range(7)
@@ -32,6 +30,9 @@ _SPELT_NUMBER = {
     ".": r"(?i)^[+-]?(((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)$",
     ",": r"(?i)^[+-]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?|,\d+)(e[+-]?\d+)?|inf|infinity)$",
 }
+_NEGATIVE = (
+    r"^(?:\([$€£]? ?([\d.,][^()$€£]*)[$€£]?\)|([\d.,][^-]*)-|-[$€£] ?(.+))$"  # As accountants write it.
+)
 _PROBE = 128
 
 
@@ -77,38 +78,42 @@ def categories_of(cells: pa.Array) -> pd.Categorical:
     return categorical(encoded.indices.to_numpy(), map(str.strip, spellings))
 
 
-def find_decimal(sample: pa.Array, separator: str | None, usual: str | None = None) -> str:
-    """The decimal mark that most cells prove. Where none does, `usual`, or else what is safe."""
-    if not pc.any(pc.match_substring(sample, ",")).as_py() and separator != ";":
-        return "."
-    cells = _bare(sample.unique())
+def proven_decimal(cells: pa.Array, separator: str | None) -> str | None:
+    """The decimal mark that most cells prove, "" if some could have either, or None if none has one."""
+    if not pc.any(pc.match_substring_regex(cells, "[.,]")).as_py():
+        return None
+    cells = _bare(cells.unique())
     point, comma = (flags(pc.match_substring_regex(cells, _SPELT_NUMBER[mark])) for mark in ".,")
+    # "1,3" and "2,4" in a comma-separated file are the options that a respondent ticked.
+    if separator == "," and all(
+        re.fullmatch(r"[1-9],[1-9]", one) and one[0] < one[2]
+        for one in cells.filter(comma & ~point)[:50].to_pylist()
+    ):
+        comma &= point
     if (point != comma).any():
         return "," if comma.sum() > point.sum() else "."
-    doubtful = cells.filter(point & flags(pc.match_substring_regex(cells, "[.,]")))
-    if separator == "," or not len(doubtful):
-        return "."
-    if usual:
-        return usual
-    raise SiftvoteError(
-        f"{doubtful[0].as_py()!r} may have a decimal mark or a thousands mark, and no other cell tells "
-        "which. Set the decimal option to '.' or ','."
-    )
+    return "" if (point & flags(pc.match_substring_regex(cells, "[.,]"))).any() else None
 
 
-def parse_numbers(cells: pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's number, or NaN, and its kind."""
+def parse_numbers(
+    cells: pa.Array, decimal: str = ".", format_1: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's number, or NaN, and its kind.
+
+    A model of format 1 was trained with 5% as 0.05, and with (1) and 1- as no numbers.
+    """
     probe = cells.take(np.linspace(0, len(cells) - 1, min(_PROBE, len(cells))).astype(np.intp))
-    if 4 * len(probe.unique()) > _PROBE and _plain(probe, decimal) and (parsed := _plain(cells, decimal)):
-        return parsed
-    return _by_distinct(cells, decimal)
+    is_varied = 4 * len(probe.unique()) > _PROBE and _plain(probe, decimal, format_1)
+    return (_plain(cells, decimal, format_1) if is_varied else None) or _by_distinct(cells, decimal, format_1)
 
 
-def _by_distinct(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+def _by_distinct(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, np.ndarray]:
     encoded = cells.dictionary_encode()
     distinct = encoded.dictionary
     is_bare = distinct.buffers()[2].size and _ends_in_digit(distinct).all()
-    values, kinds = (_plain(distinct, decimal) if is_bare else None) or _spelt(distinct, decimal)
+    values, kinds = (_plain(distinct, decimal, format_1) if is_bare else None) or _spelt(
+        distinct, decimal, format_1
+    )
     codes = encoded.indices.to_numpy()
     return values.take(codes), kinds.take(codes)
 
@@ -120,7 +125,7 @@ def _ends_in_digit(cells: pa.Array) -> np.ndarray:
     return (last >= ord("0")) & (last <= ord("9")) & (ends[1:] > ends[:-1])
 
 
-def _plain(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray] | None:
+def _plain(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, np.ndarray] | None:
     """The quick way, if every cell that ends in a digit is a bare number."""
     bare = _ends_in_digit(cells)
     is_all_bare = bare.all()
@@ -138,7 +143,7 @@ def _plain(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray] | Non
         return numbers, kinds
     values = np.empty(len(cells))
     values[bare] = numbers
-    values[~bare], kinds[~bare] = _by_distinct(cells.filter(~bare), decimal)
+    values[~bare], kinds[~bare] = _by_distinct(cells.filter(~bare), decimal, format_1)
     return values, kinds
 
 
@@ -149,8 +154,10 @@ def _bare(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, " \t\r\n\0$€£")
 
 
-def _spelt(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+def _spelt(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, np.ndarray]:
     bare = _bare(cells)
+    if not format_1:
+        bare = pc.replace_substring_regex(bare, _NEGATIVE, r"-\1\2\3")
     digits = pc.utf8_rtrim(bare, " %")
     numeric = flags(pc.match_substring_regex(digits, _SPELT_NUMBER[decimal]))
     digits = digits.filter(numeric)
@@ -158,7 +165,8 @@ def _spelt(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
         digits = pc.replace_substring(digits, thousands, "")
     values = np.full(len(cells), np.nan)
     values[numeric] = flags(pc.utf8_ltrim(pc.replace_substring(digits, ",", "."), "+").cast(pa.float64()))
-    values[flags(pc.ends_with(bare, "%"))] /= 100
+    if format_1:
+        values[flags(pc.ends_with(bare, "%"))] /= 100
     others = pc.utf8_trim(pc.utf8_trim_whitespace(cells.filter(~numeric)), "\0")
     tests = [
         pc.equal(others, ""),
@@ -174,9 +182,9 @@ def look_alikes(spellings: Iterable[str]) -> list[list[str]]:
     """Sets of spellings that differ only in case, spacing or a closing stop or ".0"."""
     by_key = defaultdict(list)
     for spelling in spellings:
-        by_key[loose(spelling)].append(spelling)
+        by_key[spelling_key(spelling)].append(spelling)
     return [alike for alike in by_key.values() if len(alike) > 1]
 
 
-def loose(spelling: str) -> str:
-    return re.sub(r"^([-+]?\d+)[.,]0+$", r"\1", fold(spelling))
+def spelling_key(spelling: str) -> str:
+    return re.sub(r"^\+?(-?\d+)([.,]0+)?$", r"\1", fold(spelling))

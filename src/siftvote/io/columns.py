@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
-from siftvote.core.text import listing
 from siftvote.io.cells import (
     BLANK,
     WORD,
@@ -20,6 +19,7 @@ from siftvote.io.cells import (
     categories_of,
     fold,
     parse_numbers,
+    proven_decimal,
     spell,
     text_array,
     tidy,
@@ -28,6 +28,12 @@ from siftvote.io.names import Names, comma_list
 from siftvote.io.reading import Annotations
 
 MAX_CELLS = 500_000_000
+_FEW_CODES = 12
+
+
+def _name_key(name: str) -> str:
+    """As `fold`, and the same for 901.50 and 901.5."""
+    return repr(float(name.replace(",", "."))) if re.fullmatch(r"\d{1,9}([.,]\d+)?", name) else fold(name)
 
 
 def check_size(n_rows: int, n_columns: int) -> None:
@@ -53,7 +59,8 @@ class Columns:
         codes: by column name, the value labels of an SPSS file, keyed by their codes as text.
         missing_ranges: by column name, its user-missing numbers as [lowest, highest] pairs.
         sparse: whether the format leaves out columns of zeros.
-        id: the column that names the rows by the format's convention.
+        id, weight_column, frequency_column: the columns that have these roles by the format's convention.
+        repeated: the names that several columns had. Later ones are numbered from (2).
         metadata: the columns that describe a sample or a run, and are features only on request.
         variable_labels: by column name, the question or description behind it.
         annotations: what the file says about each feature.
@@ -72,6 +79,9 @@ class Columns:
     sparse: bool = False
     bare_na: bool = False
     id: str | None = None
+    weight_column: str | None = None
+    frequency_column: str | None = None
+    repeated: set[str] = field(default_factory=set)
     metadata: set[int] = field(default_factory=set)
     variable_labels: dict[str, str] = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
@@ -79,9 +89,14 @@ class Columns:
     missing_ranges: dict[str, list[list[float]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(self.names)]
-        self.repeated = {name for name, times in Counter(self.names).items() if times > 1}
-        if not self.repeated:
+        self.rename(self.names)
+
+    def rename(self, names: list[str]) -> None:
+        """Take these names, with a number for each that is blank or repeats."""
+        self.names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(names)]
+        for cached in ("_positions", "_folded", "wordy_names"):
+            vars(self).pop(cached, None)
+        if len(set(self.names)) == len(self.names):
             return
         taken, copies = set(self.names), Counter[str]()
         for j, name in enumerate(self.names):
@@ -90,9 +105,7 @@ class Columns:
                 while f"{name} ({copies[name]})" in taken:
                     copies[name] += 1
                 self.names[j] = f"{name} ({copies[name]})"
-        self.notes.append(
-            f"Column names repeat: {listing(sorted(self.repeated))}. Later ones are numbered from (2)."
-        )
+                self.repeated.add(name)
 
     @classmethod
     def typed(cls, names: list[str], numbers: np.ndarray, declared: dict[int, Any], **rest: Any) -> "Columns":
@@ -107,8 +120,8 @@ class Columns:
         return cls(names, numbers, np.isnan(numbers) * np.uint8(BLANK), spelling, declared, **rest)
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> "Columns":
-        """Typed columns. Text that mixes numbers and words is left to be judged as in a CSV file."""
+    def from_frame(cls, frame: pd.DataFrame, format_1: bool = False) -> "Columns":
+        """Typed columns. Text is left to be judged as in a CSV file, unless it is codes such as "01"."""
         plain = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
         numbers = np.full(frame.shape[::-1], np.nan)
         numbers[plain] = frame.iloc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan).T
@@ -124,10 +137,16 @@ class Columns:
                 levels = (tidy(spell(level)) for level in column.cat.categories.tolist())
                 columns.declared[j] = categorical(column.cat.codes.to_numpy(), levels, column.cat.ordered)
             else:
-                cells = text_array(map(spell, column.astype(object).where(column.notna(), None).tolist()))
-                texts[j] = categories_of(cells)
-                numbers[j], columns.kinds[j] = parse_numbers(cells)
-                if content == "string" and columns.kinds[j].max(initial=0) <= BLANK:
+                codes, distinct = pd.factorize(column.map(spell, "ignore") if "mixed" in content else column)
+                cells = text_array([*map(spell, distinct.tolist()), ""])
+                texts[j] = categories_of(cells).take(codes)
+                decimal = "." if format_1 else proven_decimal(cells, ",") or "."
+                values, kinds = parse_numbers(cells, decimal, format_1)
+                numbers[j], columns.kinds[j] = values[codes], kinds[codes]
+                is_coded = len(distinct) <= _FEW_CODES or any(
+                    re.match(r"0\d", one) for one in texts[j].categories[:999]
+                )
+                if content == "string" and kinds.max() <= BLANK and is_coded and not (values % 1 > 0).any():
                     columns.declared[j] = texts[j]
         typed_spelling = columns.spelling
         columns.spelling = lambda j: texts[j] if j in texts else typed_spelling(j)
@@ -144,43 +163,76 @@ class Columns:
     @cached_property
     def _folded(self) -> dict[str, int | None]:
         positions: dict[str, int | None] = {}
-        for j, key in enumerate(map(fold, self.names)):
+        for j, key in enumerate(map(_name_key, self.names)):
             positions[key] = None if key in positions else j
         return positions
 
     def find(self, name: str | None) -> int | None:
-        """The column of this name, or the only one that differs from it in just case or spacing."""
+        """The column of this name, or the only one that differs in just case, spacing or closing zeros."""
         if name is None:
             return None
         exact = self._positions.get(tidy(str(name)))
-        return self._folded.get(fold(str(name))) if exact is None else exact
+        return self._folded.get(_name_key(str(name))) if exact is None else exact
 
     @cached_property
     def wordy_names(self) -> list[str]:
         """The names that may be a role's, which spares a look at thousands of genes or wavelengths."""
         return [name for name in self.names if not name[-1].isdigit()]
 
+    def decimal_mark(self, j: int) -> str:
+        return self.style.get("marks", {}).get(self.names[j], self.style.get("decimal", "."))
+
+    def is_repeated(self, name: str) -> bool:
+        return name in self.repeated or re.sub(r" \(\d+\)$", "", name) in self.repeated
+
     def has(self, name: str) -> bool:
         return self.find(name) is not None
 
-    def beside(self, other: "Columns", positions: list[int]) -> "Columns":
-        """These columns, and after them some of another's."""
-        if not positions:
-            return self
-        width = len(self.names)
-        added = {width + k: other.declared[j] for k, j in enumerate(positions) if j in other.declared}
-        both = replace(
+    def take(self, rows: np.ndarray) -> "Columns":
+        """These rows, of which -1 is a blank one."""
+        numbers, kinds = self.numbers.take(rows, axis=1), self.kinds.take(rows, axis=1)
+        numbers[:, rows < 0], kinds[:, rows < 0] = np.nan, BLANK
+        spelling = self.spelling
+        return replace(
             self,
-            names=[*self.names, *(other.names[j] for j in positions)],
-            numbers=np.vstack([self.numbers, other.numbers[positions]]),
-            kinds=np.vstack([self.kinds, other.kinds[positions]]),
-            spelling=lambda j: self.spelling(j) if j < width else other.spelling(positions[j - width]),
-            declared=self.declared | added,
+            numbers=numbers,
+            kinds=kinds,
+            spelling=lambda j: spelling(j).take(rows, allow_fill=True),
+            declared={
+                j: one.take(rows, allow_fill=True, fill_value=np.nan) for j, one in self.declared.items()
+            },
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    def select(self, positions: list[int]) -> "Columns":
+        """These columns."""
+        if positions == list(range(len(self.names))):
+            return self
+        spelling = self.spelling
+        return replace(
+            self,
+            names=[self.names[j] for j in positions],
+            numbers=self.numbers[positions],
+            kinds=self.kinds[positions],
+            spelling=lambda k: spelling(positions[k]),
+            declared={k: self.declared[j] for k, j in enumerate(positions) if j in self.declared},
+            metadata={k for k, j in enumerate(positions) if j in self.metadata},
+        )
+
+    def beside(self, other: "Columns") -> "Columns":
+        """These columns, and after them another's."""
+        width, own, others = len(self.names), self.spelling, other.spelling
+        return replace(
+            self,
+            names=self.names + other.names,
+            numbers=np.vstack([self.numbers, other.numbers]),
+            kinds=np.vstack([self.kinds, other.kinds]),
+            spelling=lambda j: own(j) if j < width else others(j - width),
+            declared=self.declared | {width + j: one for j, one in other.declared.items()},
+            repeated=self.repeated | other.repeated,
             codes=other.codes | self.codes,
             variable_labels=other.variable_labels | self.variable_labels,
         )
-        both.repeated = self.repeated
-        return both
 
     def require(self, name: str) -> int:
         if (j := self.find(name)) is None:

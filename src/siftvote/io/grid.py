@@ -1,52 +1,32 @@
-"""From a rectangle of text cells, as CSV and Excel files hold, to named columns."""
+"""A rectangle of text cells, as CSV and Excel files hold, and what the user asks of it."""
 
-import re
-from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import count, listing
+from siftvote.core.text import listing
 from siftvote.io.cells import (
-    BLANK,
     NUMBER,
     WORD,
     categories_of,
-    find_decimal,
-    fold,
+    flags,
     parse_numbers,
+    proven_decimal,
     text_array,
+    tidy,
 )
 from siftvote.io.columns import Columns
+from siftvote.io.request import Request
 
-HEAD_ROWS = 60
+HEAD_ROWS = 120
+SAMPLE_CELLS = 100_000
 _BLOCK_CELLS = 250_000
-_SAMPLE_CELLS = 100_000
-_REPEATING = 0.6
-_TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt")
-
-
-@dataclass
-class Request:
-    """The user's options for opening a file, and what is expected in it.
-
-    `names` are columns that should be there and `samples` are ids that should: they show where the
-    header is, and which way round the table lies. `style` is that of the training file.
-    """
-
-    sheet: str | int | None = None
-    samples_in: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool = True
-    names: list[str] = field(default_factory=list)
-    samples: list[str] = field(default_factory=list)
-    style: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -57,6 +37,7 @@ class Grid:
     rows: np.ndarray
     columns: np.ndarray
     has_endings: bool = False  # Whether each cell still ends in the byte that ended it in the file.
+    separator: str | None = None
 
     def at(self, positions: np.ndarray) -> pa.Array:
         cells = self.cells.take(positions)
@@ -71,7 +52,10 @@ class Grid:
         return cls(cells, np.arange(len(rows)) * width, np.arange(width))
 
     def row(self, i: int) -> list[str]:
-        return self.at(self.rows[i] + self.columns).to_pylist()
+        return _tidied(self.at(self.rows[i] + self.columns))
+
+    def column(self, j: int) -> list[str]:
+        return _tidied(self.block(j, j + 1))
 
     def block(self, start: int, stop: int) -> pa.Array:
         """Some columns' cells, one column after another."""
@@ -80,7 +64,7 @@ class Grid:
             len(offsets) == 1
             and n_rows
             and not self.has_endings
-            and self.rows[-1] - self.rows[0] == n_rows - 1
+            and self.rows[-1] - self.rows[0] == n_rows - 1 > 0
         ):
             return self.cells.slice(offsets[0] + self.rows[0], n_rows)
         return self.at((offsets[:, None] + self.rows).ravel())
@@ -90,129 +74,90 @@ class Grid:
         at = self.rows[:n_rows, None] + self.columns[:200]
         return np.array([bool(cell.strip()) for cell in self.at(at.ravel()).to_pylist()]).reshape(at.shape)
 
-    def sample(self) -> pa.Array:
+    def decimal(self, request: Request, guess: bool = False) -> str:
+        """The decimal mark that most cells prove. Where none does, training's, or else what is safe."""
         size = len(self.rows) * len(self.columns)
+        if request.decimal or not size:
+            return request.decimal or "."
         at = (
             np.arange(size)
-            if size <= _SAMPLE_CELLS
-            else np.random.default_rng(0).integers(size, size=_SAMPLE_CELLS)
+            if size <= SAMPLE_CELLS
+            else np.random.default_rng(0).integers(size, size=SAMPLE_CELLS)
         )
-        return self.at(self.rows[at % len(self.rows)] + self.columns[at // len(self.rows)])
+        cells = self.at(self.rows[at % len(self.rows)] + self.columns[at // len(self.rows)])
+        if self.separator != ";" and not pc.any(pc.match_substring(cells, ",")).as_py():
+            return "."
+        if (mark := proven_decimal(cells, self.separator)) != "":
+            return mark or "."
+        if request.style.get("separator", "") == self.separator and "decimal" in request.style:
+            return request.style["decimal"]
+        if self.separator == "," or guess:
+            return "."
+        doubtful = cells.filter(pc.match_substring_regex(cells, r"\d[.,]\d{3}"))
+        raise SiftvoteError(
+            f"{doubtful[0].as_py()!r} may have a decimal mark or a thousands mark, and no other cell tells "
+            "which. Set the decimal option to '.' or ','."
+        )
+
+    def parse(self, decimal: str, request: Request) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's number and kind, as (columns, rows)."""
+        shape = len(self.columns), len(self.rows)
+        numbers, kinds = np.empty(shape), np.empty(shape, np.uint8)
+        step = max(1, _BLOCK_CELLS // max(shape[1], 1))
+        for start in range(0, shape[0] if shape[1] else 0, step):
+            span = slice(start * shape[1], (start + step) * shape[1])
+            parsed = parse_numbers(self.block(start, start + step), decimal, request.format_1)
+            numbers.ravel()[span], kinds.ravel()[span] = parsed
+        return numbers, kinds
+
+    def _filled_like(self, pattern: str) -> list[int]:
+        """The columns whose first cells all fit a pattern, unless they are blank."""
+        head = replace(self, rows=self.rows[:HEAD_ROWS])
+        cells, shape = head.block(0, len(head.columns)), (len(head.columns), len(head.rows))
+        fits, has_digit = (
+            flags(pc.match_substring_regex(cells, one)).reshape(shape) for one in (pattern, r"\d")
+        )
+        return np.flatnonzero((fits == has_digit).all(axis=1) & fits.any(axis=1)).tolist()
+
+    def as_columns(
+        self, names: list[str], decimal: str, request: Request, notes: list[str] | None = None
+    ) -> Columns:
+        """Named columns. One whose own cells prove the other decimal mark is read with that."""
+        spelling = lru_cache(8)(lambda j: categories_of(self.block(j, j + 1)))
+        columns = Columns(
+            names, *self.parse(decimal, request), spelling, notes=[] if notes is None else notes
+        )
+        columns.style = {"separator": self.separator, "decimal": decimal}
+        if decimal == ",":
+            columns.notes.append("Numbers have a decimal comma.")
+        if request.decimal or request.format_1:
+            return columns
+        other, changed = "," if decimal == "." else ".", []
+        wordy, rows = np.nonzero(columns.kinds[:, :2000] == WORD)
+        is_proof = parse_numbers(self.at(self.columns[wordy] + self.rows[rows]), other)[1] == NUMBER
+        is_alike = request.style.get("separator") == self.separator
+        # Semicolons come from countries with a decimal comma, where no comma marks thousands.
+        with_commas = self._filled_like(r"^-?\d{1,3},\d{3}$") if (self.separator, other) == (";", ",") else []
+        stored = request.style.get("marks", {}) if is_alike else {}
+        usual = {columns.find(name) for name, mark in stored.items() if mark == other} - {None}
+        if (
+            is_alike and request.style.get("decimal") == other
+        ):  # Training's exceptions may be all that proved one.
+            usual = set(range(len(names) * bool(stored))) - set(map(columns.find, stored))
+        for j in sorted({*pd.unique(wordy[is_proof]).tolist(), *usual, *with_commas}):
+            cells = self.block(j, j + 1)
+            numbers, kinds = parse_numbers(cells, other)
+            was_number = columns.kinds[j] == NUMBER
+            is_clean = (kinds[was_number] == NUMBER).all() and (kinds == WORD).mean() <= 0.1
+            if is_clean and proven_decimal(cells, self.separator) in {other, ""}:
+                columns.numbers[j], columns.kinds[j] = numbers, kinds
+                changed.append(columns.names[j])
+        if changed:
+            columns.style["marks"] = dict.fromkeys(changed, other)
+            columns.notes.append(f"The decimal mark is {other!r} in {listing(changed)}.")
+        return columns
 
 
-def _hits(cells: list[str], keys: set[str]) -> int:
-    return len(keys.intersection(map(fold, cells)))
-
-
-def _variety(cells: list[str]) -> float:
-    filled = [cell for cell in cells if cell.strip()]
-    return len(set(filled)) / len(filled) if filled else 1.0
-
-
-def locate(grid: Grid, request: Request) -> tuple[int, int, bool, bool]:
-    """The table's first row and column, whether samples lie in columns, and whether a name was found."""
-    filled = grid.filled(HEAD_ROWS)
-    if not filled.any():
-        raise SiftvoteError("The table is empty. Check that the export finished.")
-    widths = filled.sum(axis=1)
-    full = np.flatnonzero(2 * widths > widths.max()).tolist()
-    top = full[0]
-    left = int(filled[top:].any(axis=0).argmax())
-    turned = request.samples_in == "columns"
-    if not request.header:
-        return top, left, turned, False
-    keys = set(map(fold, request.names[:200]))
-    side = replace(grid, rows=grid.rows[top : top + 5000]).block(left, left + 1).to_pylist()
-    down = _hits(side, keys)
-    across, header = 0, top
-    # A wide table's rows are searched in full only while nothing has been found in its first column.
-    searched = replace(grid, columns=grid.columns[:1000]) if down else grid
-    for i in full[: max(3, _SAMPLE_CELLS // len(searched.columns))] if keys else ():
-        if (hits := _hits(searched.row(i), keys)) > across:
-            across, header = hits, i
-        if 2 * across > len(keys):
-            break
-    if len(keys) == 1 and not across and not down and request.samples_in is None and not request.samples:
-        # A misspelt name: turn the table all the same, so that the error can suggest the right one.
-        heads = [fold(cell) for cell in side[1:HEAD_ROWS]]
-        for near in get_close_matches(next(iter(keys)), heads, n=1, cutoff=0.75):
-            turned = _variety(grid.row(top + 1 + heads.index(near))[left + 1 :]) < _REPEATING < _variety(side)
-    elif request.samples_in is None:
-        if request.samples:
-            ids, first = set(map(fold, request.samples)), grid.row(top)
-            turned = _hits(first, ids) / len(first) > max(_hits(side, ids) / len(side), 0.25)
-        elif down == across == 1 and fold(side[header - top]) in keys:
-            # The name heads a row and a column alike. Labels repeat, and names do not.
-            turned = _variety(grid.row(header)[left + 1 :]) < min(
-                _variety(side[header - top + 1 :]), _REPEATING
-            )
-        else:
-            turned = down > across
-    return top if turned else header, left, turned, bool(down or across)
-
-
-def to_columns(grid: Grid, request: Request, notes: list[str], separator: str | None = None) -> Columns:
-    top, left, turned, _ = locate(grid, request)
-    if skipped := int(grid.filled(top).any(axis=1).sum()):
-        notes.append(f"Skipped {count(skipped, 'title row')} above the table.")
-    grid = replace(grid, rows=grid.rows[top:], columns=grid.columns[left:])
-    if turned:
-        grid = replace(grid, rows=grid.columns, columns=grid.rows)
-        notes.append("Samples are in columns, so the table was turned: its rows are called columns here.")
-    names = grid.row(0) if request.header else [str(j + 1) for j in range(len(grid.columns))]
-    grid.rows = grid.rows[int(request.header) :]
-    usual = request.style.get("decimal") if request.style.get("separator") == separator else None
-    decimal = request.decimal or find_decimal(grid.sample(), separator, usual)
-    if decimal == ",":
-        notes.append("Numbers have a decimal comma.")
-    numbers, kinds = _parse(grid, decimal)
-
-    filled = kinds != BLANK
-    used = filled.any(axis=1) | np.array([bool(name.strip()) for name in names])
-    rows = filled.any(axis=0)
-    if not turned and rows.sum() > 3:
-        first, last = np.flatnonzero(rows)[[0, -1]]
-        if _is_units(kinds[:, first : first + HEAD_ROWS]):
-            rows[first] = False
-            notes.append(
-                f"Skipped a row of text below the header: {listing(filter(None, grid.row(first)), 3)}."
-            )
-            if not request.names:
-                notes.append("If that row holds the labels and samples are in columns, name the target.")
-        if _is_total(grid.row(last)[:5], numbers[:, : last + 1]):
-            rows[last] = False
-            notes.append("Skipped the row of totals below the table.")
-    if not used.all():
-        names, numbers, kinds = np.array(names, dtype=object)[used].tolist(), numbers[used], kinds[used]
-    if not rows.all():
-        numbers, kinds = numbers.compress(rows, axis=1), kinds.compress(rows, axis=1)
-    kept = replace(grid, rows=grid.rows[rows], columns=grid.columns[used])
-    style = {"separator": separator, "decimal": decimal, "samples_in": "columns" if turned else "rows"}
-    return Columns(
-        names, numbers, kinds, lambda j: categories_of(kept.block(j, j + 1)), notes=notes, style=style
-    )
-
-
-def _parse(grid: Grid, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    shape = len(grid.columns), len(grid.rows)
-    numbers, kinds = np.empty(shape), np.empty(shape, np.uint8)
-    step = max(1, _BLOCK_CELLS // max(shape[1], 1))
-    for start in range(0, shape[0], step):
-        span = slice(start * shape[1], (start + step) * shape[1])
-        numbers.ravel()[span], kinds.ravel()[span] = parse_numbers(grid.block(start, start + step), decimal)
-    return numbers, kinds
-
-
-def _is_units(kinds: np.ndarray) -> bool:
-    """Whether the first row has no number, and words above most columns of numbers."""
-    numeric = (kinds[:, 1:] == NUMBER).any(axis=1) & (kinds[:, 1:] != WORD).all(axis=1)
-    words = (kinds[numeric, 0] == WORD).sum()
-    return bool(words > 1 and 2 * words >= numeric.sum() and (kinds[:, 0] != NUMBER).all())
-
-
-def _is_total(cells: list[str], numbers: np.ndarray) -> bool:
-    """Whether the last row is called a total, and is one."""
-    if not any(_TOTAL.fullmatch(fold(cell)) for cell in cells):
-        return False
-    sums = np.nansum(numbers[:, :-1], axis=1)
-    return bool((np.isclose(sums, numbers[:, -1], rtol=1e-3) & (sums != 0)).any())
+def _tidied(cells: pa.Array) -> list[str]:
+    is_plain = pc.all(pc.ascii_is_printable(cells)).as_py()
+    return list(map(str.strip if is_plain else tidy, cells.to_pylist()))

@@ -1,26 +1,35 @@
 """Reading a new file as the training file was read."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import count, listing
-from siftvote.io import kinds, limits, roles
-from siftvote.io.cells import MISSING_SPELLINGS, WORD, categorical, loose, parse_numbers, spell, text_array
+from siftvote.core.text import listing
+from siftvote.io.cells import (
+    MISSING_SPELLINGS,
+    WORD,
+    categorical,
+    parse_numbers,
+    spell,
+    spelling_key,
+    text_array,
+)
 from siftvote.io.columns import Columns
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import source_name
-from siftvote.io.grid import Request
-from siftvote.io.identifiers import find_identifiers
-from siftvote.io.kinds import Features
-from siftvote.io.labels import typed_labels
+from siftvote.io.joining import JoinedTable
 from siftvote.io.names import Names
-from siftvote.io.notes import stray_notes
+from siftvote.io.new_columns import check_unnamed, find_features, on_training_axis, positions_of
 from siftvote.io.reading import Reading, Source, TableReading
-from siftvote.io.sources import Sources
+from siftvote.io.request import Request
+from siftvote.io.roles import kinds, limits
+from siftvote.io.roles.identifiers import find_identifiers
+from siftvote.io.roles.kinds import Features
+from siftvote.io.roles.labels import typed_labels
+from siftvote.io.roles.notes import stray_notes
+from siftvote.io.roles.rows import labelled_rows, roles_of, with_own_subjects
 
 
 def read_new(
@@ -62,68 +71,77 @@ def read_new(
     """
     if not isinstance(reading, TableReading):
         return reading.read_new(path, labelled=labelled)
+    absent_as_zero = absent_as_zero or reading.absent_as_zero
     request = Request(
-        sheet, samples_in, separator, decimal, encoding, reading.header, reading.features, [], reading.style
+        sheet=sheet,
+        samples_in=samples_in,
+        block=block,
+        long=long,
+        absent_as_zero=absent_as_zero,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        header=reading.header,
+        target=reading.target,
+        names=reading.features,
+        is_new=True,
+        style=reading.style,
+        format_1=reading.format_1,
     )
-    parts = Sources(path, request, labels, reading.target, id or reading.id)
-    parts.adopt(reading.covariates)
-    table, notes, warnings = parts.table, parts.notes, list[str]()
+    joined = JoinedTable(path, request, labels, id)
+    if "width" in reading.style:
+        check_unnamed(joined.table, reading, source_name(path))
+    joined.adopt(reading.covariates)
+    table, notes, warnings = joined.table, joined.notes, list[str]()
     if missing is not None:
         reading = replace(reading, missing=kinds.missing_option(missing, table))
-    if parts.id is None:
-        parts.id = parts.claim(id or (reading.id if parts.has(reading.id) else table.id))
-    if parts.id is None and (reading.id or reading.columns_only):
-        parts.id = _spare_identifier(table, [*reading.features, *filter(None, [reading.target])])
+    if joined.id is None:
+        joined.id = joined.claim(id or (reading.id if joined.has(reading.id) else table.id))
+    if joined.id is None and (reading.id or reading.columns_only):
+        joined.id = _spare_identifier(table, [*reading.features, *filter(None, [reading.target])])
         if reading.id:
-            instead = "are numbered" if parts.id is None else f"are named by {parts.id!r}"
+            instead = "are numbered" if joined.id is None else f"are named by {joined.id!r}"
             notes.append(f"There is no column {reading.id!r}, so the rows {instead}.")
     kinds.blank_codes(table, reading.missing)
-    if table.sparse:
-        table = _with_zeros(
-            table, [name for name in reading.features if name.isdecimal() and not table.has(name)]
-        )
-    positions = _positions(table, reading.features)
-    if absent := [name for name, j in zip(reading.features, positions, strict=True) if j < 0]:
-        raise SiftvoteError(
-            f"{source_name(path)} lacks {count(len(absent), 'column')} that the model needs: "
-            f"{listing(absent, 10)}."
-        )
+    table, positions = find_features(table, reading, absent_as_zero, source_name(path), warnings)
     X = _features(table, positions, reading, notes)
     _blank_unseen(X, reading, warnings)
     data = Dataset(
         X,
         notes=notes,
         warnings=warnings,
-        checksum=parts.checksum,
+        checksum=joined.checksum,
         reading=reading,
-        roles=roles.roles_of(parts, reading),
+        roles=roles_of(joined, reading),
     )
     if (is_empty := X.isna().to_numpy().all(axis=1)).any():
         warnings.append(
             f"The rows {listing(data.ids[is_empty])} have no value in any feature. Ignore their predictions."
         )
-    if reading.target is not None and (labelled or parts.has(reading.target)):
-        data.target = parts.claim(reading.target)
-    found = _labels(parts, reading, data.target) if data.target and not reading.numeric_target else None
+    if reading.target is not None and (labelled or joined.has(reading.target)):
+        data.target = joined.claim(reading.target)
+    found = _labels(joined, reading, data.target) if data.target and not reading.numeric_target else None
     if labelled:
-        return roles.labelled_rows(data, parts, reading, found)[0]
+        return labelled_rows(data, joined, reading, found)[0]
     if found is not None and (known := found.codes >= 0).any():
         data.y = typed_labels(found[known], reading.label_type)
         if not known.all():
             data.y, filled = np.full(len(known), None), data.y
             data.y[known] = filled
     elif found is None and data.target:
-        holder, j = parts.column(data.target)
+        holder, j = joined.column(data.target)
         data.y = holder.numbers[j].copy()
-    return roles.with_own_subjects(data)
+    return with_own_subjects(data)
 
 
 def conformed(frame: pd.DataFrame, reading: TableReading) -> pd.DataFrame:
     """What `TableReading.conform` gives."""
     if not len(frame) or isinstance(frame.columns, pd.RangeIndex):
         return frame
-    table = Columns.from_frame(frame)
-    positions = _positions(table, reading.features)
+    table = Columns.from_frame(frame, reading.format_1)
+    if not all(map(table.has, reading.features)):
+        table = on_training_axis(table, reading)
+    positions = positions_of(table, reading.features)
     if (positions < 0).all():
         return frame
     if (positions < 0).any():
@@ -139,18 +157,6 @@ def _spare_identifier(source: Columns, features: list[str]) -> str | None:
     typed = kinds.type_features(source, spare, source.kinds.max(axis=1) == WORD, {}, None)
     best = max(find_identifiers(typed), key=lambda one: one.merit, default=None)
     return source.names[best.column] if best and best.merit else None
-
-
-def _positions(table: Columns, names: list[str]) -> np.ndarray:
-    """Each name's column, or -1. Of "Age" and "AGE", one column cannot stand for both."""
-    found = [table.find(name) for name in names]
-    uses = Counter(found)
-    return np.array(
-        [
-            -1 if j is None or (uses[j] > 1 and table.names[j] != name) else j
-            for name, j in zip(names, found, strict=True)
-        ]
-    )
 
 
 def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: list[str]) -> pd.DataFrame:
@@ -218,20 +224,15 @@ def _as_labelled(source: Columns, j: int, name: str, reading: TableReading) -> p
     return categorical(column.codes, [None if gap else cell for cell, gap in zip(cells, is_gap, strict=True)])
 
 
-def _with_zeros(source: Columns, names: list[str]) -> Columns:
-    numbers = np.vstack([source.numbers, np.zeros((len(names), source.n_rows))])
-    return Columns.typed([*source.names, *names], numbers, source.declared)
-
-
 def _respelt(column: pd.Categorical, known: list[str], gaps: set[str]) -> pd.Categorical:
     """A column whose categories are the `known` ones, even if spelt "TRUE" for "True", then others."""
     exact, near = set(known), dict[str, str | None]()
     levels = column.remove_unused_categories().categories.tolist()
     if not exact.issuperset(levels):
         for level in known:
-            near[loose(level)] = None if loose(level) in near else level
+            near[spelling_key(level)] = None if spelling_key(level) in near else level
     meant = {
-        level: level if level in exact else None if level in gaps else near.get(loose(level)) or level
+        level: level if level in exact else None if level in gaps else near.get(spelling_key(level)) or level
         for level in levels
     }
     codes = np.where(column.codes < 0, -1, column.codes.astype(np.int64) + len(known))
@@ -254,10 +255,10 @@ def _dates(source: Columns, j: int, gaps: set[str]) -> pd.DatetimeIndex:
     return dates
 
 
-def _labels(parts: Sources, reading: TableReading, target: str) -> pd.Categorical:
+def _labels(joined: JoinedTable, reading: TableReading, target: str) -> pd.Categorical:
     known = [*reading.classes, *reading.excluded_classes]
-    cells = _as_labelled(*parts.column(target), target, reading)
+    cells = _as_labelled(*joined.column(target), target, reading)
     labels = _respelt(cells, known, {*MISSING_SPELLINGS, *(reading.missing or ())})
     if len(new := labels.categories[len(known) :]):
-        parts.notes.append(f"The model was not trained on the classes {listing(new)}.")
+        joined.notes.append(f"The model was not trained on the classes {listing(new)}.")
     return labels

@@ -7,12 +7,23 @@ from typing import Any
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.io.dataset import Dataset
+from siftvote.io.formats import spectra
+from siftvote.io.image_files import list_folder
 from siftvote.io.image_reading import read_image_folder
 from siftvote.io.reading import Source
 from siftvote.io.tables import read_table
 
 _FOR_TABLES = {*list(signature(read_table).parameters)[1:], "no_header"} - {"header"}
 _FOR_IMAGES = {*list(signature(read_image_folder).parameters)[1:]}
+
+
+def _holds_images(path: Path) -> bool:
+    """Whether a path is a folder, and not one of spectra. Each image may have a text file beside it."""
+    if not path.is_dir():
+        return False
+    images, others = list_folder(path)
+    n_spectra = sum(name.suffix.lower() in spectra.ENDINGS for name in others)
+    return n_spectra < 2 or 2 * len(images) >= n_spectra
 
 
 def read(source: Source, **options: Any) -> Dataset:
@@ -36,7 +47,7 @@ def read(source: Source, **options: Any) -> Dataset:
     for name in sorted(options.keys() - _FOR_TABLES - _FOR_IMAGES):
         raise unknown("option", name, sorted(_FOR_TABLES | _FOR_IMAGES))
     given = {name: value for name, value in options.items() if value is not None and value is not False}
-    if isinstance(source, str | PathLike) and Path(source).is_dir():
+    if isinstance(source, str | PathLike) and _holds_images(Path(source)):
         for name in sorted(given.keys() - _FOR_IMAGES):
             raise SiftvoteError(f"The {name} option is for tables, and {source} is a folder of images.")
         return read_image_folder(source, **given)

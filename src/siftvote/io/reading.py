@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from siftvote.data.schema import ORDINAL, Schema
 if TYPE_CHECKING:
     from siftvote.io.dataset import Dataset
 
-FilePath = str | PathLike[str]
-Source = FilePath | pd.DataFrame  # Or any data frame that narwhals knows.
+FilePath: TypeAlias = str | PathLike[str]
+Source: TypeAlias = FilePath | pd.DataFrame  # Or any data frame that narwhals knows.
 
 
 @storable

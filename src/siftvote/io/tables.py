@@ -5,27 +5,32 @@ import re
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import listing
-from siftvote.io import design, kinds, limits, roles
+from siftvote.io.checks.leaks import LeakSearch
+from siftvote.io.checks.sites import check_sites
+from siftvote.io.checks.twins import twin_rows
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import source_name
-from siftvote.io.grid import Request
-from siftvote.io.identifiers import find_identifiers
-from siftvote.io.kinds import Features, Orders
-from siftvote.io.labels import label_type, read_labels, unwanted_classes
-from siftvote.io.leaks import LeakSearch
-from siftvote.io.names import Names, as_list, comma_list, name_words
+from siftvote.io.joining import JoinedTable
+from siftvote.io.layout.headers import mark_run_metadata
+from siftvote.io.names import Names, as_list, comma_list
 from siftvote.io.new_tables import read_new
-from siftvote.io.notes import category_notes, stray_notes
 from siftvote.io.reading import Source, TableReading
-from siftvote.io.repeats import twin_rows
-from siftvote.io.sources import Sources
-from siftvote.io.subjects import subject_pattern
+from siftvote.io.request import Request
+from siftvote.io.roles import kinds
+from siftvote.io.roles.features import fix_features, leave_out_copies, leave_out_identifiers
+from siftvote.io.roles.finding import (
+    choose_subjects,
+    find_controls,
+    find_roles,
+    read_classes,
+    use_file_weights,
+)
+from siftvote.io.roles.kinds import Orders
+from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects
 
 __all__ = ["read_new", "read_table"]
-
-_REPEATED_SAMPLE = re.compile(r"id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
 
 
 def read_table(
@@ -114,64 +119,72 @@ def read_table(
         if is_both:
             raise SiftvoteError(f"The {role} and no_{role} options contradict each other. Give one of them.")
     request = Request(
-        sheet,
-        samples_in,
-        separator,
-        decimal,
-        encoding,
-        header,
+        sheet=sheet,
+        samples_in=samples_in,
+        block=block,
+        long=long,
+        absent_as_zero=absent_as_zero,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+        target=None if target is None else str(target),
         names=as_list(id if target is None else target),
     )
-    parts = Sources(path, request, labels, target, id)
-    parts.adopt(asked_covariates := comma_list(covariates, parts.has))
-    table, notes, warnings = parts.table, parts.notes, list[str]()
+    joined = JoinedTable(path, request, labels, id)
+    _check_layout(joined, request)
+    joined.adopt(asked_covariates := comma_list(covariates, joined.has))
+    table, notes, warnings = joined.table, joined.notes, list[str]()
     gaps = kinds.missing_option(missing, table)
     kinds.blank_codes(table, gaps)
-    parts.id = parts.id or parts.claim(table.id if id is None else id)
-    is_pattern = groups is not None and not parts.has(groups) and bool(re.search(r"[\\^$(\[*+]", str(groups)))
+    joined.id = joined.id or joined.claim(table.id if id is None else id)
+    is_pattern = (
+        groups is not None and not joined.has(groups) and bool(re.search(r"[\\^$(\[*+]", str(groups)))
+    )
     reading = TableReading(
         features=[],
-        target=parts.claim(table.target if target is None else target),
+        target=joined.claim(table.target if target is None else target),
         numeric_target=numeric_target,
-        groups=None if is_pattern else parts.claim(groups),
+        groups=None if is_pattern else joined.claim(groups),
         groups_pattern=groups if is_pattern else None,
         groups_given=groups is not None,
-        weights=parts.claim(weights),
-        frequency=parts.claim(frequency),
-        batch=parts.claim(batch),
-        order=parts.claim(order),
+        weights=joined.claim(weights),
+        frequency=joined.claim(frequency),
+        batch=joined.claim(batch),
+        order=joined.claim(order),
         missing=gaps,
         missing_ranges=table.missing_ranges,
         codes=table.codes,
         variable_labels=table.variable_labels,
         header=header,
-        style=table.style,
+        style=table.style | ({} if header else {"width": len(table.names)}),
         absent_as_zero=absent_as_zero,
     )
     if labels is not None and reading.target is None:
         raise SiftvoteError("Name the sample sheet's class column with the target option.")
     if qc is not None:
-        reading.qc, reading.qc_column = roles.find_controls(parts, str(qc), reading.target)
-    found = _read_classes(parts, reading, classes, exclude_classes, warnings)
+        reading.qc, reading.qc_column = find_controls(joined, str(qc), reading.target)
+    found = read_classes(joined, reading, classes, exclude_classes, warnings)
 
     # A column that the user asked for by its very name is wanted as a feature.
     orders, is_covariate = kinds.parse_orders(table, ordinal), table.choose(asked_covariates)
     asked = map(table.find, comma_list([*as_list(columns), *as_list(nominal)], table.has))
     kept = table.choose(keep) | is_covariate
     kept[[*orders, *(j for j in asked if j is not None)]] = True
-    subjects = _find_roles(parts, reading, found, [table.names[j] for j in np.flatnonzero(kept)], no_batch)
+    use_file_weights(joined, reading, kept)
+    subjects = find_roles(joined, reading, found, [table.names[j] for j in np.flatnonzero(kept)], no_batch)
     chosen = table.choose(columns) if as_list(columns) else np.ones(len(table.names), dtype=bool)
     chosen[[j for j in table.metadata if not kept[j]]] = False
     chosen = (chosen & ~table.choose(drop)) | is_covariate
-    chosen[list(parts.claimed)] = False
+    chosen[list(joined.claimed)] = False
     if len(clash := np.flatnonzero(is_covariate & ~chosen)):
         raise SiftvoteError(f"{table.names[clash[0]]!r} has another role, so it cannot be a covariate too.")
     features = kinds.type_features(table, chosen, table.choose(nominal), orders, gaps)
-    more_subjects, repeating = _leave_out_identifiers(features, kept, parts)
+    more_subjects, repeating = leave_out_identifiers(features, kept, joined)
     leaks = None
     if found is not None:
         leaks = LeakSearch(features, found, np.flatnonzero(found.codes >= 0))
-        more_subjects += _leave_out_copies(leaks, kept, warnings)
+        more_subjects += leave_out_copies(leaks, kept, warnings)
         if (j := table.find(reading.target)) is not None:
             is_ordered = j in orders or (j in table.declared and table.spelling(j).ordered)
             reading.ordinal_target = is_ordered and (
@@ -179,158 +192,55 @@ def read_table(
             )
     if not features.chosen.any():
         raise SiftvoteError(f"{source_name(path)} has no column left to use as a feature. {' '.join(notes)}")
-    if is_pattern and parts.id is None:
+    if is_pattern and joined.id is None:
         raise SiftvoteError(f"There is no column {groups!r}, and no ids to match it to. Set the id option.")
-    reading.id, reading.covariates = parts.id, [table.names[j] for j in np.flatnonzero(is_covariate)]
-    X = _fix_features(features, reading)
+    reading.id, reading.covariates = joined.id, [table.names[j] for j in np.flatnonzero(is_covariate)]
+    X = fix_features(features, reading)
     doubt = None
     if groups is None:
-        doubt = _choose_subjects(parts, reading, [*subjects, *more_subjects], repeating, no_groups)
+        doubt = choose_subjects(joined, reading, [*subjects, *more_subjects], repeating, no_groups)
 
     data = Dataset(
         X,
         target=reading.target,
         notes=notes,
         warnings=warnings,
-        checksum=parts.checksum,
+        checksum=joined.checksum,
         reading=reading,
-        roles=roles.roles_of(parts, reading),
+        roles=roles_of(joined, reading),
     )
-    data, rows = roles.labelled_rows(data, parts, reading, found)
-    design.settle_subjects(data, reading, no_groups)
-    design.settle_batches(data, reading, is_given=batch is not None)
+    data, rows = labelled_rows(data, joined, reading, found)
+    settle_subjects(data, reading, no_groups)
+    settle_batches(data, reading, is_given=batch is not None)
     if leaks is not None:
         if len(rows) < len(leaks.all_rows):  # A column may tell just the chosen classes apart.
             leaks = LeakSearch(features, leaks.labels, rows)
         data.warnings += leaks.warnings()
-        design.check_sites(data, parts, reading, rows)
+        check_sites(data, joined, reading, rows)
     is_ungrouped = data.groups is None or len(pd.unique(data.groups)) == len(data)
     if is_ungrouped and (warning := doubt or twin_rows(table.numbers, features.numeric, rows)):
         data.warnings.append(warning)
     return data
 
 
-def _read_classes(
-    parts: Sources, reading: TableReading, classes: Names, exclude_classes: Names, warnings: list[str]
-) -> pd.Categorical | None:
-    """Every row's label, if the target is a class. The reading learns which classes are wanted."""
-    if reading.target is None or reading.numeric_target:
-        if as_list(classes) or as_list(exclude_classes):
-            raise SiftvoteError(
-                "Classes can only be chosen from a class column. Name it with the target option."
-            )
-        return None
-    labels = read_labels(*parts.column(reading.target), reading.missing, warnings)
-    known = labels.categories.tolist()
-    unwanted = {*unwanted_classes(known, classes, exclude_classes), reading.qc}
-    reading.classes = [label for label in known if label not in unwanted]
-    reading.excluded_classes = [label for label in known if label in unwanted]
-    reading.label_type = label_type(reading.classes)
-    if "QC" in reading.classes:
-        parts.notes.append(
-            "'QC' counts as a class. If those are quality controls, set the qc option to 'QC'."
+def _check_layout(joined: JoinedTable, request: Request) -> None:
+    """Say what the layout leaves out, and refuse an export that has no classes."""
+    table = joined.table
+    is_export = table.style.get("samples_in") == "columns" and request.sample_sheet is None
+    if is_export and request.target and not joined.has(request.target):
+        error = unknown("column", request.target, table.names)
+        raise SiftvoteError(
+            f"The samples are in columns, and no row says which class each is of. {error} Or give a sample "
+            "sheet with the labels option."
         )
-    return labels
-
-
-def _find_roles(
-    parts: Sources, reading: TableReading, labels: pd.Categorical | None, kept: list[str], no_batch: bool
-) -> list[str]:
-    """Claim the columns whose names plainly give them a role. Returns those that name subjects."""
-    given = (reading.target, reading.groups, reading.weights, reading.frequency, reading.batch, reading.order)
-    taken = [*filter(None, given)]
-    batch, order = roles.find_batch(parts, taken + kept), roles.find_order(parts, taken + kept)
-    if batch and (no_batch or reading.batch):
-        parts.notes.append(f"The column {batch!r} names a batch, so it is not a feature.")
-    else:
-        reading.batch = reading.batch or batch
-    reading.order = reading.order or order
-    subjects = roles.find_subjects(parts, labels, taken)
-    if left_out := [parts.claim(name) for name in subjects if name not in kept and parts.table.has(name)]:
-        parts.notes.append(f"Left out of the features: {listing(left_out)} (a subject's identifier).")
-    return subjects
-
-
-def _choose_subjects(
-    parts: Sources, reading: TableReading, subjects: list[str], repeating: list[str], no_groups: bool
-) -> str | None:
-    """Give the reading the subjects that the data plainly name, or return a warning of those they may."""
-    pattern = None
-    if parts.id:
-        ids = parts.ids()
-        if len(repeated := pd.unique(ids[pd.Index(ids, dtype=object).duplicated()])):
-            parts.notes.append(f"Ids repeat in {parts.id!r}: {listing(repeated)}.")
-            if len(repeated) > 0.05 * len(pd.unique(ids)) and parts.id not in repeating:
-                subjects = [*subjects, parts.id]
-        pattern = subject_pattern(ids, len(reading.classes))
-    if subjects and not no_groups:
-        reading.groups = subjects[0]
-    elif pattern and pattern[1] and not no_groups:
-        reading.groups_pattern = pattern[0]
-    elif subjects or repeating or pattern:
-        return design.repeats_warning(next(iter(subjects + repeating), None), pattern[0] if pattern else None)
-    return None
-
-
-def _fix_features(features: Features, reading: TableReading) -> pd.DataFrame:
-    """The chosen columns as X. The reading learns what they are."""
-    table, order, numeric = features.columns, np.flatnonzero(features.chosen), features.numeric
-    kinds.refuse_infinity(features, numeric)
-    ranges = limits.measured_range(table)
-    table.notes += limits.place_beyond_range(table, numeric, ranges[numeric])
-    table.notes += stray_notes(features) + category_notes(features)
-    reading.features = [table.names[j] for j in order.tolist()]
-    reading.measured_range = ranges[order]
-    reading.categories = {table.names[j]: one.categories.tolist() for j, one in features.nominal.items()}
-    reading.ordinal = [table.names[j] for j, one in features.nominal.items() if one.ordered]
-    reading.dates = [
-        table.names[j] for j in features.others.keys() - features.nominal.keys() if features.chosen[j]
-    ]
-    reading.stray_words = sorted(features.stray_words)
-    reading.annotations = table.annotations.select(reading.features)
-    return features.frame(order, reading.features)
-
-
-def _leave_out(features: Features, reasons: dict[int, str]) -> str:
-    features.chosen[list(reasons)] = False
-    names = features.columns.names
-    parts = [
-        f"{listing((names[j] for j in reasons if reasons[j] == reason), 10)} ({reason})"
-        for reason in dict.fromkeys(reasons.values())
-    ]
-    return f"Left out of the features: {'; '.join(parts)}. The keep option brings a column back."
-
-
-def _leave_out_identifiers(
-    features: Features, kept: np.ndarray, parts: Sources
-) -> tuple[list[str], list[str]]:
-    """Returns the identifiers that repeat: those that name subjects, and those that may.
-
-    The best identifier names the rows, if none does yet.
-    """
-    names = features.columns.names
-    found = [one for one in find_identifiers(features) if not kept[one.column]]
-    if not found:
-        return [], []
-    best = max(found, key=lambda one: one.merit)
-    if parts.id is None and best.merit:
-        parts.id = names[best.column]
-        parts.notes.append(f"The column {parts.id!r} names the rows.")
-    parts.notes.append(_leave_out(features, {one.column: one.reason for one in found}))
-    repeating = {names[one.column]: one.reason for one in found if one.repeats}
-    sure = [
-        name
-        for name, why in repeating.items()
-        if "subjects" in why or _REPEATED_SAMPLE.fullmatch(name_words(name))
-    ]
-    return sure, [name for name in repeating if name not in sure]
-
-
-def _leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -> list[str]:
-    """Returns the names of those that turn out to identify subjects."""
-    features = leaks.features
-    copies = {j: reason for j, reason in leaks.copies().items() if not kept[j]}
-    if not copies or len(copies) == features.chosen.sum():
-        return []
-    warnings.append(f"Some columns give the class away. {_leave_out(features, copies)}")
-    return [features.columns.names[j] for j, reason in copies.items() if "subject" in reason]
+    if request.block and not table.style.get("block"):
+        raise SiftvoteError("Only an export with samples in columns has blocks. Leave out the block option.")
+    if names := mark_run_metadata(table):
+        joined.notes.append(
+            f"These describe the run, and are not features: {listing(names, 8)}. "
+            "The keep option brings one back."
+        )
+    if table.repeated:
+        joined.notes.append(
+            f"Column names repeat: {listing(sorted(table.repeated))}. Later ones are numbered from (2)."
+        )

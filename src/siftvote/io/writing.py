@@ -1,5 +1,6 @@
 """CSV files that are safe to open in a spreadsheet."""
 
+import codecs
 import csv
 import io
 from os import PathLike
@@ -38,6 +39,7 @@ def _column(values: pd.Series) -> pa.Array:
 def write_csv(frame: pd.DataFrame, path_or_stream: str | PathLike[str] | TextIO) -> None:
     """Write a table without its index, in UTF-8. A file is written whole or not at all.
 
+    A file with any letter beyond ASCII gets a byte-order mark, without which Excel would garble it.
     Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers do not.
 
     >>> import sys
@@ -59,6 +61,7 @@ def write_csv(frame: pd.DataFrame, path_or_stream: str | PathLike[str] | TextIO)
     arrow_csv.write_csv(pa.table(columns, names=[""] * len(columns)), rows, options)
     if isinstance(path_or_stream, str | PathLike):
         with replacing(Path(path_or_stream)) as draft:
-            draft.write_bytes(header.getvalue().encode() + rows.getvalue())
+            content = header.getvalue().encode() + rows.getvalue()
+            draft.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)
     else:
         path_or_stream.write(header.getvalue() + rows.getvalue().decode())

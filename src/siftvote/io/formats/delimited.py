@@ -14,13 +14,18 @@ from pyarrow import csv as arrow_csv
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count
 from siftvote.io.columns import Columns, check_size
-from siftvote.io.grid import HEAD_ROWS, Grid, Request, to_columns
+from siftvote.io.formats.tall import tall_columns
+from siftvote.io.grid import HEAD_ROWS, Grid
+from siftvote.io.layout.locating import to_columns
+from siftvote.io.request import Request
 
 # In order of preference: where two fit alike, the commas are decimal commas.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NAMED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FOOTNOTE = re.compile(r"\s|^[#`*\x1a]")
+_SERIES_REMARK = re.compile(rb'(?im)^"?!series_.*\n?')  # In a GEO series matrix.
+_TALL_BYTES = 2_000_000
 _HEAD_BYTES = 1_000_000
 _WIDE = 1000
 
@@ -30,17 +35,27 @@ def read_delimited(text: bytes, request: Request) -> Columns:
     separator = _NAMED.get(request.separator or "", request.separator)
     if stated := re.match(rb'"?sep=([ -~\t])"?[\r\n]', text):
         separator, text = separator or stated[1].decode(), text[stated.end() - 1 :]
+    if _SERIES_REMARK.search(text[:10_000]):
+        text = _SERIES_REMARK.sub(b"", text)
     head = _head(text)
     separator = separator or max(_SEPARATORS, key=lambda option: _fit(head, option))
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
         raise SiftvoteError(f"The separator must be one character, or 'tab', not {separator!r}.")
     notes = [f"Read as text separated by {_SEPARATORS.get(separator, repr(separator))}."]
-    width, grid = len(next(_rows(head, separator), [])), None
+    width, grid, columns = len(next(_rows(head, separator), [])), None, None
     if separator != " " and f'{separator} "' not in "".join(head):
         if width >= _WIDE and b'"' not in text:
             grid = _split_grid(text, separator, width)
-        grid = grid or _regular_grid(text, separator, width)
-    columns = to_columns(grid or _any_grid(text.decode(), separator, notes), request, notes, separator)
+        elif (
+            len(text) > _TALL_BYTES and width < _WIDE / 10 and (b'"' not in text or not text.count(b'"') % 2)
+        ):
+            top = _regular_grid(text[: text.find(b"\n", _TALL_BYTES // 20) + 1], separator, width)
+            columns = top and tall_columns(text, top, request, notes)
+        grid = None if columns else grid or _regular_grid(text, separator, width)
+    if columns is None:
+        grid = grid or _any_grid(text.decode(), separator, notes)
+        grid.separator = separator
+        columns = to_columns(grid, request, notes)
     columns.bare_na = text.startswith(b'"') and f'"{separator}"' in head[0] and b'"NA"' not in text
     return columns
 
@@ -112,7 +127,7 @@ def _regular_grid(text: bytes, separator: str, width: int) -> Grid | None:
         return None
     check_size(table.num_rows, width)
     cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
-    return Grid(cells, np.arange(table.num_rows), np.arange(width) * table.num_rows)
+    return Grid(cells, np.arange(table.num_rows), np.arange(width) * table.num_rows, separator=separator)
 
 
 def _lines_of_cells(text: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -3,12 +3,13 @@
 import bz2
 import gzip
 import hashlib
+import io
 import lzma
 import re
 import zlib
+from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import chardet
 
@@ -18,25 +19,17 @@ from siftvote.io.formats.arff import read_arff
 from siftvote.io.formats.delimited import read_delimited
 from siftvote.io.formats.excel import read_excel
 from siftvote.io.formats.frames import read_frame, read_parquet
-from siftvote.io.formats.spss import read_spss
+from siftvote.io.formats.spectra import is_jcamp, parse_spectrum, read_spectra, spectra_columns
+from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
-from siftvote.io.grid import Request
 from siftvote.io.reading import Source
+from siftvote.io.request import Request
 
-_PACKED = {b"\x1f\x8b": gzip.decompress, b"BZh9": bz2.decompress, b"\xfd7zXZ": lzma.decompress}
-# What Excel writes on Western, Central European, Cyrillic and East Asian systems.
-_ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "cp1252",
-    "cp1250",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-]
+_PACKED = {rb"\x1f\x8b": gzip.decompress, rb"BZh[1-9]1AY&SY": bz2.decompress, rb"\xfd7zXZ": lzma.decompress}
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16"]
+# What Excel writes on European, Turkish and East Asian systems.
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949"]
+_ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][@-z\x80-\xff]*")
 _ARFF = re.compile(r"(?i)(^|[\r\n])[ \t]*@(relation|attribute)[ \t]")
 
 
@@ -44,31 +37,32 @@ def source_name(source: Source) -> str:
     return str(source) if isinstance(source, str | PathLike) else "The data frame"
 
 
-def open_columns(path: Source, request: Request) -> tuple[Columns, str]:
-    """The columns of a file or a data frame, and its SHA-256."""
+def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
+    """The columns of a file, a folder of spectra or a data frame, and its SHA-256."""
     check_choice("decimal mark", request.decimal or ".", [".", ","])
     check_choice("samples_in value", request.samples_in or "rows", ["rows", "columns"])
-    if not isinstance(path, str | PathLike):
-        return read_frame(path, request)
+    if not isinstance(source, str | PathLike):
+        return read_frame(source, request)
+    path = Path(source).expanduser()
     try:
-        content = Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise SiftvoteError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
-    checksum = hashlib.sha256(content).hexdigest()
-    try:
-        columns = _read(_unpack(content), request)
+        if path.is_dir():
+            return read_spectra(path, request)
+        content = path.read_bytes()
+        columns = _read(_unpack(content), Path(path.name), request)
         if not columns.n_rows:
             raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
-        if request.samples_in == "columns" and not columns.style:
+        if request.samples_in == "columns" and "samples_in" not in columns.style:
             raise SiftvoteError("This format has its samples in rows. Leave out the samples_in option.")
+    except OSError as error:
+        raise SiftvoteError(f"{source} cannot be opened: {error.strerror}. Check the path.") from error
     except SiftvoteError as error:
-        raise SiftvoteError(f"{path}: {error}") from error
-    return columns, checksum
+        raise SiftvoteError(f"{source}: {error}") from error
+    return columns, hashlib.sha256(content).hexdigest()
 
 
 def _unpack(content: bytes) -> bytes:
     for magic, decompress in _PACKED.items():
-        if content.startswith(magic):
+        if re.match(magic, content):
             try:
                 return decompress(content)
             except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
@@ -76,40 +70,60 @@ def _unpack(content: bytes) -> bytes:
     return content
 
 
-def _read(content: bytes, request: Request) -> Columns:
+def _read(content: bytes, name: Path, request: Request) -> Columns:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_excel(content, request)
     if request.sheet is not None:
         raise SiftvoteError("Only a workbook has sheets. Leave out the sheet option.")
     if content.startswith(b"PAR1\x15"):
         return read_parquet(content, request)
-    if content.startswith((b"$FL2", b"$FL3")):
-        return read_spss(content, request.encoding)
-    content, encoding = _as_utf8(content, request.encoding)
+    if is_statistical(content):
+        return read_statistical(content, request.encoding)
+    if (is_jcamp(content) or request.style.get("spectra")) and (spectrum := parse_spectrum(content)):
+        return spectra_columns([name], [spectrum], request)
+    content, encoding = _as_utf8(content, request)
     if not content or content.isspace():
         raise SiftvoteError("The file is empty. Check that the export finished.")
     head = content[:100_000].decode(errors="ignore")
     if _ARFF.search(head):
         columns = read_arff(content.decode())
     elif is_svmlight(head):
-        columns = read_svmlight(content.decode())
+        columns = read_svmlight(content.decode(), request)
     else:
         columns = read_delimited(content, request)
-    if not encoding.startswith(("ascii", "utf")) and not request.encoding:
-        columns.notes.append(f"Read the text as {encoding}. If letters look wrong, set the encoding option.")
+    if not encoding.lower().startswith(("ascii", "utf")):
+        columns.style["encoding"] = encoding
+        if not request.encoding:
+            columns.notes.append(
+                f"Read the text as {encoding}. If letters look wrong, set the encoding option."
+            )
     return columns
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The text, and the encoding that it had."""
-    options: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
-    found = encoding or chardet.detect(content, max_bytes=len(content) + 1, **options)["encoding"]
-    if not encoding and found in {"ascii", "utf-8"}:
+def _telling_text(content: bytes) -> bytes:
+    """Each word with a letter beyond ASCII, once. Among digits or repeats, a detector is misled."""
+    if b"\0" in content[:1000] or content.isascii():
+        return content[:1000]
+    lines = islice((line for line in io.BytesIO(content) if not line.isascii()), 1000)
+    words = islice((word[0] for line in lines for word in _ACCENTED_WORD.finditer(line)), 5000)
+    return b" ".join(dict.fromkeys(words))
+
+
+def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
+    """The text, and the encoding that it had. Of code pages, the training file's is the likeliest."""
+    pages = _UNICODE + _CODE_PAGES
+    found = (
+        request.encoding
+        or chardet.detect(_telling_text(content), include_encodings=pages, compat_names=False)["encoding"]
+    )
+    if found in _CODE_PAGES and not request.encoding:
+        found = request.style.get("encoding") or found
+    if found == "ascii" and not request.encoding and content.isascii():
         return content, found
     try:
         return content.decode(found or "").removeprefix("\ufeff").encode(), found or ""
     except (UnicodeError, LookupError) as error:
         raise SiftvoteError(
-            f"This is not a table in {encoding or 'a known format or encoding'}. "
+            f"This is not a table in {found or 'a known format or encoding'}. "
             "Save it as CSV in UTF-8, or set the encoding option."
         ) from error

@@ -6,7 +6,9 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from siftvote.io.cells import MISSING_SPELLINGS
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
+from siftvote.io.cells import MISSING_SPELLINGS, look_alikes
 from siftvote.io.names import name_words
 
 # The first are subjects even if they are few. The others may be kinds, as in animal = cat.
@@ -28,7 +30,7 @@ _CONDITION = re.compile(
     r"|\d ?(h|hr|min|d|wk|mg|[mnuµ]m)$|^(19|20)\d\d([-_.]?\d\d){0,2}$"
 )
 _FEWEST_SUBJECTS, _MOST_REPLICATES, _MOST_IDS = 5, 12, 5000
-_FEWEST_COPIES, _FEW_CODES = 0.01, 20
+_FEWEST_COPIES, _BEYOND_CHANCE, _FEW_CODES = 0.01, 50, 20
 
 
 def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | None) -> bool:
@@ -76,12 +78,14 @@ def subject_pattern(ids: np.ndarray, n_classes: int) -> tuple[str, bool] | None:
             is_named or (size <= _MOST_REPLICATES and len(endings) <= 2 * _MOST_REPLICATES)
         ):
             continue
+        if 2 * sum(n for stem, n in stems.items() if _CONDITION.search(stem)) >= len(matches):
+            continue
         # Subjects are numbered, and their replicates are counted anew. WT_1, KO_1 and so on may be neither.
         numbers = {tuple(re.findall(r"\d+", stem)) for stem in stems}
         is_plain = is_named or (
             len(numbers) >= _FEWEST_SUBJECTS
             and len(endings) <= 2 * max(stems.values())
-            and 2 * sum(bool(_CONDITION.search(stem)) for stem in stems) < len(stems)
+            and not all(re.fullmatch(r".\d{3,}", ending) for ending in endings)  # A site's patients.
         )
         fits.append((not is_plain, len(stems), len(fits), pattern))
     return (min(fits)[3], not min(fits)[0]) if fits else None
@@ -100,19 +104,28 @@ def copied_rows(X: pd.DataFrame) -> np.ndarray | None:
         key += np.nan_to_num(X[head.columns[j]].to_numpy()) * np.sqrt(k + np.e)
     # Rows with nothing measured are alike by nature.
     in_order = np.sort(key[key != 0])
-    if (n_alike := (np.diff(in_order) == 0).sum()) < max(1, _FEWEST_COPIES * len(X)):
+    if (np.diff(in_order) == 0).sum() < max(1, _FEWEST_COPIES * len(X)):
         return None
     codes = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
     firsts = np.unique(codes, return_index=True)[1]
     first = np.where(key == 0, np.arange(len(X)), firsts[codes])
-    n_alike = (first != np.arange(len(X))).sum()
-    distinct = X.iloc[firsts[:5000], :50]
-    pairs = len(distinct) * (len(distinct) - 1)
-    chance = len(firsts) ** 2 / 2
-    for _, column in distinct.items():
-        sizes = column.value_counts(dropna=False).to_numpy()
-        chance *= (sizes @ (sizes - 1) + 1) / (pairs + 1)
-    return first if n_alike >= max(1, _FEWEST_COPIES * len(X), 50 * chance) else None
+    n_copies = (first != np.arange(len(X))).sum()
+    sample = X.iloc[firsts[:5000], :50]
+    by_chance = _chance_of_a_match(sample) * len(firsts) ** 2 / 2
+    return first if n_copies >= max(1, _FEWEST_COPIES * len(X), _BEYOND_CHANCE * by_chance) else None
+
+
+def _chance_of_a_match(distinct: pd.DataFrame) -> float:
+    """How often two rows are equal by nature, told from the pairs that differ in just one column."""
+    hashes = np.array([pd.util.hash_pandas_object(column, index=False) for _, column in distinct.items()])
+    hashes *= np.arange(1, 2 * len(hashes), 2, dtype=np.uint64)[:, None]
+
+    def share_equal(keys: np.ndarray) -> float:
+        sizes = np.unique(keys, return_counts=True)[1]
+        return sizes @ (sizes - 1) / max(1, len(keys) * (len(keys) - 1))
+
+    total = hashes.sum(axis=0)
+    return max(share_equal(total - own) * share_equal(own) for own in hashes)
 
 
 def subjects_with_copies(first: np.ndarray, ids: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
@@ -124,3 +137,25 @@ def subjects_with_copies(first: np.ndarray, ids: np.ndarray, subjects: np.ndarra
     links = coo_array((np.ones(len(codes)), (codes, codes[first])), shape=(len(names), len(names)))
     component = connected_components(links, directed=False)[1]
     return names[np.unique(component, return_index=True)[1]][component[codes]]
+
+
+def groups_from_ids(pattern: str, ids: np.ndarray) -> np.ndarray:
+    """The part of each id that the pattern captures, or all that it matches, or ""."""
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        raise SiftvoteError(
+            f"The groups option {pattern!r} is neither a column nor a pattern: {error}."
+        ) from error
+    found = (match and match[min(1, compiled.groups)] for match in map(compiled.search, ids))
+    return np.array([subject or "" for subject in found], dtype=object)
+
+
+def merged_subjects(groups: np.ndarray, notes: list[str], what: str = "Subjects") -> np.ndarray:
+    """Subjects spelt alike as one. Taking two for one costs a little; taking one for two is a leak."""
+    codes, spellings = pd.factorize(groups)
+    if not (alike := look_alikes(spellings)):
+        return groups
+    notes.append(f"{what} that differ only in case or spacing count as one, such as {listing(alike[0])}.")
+    first = {spelling: same[0] for same in alike for spelling in same}
+    return np.array([first.get(spelling, spelling) for spelling in spellings], dtype=object)[codes]

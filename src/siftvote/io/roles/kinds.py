@@ -22,8 +22,8 @@ from siftvote.io.cells import (
     text_array,
 )
 from siftvote.io.columns import Columns
-from siftvote.io.limits import BOUND, read_bounds
 from siftvote.io.names import Names, as_list, comma_list, split_at
+from siftvote.io.roles.limits import BOUND, read_bounds
 
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?")
 _OTHER_DATE = re.compile(
@@ -180,7 +180,7 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     if strays and all(map(_NUMBER_LIKE.fullmatch, strays)) and (values % 1).any():
         raise SiftvoteError(
             f"Column {columns.names[j]!r} has {next(iter(strays))!r}, which is no number with "
-            f"the decimal mark {columns.style.get('decimal', '.')!r}. Correct it, or mark it as nominal."
+            f"the decimal mark {columns.decimal_mark(j)!r}. Correct it, or mark it as nominal."
         )
     if not is_measured and any(re.search(r"\d", word) for word in strays):  # Counts that end in "3+".
         return False

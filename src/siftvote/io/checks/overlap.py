@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from siftvote.io.checks.twins import CONSEQUENCE
 from siftvote.io.dataset import Dataset
-from siftvote.io.repeats import CONSEQUENCE
-from siftvote.io.subjects import subject_pattern
+from siftvote.io.roles.subjects import subject_pattern
 
 _FEWEST_SHARED = 0.05
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from siftvote.io.cells import WORD
-from siftvote.io.kinds import Features
 from siftvote.io.names import name_words
+from siftvote.io.roles.kinds import Features
 
 _SUBJECT = "subject|patient|participant|donor|animal|mouse|person|individual|respondent|customer|user"
 _SAMPLE = "sample|specimen|case|record|row|obs|observation|instance|serial|passenger|run|injection"
@@ -21,6 +21,7 @@ _POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|idx|index|no|nr|#|name|column 1|unnamed
 _WORTH_A_LOOK = re.compile(rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|#|name|barcode|^column 1$")
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
+_MEASURE = re.compile(r"\b(age|weight|height|dose|score|bmi)\b")
 _LONGEST_NAME = 50
 _HEAD_ROWS = 32
 
@@ -62,7 +63,8 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
         values = features.columns.numbers[j][np.isfinite(features.columns.numbers[j])]
         if not is_possible or (values % 1).any():
             return None
-        n_distinct = len(np.unique(values))
+        is_long = np.abs(values).max(initial=0) > 2**53  # Floats cannot tell such numbers apart.
+        n_distinct = len(features.columns.spelling(j).categories if is_long else np.unique(values))
     elif is_text:
         values = column.codes[column.codes >= 0]
         n_distinct = int(np.count_nonzero(np.bincount(values)))
@@ -109,11 +111,14 @@ def _counters(features: Features) -> list[int]:
     even, uneven, shuffled = [], [], []
     for j in columns[(np.diff(np.sort(head), axis=1) > 0).all(axis=1)].tolist():
         values = features.columns.numbers[j]
+        if _MEASURE.search(name_words(features.columns.names[j])):
+            continue
         steps = np.diff(values) * np.sign(values[1] - values[0])
         if (steps == steps[0]).all():
             even.append(j)
         elif is_long and (steps >= 1).all() and np.median(steps) <= 2 and not (steps % 1).any():
-            uneven.append(j)
+            # What is left of a numbering starts near 1 or has few gaps. Sorted measurements do neither.
+            uneven += [j] if values.min() <= 10 or np.mean(steps == 1) >= 0.75 else []
         elif is_long and np.ptp(values) == n_rows - 1 and (np.diff(np.sort(values)) == 1).all():
             shuffled.append(j)
     return [j for found in (even, uneven, shuffled) if len(found) <= _MOST_COUNTERS for j in found]

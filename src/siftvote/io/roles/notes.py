@@ -4,7 +4,7 @@ import numpy as np
 
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, MARKER, look_alikes
-from siftvote.io.kinds import Features
+from siftvote.io.roles.kinds import Features
 
 
 def stray_notes(features: Features) -> list[str]:

@@ -29,7 +29,7 @@ def read_bounds(columns: Columns, j: int, words: Iterable[str]) -> list[str]:
     if not (words := sorted(filter(BOUND.fullmatch, words))):
         return []
     bare = text_array(word.lstrip("<>≤≥= ") for word in words)
-    limits = parse_numbers(bare, columns.style.get("decimal", "."))[0]
+    limits = parse_numbers(bare, columns.decimal_mark(j))[0]
     value_of = pd.Series(
         np.where([word[0] in "<≤" for word in words], _below(limits), limits), words
     ).dropna()

@@ -6,39 +6,64 @@ from dataclasses import replace
 import numpy as np
 
 from siftvote.core.errors import infinite_cell, unknown
+from siftvote.io.cells import WORD
 from siftvote.io.columns import Columns
 from siftvote.io.formats.opening import open_columns
-from siftvote.io.grid import Request
-from siftvote.io.labels import join_labels
-from siftvote.io.names import name_words
+from siftvote.io.layout.long_tables import widened
+from siftvote.io.layout.sheets import SampleSheet
+from siftvote.io.names import as_list, name_words
 from siftvote.io.reading import Source
+from siftvote.io.request import Request
 
 
-class Sources:
+class JoinedTable:
     """A table's columns and, row for row beside them, those of its sample sheet.
 
     `claimed` holds the table's columns that have been given a role.
     """
 
-    def __init__(
-        self, source: Source, request: Request, labels: Source | None, target: str | None, id: str | None
-    ) -> None:
+    def __init__(self, source: Source, request: Request, labels: Source | None, id: str | None) -> None:
         self.sheet: Columns | None = None
         if labels is not None:
-            sheet, _ = open_columns(labels, Request(names=[] if target is None else [str(target)]))
-            named = sheet.find(id)
-            key = int(sheet.find(target) == 0 and len(sheet.names) > 1) if named is None else named
-            samples = sheet.texts(key)[:5000].tolist()
-            request = replace(request, names=[*request.names, sheet.names[key]], samples=samples)
-        self.table, self.checksum = open_columns(source, request)
+            usual = {"encoding": request.encoding or request.style.get("encoding")}
+            sheet = open_columns(
+                labels, Request(names=as_list(request.target), target=request.target, style=usual)
+            )[0]
+            request = replace(request, sample_sheet=SampleSheet(sheet, request.target, id))
+        table, self.checksum = open_columns(source, request)
+        self.table = widened(table, request)
         self.notes = self.table.notes
         self.claimed: set[int] = set()
         self.id: str | None = None
-        if labels is not None:
-            shared = (self.table.find(name) for name in (id, sheet.names[key]))
-            self.id = self.claim(self.table.names[next((j for j in shared if j is not None), 0)])
-            self.sheet = join_labels(sheet, key, self.ids(), self.notes)
-            self.notes.append(f"Labels come from a second file, joined by {self.id!r}.")
+        self._sheet_ids: np.ndarray | None = None
+        if request.sample_sheet is not None:
+            self._join(request.sample_sheet, id)
+
+    def _join(self, sheet: SampleSheet, id: str | None) -> None:
+        table = self.table
+        if id is not None and (table.has(id) or not sheet.is_chosen):
+            places = [table.require(id)]
+        else:
+            is_whole = ~(table.numbers[:, :100] % 1 > 0).any(axis=1)
+            namesakes = [
+                j for name in [table.id, *sheet.columns.names] if (j := table.find(name)) is not None
+            ]
+            worded = np.flatnonzero(table.kinds[:, :100].max(axis=1) == WORD)[:30].tolist()
+            others = (
+                sorted(table.metadata) if table.id else [0, *worded, *np.flatnonzero(is_whole[:30]).tolist()]
+            )
+            places = list(dict.fromkeys(namesakes + others))
+        join = sheet.best_join((j, table.names[j], table.texts(j).tolist()) for j in places)
+        if join is None:
+            raise sheet.mismatch(
+                [*table.names[:1000], *(cell for j in places[:5] for cell in table.texts(j)[:200])]
+            )
+        self.id = table.names[join.place]
+        self.claimed.add(join.place)
+        own = self.ids()
+        self.sheet = sheet.beside(join, own, self.notes)
+        self._sheet_ids = np.where((keys := self.sheet.texts(join.key)) == "", own, keys)
+        self.notes.append(f"The sample sheet was joined by its column {self.sheet.names[join.key]!r}.")
 
     @property
     def _holders(self) -> list[Columns]:
@@ -76,10 +101,15 @@ class Sources:
         """Put those of these columns that only the sheet has into the table."""
         if self.sheet is not None:
             wanted = [name for name in names if self.table.find(name) is None and self.has(name)]
-            self.table = self.table.beside(self.sheet, list(dict.fromkeys(map(self.sheet.require, wanted))))
+            if wanted:
+                self.table = self.table.beside(
+                    self.sheet.select(sorted(set(map(self.sheet.require, wanted))))
+                )
 
     def ids(self) -> np.ndarray:
         """The rows' names, or their numbers if no column gives them."""
+        if self._sheet_ids is not None:
+            return self._sheet_ids
         if self.id is None:
             return np.arange(1, self.table.n_rows + 1)
         ids = self.table.texts(self.table.require(self.id))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from siftvote.core.text import listing
 from siftvote.io.cells import fold
-from siftvote.io.kinds import Features
+from siftvote.io.roles.kinds import Features
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 5_000_000

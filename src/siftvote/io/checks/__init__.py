@@ -1,0 +1,1 @@
+"""Signs that an accuracy would be too high."""

@@ -1,0 +1,1 @@
+"""From cells to a table: its header, its orientation, its annotations and its sample sheet."""

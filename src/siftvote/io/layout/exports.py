@@ -1,0 +1,126 @@
+"""An instrument's export: features in rows, samples in columns, and what describes each around them."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from siftvote.core.text import count, listing
+from siftvote.io.cells import BLANK, MISSING_SPELLINGS, fold
+from siftvote.io.columns import Columns
+from siftvote.io.grid import Grid
+from siftvote.io.layout.annotations import annotations_of, feature_names, flagged
+from siftvote.io.layout.sample_columns import Export, is_block_title, sample_columns, spread
+from siftvote.io.layout.sheets import Join
+from siftvote.io.request import Request
+
+_PROFILE_ROWS = 300
+_KEYED = re.compile(r"([^:]{1,60}): ?(.*)")
+
+
+def filled_cells(cells: list[str]) -> list[str]:
+    """Cells with "" for those that say they are missing, as R fills the corner of an export."""
+    return ["" if cell in MISSING_SPELLINGS else cell for cell in cells]
+
+
+def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
+    """By name, what the rows above the headings say of each column. Samples begin at column `first`."""
+    found: dict[str, list[str]] = {}
+    for number, row in enumerate(above, 1):
+        label = next(filter(None, row[:first][::-1]), "")
+        if not any(row[first:]) or (not label and is_block_title(row)):
+            continue
+        keyed = [_KEYED.fullmatch(cell) for cell in row]
+        if "characteristics" in label.lower() and any(keyed):
+            by_key: dict[str, list[str]] = defaultdict(lambda: [""] * len(above[0]), found)
+            for j, match in enumerate(keyed):
+                if match:
+                    by_key[match[1]][j] = match[2]
+            found = dict(by_key)
+        else:
+            found.setdefault(label.lstrip("!") or f"row {number}", row if label else spread(row))
+    return found
+
+
+def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | None) -> np.ndarray:
+    """The columns that have a cell in the target's row, or else in a whole row that describes samples."""
+    side = list(map(fold, replace(grid, rows=grid.rows[header : header + 5000]).column(0)))
+    labels = [fold(next(filter(None, row), "")) for row in above]
+    rows = [row for row, label in zip(above, labels, strict=True) if label == fold(target or "") != ""]
+    if target and fold(target) in side:
+        rows.append(filled_cells(grid.row(header + side.index(fold(target)))))
+    for row in above:
+        filled = np.flatnonzero(np.array(row) != "")
+        if len(filled) > 2 and np.ptp(filled) < len(filled) and filled[-1] > 0.8 * len(row) - 1:
+            rows.append(row)
+    known = np.array(rows[0]) != "" if rows else np.zeros(len(grid.columns), dtype=bool)
+    known[known.argmax()] = False
+    for row in above:
+        known &= ~np.isin(row, ["Average", "Stdev"])
+    return known
+
+
+def turned_columns(grid: Grid, header: int, join: Join | None, request: Request, notes: list[str]) -> Columns:
+    """The samples as rows. `header` is the row of headings, and `join` matches some row to the sheet."""
+    headings, above = grid.row(header), [filled_cells(grid.row(i)) for i in range(header)]
+    body = replace(grid, rows=grid.rows[header + 1 :])
+    some = replace(body, rows=body.rows[:: max(1, len(body.rows) // _PROFILE_ROWS)])
+    export = Export(headings, above, *some.parse(some.decimal(request, guess=True), request))
+    if join is None:
+        known = _labelled(grid, header, above, request.target)
+    else:
+        known = np.isin(grid.row(join.place), [name for pairs in join.blocks.values() for name in pairs])
+    on_headings = join if join is not None and join.place == header else None
+    samples, is_annotation, affix, block = sample_columns(export, request, on_headings, known, notes)
+    is_annotation &= (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
+    is_annotation[0] = True
+
+    beside = replace(body, columns=body.columns[is_annotation])
+    about = beside.as_columns(
+        [headings[j] for j in np.flatnonzero(is_annotation)], beside.decimal(request, guess=True), request
+    )
+    is_plain = request.format_1 or len(about.names) == 1
+    names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
+    if request.format_1:
+        names = [name or f"column {k + 2}" for k, name in enumerate(names)]
+    is_real = np.ones(len(names), dtype=bool) if request.is_new else ~flagged(about)
+    if not is_real.all():
+        shown = listing(about.texts(0)[~is_real], 3)
+        notes.append(
+            f"Left out {count(int((~is_real).sum()), 'feature')} flagged as decoys or contaminants: {shown}."
+        )
+    # A row with no name and nothing in it is a gap between parts of the table.
+    for k in [k for k, name in enumerate(names) if not name]:
+        is_real[k] &= any(body.row(k))
+    values = replace(body, rows=body.columns[samples], columns=body.rows[is_real])
+    features = values.as_columns(
+        np.array(names, object)[is_real].tolist(), values.decimal(request), request, notes
+    )
+    features.annotations = annotations_of(about.take(np.flatnonzero(is_real)), features.names)
+
+    described = descriptions(above, int(samples.argmax()))
+    ids = [affix.strip(heading) for heading in headings]
+    has_ids = join is not None or len({ids[j] for j in np.flatnonzero(samples)}) > samples.sum() / 2
+    has_ids &= fold(headings[0]) not in map(fold, request.names)
+    is_corner_name = not has_ids or (is_plain and not header and join is None and headings[0])
+    id_name = headings[0] if is_corner_name else "sample"
+    if has_ids and fold(id_name) in map(fold, [request.target or "", *described]):
+        id_name = "sample heading"
+    rows = {id_name: ids} | {name: cells for name, cells in described.items() if name != id_name}
+    top = Grid.of_rows([[cells[j] for cells in rows.values()] for j in np.flatnonzero(samples)])
+    columns = top.as_columns(list(rows), features.style["decimal"], request)
+    columns = columns.beside(features)
+    columns.notes, columns.annotations = notes, features.annotations
+    columns.metadata = set(range(int(not has_ids), len(rows)))
+    columns.id = columns.names[0] if has_ids else None
+    columns.style = features.style | {"samples_in": "columns", "block": block}
+    columns.style |= {"annotations": about.names[1:], "affix": [affix.before, affix.after] if affix else None}
+    notes.append("Samples are in columns, so the table was turned: its rows are called columns here.")
+    if len(about.names) > 1:
+        notes.append(f"These describe the features, and are not samples: {listing(about.names, 8)}.")
+    if described:
+        notes.append(
+            f"Rows above the header describe the samples, and are not features: {listing(described, 8)}."
+        )
+    return columns

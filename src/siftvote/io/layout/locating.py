@@ -1,0 +1,173 @@
+"""Finding the table in a rectangle of text cells: where its header is, and which way round it lies."""
+
+import re
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import count
+from siftvote.io.cells import NUMBER, WORD, fold
+from siftvote.io.columns import Columns
+from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
+from siftvote.io.layout.exports import descriptions, filled_cells, turned_columns
+from siftvote.io.layout.headers import sample_rows
+from siftvote.io.layout.long_tables import names_samples
+from siftvote.io.layout.sheets import Join, SampleSheet
+from siftvote.io.names import name_words
+from siftvote.io.request import Request
+
+_REPEATING = 0.6
+# Headings that only a table with a row for each feature has.
+_FEATURE_HEADING = re.compile(
+    r"(row |average )?(m ?z|mzmed|pepmass|mass to charge)|(majority )?protein (ids?|group)"
+    r"|gene ?(ids?|names?|symbols?)|metabolite (name|identification)|alignment id|id ref|#? ?otu id"
+    r"|clade name"
+)
+
+
+@dataclass
+class Layout:
+    """The header's row, the first column, whether samples lie in columns, and whether a name was found."""
+
+    header: int
+    left: int
+    turned: bool
+    is_found: bool = False
+    join: Join | None = None
+
+
+def _hits(cells: list[str], keys: set[str]) -> int:
+    return len(keys.intersection(map(fold, cells)))
+
+
+def _variety(cells: list[str]) -> float:
+    filled = [cell for cell in cells if cell.strip()]
+    return len(set(filled)) / len(filled) if filled else 1.0
+
+
+def describes_features(headings: list[str]) -> bool:
+    return any(_FEATURE_HEADING.fullmatch(name_words(heading)) for heading in headings[:30])
+
+
+def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
+    """Where an export's headings are: below the rows that describe only its samples."""
+    head = replace(grid, rows=grid.rows[full], columns=grid.columns[:200])
+    rows = [filled_cells(head.row(i)) for i in range(len(full))]
+    start = next((i for i, row in enumerate(rows) if not row[0].startswith("!")), 0)
+    numbers, kinds = head.parse(head.decimal(request, guess=True), request)
+    best = start
+    for i in range(start + 1, len(rows)):
+        old, new = (list(filter(None, rows[k])) for k in (best, i))
+        is_worded = 2 * (kinds[:, i] == WORD).sum() >= len(new)
+        if rows[i][0] and (np.modf(numbers[:, i])[0] > 0).any():
+            break
+        is_fuller = len(new) > len(old) + (not is_worded) and len(set(new)) > len(set(old))
+        if is_fuller and (is_worded or _variety(old) < _REPEATING) and (kinds[0, i] != NUMBER):
+            best = i
+        elif all(rows[i][:2]) and not is_worded:
+            break
+    return full[best]
+
+
+def _join_across(grid: Grid, heading: int, sheet: SampleSheet) -> tuple[Join | None, bool]:
+    """The row that names the sheet's samples, unless a column does so better, and whether either does."""
+    headings = grid.row(heading)
+    body = replace(grid, rows=grid.rows[heading + 1 : heading + 301])
+    places = [j for j, name in enumerate(headings) if j < 30 or sheet.columns.has(name)]
+    down = sheet.best_join((j, headings[j], body.column(j)) for j in places)
+    if down and down.share > 0.9 and down.merit > 2:
+        return None, True
+    rows = [heading, *range(heading - 1, -1, -1), *range(heading + 1, min(heading + 3, len(grid.rows)))]
+    across = sheet.best_join((i, "", grid.row(i)[1:]) for i in rows if i <= heading or len(headings) < 5000)
+    is_better = across and (down is None or across.merit > down.merit)
+    return across if is_better else None, bool(across or down)
+
+
+def locate(grid: Grid, request: Request) -> Layout:
+    filled = grid.filled(HEAD_ROWS)
+    if not filled.any():
+        raise SiftvoteError("The table is empty. Check that the export finished.")
+    widths = filled.sum(axis=1)
+    full = np.flatnonzero(2 * widths > widths.max()).tolist()
+    top = full[0]
+    left = int(filled[top:].any(axis=0).argmax())
+    turned = request.samples_in == "columns"
+    if not request.header:
+        return Layout(top, left, turned)
+    grid = replace(grid, columns=grid.columns[left:])
+    heading = _heading_row(grid, full, request)
+    is_open, is_joined = request.samples_in is None, False
+    if request.sample_sheet is not None and request.samples_in != "rows":
+        join, is_joined = _join_across(grid, heading, request.sample_sheet)
+        if join:
+            return Layout(heading, left, True, True, join)
+
+    keys = set(map(fold, request.names[:200]))
+    side = replace(grid, rows=grid.rows[top : top + 5000]).column(0)
+    down, across, header = _hits(side, keys), 0, top
+    # A wide table's rows are searched in full only while nothing has been found in its first column.
+    searched = replace(grid, columns=grid.columns[:1000]) if down else grid
+    headings = grid.row(heading)
+    is_export = request.style.get("samples_in") == "columns" or describes_features(headings)
+    # Where features may be in rows, a row that names one is no header.
+    is_anywhere = not (request.is_new and (is_export or "long" in request.style))
+    for i in full[: max(3, SAMPLE_CELLS // len(searched.columns))] if keys and is_anywhere else [heading]:
+        if (hits := _hits(searched.row(i), keys)) > across:
+            across, header = hits, i
+        if 2 * across > len(keys):
+            break
+    if header < heading and (_hits(headings, keys) >= across or is_joined):
+        header = heading
+    if not is_open or is_joined:
+        pass
+    elif not request.is_new and _is_described_above(grid, heading, keys):
+        turned = across = True
+    elif down == across == 1 and fold(side[header - top]) in keys:
+        # The name heads a row and a column alike. Labels repeat, and names do not.
+        turned = _variety(grid.row(header)[1:]) < min(_variety(side[header - top + 1 :]), _REPEATING)
+    elif down or across:
+        turned = down > across
+    elif request.sample_sheet is None:
+        is_long = (
+            request.long
+            or "long" in request.style
+            or (describes_features(headings) and names_samples(headings))
+        )
+        turned = is_export and not is_long
+        # For a misspelt name, turn the table all the same, so that the error can suggest the right one.
+        heads = [fold(cell) for cell in side[1:HEAD_ROWS]]
+        for near in get_close_matches(next(iter(keys)), heads, n=1, cutoff=0.75) if len(keys) == 1 else ():
+            turned |= _variety(grid.row(top + 1 + heads.index(near))[1:]) < _REPEATING < _variety(side)
+    return Layout(heading if turned else header, left, turned, bool(down or across or is_joined))
+
+
+def _is_described_above(grid: Grid, heading: int, keys: set[str]) -> bool:
+    """Whether a row above the headings begins with one of the names, and goes on with a cell per sample."""
+    headings = grid.row(heading)
+    if _hits(headings, keys):
+        return False
+    for row in (filled_cells(grid.row(i)) for i in range(heading)):
+        first = next((j for j, cell in enumerate(row) if cell), len(row)) + 1
+        named = descriptions([row], first) if all(headings[first - 1 : first + 1]) else {}
+        if any(fold(name) in keys and sum(map(bool, cells[first:])) > 2 for name, cells in named.items()):
+            return True
+    return False
+
+
+def to_columns(grid: Grid, request: Request, notes: list[str]) -> Columns:
+    layout = locate(grid, request)
+    grid = replace(grid, columns=grid.columns[layout.left :])
+    if layout.turned and request.header:
+        return turned_columns(grid, layout.header, layout.join, request, notes)
+    if skipped := int(grid.filled(layout.header).any(axis=1).sum()):
+        notes.append(f"Skipped {count(skipped, 'title row')} above the table.")
+    grid = replace(grid, rows=grid.rows[layout.header :])
+    if layout.turned:
+        grid = replace(grid, rows=grid.columns, columns=grid.rows)
+    headings = grid.row(0) if request.header else [str(j + 1) for j in range(len(grid.columns))]
+    body = replace(grid, rows=grid.rows[int(request.header) :])
+    columns = body.as_columns(headings, body.decimal(request), request, notes)
+    columns.style["samples_in"] = "columns" if layout.turned else "rows"
+    return sample_rows(columns, headings, body, bool(request.names) or request.sample_sheet is not None)

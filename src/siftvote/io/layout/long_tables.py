@@ -1,0 +1,129 @@
+"""Long tables, with one row for each sample and feature, turned wide."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import count, listing
+from siftvote.io.cells import BLANK, NUMBER
+from siftvote.io.columns import Columns, check_size
+from siftvote.io.layout.annotations import annotations_of, feature_names
+from siftvote.io.names import comma_list, name_words
+from siftvote.io.request import Request
+
+# Headings, from the likeliest to the least.
+_SAMPLE = (
+    r"sample ?(id|name)?",
+    r"(r )?(run|file ?name|raw file|replicate( name)?)|bio replicate",
+    r"(subject|patient)( id)?|id",
+)
+_FEATURE = (
+    r"olink id|(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
+    r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
+    r"|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| groups?| symbol| id)?",
+)
+_VALUE = (
+    r"npx|npq",
+    r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity|max lfq"
+    r"|concentration|conc|expression|counts?|result|c[tq])",
+)
+
+
+def _called(table: Columns, patterns: tuple[str, ...]) -> list[int]:
+    words = list(map(name_words, table.names))
+    return [j for pattern in patterns for j, name in enumerate(words) if re.fullmatch(pattern, name)]
+
+
+def names_samples(headings: list[str]) -> bool:
+    """Whether a column is called sample or run, as in no table with samples in columns."""
+    return any(re.fullmatch("|".join(_SAMPLE[:2]), name_words(name)) for name in headings[:30])
+
+
+def _codes(table: Columns, j: int) -> np.ndarray:
+    """Each row's value, numbered from 0 in order of appearance, with -1 for a blank."""
+    return pd.factorize(table.spelling(j))[0]
+
+
+def _is_constant_within(table: Columns, j: int, codes: np.ndarray, firsts: np.ndarray) -> bool:
+    is_number = table.kinds[j] == NUMBER
+    values = table.numbers[j] if is_number.all() else table.spelling(j).codes
+    return bool((values == values[firsts][codes]).all())
+
+
+def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
+    """The sample, feature and value columns, if the table is plainly long."""
+    stored = request.style.get("long", ())
+    if named := comma_list(request.long, table.has) or (stored if all(map(table.has, stored)) else ()):
+        if len(named) != 3:
+            raise SiftvoteError("The long option takes three columns: the sample, the feature and the value.")
+        return table.require(named[0]), table.require(named[1]), table.require(named[2])
+    is_wide = request.is_new and any(map(table.has, request.names[:200]))
+    if is_wide or request.samples_in or table.style.get("samples_in") == "columns" or len(table.names) > 100:
+        return None
+    target = table.find(request.target)
+    values = [j for j in _called(table, _VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
+    features = [j for j in _called(table, _FEATURE) if j != target]
+    doubtful = None
+    for i in _called(table, _SAMPLE) if values and features else ():
+        samples = _codes(table, i) + 1
+        firsts = np.unique(np.append(samples, 0), return_index=True)[1] % len(samples)
+        if 2 * samples.max() > len(samples) or (
+            target is not None and not _is_constant_within(table, target, samples, firsts)
+        ):
+            continue
+        for j in features:
+            codes = _codes(table, j) + 1
+            n_pairs = len(pd.unique(samples * (codes.max() + 1) + codes))
+            if n_pairs >= 2 * samples.max() and n_pairs == len(samples):
+                return i, j, values[0]
+            if n_pairs >= 2 * samples.max() and n_pairs > 0.8 * len(samples):
+                doubtful = doubtful or (i, j, values[0])
+    return doubtful
+
+
+def widened(table: Columns, request: Request) -> Columns:
+    """The table with one row for each sample, if it is long. Otherwise the table itself."""
+    if (found := _find(table, request)) is None:
+        return table
+    names = [table.names[j] for j in found]
+    if not (is_named := (_codes(table, found[0]) >= 0) & (_codes(table, found[1]) >= 0)).all():
+        if not is_named.any():
+            raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check the long option.")
+        table = table.take(np.flatnonzero(is_named))
+    samples, features = _codes(table, found[0]), _codes(table, found[1])
+    sample_rows, feature_rows = (np.unique(codes, return_index=True)[1] for codes in (samples, features))
+    check_size(len(sample_rows), len(feature_rows))
+    place = np.full((len(feature_rows), len(sample_rows)), -1)
+    place[features, samples] = np.arange(table.n_rows)
+    if len(again := np.flatnonzero(place[features, samples] != np.arange(table.n_rows))):
+        pair = " and ".join(repr(table.spelling(j)[again[0]]) for j in found[:2])
+        raise SiftvoteError(
+            f"The table is long, with {listing(names)}, but has several rows for {pair}. Keep one, or name "
+            "other columns with the long option. If it is not long, set the samples_in option to 'rows'."
+        )
+    others = [j for j in range(len(table.names)) if j not in found]
+    of_samples = [j for j in others if _is_constant_within(table, j, samples, sample_rows)]
+    of_features = [
+        j for j in others if j not in of_samples and _is_constant_within(table, j, features, feature_rows)
+    ]
+    about = table.select([found[1], *of_features]).take(feature_rows)
+    values, gap = table.spelling, 0.0 if request.absent_as_zero else np.nan
+    wide = Columns(
+        feature_names(about, set(request.names)),
+        np.append(table.numbers[found[2]], gap)[place],
+        np.append(table.kinds[found[2]], np.uint8(BLANK if np.isnan(gap) else NUMBER))[place],
+        lambda j: values(found[2]).take(place[j], allow_fill=True),
+    )
+    columns = table.select([found[0], *of_samples]).take(sample_rows).beside(wide)
+    columns.id, columns.metadata = names[0], set(range(len(of_samples) + 1))
+    columns.annotations, columns.style = annotations_of(about, wide.names), table.style | {"long": names}
+    columns.notes.append(
+        f"The table is long, so it was turned wide: {count(len(sample_rows), 'sample')} in {names[0]!r}, "
+        f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. The long "
+        "option chooses other columns."
+    )
+    if unused := [table.names[j] for j in others if j not in of_features]:
+        columns.notes.append(f"Its columns {listing(unused, 8)} are not features.")
+    return columns

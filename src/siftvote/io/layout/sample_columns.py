@@ -1,0 +1,207 @@
+"""Which columns of an export are samples, among its annotations and its other blocks of figures."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate, takewhile
+
+import numpy as np
+
+from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.text import listing
+from siftvote.io.cells import BLANK, MISSING, NUMBER, WORD
+from siftvote.io.layout.matching import Affix, words_of
+from siftvote.io.layout.sheets import Join
+from siftvote.io.names import name_words
+from siftvote.io.request import Request
+
+_AMOUNT = r"intensity|intensities|areas?|abundances?|height|i?baq|(max)?lfq|quantity|tpm|fpkm"
+_FIGURE = re.compile(rf"\b({_AMOUNT}|counts?|peptides|coverage)\b")
+_BLOCK_WORD = re.compile(
+    rf"{_FIGURE.pattern}|peak|razor|unique|total|norm(ali[sz]ed)?|raw|spectral|ms|sequence|pg|reporter"
+    r"|corrected|datafile"
+)
+# Which block to take, from the first choice to the last. A name that fits none comes after the fourth.
+_PREFERENCE = (
+    (9, r"count|peptides|coverage|ratio|range|status|type|\b(rt|mz|m z)\b"),
+    (0, r"^$"),
+    (1, r"lfq|norm|corrected"),
+    (3, r"raw|height|ibaq"),
+    (2, _AMOUNT),
+)
+_ANNOTATION = re.compile(
+    r"\b(m ?z|(mz|rt)(med|min|max)|rt|retention|(pep)?mass|ccs|mobility|charge|shift|score|probability|length"
+    r"|start|end|chr(omosome)?|npeaks|pcgroup|mean|average|avg|median|st ?dev|sd|cv|rsd|min(imum)?|max(imum)?"
+    r"|sum|total|fold|log ?fc|[pq] ?val(ue)?|anova|fdr|weight|width|fill|ratio|ids?|taxid|entrez\w*|index|idx"
+    rf"|no|number|{_FIGURE.pattern})\b"
+)
+_STATISTIC = re.compile(r"(?i)average|mean|stdev|sd")
+
+
+@dataclass
+class Export:
+    """The top of a table whose samples are in columns.
+
+    Attributes
+    ----------
+    headings : each column's name.
+    above : the rows above the headings.
+    numbers, kinds : (columns, rows), of some rows below them.
+    """
+
+    headings: list[str]
+    above: list[list[str]]
+    numbers: np.ndarray
+    kinds: np.ndarray
+
+
+def spread(cells: list[str]) -> list[str]:
+    """A row in which each title stands for the blank cells after it too."""
+    return list(accumulate(cells, lambda last, cell: cell or last))
+
+
+def is_block_title(cells: list[str]) -> bool:
+    titles = set(filter(None, cells))
+    return 0 < len(titles) < 8 and any(_FIGURE.search(title.lower()) for title in titles)
+
+
+def _figure_affix(heading: str) -> Affix:
+    """The words around a sample's name that say what was measured, as in "LFQ intensity K11"."""
+    words = words_of(heading)
+    before = tuple(takewhile(_BLOCK_WORD.fullmatch, words))
+    after = tuple(takewhile(_BLOCK_WORD.fullmatch, words[::-1]))[::-1]
+    affix = Affix(before, after)
+    return affix if len(before) < len(words) and _FIGURE.search(str(affix)) else Affix()
+
+
+def _rank(name: str) -> tuple[int, int]:
+    return next((rank for rank, pattern in _PREFERENCE if re.search(pattern, name.lower())), 4), len(name)
+
+
+def _choose(names: list[str], request: Request, notes: list[str]) -> str:
+    """The block that the user asked for, or that training used, or else the one most likely meant."""
+    names, wanted = (
+        sorted(set(names), key=lambda name: (_rank(name), name)),
+        request.block or request.style.get("block"),
+    )
+    chosen = names[0]
+    if wanted is not None:
+        words = set(words_of(wanted))
+        fitting = [name for name in names if set(words_of(name)) == words]
+        fitting += [name for name in names if request.block and words <= set(words_of(name))]
+        if not fitting and request.block:
+            raise unknown("block", wanted, filter(None, names))
+        if not fitting and wanted and chosen:
+            raise SiftvoteError(
+                f"The model was trained on the block {wanted!r}, and this file has {listing(names)}. "
+                "To use one of those all the same, name it with the block option."
+            )
+        chosen = next(iter(fitting), chosen)
+    if others := [name for name in names if name and name != chosen]:
+        notes.append(
+            f"Read the block {repr(chosen) if chosen else 'of plain names'}, and not {listing(others)}. "
+            "The block option chooses another."
+        )
+    return chosen
+
+
+def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.ndarray) -> np.ndarray:
+    """The columns whose cells are like the samples', and whose headings are not an annotation's."""
+    n_filled = ((export.kinds != BLANK) & (export.kinds != MISSING)).sum(axis=1)
+    wordy = (export.kinds == WORD).sum(axis=1) / np.maximum(n_filled, 1)
+    usual = wordy[known] if known.any() else wordy[1:][n_filled[1:] > 0]
+    may_be = (wordy <= (usual.min() if len(usual) else 0) + 0.5) & (n_filled > 0)
+    if (export.kinds[known | may_be] == NUMBER).mean() > 0.2 if may_be.any() else False:
+        may_be &= (export.kinds == NUMBER).any(axis=1) | (export.kinds > MISSING + 1).any(axis=1)
+    stored = set(request.style.get("annotations", ()))
+    for j in np.flatnonzero(may_be & ~known).tolist():
+        words = re.sub(r"\b(ms[12]|log(2|10))", "", name_words(affix.strip(export.headings[j])))
+        is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)
+        is_statistic = any(_STATISTIC.fullmatch(row[j]) for row in export.above)
+        may_be[j] = not (is_annotation or is_statistic or export.headings[j] in stored)
+    may_be[0] = False
+    return may_be
+
+
+def _are_alike(export: Export, known: np.ndarray) -> np.ndarray:
+    """The columns that lie among the known samples, or have names or numbers like theirs."""
+    shapes = [re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", heading)) for heading in export.headings]
+    usual = {shape for shape, is_known in zip(shapes, known, strict=True) if is_known} - {"a"}
+    logs = np.log10(
+        np.abs(export.numbers), out=np.zeros(export.numbers.shape), where=np.abs(export.numbers) > 0
+    )
+    sizes = logs.sum(axis=1) / np.maximum((logs != 0).sum(axis=1), 1)
+    is_alike = (sizes > sizes[known].min() - 0.5) & (sizes < sizes[known].max() + 0.5)
+    first, last = np.flatnonzero(known)[[0, -1]]
+    # Annotations come first, so there a like size alone proves little.
+    is_alike[:first] &= np.array(
+        [bool(re.search(r"(?i)\d|qc|blank|pool", one)) for one in export.headings[:first]], bool
+    )
+    is_alike[first:last] = True
+    return is_alike | np.array([shape in usual for shape in shapes])
+
+
+def sample_columns(
+    export: Export, request: Request, join: Join | None, known: np.ndarray, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray, Affix, str]:
+    """Masks of the samples and of the annotations, and the samples' affix and the name of their block.
+
+    `join` matches the headings to a sample sheet. Otherwise `known` marks the columns that have a label.
+    """
+    headings = export.headings
+    figures = [_figure_affix(heading) for heading in headings]
+    uses = Counter(figures)
+    families = {str(affix): affix for affix, n in uses.items() if affix and n > 1}
+    if request.is_new and not families:  # A new file may have one sample.
+        families = {str(affix): affix for affix in uses if affix}
+    in_block = np.array([str(affix) in families for affix in figures])
+    titles = next((spread(row) for row in export.above if is_block_title(row)), None)
+    affix, block, wanted = Affix(), "", np.ones(len(headings), dtype=bool)
+    if join is not None:
+        blocks = {str(affix): affix for affix in join.blocks}
+        if len(blocks) > 1 or (next(iter(blocks)) and titles is None):
+            block = _choose(list(blocks), request, notes)
+        affix = blocks.get(block, next(iter(join.blocks)))
+        known = np.array([heading in join.blocks[affix] for heading in headings])
+        in_block |= np.array([any(one and one.fits(name) for one in join.blocks) for name in headings])
+        wanted = np.array([not affix or affix.fits(heading) for heading in headings])
+    elif not known.any() and (stored := request.style.get("affix")) and not request.block:
+        affix = Affix(*map(tuple, stored))
+        if str(affix) in families or not (known := np.array(list(map(affix.fits, headings)))).any():
+            affix = Affix()
+        else:
+            block, wanted = str(affix), known
+    if known.any():
+        own = {figure for figure, is_known in zip(figures, known, strict=True) if is_known}
+        wanted = wanted & np.array([figure in own for figure in figures])
+        if not affix and len(own) == 1:
+            affix = own.pop()
+            block = str(affix)
+    elif titles is None and families:
+        n_plain = (_may_be_samples(export, request, Affix(), known) & ~in_block).sum()
+        is_plain = n_plain > max(map(uses.__getitem__, families.values())) or (
+            n_plain and request.style.get("block") == ""
+        )
+        block = _choose([*families, *[""] * bool(is_plain)], request, notes)
+        affix = families.get(block, Affix())
+        wanted = np.array([figure == affix for figure in figures])
+    samples = known | (wanted & _may_be_samples(export, request, affix, known))
+    if known.any():
+        samples &= _are_alike(export, known) | known | bool(affix)
+    if titles is not None and (
+        found := [title for title, one in zip(titles, samples, strict=True) if one and title]
+    ):
+        block = _choose(found, request, notes)
+        in_block |= samples & (np.array(titles) != "")
+        samples &= np.array(titles) == block
+    elif request.block and not block:
+        raise SiftvoteError("The table has just one block of samples. Leave out the block option.")
+    if not samples.any():
+        raise SiftvoteError(
+            f"The features seem to be in rows, but none of the columns {listing(headings)} is a sample. If "
+            "the samples are in rows, set the samples_in option to 'rows'."
+        )
+    is_annotation = ~samples & ~in_block
+    is_annotation[0] = True
+    samples[0] = False
+    return samples, is_annotation, affix, block

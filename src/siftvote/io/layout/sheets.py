@@ -1,0 +1,104 @@
+"""A sample sheet, and which of its columns names the samples of a table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
+from siftvote.io.cells import NUMBER, fold
+from siftvote.io.columns import Columns
+from siftvote.io.layout.matching import Affix, match_names
+
+
+@dataclass
+class Join:
+    """The sheet's column `key` matches the names at `place` in the table, in one or more `blocks`."""
+
+    place: int
+    key: int
+    blocks: dict[Affix, dict[str, str]]
+    share: float
+    merit: float
+
+
+class SampleSheet:
+    """`id`, if the sheet has it, is the only column that may name the samples."""
+
+    def __init__(self, columns: Columns, target: str | None, id: str | None) -> None:
+        self.columns, self.is_chosen = columns, columns.find(id) is not None
+        self.keys: dict[int, list[str]] = {}
+        others = [j for j in range(len(columns.names)) if j != columns.find(target)]
+        for j in [columns.require(id)] if id and self.is_chosen else others[:200]:
+            filled = [cell for cell in columns.texts(j) if cell]
+            is_measured = (columns.numbers[j] % 1 > 0).any() and j != others[0]
+            if self.is_chosen or (len(set(filled)) > len(filled) / 2 and not is_measured):
+                self.keys[j] = filled
+        if not self.keys:
+            raise SiftvoteError(
+                f"No column of the sample sheet ({listing(columns.names)}) tells its rows apart. Give it one "
+                "with each sample's name."
+            )
+        self._numeric = {j for j in self.keys if (columns.kinds[j] == NUMBER).mean() > 0.9}
+
+    def best_join(self, places: Iterable[tuple[int, str, list[str]]]) -> Join | None:
+        """Among lists of names, each with its place and its heading, the one that a column matches best."""
+        best = None
+        for place, heading, names in places:
+            for j, keys in self.keys.items():
+                if not (blocks := match_names(names, keys)):
+                    continue
+                n_matched = max(map(len, blocks.values()))
+                is_namesake = fold(heading) == fold(self.columns.names[j])
+                if j in self._numeric and not (is_namesake or self._numbers_suffice(j, n_matched, names)):
+                    continue
+                merit = (
+                    n_matched * (0.5 if j in self._numeric else 1)
+                    + 0.2 * (Affix() in blocks)
+                    + 0.1 * is_namesake
+                )
+                if best is None or merit > best.merit:
+                    best = Join(place, j, blocks, n_matched / min(len(names), len(keys)), merit)
+            if best and best.share == 1 and best.key not in self._numeric and Affix() in best.blocks:
+                break
+        return best
+
+    def _numbers_suffice(self, j: int, n_matched: int, names: list[str]) -> bool:
+        """Any running number matches any other, such as that of a table's features."""
+        if self.is_chosen:
+            return True
+        numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]
+        is_running = np.ptp(numbers) < 2 * len(numbers) and numbers.min() < 10
+        has_names = any(len(set(self.keys[k])) >= len(numbers) for k in self.keys.keys() - self._numeric)
+        return 2 * n_matched >= len(set(names)) and not (is_running and has_names)
+
+    def beside(self, join: Join, ids: np.ndarray, notes: list[str]) -> Columns:
+        """The sheet with one row for each of `ids`."""
+        keys = pd.Index(self.columns.texts(join.key), dtype=object)
+        if len(repeated := keys[keys.duplicated() & (keys != "")].unique()):
+            raise SiftvoteError(
+                f"The sample sheet repeats the ids {listing(repeated)}. Give each id one row."
+            )
+        pairs, row_of = max(join.blocks.values(), key=len), dict(zip(keys, range(len(keys)), strict=True))
+        rows = np.array([row_of[pairs[name]] if name in pairs else -1 for name in ids])
+        if (rows < 0).any():
+            notes.append(f"The sample sheet has no row for {listing(ids[rows < 0])}.")
+        if len(spare := keys.difference([*pairs.values(), ""], sort=False)):
+            notes.append(f"The sample sheet has ids that the data lack: {listing(spare)}.")
+        return self.columns.take(rows)
+
+    def mismatch(self, names: list[str]) -> SiftvoteError:
+        """The error for a table none of whose `names` match."""
+        columns = sorted(self.keys, key=self._numeric.__contains__)[:3]
+        keys = [key for j in columns if j not in self._numeric or j == columns[0] for key in self.keys[j][:5]]
+        names = [name[:100] for name in dict.fromkeys(names) if name][:2000]
+        pairs = [(key, near) for key in keys for near in get_close_matches(key, names, 1, 0)] or [("", "")]
+        key, name = max(pairs, key=lambda pair: SequenceMatcher(None, *pair).ratio())
+        return SiftvoteError(
+            f"No sample of the sheet is named in the data. The nearest pair is {key!r} in the sheet and "
+            f"{name!r} in the data. Make the names agree, or name the column that both share with "
+            "the id option."
+        )

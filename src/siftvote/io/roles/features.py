@@ -1,0 +1,89 @@
+"""Which of the remaining columns are features, and what the reading learns of them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.text import listing
+from siftvote.io.axis import axis_of, is_spectrum
+from siftvote.io.checks.leaks import LeakSearch
+from siftvote.io.joining import JoinedTable
+from siftvote.io.names import name_words
+from siftvote.io.reading import TableReading
+from siftvote.io.roles import kinds, limits
+from siftvote.io.roles.identifiers import find_identifiers
+from siftvote.io.roles.kinds import Features
+from siftvote.io.roles.notes import category_notes, stray_notes
+
+_REPEATED_SAMPLE = re.compile(r"id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
+
+
+def _leave_out(features: Features, reasons: dict[int, str]) -> str:
+    features.chosen[list(reasons)] = False
+    names = features.columns.names
+    joined = [
+        f"{listing((names[j] for j in reasons if reasons[j] == reason), 10)} ({reason})"
+        for reason in dict.fromkeys(reasons.values())
+    ]
+    return f"Left out of the features: {'; '.join(joined)}. The keep option brings a column back."
+
+
+def leave_out_identifiers(
+    features: Features, kept: np.ndarray, joined: JoinedTable
+) -> tuple[list[str], list[str]]:
+    """Returns the identifiers that repeat: those that name subjects, and those that may.
+
+    The best identifier names the rows, if none does yet.
+    """
+    names = features.columns.names
+    found = [one for one in find_identifiers(features) if not kept[one.column]]
+    if not found:
+        return [], []
+    best = max(found, key=lambda one: one.merit)
+    if joined.id is None and best.merit:
+        joined.id = names[best.column]
+        joined.notes.append(f"The column {joined.id!r} names the rows.")
+    joined.notes.append(_leave_out(features, {one.column: one.reason for one in found}))
+    repeating = {names[one.column]: one.reason for one in found if one.repeats}
+    sure = [
+        name
+        for name, why in repeating.items()
+        if "subjects" in why or _REPEATED_SAMPLE.fullmatch(name_words(name))
+    ]
+    return sure, [name for name in repeating if name not in sure]
+
+
+def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -> list[str]:
+    """Returns the names of those that turn out to identify subjects."""
+    features = leaks.features
+    copies = {j: reason for j, reason in leaks.copies().items() if not kept[j]}
+    if not copies or len(copies) == features.chosen.sum():
+        return []
+    warnings.append(f"Some columns give the class away. {_leave_out(features, copies)}")
+    return [features.columns.names[j] for j, reason in copies.items() if "subject" in reason]
+
+
+def fix_features(features: Features, reading: TableReading) -> pd.DataFrame:
+    """The chosen columns as X. The reading learns what they are."""
+    table, order, numeric = features.columns, np.flatnonzero(features.chosen), features.numeric
+    kinds.refuse_infinity(features, numeric)
+    ranges = limits.measured_range(table)
+    table.notes += limits.place_beyond_range(table, numeric, ranges[numeric])
+    table.notes += stray_notes(features) + category_notes(features)
+    reading.features = [table.names[j] for j in order.tolist()]
+    reading.measured_range = ranges[order]
+    reading.categories = {table.names[j]: one.categories.tolist() for j, one in features.nominal.items()}
+    reading.ordinal = [table.names[j] for j, one in features.nominal.items() if one.ordered]
+    reading.dates = [
+        table.names[j] for j in features.others.keys() - features.nominal.keys() if features.chosen[j]
+    ]
+    reading.repeated = (
+        [name for name in reading.features if table.is_repeated(name)] if table.repeated else []
+    )
+    axis = axis_of(reading.features)
+    if reading.header and not table.sparse and is_spectrum(axis := axis[~np.isnan(axis)]):
+        reading.style["step"] = float(np.median(np.diff(np.sort(axis))))
+    reading.stray_words = sorted(features.stray_words)
+    reading.annotations = table.annotations.select(reading.features)
+    return features.frame(order, reading.features)

@@ -1,0 +1,93 @@
+"""The class column: which cells are labels, and how each is spelt."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import unknown
+from siftvote.core.text import count, listing
+from siftvote.io.cells import (
+    MISSING_SPELLINGS,
+    NUMBER,
+    categorical,
+    fold,
+    look_alikes,
+    parse_numbers,
+    text_array,
+)
+from siftvote.io.columns import Columns
+from siftvote.io.names import Names, comma_list
+
+_NEVER_LABELS = {"?", "NaN", "nan", "<NA>", "#N/A", "#NULL!"}
+_SMALLEST_CLASS = 3
+_SPELLING_OF = {"integer": re.compile(r"0|-?[1-9][0-9]{0,17}"), "boolean": re.compile("True|False")}
+
+
+def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: list[str]) -> pd.Categorical:
+    """Column j's labels, with the rows that have none missing."""
+    labels = columns.spelling(j)
+    levels = labels.categories.tolist()
+    sizes = dict(
+        zip(levels, np.bincount(labels.codes + 1, minlength=len(levels) + 1)[1:].tolist(), strict=True)
+    )
+    gaps = set(missing or ())
+    if missing is None and j not in columns.declared:
+        # "NA" may be a class, unless the others are numbers, it is too rare for one, or R wrote it.
+        doubtful = set(MISSING_SPELLINGS).intersection(levels)
+        others = [level for level in levels if level not in doubtful]
+        is_coded = (parse_numbers(text_array(others))[1] == NUMBER).all()
+        for word in sorted(doubtful):
+            is_gap = is_coded or sizes[word] < _SMALLEST_CLASS or (word == "NA" and columns.bare_na)
+            if is_gap or word in _NEVER_LABELS:
+                gaps.add(word)
+            else:
+                warnings.append(
+                    f"{word!r} was taken as a class, of {count(sizes[word], 'row')}. "
+                    "If it means that the label is missing, list it in the missing option."
+                )
+    meant: dict[str, str | None] = dict.fromkeys(gaps)
+    for alike in look_alikes(level for level in levels[:5000] if level not in gaps and sizes[level]):
+        commonest = max(alike, key=sizes.__getitem__)
+        slips = [one for one in alike if sizes[one] < _SMALLEST_CLASS <= sizes[commonest]]
+        meant |= dict.fromkeys(slips, commonest)
+        if slips:
+            warnings.append(f"The rare label {listing(slips)} was read as {commonest!r}.")
+        if len(apart := [one for one in alike if one not in slips]) > 1:
+            warnings.append(f"The labels {listing(apart)} look alike, but are kept as separate classes.")
+    return categorical(labels.codes, (meant.get(level, level) if sizes[level] else None for level in levels))
+
+
+def label_type(spellings: list[str]) -> str:
+    """The plainest type whose values print exactly as the file spells them."""
+    return next((name for name, form in _SPELLING_OF.items() if all(map(form.fullmatch, spellings))), "text")
+
+
+def typed_labels(labels: pd.Categorical, kind: str) -> np.ndarray:
+    """Labels, none of them missing, as that type. One that does not fit it stays text."""
+    is_used = np.bincount(labels.codes, minlength=len(labels.categories)) > 0
+    levels = labels.categories[is_used].tolist()
+    fits = [kind != "text" and bool(_SPELLING_OF[kind].fullmatch(level)) for level in levels]
+    values = [
+        level if not fit else level == "True" if kind == "boolean" else int(level)
+        for level, fit in zip(levels, fits, strict=True)
+    ]
+    return np.array(values, dtype=None if all(fits) else object)[(is_used.cumsum() - 1)[labels.codes]]
+
+
+def class_named(name: str, known: list[str]) -> str:
+    """The class that the user means: of this spelling, or the only one that differs in just case."""
+    near = [name] if name in known else [label for label in known if fold(label) == fold(name)]
+    if len(near) != 1:
+        raise unknown("class", name, known)
+    return near[0]
+
+
+def unwanted_classes(known: list[str], classes: Names, exclude_classes: Names) -> list[str]:
+    def named(names: Names) -> set[str]:
+        return {
+            class_named(name, known) for name in comma_list(names, lambda one: fold(one) in map(fold, known))
+        }
+
+    kept = (named(classes) or set(known)) - named(exclude_classes)
+    return [label for label in known if label not in kept]
