@@ -20,6 +20,7 @@ from support import mixed_table, replicated_noise
 
 import siftvote as sv
 from siftvote.data.roles import Roles
+from siftvote.validation.measures import METRICS
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 
@@ -243,3 +244,20 @@ def test_a_chain_is_ranked_by_its_decision_values():
         sv.evaluate(join(sv.Preparation(), sv.SVM()), X, y, cv=3) for join in (sv.Chain, make_pipeline)
     )
     assert chained.auc == piped.auc
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "auc", "kappa"])
+def test_subjects_shares_of_a_score_average_to_it(metric):
+    X, y = mixed_table(90, n_classes=3)
+    found = sv.evaluate(
+        sv.NaiveBayes(), X[["colour"]], y, np.arange(90) // 4, cv=3, sample_weight=1 + np.arange(90) % 3
+    )
+    shares = found.paired_test(METRICS[metric]).shares(found.held_out)
+    assert (len(shares), shares.mean()) == (23, pytest.approx(found.measures[metric]))
+
+
+def test_on_a_test_set_the_paired_test_is_mcnemars():
+    truth = np.repeat([0, 1], [85, 15])
+    first, second = (of_probabilities(truth, np.eye(2)[truth * (np.arange(100) >= k)]) for k in (87, 92))
+    gap = first.paired_test(METRICS["balanced_accuracy"]).between(first.held_out, second.held_out)
+    assert (gap.value, gap.p_value) == (pytest.approx(5 / 30), pytest.approx(2 / 2**5, abs=0.01))

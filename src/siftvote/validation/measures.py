@@ -7,7 +7,7 @@ import numpy as np
 
 from siftvote.core.errors import check_choice
 from siftvote.validation.intervals import Draws, SubjectBootstrap
-from siftvote.validation.predictions import Predictions, agreement, class_aucs
+from siftvote.validation.predictions import Predictions, agreement, class_aucs, ratio
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Measure:
     is_share : whether it is shown as a percentage.
     sign : 1 if higher is better and -1 if lower is; 0 if models are not to be judged by it.
     applies : whether such predictions have it.
+    terms : each entry's part of it, if it is a plain sum of those. Paired tests are then exact.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Measure:
     is_share: bool = False
     sign: int = 0
     applies: Callable[[Predictions], bool] = lambda held_out: held_out.n_classes > 0
+    terms: Callable[[Predictions], np.ndarray] | None = None
 
     def of(self, held_out: Predictions) -> float:
         return float(self.value(held_out)) if held_out.weights.any() else np.nan
@@ -45,12 +47,25 @@ class Measure:
         )
 
 
-def _from_confusion(name: str, title: str, is_share: bool = False) -> Measure:
+def _hits(held_out: Predictions) -> np.ndarray:
+    return held_out.weights * (held_out.truth == held_out.predicted) / held_out.weights.sum()
+
+
+def _balanced_hits(held_out: Predictions) -> np.ndarray:
+    sizes = held_out.class_sizes
+    return ratio(_hits(held_out) * sizes[sizes > 0].mean(), sizes[held_out.truth])
+
+
+def _from_confusion(
+    name: str, title: str, hits: Callable[[Predictions], np.ndarray] | None = None
+) -> Measure:
     def value(held_out: Predictions) -> float:
         counts = held_out.confusion()
         return float(agreement(counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0))[name])
 
-    return Measure(name, title, value, lambda drawn: drawn.agreement[name], is_share=is_share, sign=1)
+    return Measure(
+        name, title, value, lambda drawn: drawn.agreement[name], is_share=bool(hits), sign=1, terms=hits
+    )
 
 
 def _auc(held_out: Predictions) -> float:
@@ -84,10 +99,10 @@ def _aside(name: str, title: str, value: Callable[[Predictions], float]) -> Meas
     return Measure(name, title, value, has_interval=False)
 
 
-ACCURACY = _from_confusion("accuracy", "accuracy", is_share=True)
+ACCURACY = _from_confusion("accuracy", "accuracy", _hits)
 MEASURES = [
     ACCURACY,
-    _from_confusion("balanced_accuracy", "balanced accuracy", is_share=True),
+    _from_confusion("balanced_accuracy", "balanced accuracy", _balanced_hits),
     Measure("auc", "AUC", _auc, SubjectBootstrap.auc, sign=1),
     _from_confusion("kappa", "Cohen's kappa"),
     _from_confusion("mcc", "Matthews' correlation"),
@@ -104,6 +119,7 @@ MEASURES = [
         lambda drawn: drawn.mean(_costs(drawn.held_out), _costs(drawn.held_out).max() or 1),
         sign=-1,
         applies=lambda held_out: held_out.costs is not None,
+        terms=lambda held_out: _costs(held_out) * held_out.weights / held_out.weights.sum(),
     ),
     _aside("error_rate", "error rate", lambda held_out: 1 - ACCURACY.of(held_out)),
     _aside("baseline", "largest class's share", lambda one: one.class_sizes.max() / one.weights.sum()),

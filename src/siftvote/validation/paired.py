@@ -25,7 +25,7 @@ class Difference:
 
 
 class PairedTest:
-    """Splits a score into one share per subject by the jackknife, which works for AUC as for accuracy.
+    """Splits a score into one share per subject: by the jackknife where it is not a plain sum, as for AUC.
 
     If two models are equally good, each subject's difference is as likely to have the other sign. So
     three rows can never give a p-value under 0.25. `variance` widens that null where folds share rows.
@@ -39,6 +39,8 @@ class PairedTest:
 
     def shares(self, held_out: Predictions) -> np.ndarray:
         """One value per subject, or block of subjects, whose mean is the score."""
+        if self.measure.terms:
+            return self.n_blocks * np.bincount(self.blocks, self.measure.terms(held_out))
         whole, blocks = self.measure.of(held_out), range(self.n_blocks)
         without = np.array(
             [
