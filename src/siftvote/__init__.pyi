@@ -40,6 +40,7 @@ from .recipes.comparison import compare as compare
 from .recipes.images import AdaAdaSVM as AdaAdaSVM
 from .recipes.images import ImageChain as ImageChain
 from .recipes.trees import GeneticCHAID as GeneticCHAID
+from .recipes.trees import fitted_tree as fitted_tree
 from .report.plots import plot_accuracy_histogram as plot_accuracy_histogram
 from .report.plots import plot_calibration as plot_calibration
 from .report.plots import plot_class_predictions as plot_class_predictions

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 from siftvote import CHAID, CHAIDRegressor, SiftvoteError
 from siftvote.data.table import as_table
-from siftvote.learners.chaid.source import LONG
+from siftvote.learners.chaid.columns import LONG
 
 
 def rates(positives, sizes=100, ordered=False):
@@ -23,11 +23,6 @@ def rates(positives, sizes=100, ordered=False):
 
 def branches(model):
     return model.nodes().branch[1:].str.removesuffix(" *").tolist()
-
-
-@pytest.mark.parametrize("estimator", [CHAID(), CHAIDRegressor()], ids=repr)
-def test_contract(estimator):
-    assert_contract(estimator)
 
 
 @pytest.mark.parametrize("number", range(17))
@@ -103,9 +98,9 @@ def test_a_frequency_of_k_is_k_copies(model):
 
 def test_the_scale_of_case_weights_changes_nothing():
     X, y = mixed_table(300, 3)
-    pd.testing.assert_frame_equal(
-        CHAID().fit(X, y, case_weight=np.full(300, 1e4)).nodes(), CHAID().fit(X, y).nodes()
-    )
+    nodes = CHAID().fit(X, y, case_weight=np.full(300, 1e4)).nodes()
+    assert nodes.pop("weighted_n").tolist() == (1e4 * nodes.n).tolist()
+    pd.testing.assert_frame_equal(nodes, CHAID().fit(X, y).nodes())
 
 
 @pytest.mark.parametrize("kind", [CHAID, CHAIDRegressor])

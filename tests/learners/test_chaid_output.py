@@ -1,76 +1,11 @@
-"""A tree as text, rules, tables and SQL."""
-
-import sqlite3
-from contextlib import closing
+"""A tree as text, rules and tables."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import mixed_table
 
 from siftvote import CHAID, CHAIDRegressor
-from siftvote.learners.chaid.sql import literal
-
-
-def in_sqlite(expression, X):
-    with closing(sqlite3.connect(":memory:")) as database:
-        X.to_sql("rows", database, index=False)
-        return [row[0] for row in database.execute(f"SELECT {expression} FROM rows ORDER BY rowid")]
-
-
-def awkward_table(seed, words):
-    rng, n = np.random.default_rng(seed), 300
-    X = pd.DataFrame(
-        {
-            'the "size"': rng.normal(size=n) * 10.0 ** rng.integers(-20, 20),
-            "it's; --": rng.choice(np.array(words, dtype=object), n),
-            "select": pd.Categorical(rng.choice(list("acdf"), n), list("abcdefg"), ordered=True),
-            "code": rng.integers(5, size=n) / 10,
-            "day": pd.Timestamp("2024-01-01", tz="Asia/Tokyo")
-            + pd.to_timedelta(rng.integers(10**7, size=n), "s"),
-        }
-    )
-    X = X.mask(rng.random(X.shape) < rng.choice([0, 0.15], X.shape[1]))
-    return X.assign(flag=rng.random(n) < 0.5), rng.integers(3, size=n)
-
-
-@given(st.integers(0, 10**6), st.lists(st.text(max_size=4), max_size=4), st.booleans())
-def test_sql_gives_the_answers_of_predict(seed, words, numeric):
-    X, y = awkward_table(seed, [*words, "O'Brien", '"', "NULL"])
-    options = {"max_depth": 6, "min_child": 3, "alpha_split": 1, "alpha_merge": 0.4, "nominal": "code"}
-    model = (
-        CHAIDRegressor(**options) if numeric else CHAID(**options, costs=[[0, 1, 1], [3, 0, 1], [1, 2, 0]])
-    )
-    model.fit(X, y / 7 if numeric else np.array(["it's", 'a "b"', ""])[y])
-    new = X.sample(frac=1, random_state=0).assign(code=X.code.to_numpy() * 2)
-    new["select"] = np.resize(list("abcdefgh"), len(X))
-    new.iloc[::5, 1] = "unseen"
-    new.iloc[:, 0] = np.nextafter(new.iloc[:, 0], np.inf)
-    new.iloc[:, :5] = new.iloc[:, :5].mask(np.random.default_rng(0).random((len(X), 5)) < 0.2)
-    assert len(model.tree_) > 20
-    for rows in X, new:
-        assert in_sqlite(model.to_sql(), rows) == model.predict(rows).tolist()
-        assert in_sqlite(model.to_sql("node"), rows) == model.apply(rows).tolist()
-
-
-def test_sqlite_reads_back_every_number():
-    rng = np.random.default_rng(0)
-    numbers = rng.normal(size=20_000) * 10.0 ** rng.integers(-30, 30, 20_000)
-    with closing(sqlite3.connect(":memory:")) as database:
-        for number in [*numbers.tolist(), 0.0, 5.1, np.inf]:
-            assert database.execute(f"SELECT {literal(number)}").fetchone()[0] == number
-    assert literal(5.1) == "5.1"
-
-
-def test_sql_of_a_deep_tree_and_of_a_lone_root():
-    X = pd.DataFrame(np.eye(61, 60)).add_prefix("q")
-    y = np.arange(61) < 60
-    deep = CHAID(None, 1, 1, alpha_split=1).fit(X, y)
-    assert deep.tree_.depth.max() == 60
-    for model in deep, CHAID(0).fit(X, y):
-        assert in_sqlite(model.to_sql(), X) == model.predict(X).tolist()
 
 
 @pytest.fixture

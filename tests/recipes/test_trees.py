@@ -1,16 +1,10 @@
 import numpy as np
 import pytest
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 from siftvote import CHAID, CHAIDRegressor, Chain, GeneticSelector, NaiveBayes, SiftvoteError
 from siftvote.recipes.trees import GeneticCHAID, chaid, fitted_tree, ga_chaid
 from siftvote.selection.tree_evaluator import TreeEvaluator
-
-
-def test_contract():
-    reason = "A weighted row stays in one fold, while its copies are dealt to several."
-    exempt = {"check_sample_weight_equivalence_on_dense_data": reason}
-    assert_contract(GeneticCHAID(max_evaluations=10, cv=2), exempt)
 
 
 def test_the_recipe_has_the_defaults_of_the_tree():

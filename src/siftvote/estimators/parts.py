@@ -1,7 +1,7 @@
 """What a model says of itself, and the one walk over its parts."""
 
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -10,6 +10,16 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.data.rows import Rows
 
 T = TypeVar("T")
+
+
+class DecisionRule(Protocol):
+    """A threshold or costs on top of a classifier. Both methods take its probabilities, as (rows, classes)."""
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The position of each row's class."""
+
+    def restate(self, probabilities: np.ndarray) -> np.ndarray:
+        """The probabilities that the user is given."""
 
 
 class Part:
@@ -39,6 +49,9 @@ class Part:
     def error_costs(self) -> np.ndarray | None:
         """The cost of each (true, predicted) pair of `classes_`, if its calls are made to keep that low."""
         return None
+
+    def follow(self, rule: DecisionRule) -> None:
+        """Learn of the rule that makes the model's calls, so that exported rules and SQL agree with them."""
 
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
         """More columns for the table of predictions."""

@@ -1,22 +1,24 @@
 """The recipes `chaid` and `ga-chaid`."""
 
+from copy import copy
 from math import ceil
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.resampling import Resampler
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows, as_rows, check_order
+from siftvote.data.rows import Data, Rows, as_rows, check_order
 from siftvote.data.table import as_table
 from siftvote.estimators.base import TableClassifier
-from siftvote.estimators.parts import walk
+from siftvote.estimators.parts import is_fitted, walk
 from siftvote.learners.chaid import CHAID, CHAIDRegressor
-from siftvote.learners.chaid.base import BaseCHAID
+from siftvote.learners.chaid.base import BaseCHAID, Weights
 from siftvote.learners.chaid.classifier import class_order, class_positions
 from siftvote.learners.chaid.coding import positions
 from siftvote.selection.genetic import GeneticSelector
@@ -24,12 +26,16 @@ from siftvote.selection.tree_evaluator import TreeEvaluator
 
 
 class _TakesGroups(BaseCHAID):
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, case_weight: Any = None
+    def fit(  # type: ignore[override]
+        self,
+        X: Data,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: Weights = None,
+        case_weight: Weights = None,
     ) -> Self:
-        """Every recipe takes `groups` third. A tree resamples nothing, so it has no use for them."""
-        check_order(X, y=y, groups=groups)
-        return super().fit(X, y, sample_weight=sample_weight, case_weight=case_weight)
+        """Grow the tree. Like every recipe, it takes `groups` third."""
+        return super().fit(X, y, groups=groups, sample_weight=sample_weight, case_weight=case_weight)
 
 
 @storable
@@ -48,15 +54,38 @@ class GeneticCHAID(TableClassifier):
 
     Parameters
     ----------
-    tree : the `CHAID` to grow; by default `CHAID()`
-    bee, max_features, max_evaluations, patience : as in `GeneticSelector`
-    cv : the folds on which a subset is scored
-    search_rows : the search sees a stratified sample of about this many rows. The final tree sees all
+    tree : CHAID, optional
+        The tree to grow. By default `CHAID()`.
+    bee : bool, default=True
+        Whether the search uses the bee operator.
+    max_features, max_evaluations : int, optional
+        The most columns in a subset, and the most subsets to score.
+    patience : int or None, default=10
+        The search stops after so many generations without a better subset.
+    cv : int, default=5
+        The folds on which a subset is scored.
+    search_rows : int, default=20000
+        The search sees a stratified sample of about this many rows. The final tree sees all.
+    n_jobs : int, optional
+        The number of threads; -1 is every core.
+    random_state : int, optional
+        The seed.
 
     Attributes
     ----------
-    estimator_ : the fitted tree. It takes the whole table, under its own column names
-    selector_ : the fitted search. Its `score_` is a training figure, not an accuracy to report
+    estimator_ : CHAID
+        The fitted tree. It takes the whole table, under its own column names.
+    selector_ : GeneticSelector
+        The fitted search. Its `score_` is a training figure, not an accuracy to report.
+    feature_importances_ : ndarray of shape (n_features,)
+        The tree's.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> GeneticCHAID(max_evaluations=10, random_state=0).fit(X, y).score(X, y) > 0.9
+    True
     """
 
     selector_: GeneticSelector
@@ -74,7 +103,7 @@ class GeneticCHAID(TableClassifier):
         cv: int = 5,
         search_rows: int = 20_000,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.tree = tree
         self.bee = bee
@@ -87,7 +116,12 @@ class GeneticCHAID(TableClassifier):
         self.random_state = random_state
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, case_weight: Any = None
+        self,
+        X: Data,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: Weights = None,
+        case_weight: Weights = None,
     ) -> Self:
         """Search, then grow the tree. The weights mean what they do in `CHAID.fit`."""
         tree = CHAID() if self.tree is None else clone(self.tree)
@@ -102,9 +136,13 @@ class GeneticCHAID(TableClassifier):
         tree.set_params(predictors=sorted(self.selector_.chosen_.tolist()))
         self.estimator_ = tree.fit(X, y, sample_weight=sample_weight, case_weight=case_weight)
         self.schema_, self.classes_ = tree.schema_, tree.classes_
+        for earlier in ("reading_", "companions_"):
+            vars(self).pop(earlier, None)
         return self
 
-    def _search(self, tree: CHAID, X: Rows, y: Any, sample_weight: Any, case_weight: Any) -> GeneticSelector:
+    def _search(
+        self, tree: CHAID, X: Rows, y: ArrayLike, sample_weight: Weights, case_weight: Weights
+    ) -> GeneticSelector:
         seed, most = root_seed(self.random_state), check_count("search_rows", self.search_rows, least=10)
         grower = tree.grower(X, y, sample_weight, case_weight)
         rows, (labels, _, frequency, case) = np.flatnonzero(grower.usable), grower.target
@@ -115,7 +153,12 @@ class GeneticCHAID(TableClassifier):
         scoring_tree = clone(tree).set_params(
             nominal=tree.schema_.names[positions(tree.nominal, tree.schema_)].tolist(),
             ordinal=tree.schema_.names[positions(tree.ordinal, tree.schema_)].tolist(),
+            first_split=None if grower.first_split is None else tree.schema_.names[grower.first_split],
+            labels=None,
             weights="frequency",
+            class_weight=None
+            if tree.class_weights_ is None
+            else dict(enumerate(tree.class_weights_[present].tolist())),
             costs=None if tree.costs_ is None else tree.costs_[np.ix_(present, present)],
             ordinal_target=order is not None and _by_position(order, tree.classes_[present]),
         )
@@ -129,16 +172,28 @@ class GeneticCHAID(TableClassifier):
             random_state=seed,
         )
         table = as_table(X.take(rows), tree.schema_)
-        selector.fit(table.with_roles(weight=frequency[rows] if len(frequency) else None), labels[rows])
+        weights = frequency[rows] if len(frequency) else None
+        selector.fit(table.with_roles(weight=weights), np.searchsorted(present, labels[rows]))
         return selector.set_params(evaluator__case_weight=None)  # Nothing per row belongs in a model file.
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Data) -> np.ndarray:
         check_is_fitted(self)
-        return self.estimator_.predict(X)
+        return self.estimator_.predict(self._conformed(X))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
         check_is_fitted(self)
-        return self.estimator_.predict_proba(X)
+        return self.estimator_.predict_proba(self._conformed(X))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.estimator_.feature_importances_
+
+    def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
+        return self.estimator_.extra_columns(rows)
+
+    def error_costs(self) -> np.ndarray | None:
+        return self.estimator_.error_costs()
 
     def describe(self) -> str:
         return f"{self.estimator_.describe()}, on features from a genetic search that the tree itself scored"
@@ -150,26 +205,52 @@ def _by_position(order: list[Any], classes: np.ndarray) -> list[int]:
     return np.where(found < 0, len(classes) + np.arange(len(found)), found).tolist()
 
 
-def fitted_tree(model: Any) -> CHAID | CHAIDRegressor | None:
-    """The tree that makes a fitted recipe's predictions, or None if no single tree does."""
-    return next((part for part in walk(model) if isinstance(part, CHAID | CHAIDRegressor)), None)
+def fitted_tree(model: object) -> CHAID | CHAIDRegressor | None:
+    """The tree that makes a fitted model's predictions.
+
+    Its rules and SQL follow the model's threshold or costs, and it knows the codes of the training file.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, or a model that has one as a step.
+
+    Returns
+    -------
+    CHAID, CHAIDRegressor or None
+        None if no single tree makes the predictions.
+
+    Examples
+    --------
+    >>> fitted_tree(chaid().fit([[0], [1]] * 20, ["no", "yes"] * 20)).rules()[1]
+    'Node 2: if x0 > 0, then yes (100.0% of 20)'
+    """
+    tree = next((part for part in walk(model) if isinstance(part, CHAID | CHAIDRegressor)), None)
+    if tree is None or not is_fitted(tree):
+        return None
+    if tree is not model and (reading := vars(model).get("reading_")) is not None:
+        tree = copy(tree)
+        tree.reading_ = reading
+    return tree
 
 
 def chaid(
-    *, random_state: Any = None, n_jobs: int | None = -1, numeric_target: bool = False, **tree_options: Any
+    *, random_state: Seed = None, n_jobs: int | None = -1, numeric_target: bool = False, **tree_options: Any
 ) -> CHAID | CHAIDRegressor:
     """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread."""
     tree = CHAIDRecipe(**tree_options)
     if not numeric_target:
         return tree
-    if tree.ordinal_target or tree.costs is not None or tree.statistic != "pearson":
-        raise SiftvoteError("A numeric target takes no ordinal_target, costs or statistic. Leave them out.")
+    if tree.ordinal_target or tree.costs is not None or tree.class_weight or tree.statistic != "pearson":
+        raise SiftvoteError(
+            "A numeric target takes no ordinal_target, costs, class_weight or statistic. Leave them out."
+        )
     return CHAIDRegressorRecipe(**{name: getattr(tree, name) for name in CHAIDRegressor().get_params()})
 
 
 def ga_chaid(
     *,
-    random_state: Any = None,
+    random_state: Seed = None,
     n_jobs: int | None = -1,
     bee: bool = True,
     max_features: int | None = None,

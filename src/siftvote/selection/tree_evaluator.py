@@ -1,8 +1,7 @@
 """A subset is as good as the cross-validated accuracy of a CHAID tree on it."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from siftvote.core.errors import SiftvoteError, check_count
@@ -47,7 +46,7 @@ class TreeEvaluator(Evaluator):
     case_weight : one per row, since a selector passes on only frequency weights
     """
 
-    def __init__(self, tree: CHAID | None = None, cv: int = 5, case_weight: Any = None) -> None:
+    def __init__(self, tree: CHAID | None = None, cv: int = 5, case_weight: ArrayLike | None = None) -> None:
         self.tree = tree
         self.cv = cv
         self.case_weight = case_weight
@@ -64,6 +63,8 @@ class TreeEvaluator(Evaluator):
             model = clone(template)
             grower = model.grower(rows.table, rows.labels, frequency, case)
             weights = rows.weights if case is None else rows.weights * case
+            if model.class_weights_ is not None:
+                weights = weights * model.class_weights_[labels]
             folds.append(TreeFold(model, grower, test, labels, weights / weights[test].sum()))
         return TreeScorer(rows, folds)
 
@@ -79,4 +80,5 @@ class TreeEvaluator(Evaluator):
             if not all(isinstance(name, str) for name in marked):
                 raise SiftvoteError(f"In a search, give {kind} columns by name. An array's are x0, x1, ...")
             marks[kind] = [name for name in marked if name in candidates]
-        return clone(tree).set_params(**marks)
+        forced = tree.first_split if tree.first_split in candidates else None
+        return clone(tree).set_params(**marks, first_split=forced)

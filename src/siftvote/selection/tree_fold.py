@@ -59,12 +59,16 @@ class TreeFold:
     def _best_column(self, shared: _SharedNode, columns: np.ndarray) -> int | None:
         if shared.log_p is None:
             return None
+        if (forced := self.grower.forced_column(shared.node)) is not None:
+            return forced
         log_p = shared.log_p[columns]
         least = float(log_p[log_p.argmin()])
         if least != least:  # NaN is the arg-min wherever there is one.
             wanted = np.flatnonzero(np.isnan(shared.log_p))
             wanted = wanted if len(wanted) <= _TESTED_AT_ONCE else columns[np.isnan(log_p)]
-            shared.log_p[wanted] = self.grower.log_p_values(shared.node, self.grower.predictors(wanted))
+            shared.log_p[wanted] = self.grower.log_p_values(
+                shared.node, self.grower.predictors(wanted, shared.node)
+            )
             return self._best_column(shared, columns)
         if not self.grower.is_significant(least):
             return None
@@ -74,7 +78,7 @@ class TreeFold:
         """The children that any held-out row reaches."""
         grower, rows = self.grower, shared.held_out
         node = shared.node._replace(rows=shared.node.rows.copy())
-        groups = grower.split(node, grower.predictors(np.array([column]))).groups
+        groups = grower.split(node, grower.predictors(np.array([column]), node)).groups
         children, child_of_code = grower.children(node, column, groups)
         words, fields = grower.packed
         taken = child_of_code[code_at.py_func(words, rows, fields, column)]

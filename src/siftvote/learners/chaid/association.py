@@ -1,8 +1,8 @@
 """Tests of association between groups of rows and the target.
 
-A table has one row per group, and its last column is the group's size. The other columns are, for classes,
-each class's count and then, if there are case weights, each class's sum of weights; for a numeric target,
-the count, the sum of weights, and the weighted sums of the target and of its square.
+A table has one row per group, and its last column is the group's size. The other columns are each class's
+count; or, for a numeric target, the count, the sum of weights, and the sums of the target and of its square.
+With survey weights or subjects there are more: see `effective`.
 """
 
 from math import exp, log
@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from siftvote.core.jit import kernel
+from siftvote.learners.chaid.effective import COUNT, SQUARES, SUM, WEIGHT, effective_counts, effective_moments
 from siftvote.learners.chaid.tails import log_chi2_tail, log_f_tail
 
 PEARSON, LIKELIHOOD_RATIO, ROW_EFFECTS, ANOVA = range(4)
-COUNT, WEIGHT, SUM, SQUARES = range(4)
 
 _MAX_ROUNDS = 500
 _SETTLED = 1e-10
@@ -34,12 +34,13 @@ class Criteria(NamedTuple):
     exhaustive: bool
     bonferroni: bool
     resplit: bool
+    weighted: bool
 
-    def for_kernels(self, weighted: bool) -> tuple:
-        """The fields, with None for ranks and re-splitting where unneeded: their code is not compiled."""
-        plain = self.test in (PEARSON, LIKELIHOOD_RATIO) and not weighted
-        resplit = True if self.resplit and not self.exhaustive else None
-        return (*self[:2], None if plain else self.ranks, *self[3:-1], resplit)
+    def for_kernels(self) -> tuple:
+        """The fields, with None for those that are not needed: their code is then not compiled."""
+        ranks = None if self.test in (PEARSON, LIKELIHOOD_RATIO) else self.ranks
+        resplit = self.resplit and not self.exhaustive
+        return (*self[:2], ranks, *self[3:-2], resplit or None, self.weighted or None)
 
 
 @kernel
@@ -64,7 +65,7 @@ def _anova(table: np.ndarray) -> tuple[float, float]:
 
 @kernel
 def _independence(table: np.ndarray, n_classes: int, pearson: bool) -> tuple[float, int]:
-    """Pearson's or the likelihood-ratio statistic without case weights, and how many classes occur."""
+    """Pearson's or the likelihood-ratio statistic, and how many classes occur."""
     total = statistic = 0.0
     for i in range(len(table)):
         total += table[i, -1]
@@ -86,12 +87,16 @@ def _independence(table: np.ndarray, n_classes: int, pearson: bool) -> tuple[flo
 
 
 @kernel
-def _fit_margins(table: np.ndarray, expected: np.ndarray, scores: np.ndarray, slopes: bool) -> float:
-    """Iterative proportional fitting in place. Returns the likelihood-ratio statistic of the fit.
+def _row_effects_deviance(table: np.ndarray, n_classes: int, scores: np.ndarray) -> float:
+    """The likelihood-ratio statistic of Goodman's row-effects model.
 
-    With `slopes`, each row also takes a Newton step toward its own mean score: the row-effects model.
+    It is fitted by iterative proportional fitting, with a Newton step toward each row's own mean score.
     """
-    n_groups, n_classes = expected.shape
+    n_groups = len(table)
+    expected = np.empty((n_groups, n_classes))
+    for i in range(n_groups):
+        for k in range(n_classes):
+            expected[i, k] = table[i, -1]
     deviance = np.inf
     for _ in range(_MAX_ROUNDS):
         for k in range(n_classes):
@@ -103,17 +108,15 @@ def _fit_margins(table: np.ndarray, expected: np.ndarray, scores: np.ndarray, sl
                 expected[i, k] *= seen / fitted if fitted > 0 else 0.0
         before, deviance = deviance, 0.0
         for i in range(n_groups):
-            step = 0.0
-            if slopes:
-                seen = fitted = first = second = 0.0
-                for k in range(n_classes):
-                    seen += table[i, k] * scores[k]
-                    fitted += expected[i, k]
-                    first += expected[i, k] * scores[k]
-                    second += expected[i, k] * scores[k] * scores[k]
-                mean = first / fitted
-                variance = max(second / fitted - mean * mean, 1e-12)
-                step = min(2.0, max(-2.0, (seen / table[i, -1] - mean) / variance))
+            seen = fitted = first = second = 0.0
+            for k in range(n_classes):
+                seen += table[i, k] * scores[k]
+                fitted += expected[i, k]
+                first += expected[i, k] * scores[k]
+                second += expected[i, k] * scores[k] * scores[k]
+            mean = first / fitted
+            variance = max(second / fitted - mean * mean, 1e-12)
+            step = min(2.0, max(-2.0, (seen / table[i, -1] - mean) / variance))
             fitted = 0.0
             for k in range(n_classes):
                 expected[i, k] *= exp(step * scores[k])
@@ -128,50 +131,26 @@ def _fit_margins(table: np.ndarray, expected: np.ndarray, scores: np.ndarray, sl
 
 
 @kernel
-def _log_linear(table: np.ndarray, n_classes: int, ranks: np.ndarray, test: int) -> float:
-    """The statistic where expected counts have no closed form: case weights, or an ordinal target."""
-    expected = np.empty((len(table), n_classes))
-    weighted = n_classes if table.shape[1] > n_classes + 1 else 0
-    for k in range(n_classes):
-        count = weight = 0.0
-        for i in range(len(table)):
-            count += table[i, k]
-            weight += table[i, weighted + k]
-        for i in range(len(table)):
-            # Start at 1 over the cell's mean weight. An empty cell takes that of its class.
-            if table[i, k] > 0:
-                expected[i, k] = table[i, k] / table[i, weighted + k]
-            else:
-                expected[i, k] = count / weight if count > 0 else 0.0
-    statistic = _fit_margins(table, expected, ranks, np.bool_(False))
-    if test == ROW_EFFECTS:
-        return statistic - _fit_margins(table, expected, ranks, np.bool_(True))
-    if test == PEARSON:
-        statistic = 0.0
-        for i in range(len(table)):
-            for k in range(n_classes):
-                if expected[i, k] > 0:
-                    gap = table[i, k] - expected[i, k]
-                    statistic += gap * gap / expected[i, k]
-    return statistic
-
-
-@kernel
-def associate(table: np.ndarray, test: int, n_classes: int, ranks: np.ndarray | None) -> tuple[float, ...]:
+def associate(
+    table: np.ndarray, test: int, n_classes: int, ranks: np.ndarray | None, weighted: bool | None
+) -> tuple[float, ...]:
     """(log p, statistic, degrees of freedom, and those within groups for F). Absent classes do not count."""
     df = len(table) - 1.0
     if df == 0:
         return 0.0, 0.0, 0.0, 0.0
     if ranks is not None and test == ANOVA:
+        if weighted is not None:
+            table = effective_moments(table)
         statistic, df_within = _anova(table)
         return log_f_tail(statistic, df, df_within), statistic, df, df_within
+    if weighted is not None:
+        table = effective_counts(table, n_classes)
     statistic, n_present = _independence(table, n_classes, test == PEARSON)
     if n_present < 2:
         return 0.0, 0.0, 0.0, 0.0
-    if test == ROW_EFFECTS and n_present == 2:
-        test = LIKELIHOOD_RATIO  # With two classes the row-effects model is the saturated one.
-    if ranks is not None and (test == ROW_EFFECTS or table.shape[1] > n_classes + 1):
-        statistic = _log_linear(table, n_classes, ranks, test)
-    if test != ROW_EFFECTS:
+    # With two classes the row-effects model is the saturated one.
+    if ranks is not None and test == ROW_EFFECTS and n_present > 2:
+        statistic -= _row_effects_deviance(table, n_classes, ranks)
+    else:
         df *= n_present - 1
     return log_chi2_tail(statistic, df), max(statistic, 0.0), df, 0.0

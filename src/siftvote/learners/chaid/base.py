@@ -1,28 +1,37 @@
 """What the CHAID classifier and regressor share."""
 
+from collections.abc import Mapping
 from math import ceil, inf, log
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
 from siftvote.core.text import count
-from siftvote.data.rows import as_rows, check_order
+from siftvote.data.roles import Roles
+from siftvote.data.rows import Data, Rows, as_rows, check_order
 from siftvote.estimators.base import TableEstimator
 from siftvote.learners.chaid.association import Criteria
-from siftvote.learners.chaid.coding import Coding, positions
+from siftvote.learners.chaid.coding import Coding, Columns, positions
+from siftvote.learners.chaid.columns import ColumnReader
 from siftvote.learners.chaid.crowding import MOST_MERGED
+from siftvote.learners.chaid.drawing import Drawing
 from siftvote.learners.chaid.growth import Grower
 from siftvote.learners.chaid.rows import UsableRows
-from siftvote.learners.chaid.source import Source
 from siftvote.learners.chaid.splitting import Target
-from siftvote.learners.chaid.sql import Codes, case_expression
 from siftvote.learners.chaid.tables import node_table
 from siftvote.learners.chaid.tree import Tree
-from siftvote.learners.chaid.wording import Wording
+from siftvote.learners.chaid.wording import Codes, Wording
+
+if TYPE_CHECKING:
+    from siftvote.learners.chaid.sql import SqlWriter
+
+Weights: TypeAlias = ArrayLike | None
 
 SPSS_MIN_CHILD = 50
 _FULL_SIZE, _LEAST_CHILD = 1000, 5
@@ -30,10 +39,18 @@ _FULL_SIZE, _LEAST_CHILD = 1000, 5
 _SLACK = 1 - 1e-9
 
 
-def _log_level(name: str, alpha: Any) -> float:
+def _log_level(name: str, alpha: object) -> float:
     if not isinstance(alpha, Real) or not 0 < float(alpha) <= 1:
         raise SiftvoteError(f"{name} must be above 0 and at most 1, not {alpha!r}.")
     return log(alpha)
+
+
+def _repeated_subjects(roles: Roles, usable: np.ndarray) -> np.ndarray | None:
+    """Each row's subject as a number, or None if no subject has two rows."""
+    if roles.subject is None:
+        return None
+    subjects = pd.factorize(roles.subject)[0].astype(np.int64)
+    return subjects if np.bincount(subjects[usable]).max() > 1 else None
 
 
 class BaseCHAID(TableEstimator):
@@ -48,17 +65,23 @@ class BaseCHAID(TableEstimator):
     n_bins: int
     bonferroni: bool
     resplit: bool
-    nominal: Any
-    ordinal: Any
-    predictors: Any
+    nominal: Columns
+    ordinal: Columns
+    predictors: Columns
+    first_split: str | int | None
+    labels: Mapping[str, str] | None
     weights: str
     tree_: Tree
     coding_: Coding
     left_out_: dict[str, int]
     min_parent_: float
     min_child_: float
+    #: What the tests allow for. None before `fit`, and in a model file of format 1.
+    corrections_: list[str] | None = None
 
-    def grower(self, X: Any, y: Any, sample_weight: Any = None, case_weight: Any = None) -> Grower:
+    def grower(
+        self, X: Data, y: ArrayLike, sample_weight: Weights = None, case_weight: Weights = None
+    ) -> Grower:
         """Check, bin and pack the rows once, for growing trees on many subsets of the columns."""
         raise NotImplementedError
 
@@ -70,13 +93,45 @@ class BaseCHAID(TableEstimator):
         """Each node's prediction in a few words."""
         raise NotImplementedError
 
+    def drawing(self, target: object = None, whole: bool = False) -> Drawing:
+        """The tree laid out for `plot_tree`."""
+        raise NotImplementedError
+
     def _target_columns(self) -> dict[str, np.ndarray]:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, case_weight: Any = None) -> Self:
-        """Grow the tree. A `sample_weight` of k equals k copies of the row; `case_weight` changes no size."""
-        check_order(X, y=y, sample_weight=sample_weight, case_weight=case_weight)
-        rows = as_rows(X)
+    def _node_probabilities(self, target: object) -> np.ndarray:
+        raise SiftvoteError("A numeric target has no probabilities. Its prediction is the mean, which ranks.")
+
+    def _score_columns(self, target: object) -> dict[str, np.ndarray]:
+        return {}
+
+    def fit(
+        self,
+        X: Data,
+        y: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        sample_weight: Weights = None,
+        case_weight: Weights = None,
+    ) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            Words and categoricals are nominal, and values may be missing.
+        y : array-like of shape (n_samples,)
+            The target.
+        groups : array-like of shape (n_samples,), optional
+            Each row's subject. The tests then allow for the likeness of a subject's rows.
+        sample_weight : array-like of shape (n_samples,), optional
+            Counts of cases or survey weights: see the parameter `weights`.
+        case_weight : array-like of shape (n_samples,), optional
+            Survey weights, for rows that also have counts. Their scale does not matter.
+        """
+        check_order(X, sample_weight=sample_weight, case_weight=case_weight)
+        rows = as_rows(X, y, groups)
         grower = self.grower(
             rows, y, rows.roles.weight if sample_weight is None else sample_weight, case_weight
         )
@@ -84,6 +139,8 @@ class BaseCHAID(TableEstimator):
         self.tree_ = grower.grow(
             every if self.predictors is None else positions(self.predictors, self.schema_)
         )
+        for earlier in ("reading_", "companions_", "rule_"):
+            vars(self).pop(earlier, None)
         return self
 
     def describe(self) -> str:
@@ -92,39 +149,84 @@ class BaseCHAID(TableEstimator):
             if self.exhaustive
             else "a CHAID tree (Kass)"
         )
-        return kind + ("" if self.max_depth is None else f" of at most {count(self.max_depth, 'level')}")
+        depth = "" if self.max_depth is None else f" of at most {count(self.max_depth, 'level')}"
+        return ", ".join([kind + depth, *self._particulars()])
+
+    def _particulars(self) -> list[str]:
+        found = []
+        if self.first_split is not None and self.__sklearn_is_fitted__() and len(self.tree_) > 1:
+            found.append(f"with the first split forced on {self.wording().name(0)}")
+        if self.corrections_:
+            found.append(f"with tests corrected for {' and for '.join(self.corrections_)}")
+        return found
 
     def kept_columns(self) -> np.ndarray:
         return self.schema_.names[self.tree_.used_columns]
 
+    def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
+        return {} if self.corrections_ is None else {"node": self.apply(rows)}
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the fall in impurity over all splits, on the training rows."""
+        check_is_fitted(self)
+        falls = np.bincount(np.maximum(self.tree_.column, 0), self.tree_.improvements(), self.n_features_in_)
+        return falls / (falls.sum() or 1)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
 
-    def _usable_rows(self, has_target: np.ndarray, sample_weight: Any, case_weight: Any) -> UsableRows:
-        check_choice("kind of weights", self.weights, ["frequency", "case"])
-        if self.weights == "case" and sample_weight is not None:
-            if case_weight is not None:
-                raise SiftvoteError("With weights='case', give sample_weight or case_weight, not both.")
-            sample_weight, case_weight = None, sample_weight
-        return UsableRows.of(has_target, sample_weight, case_weight)
+    def _repr_html_(self) -> str:
+        return self.drawing().svg() if self.__sklearn_is_fitted__() else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def _usable_rows(
+        self,
+        reader: ColumnReader,
+        target: np.ndarray,
+        has_target: np.ndarray,
+        sample_weight: Weights,
+        case_weight: Weights,
+    ) -> UsableRows:
+        check_choice("kind of weights", self.weights, ["auto", "frequency", "case"])
+        rows = UsableRows.of(has_target, sample_weight, case_weight)
+        if sample_weight is None or self.weights == "frequency" or reader.roles.share is not None:
+            return rows
+        if self.weights == "case" and case_weight is not None:
+            raise SiftvoteError("With weights='case', give sample_weight or case_weight, not both.")
+        if self.weights == "case" or not rows.has_counts(reader, target):
+            rows.take_as_survey_weights()
+        return rows
 
     def _grower(
-        self, source: Source, rows: UsableRows, target: Target, test: int, ranks: np.ndarray
+        self, reader: ColumnReader, rows: UsableRows, target: Target, test: int, ranks: np.ndarray
     ) -> Grower:
         max_depth = inf if self.max_depth is None else check_count("max_depth", self.max_depth, least=0)
         if check_count("n_bins", self.n_bins, least=2) > MOST_MERGED:
             raise SiftvoteError(f"n_bins must be at most {MOST_MERGED}, not {self.n_bins}.")
+        if not isinstance(self.labels, Mapping | None):
+            raise SiftvoteError(f"labels must be {{column: its label}}, not {type(self.labels).__name__}.")
         levels = _log_level("alpha_merge", self.alpha_merge), _log_level("alpha_split", self.alpha_split)
-        self.schema_ = source.schema
-        self.coding_ = Coding.learn(source, rows.weights(), int(self.n_bins), self.nominal, self.ordinal)
-        packed = self.coding_.pack(source)
+        self.schema_ = reader.schema
+        if len(forced := positions(self.first_split, self.schema_).tolist()) > 1:
+            raise SiftvoteError(f"first_split takes one column, not {len(forced)}.")
+        self.coding_ = Coding.learn(reader, rows.weights(), int(self.n_bins), self.nominal, self.ordinal)
+        packed = self.coding_.pack(reader)
         if self.n_features_in_ > 1:  # The blanks of a lone predictor are one of its categories.
             rows.keep(np.asarray(packed.words.any(axis=1)), "no predictor")
         self.left_out_ = rows.left_out
         self.min_parent_, self.min_child_ = self._node_sizes(rows.total())
-        switches = bool(self.exhaustive), bool(self.bonferroni), bool(self.resplit)
+
+        self.corrections_ = ["survey weights (by Kish's effective sizes)"] if len(target.case) else []
+        if (subjects := _repeated_subjects(reader.roles, rows.mask)) is not None:
+            self.corrections_.append("several rows per subject (Rao and Scott)")
+            target = target if len(target.case) else target._replace(case=np.ones(len(reader)))
+        switches = bool(self.exhaustive), bool(self.bonferroni), bool(self.resplit), len(target.case) > 0
         criteria = Criteria(test, len(ranks), ranks, *levels, self.min_child_ * _SLACK, *switches)
-        return Grower(self.coding_, packed, rows.mask, target, criteria, max_depth, self.min_parent_ * _SLACK)
+        limits = max_depth, self.min_parent_ * _SLACK
+        return Grower(self.coding_, packed, rows.mask, target, criteria, *limits, subjects, *forced)
 
     def _node_sizes(self, n_cases: float) -> tuple[float, float]:
         # In mere proportion, a child would be half a decile, and a node of one bin could hardly ever split.
@@ -137,39 +239,80 @@ class BaseCHAID(TableEstimator):
             child = min(child, parent / 2)
         return parent or 2 * child, child
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: Data) -> np.ndarray:
         """The number of each row's leaf."""
         check_is_fitted(self)
-        source = Source(X, self.schema_, type(self).__name__)
-        return self.tree_.walk(self.coding_.pack(source, self.tree_.used_columns))
+        reader = ColumnReader(self._conformed(X), self.schema_, type(self).__name__)
+        return self.tree_.walk(self.coding_.pack(reader, self.tree_.used_columns))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Data) -> np.ndarray:
         """The prediction of each row's leaf."""
         leaves = self.apply(X)
         return self.node_predictions()[leaves]
 
     def wording(self) -> Wording:
         check_is_fitted(self)
-        return Wording(self.tree_, self.coding_)
+        return Wording(self.tree_, self.coding_, self.labels or {})
+
+    def _remark(self) -> str:
+        """What a reader must know of how the nodes got their predictions."""
+        return ""
 
     def to_text(self) -> str:
         """The tree, with one line per node."""
-        return self.wording().outline(self.node_outcomes())
+        return self.wording().outline(self.node_outcomes(), self._remark())
 
     def rules(self) -> list[str]:
         """One sentence per leaf."""
         return self.wording().rules(self.node_outcomes())
 
-    def to_sql(self, output: str = "prediction", codes: Codes | None = None) -> str:
-        """One CASE expression that gives `predict`'s answers, or `apply`'s with `output="node"`.
+    def to_sql(
+        self,
+        output: str = "prediction",
+        codes: Codes | None = None,
+        *,
+        target: object = None,
+        dialect: str | None = None,
+    ) -> str:
+        """One CASE expression that gives the tree's answers in a database.
 
-        With `codes`, {column: {code: category}}, it also takes a table that holds those codes.
+        Parameters
+        ----------
+        output : {"prediction", "probability", "node"}, default="prediction"
+            The answer of `predict`, one column of `predict_proba`, or the answer of `apply`.
+        codes : {column: {code: category}}, optional
+            Lets the table hold these codes in place of the categories. By default, those of the SPSS or Stata
+            file on which a `Study` fitted the tree.
+        target : class, optional
+            The class whose probability is given. By default the last of two.
+        dialect : str, optional
+            Such as "postgres", "mysql", "duckdb" or "sqlite". Without one, the SQL is SQLite's.
+
+        Returns
+        -------
+        str
         """
         check_is_fitted(self)
-        if output not in ("prediction", "node"):
-            raise SiftvoteError(f"output must be 'prediction' or 'node', not {output!r}.")
-        results = np.arange(len(self.tree_)) if output == "node" else self.node_predictions()
-        return case_expression(self.tree_, self.coding_, results.tolist(), codes or {})
+        check_choice("SQL output", output, ["prediction", "probability", "node"])
+        if output == "probability":
+            results = self._node_probabilities(target)
+        else:
+            results = np.arange(len(self.tree_)) if output == "node" else self.node_predictions()
+        return self._sql_writer(codes, dialect).case(results)
+
+    def sql_columns(self, *, target: object = None, dialect: str | None = None) -> str:
+        """The node, the probability and, last and without a name, the prediction, for one SELECT."""
+        writer, named = self._sql_writer(None, dialect), {"node": np.arange(len(self.tree_))}
+        columns = [writer.column(*one) for one in (named | self._score_columns(target)).items()]
+        return ",\n".join([*columns, writer.case(self.node_predictions())])
+
+    def _sql_writer(self, codes: Codes | None, dialect: str | None) -> "SqlWriter":
+        from siftvote.io.reading import Reading
+        from siftvote.learners.chaid.sql import SqlWriter
+
+        reading = vars(vars(self).get("reading_") or Reading())
+        codes = reading["codes"] if codes is None else codes
+        return SqlWriter(self.tree_, self.coding_, codes, reading.get("missing_ranges", {}), dialect)
 
     def nodes(self) -> pd.DataFrame:
         """One row per node: its branch, training counts, best predictor's test and reason for stopping."""

@@ -9,7 +9,7 @@ from siftvote.learners.chaid.packing import MASK, SHIFT, WORD
 
 # A bundle has at most this many codes, unless it is a single field.
 MOST_CODES = 1024
-# A smaller table does not repay working the bundles out.
+# A smaller node does not repay working the bundles out.
 FEWEST_ROWS = 50_000
 
 

@@ -1,9 +1,9 @@
 """From a table's values to packed codes of categories and bins."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL, NUMERIC, Schema
+from siftvote.learners.chaid.columns import ColumnBlock, ColumnReader
 from siftvote.learners.chaid.packing import (
     WORD,
     lay_out,
@@ -20,16 +21,20 @@ from siftvote.learners.chaid.packing import (
     spread,
     sum_by,
 )
-from siftvote.learners.chaid.source import Block, Source
+
+#: One column or several, by name or by position.
+Columns: TypeAlias = str | int | Iterable[str | int] | None
 
 
-def positions(columns: Any, schema: Schema) -> np.ndarray:
+def positions(columns: Columns, schema: Schema) -> np.ndarray:
     """The sorted positions of columns that are given by name or by position."""
-    given = [] if columns is None else [columns] if isinstance(columns, str | Integral) else list(columns)
+    given = (
+        [] if columns is None else [columns] if isinstance(columns, str | int | np.integer) else list(columns)
+    )
     known: dict[Any, int] = {name: j for j, name in enumerate(schema.names)} if given else {}
     found = set()
     for column in given:
-        if isinstance(column, Integral) and 0 <= int(column) < len(schema.names):
+        if isinstance(column, int | np.integer) and 0 <= int(column) < len(schema.names):
             found.add(int(column))
         elif column in known:
             found.add(known[column])
@@ -62,10 +67,15 @@ class Coding:
 
     @classmethod
     def learn(
-        cls, source: Source, weights: np.ndarray | None, n_bins: int, nominal: Any = None, ordinal: Any = None
+        cls,
+        reader: ColumnReader,
+        weights: np.ndarray | None,
+        n_bins: int,
+        nominal: Columns = None,
+        ordinal: Columns = None,
     ) -> "Coding":
         """Bin by quantiles of the rows. `weights` is a float for each row, a mask, or None for all rows."""
-        schema = source.schema
+        schema = reader.schema
         as_nominal, as_ordinal = positions(nominal, schema), positions(ordinal, schema)
         ordered = schema.kinds != NOMINAL
         ordered[as_nominal] = False
@@ -79,11 +89,11 @@ class Coding:
         marked[as_nominal] = marked[as_ordinal] = True
 
         owners, found = [np.empty(0, np.int64)], [np.empty(0)]
-        for block in source.blocks(np.flatnonzero(numeric & ~marked)):
+        for block in reader.blocks(np.flatnonzero(numeric & ~marked)):
             cuts = _quantile_cuts(*_weighted(block, weights), n_bins)
             owners.append(block.columns[np.nonzero(~np.isnan(cuts))[0]])
             found.append(cuts[~np.isnan(cuts)])
-        for block in source.blocks(np.flatnonzero(numeric & marked)):
+        for block in reader.blocks(np.flatnonzero(numeric & marked)):
             for j, column in zip(block.columns, _weighted(block, weights)[0].T, strict=True):
                 distinct = np.sort(pd.unique(column))
                 distinct = distinct[~np.isnan(distinct)]
@@ -109,20 +119,20 @@ class Coding:
         """The values that the codes from 1 stand for, in a column that is not binned."""
         return self.cuts_of(j).tolist() if self.schema.kinds[j] == NUMERIC else self.schema.levels[j]
 
-    def pack(self, source: Source, columns: np.ndarray | None = None) -> Packed:
+    def pack(self, reader: ColumnReader, columns: np.ndarray | None = None) -> Packed:
         """The codes of all columns, or only of those given."""
         columns = np.arange(len(self.n_codes)) if columns is None else columns
         n_codes = np.ones(len(self.n_codes), np.int64)
         n_codes[columns] = self.n_codes[columns]
         fields = lay_out(n_codes)
-        words = np.zeros((len(source), fields[-1, WORD] + 1), np.int64)
+        words = np.zeros((len(reader), fields[-1, WORD] + 1), np.int64)
         numeric = self.schema.kinds[columns] == NUMERIC
-        for block in chain(source.blocks(columns[numeric]), source.blocks(columns[~numeric])):
+        for block in chain(reader.blocks(columns[numeric]), reader.blocks(columns[~numeric])):
             self._add(block, words, fields)
             del block  # Or two long columns would be held at once.
         return Packed(words, fields)
 
-    def _add(self, block: Block, words: np.ndarray, fields: np.ndarray) -> None:
+    def _add(self, block: ColumnBlock, words: np.ndarray, fields: np.ndarray) -> None:
         columns, values, places = block
         coded = words if places is None else np.zeros((len(values), words.shape[1]), np.int64)
         if self.schema.kinds[columns[0]] == NUMERIC:
@@ -133,7 +143,7 @@ class Coding:
             spread(words, fields[columns[0], WORD], coded, places)
 
 
-def _weighted(block: Block, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+def _weighted(block: ColumnBlock, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
     """The block's values that have any weight, and their weights unless all are equal."""
     if block.places is not None:
         weights = sum_by(block.places, np.empty(0) if weights is None else weights, len(block.values))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from siftvote.learners.chaid.association import ANOVA, COUNT, ROW_EFFECTS, SUM, WEIGHT, Criteria
+from siftvote.learners.chaid.association import ANOVA, ROW_EFFECTS, Criteria
+from siftvote.learners.chaid.effective import SUM, WEIGHT
 
 # Merging takes time in the cube of the number of categories, so more than these are pooled first.
 MOST_MERGED = 256
@@ -18,7 +19,7 @@ def pool_crowd(sums: np.ndarray, ordered: bool, criteria: Criteria) -> tuple[np.
     if len(codes) <= MOST_MERGED:
         return host, 0
     if not ordered:
-        codes = codes[np.argsort(_leaning(sums[codes], criteria), kind="stable")]
+        codes = codes[np.argsort(_target_order(sums[codes], criteria), kind="stable")]
     firsts = np.arange(MOST_MERGED) * len(codes) // MOST_MERGED
     pooled = np.add.reduceat(sums[codes], firsts)
     sums[codes] = 0
@@ -27,11 +28,11 @@ def pool_crowd(sums: np.ndarray, ordered: bool, criteria: Criteria) -> tuple[np.
     return host, len(codes) - MOST_MERGED
 
 
-def _leaning(sums: np.ndarray, criteria: Criteria) -> np.ndarray:
+def _target_order(sums: np.ndarray, criteria: Criteria) -> np.ndarray:
     """A number for each category that is close for those with a similar target."""
     if criteria.test == ANOVA:
         return sums[:, SUM] / sums[:, WEIGHT]
-    counts = sums[:, COUNT : criteria.n_classes]
+    counts = np.hsplit(sums, 3)[1] if criteria.weighted else sums
     shares = counts / counts.sum(axis=1, keepdims=True)
     if criteria.test == ROW_EFFECTS or criteria.n_classes == 2:
         return shares @ criteria.ranks

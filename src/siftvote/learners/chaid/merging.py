@@ -4,7 +4,7 @@
 `group` numbers each category's group from 0, in order of first member, and is changed in place.
 """
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ TIE = 1e-9
 # A larger nominal group is re-split only by taking one category out: it has too many divisions to try.
 _MOST_DIVIDED = 10
 # Numba compiles a callee once more for each plain constant that it is passed.
-ZERO: Any = np.int64(0)
+ZERO = cast("int", np.int64(0))
 NO = np.False_
 
 
@@ -36,7 +36,7 @@ def pool(cells: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 @kernel
 def _log_p(table: np.ndarray, criteria: Criteria) -> float:
-    return associate(table, criteria.test, criteria.n_classes, criteria.ranks)[0]
+    return associate(table, criteria.test, criteria.n_classes, criteria.ranks, criteria.weighted)[0]
 
 
 @kernel
@@ -45,7 +45,7 @@ def _likeness(table: np.ndarray, a: int, b: int, pair: np.ndarray, criteria: Cri
     for k in range(table.shape[1]):
         pair[0, k] = table[a, k]
         pair[1, k] = table[b, k]
-    return associate(pair, criteria.test, criteria.n_classes, criteria.ranks)[0]
+    return associate(pair, criteria.test, criteria.n_classes, criteria.ranks, criteria.weighted)[0]
 
 
 @kernel
@@ -59,9 +59,9 @@ def _join(group: np.ndarray, a: int, b: int) -> None:
 
 
 @kernel
-def _copy(source: np.ndarray, destination: np.ndarray) -> None:
-    for i in range(len(source)):
-        destination[i] = source[i]
+def _copy(reader: np.ndarray, destination: np.ndarray) -> None:
+    for i in range(len(reader)):
+        destination[i] = reader[i]
 
 
 @kernel

@@ -4,6 +4,8 @@ A row is a few 64-bit words, and each column is a bit field just wide enough for
 bins and the blank. `fields` has a row (word, shift, mask) per column. Code 0 is the blank.
 """
 
+from math import ceil
+
 import numpy as np
 
 from siftvote.core.jit import kernel
@@ -37,6 +39,7 @@ def lay_out(n_codes: np.ndarray) -> np.ndarray:
 def quantile_cuts(ascending: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     """The upper ends of each row's bins but the last, padded with NaN.
 
+    As in SPSS, a value's bin is ceil(n_bins S), where S is the share of weight at or below it.
     Each row of `ascending` is one column's sorted values, NaN last. `weights` is alike, or has no rows.
     """
     cuts = np.empty((len(ascending), n_bins - 1))
@@ -47,26 +50,20 @@ def quantile_cuts(ascending: np.ndarray, weights: np.ndarray, n_bins: int) -> np
             total += weights[j, n] if len(weights) else 1.0
             n_distinct += n == 0 or ascending[j, n] != ascending[j, n - 1]
             n += 1
-        n_cuts = n_reached = 0
-        below, uncut = 0.0, np.nan
+        n_cuts = last_bin = 0
+        below = start = 0.0
+        previous, was_common = np.nan, False
         for i in range(n):
             below += weights[j, i] if len(weights) else 1.0
-            last = i == n - 1
-            if not last and ascending[j, i] == ascending[j, i + 1]:
+            if i < n - 1 and ascending[j, i] == ascending[j, i + 1]:
                 continue
-            passed = 1
-            if n_distinct > n_bins:
-                passed = min(int(below / total * n_bins + 1e-9), n_bins - 1) - n_reached
-                n_reached += passed
-            # A value so common that it leaves a quantile unused gets a bin to itself.
-            if passed >= 2 - last and not np.isnan(uncut):
-                cuts[j, n_cuts] = uncut
+            own_bin = max(ceil(below / total * n_bins - 1e-9), 1)
+            if last_bin and (own_bin > last_bin or was_common or n_distinct <= n_bins):
+                cuts[j, n_cuts] = previous
                 n_cuts += 1
-            uncut = ascending[j, i]
-            if passed and not last:
-                cuts[j, n_cuts] = uncut
-                n_cuts += 1
-                uncut = np.nan
+            # A value that fills two bins leaves one unused, so it can have its own.
+            was_common = (below - start) / total * n_bins >= 2 - 1e-9 and own_bin - last_bin >= 2
+            previous, last_bin, start = ascending[j, i], own_bin, below
         for k in range(n_cuts, n_bins - 1):
             cuts[j, k] = np.nan
     return cuts

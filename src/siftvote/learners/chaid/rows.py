@@ -1,4 +1,4 @@
-"""Which rows a tree may use: those with a target and with weights above zero."""
+"""Which rows a tree may use, and what their weights mean."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,10 @@ from sklearn.utils import column_or_1d
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.labels import encode_labels
+from siftvote.learners.chaid.columns import ColumnReader
+
+# Fewer rows, or lighter ones, say too little about what their weights are.
+_MANY_ROWS, _HEAVY = 100, 20
 
 
 def _one_per_row(y: Any, n_rows: int) -> Any:
@@ -76,6 +80,25 @@ class UsableRows:
             if len(weights):
                 rows.keep(weights > 0, "no weight")
         return rows
+
+    def has_counts(self, reader: ColumnReader, target: np.ndarray) -> bool:
+        """Whether `frequency` can count cases: whole numbers can, unless they plainly weigh individuals.
+
+        A table of large counts lists the same predictor values under several values of the target.
+        """
+        weights = self.frequency[self.mask]
+        if (weights % 1).any():
+            return False
+        if len(weights) < _MANY_ROWS or weights.max() < _HEAVY:
+            return True
+        values = pd.factorize(target[self.mask])[0]
+        rarer = values != np.bincount(values, weights).argmax()
+        if not rarer.any() or np.median(weights[rarer]) < _HEAVY:
+            return True
+        return reader.are_unique()[self.mask][rarer].mean() < 0.75
+
+    def take_as_survey_weights(self) -> None:
+        self.frequency, self.case = np.empty(0), self.frequency * (self.case if len(self.case) else 1)
 
     def keep(self, passing: np.ndarray, reason: str) -> None:
         self.left_out[reason] += int(np.count_nonzero(self.mask & ~passing))

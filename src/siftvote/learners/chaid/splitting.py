@@ -5,17 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from siftvote.core.jit import kernel
-from siftvote.learners.chaid.association import (
-    ANOVA,
-    COUNT,
-    LIKELIHOOD_RATIO,
-    PEARSON,
-    SQUARES,
-    SUM,
-    WEIGHT,
-    Criteria,
-    associate,
-)
+from siftvote.learners.chaid.association import ANOVA, LIKELIHOOD_RATIO, PEARSON, Criteria, associate
+from siftvote.learners.chaid.effective import COUNT, SQUARES, SQUARES_2, SUM, SUM_2, WEIGHT, WEIGHT_2
 from siftvote.learners.chaid.merging import TIE, group_categories, pool
 from siftvote.learners.chaid.packing import code_at
 from siftvote.learners.chaid.tails import FEW_CATEGORIES, log_chi2_tail, log_multiplier
@@ -45,10 +36,12 @@ def tally(
 ) -> np.ndarray:
     """The target's sums for every code of every field, in one pass. Field j's begin at `starts[j]`."""
     labels, values, frequency, case = target_fields
-    sums = np.zeros((starts[-1], 4 if len(values) else 2 * n_classes if len(case) else n_classes))
+    width = (7 if len(case) else 4) if len(values) else (3 if len(case) else 1) * n_classes
+    sums = np.zeros((starts[-1], width))
     for row in rows:
         count = frequency[row] if len(frequency) else 1.0
         weight = count * case[row] if len(case) else count
+        squared = weight * case[row] if len(case) else count
         if len(values):
             value = values[row] - centre
             for j in range(len(fields)):
@@ -57,6 +50,10 @@ def tally(
                 sums[cell, WEIGHT] += weight
                 sums[cell, SUM] += weight * value
                 sums[cell, SQUARES] += weight * value * value
+                if len(case):
+                    sums[cell, WEIGHT_2] += squared
+                    sums[cell, SUM_2] += squared * value
+                    sums[cell, SQUARES_2] += squared * value * value
         else:
             label = np.uintp(labels[row])
             for j in range(len(fields)):
@@ -64,6 +61,7 @@ def tally(
                 sums[cell, label] += count
                 if len(case):
                     sums[cell, n_classes + labels[row]] += weight
+                    sums[cell, 2 * n_classes + labels[row]] += squared
     return sums
 
 
@@ -74,7 +72,9 @@ def _best_possible(
     """A floor under the adjusted log p-value of every grouping. Merging never raises a plain chi-square."""
     if criteria.test > LIKELIHOOD_RATIO or cells.shape[1] > criteria.n_classes + 1:
         return -np.inf
-    _, statistic, df, _ = associate(cells, criteria.test, criteria.n_classes, criteria.ranks)
+    _, statistic, df, _ = associate(
+        cells, criteria.test, criteria.n_classes, criteria.ranks, criteria.weighted
+    )
     floor = log_chi2_tail(statistic, df / (len(cells) - 1))
     if criteria.bonferroni:
         # A multiplier rises and then falls with the number of groups, so it is least at one end.
@@ -84,6 +84,21 @@ def _best_possible(
             log_multiplier(n_met, most, ordered, floating, criteria.exhaustive),
         )
     return floor
+
+
+@kernel
+def _effective_size(
+    table: np.ndarray, n_rows: float, test: int, n_classes: int, weighted: bool | None
+) -> float:
+    """Kish's effective number of rows."""
+    if weighted is None:
+        return n_rows
+    weight = squares = 0.0
+    for i in range(len(table)):
+        for k in range(n_classes):
+            weight += table[i, n_classes + k]
+            squares += table[i, WEIGHT_2 if test == ANOVA else 2 * n_classes + k]
+    return weight * weight / squares
 
 
 @kernel
@@ -132,11 +147,16 @@ def best_split(
         if n_groups < 2:
             continue
         table = pool(cells, group)
-        log_p, statistic, df, df_within = associate(table, criteria.test, criteria.n_classes, criteria.ranks)
+        log_p, statistic, df, df_within = associate(
+            table, criteria.test, criteria.n_classes, criteria.ranks, criteria.weighted
+        )
+        n_rows = _effective_size(table, n_rows, criteria.test, criteria.n_classes, criteria.weighted)
         sparse = not ordered[j] and n_met > FEW_CATEGORIES and n_rows < _SPARSE * n_met * criteria.n_classes
         if sparse and criteria.test == PEARSON:
             # Otherwise an identifier with four or more classes beats even the Bonferroni multiplier.
-            cautious = associate(table, np.int64(LIKELIHOOD_RATIO), criteria.n_classes, criteria.ranks)
+            cautious = associate(
+                table, np.int64(LIKELIHOOD_RATIO), criteria.n_classes, criteria.ranks, criteria.weighted
+            )
             if cautious[0] > log_p:
                 log_p, statistic, df, df_within = cautious
         elif sparse and criteria.test == ANOVA and statistic > 0:

@@ -1,79 +1,173 @@
-"""A tree as one SQL expression."""
+"""A tree as SQL. sqlglot spells the names, literals and casts in each dialect."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from math import isinf, nextafter
-from typing import Any
 
 import numpy as np
+from sqlglot import Dialect, exp
+from sqlglot.dialects.dialect import Dialects
 
+from siftvote.core.errors import check_choice
 from siftvote.learners.chaid.coding import Coding
 from siftvote.learners.chaid.tree import SPLIT, Tree
-from siftvote.learners.chaid.wording import interval, moment
+from siftvote.learners.chaid.wording import Codes, interval, moment
 
-# By column, the category that each code stands for.
-Codes = Mapping[str, Mapping[Any, Any]]
+_ALIASES = {"postgresql": "postgres", "mariadb": "mysql"}
+_DIALECTS = sorted({dialect.value for dialect in Dialects} - {""} | set(_ALIASES))
 _TRUTHS = {"false": 0, "true": 1}
+# MySQL reads "age" as a string, and would give every row one answer. It refuses this cast, and quotes it.
+_NOT_FOR_MYSQL = "  WHEN CAST(NULL AS TEXT) = 'For MySQL or MariaDB, ask for the dialect mysql' THEN NULL"
+_SINGLE = np.finfo(np.float32)
 
 
-def literal(value: Any) -> str:
-    if isinstance(value, int):
-        return str(int(value))
-    if isinstance(value, float):
-        if isinf(value):
-            return "9e999" if value > 0 else "-9e999"
-        # SQLite's parser rounds twice, so it can misread a decimal that is nearly halfway between floats.
-        gap = Fraction(abs(value - nextafter(value, 0)))
-        error = abs(Fraction(repr(value)) - Fraction(value))
-        return repr(value) if error <= gap * Fraction(48, 100) else f"{value:.17e}"
-    return " || char(0) || ".join("'" + part.replace("'", "''") + "'" for part in str(value).split("\0"))
+def dialect_name(dialect: str | None) -> str:
+    """sqlglot's name for a dialect. One that it does not know is refused."""
+    name = "sqlite" if dialect is None else str(dialect).lower()
+    check_choice("SQL dialect", name, _DIALECTS)
+    return _ALIASES.get(name, name)
 
 
-def _other_spellings(categories: list[Any], codes: Mapping[Any, Any]) -> dict[Any, Any]:
-    """What a database may hold in a category's place. None is given if any could be taken for a category."""
-    truths = {category: _TRUTHS.get(category.lower()) for category in categories if isinstance(category, str)}
-    if not codes and len(truths) == len(categories) and None not in truths.values():
-        return truths
-    code_of = {category: code for code, category in codes.items() if str(code) != category}
-    return {} if set(map(str, code_of.values())) & set(categories) else code_of
+def _number(value: float) -> str:
+    if isinf(value):
+        return "9e999" if value > 0 else "-9e999"
+    # SQLite's parser rounds twice, so it can misread a decimal that is nearly halfway between floats.
+    gap = Fraction(abs(value - nextafter(value, 0)))
+    if abs(Fraction(text := repr(value)) - Fraction(value)) > gap * Fraction(48, 100):
+        return f"{value:.17e}"
+    # Without an exponent a literal is a DECIMAL, and DuckDB does not turn a long one into the nearest float.
+    return text if "e" in text or len(text) <= 15 else f"{text}e0"
 
 
-def _condition(coding: Coding, j: int, takes: np.ndarray, codes: Codes) -> str:
-    """True for the values with the codes that `takes` marks, and never for NULL."""
-    column = '"' + coding.schema.names[j].replace('"', '""') + '"'
-    if not coding.is_binned(j):
-        categories = coding.categories(j)
-        taken = [categories[code] for code in np.flatnonzero(takes[1:])]
-        others = _other_spellings(categories, codes.get(coding.schema.names[j], {}))
-        taken += [others[category] for category in taken if category in others]
-        return f"{column} IN ({', '.join(map(literal, taken))})"
-    bounds = [
-        f"julianday({column}) {sign} julianday('{moment(cut)}')"
-        if j in coding.schema.dates
-        else f"{column} {sign} {literal(cut)}"
-        for sign, cut in zip((">", "<="), interval(coding.cuts_of(j), takes), strict=True)
-        if cut is not None
-    ]
-    return " AND ".join(bounds) or f"{column} IS NOT NULL"
+def literal(value: object) -> exp.Expression:
+    if isinstance(value, int | float):
+        return exp.Literal(this=_number(value) if isinstance(value, float) else str(+value), is_string=False)
+    first, *others = str(value).split("\0")
+    text: exp.Expression = exp.Literal.string(first)
+    for part in others:
+        for piece in exp.Chr(expressions=[literal(0)]), literal(part):
+            text = exp.DPipe(this=text, expression=piece)
+    return text
 
 
-def case_expression(tree: Tree, coding: Coding, results: list[Any], codes: Codes) -> str:
-    """One WHEN per leaf, not nested, since SQLite's parser allows only shallow nesting.
+def _in_single_precision(value: float) -> float:
+    """What a REAL column holds in a fraction's place. A whole number stays, for integer columns."""
+    return float(np.float32(value)) if value % 1 and abs(value) > float(_SINGLE.tiny) else value
 
-    The child that takes blanks and unseen values comes after its siblings, and so needs no condition.
-    """
-    conditions: dict[int, list[str]] = {0: []}
-    lines = []
-    for node in tree.depth_first(blanks_last=True):
-        if node:
+
+def _other_spellings(categories: list[object], codes: Mapping[object, object]) -> dict[object, list[str]]:
+    """What a database may hold in a category's place, as text. None if any could be taken for a category."""
+    words = [str(category).lower() for category in categories]
+    if not codes and set(words) <= _TRUTHS.keys() and len(set(words)) == len(words):
+        return {
+            category: [word, word.title(), word.upper(), *_as_text(_TRUTHS[word])]
+            for category, word in zip(categories, words, strict=True)
+        }
+    others = {category: _as_text(code) for code, category in codes.items()}
+    own = {str(category): category for category in categories}
+    is_unclear = any(own.get(text, category) != category for category in others for text in others[category])
+    return {} if is_unclear else others
+
+
+def _is_number(category: object) -> bool:
+    """Whether a column of numbers could hold the category."""
+    return not isinstance(category, str) or bool(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", category))
+
+
+def _as_text(code: object) -> list[str]:
+    """A code as an integer, a float or a decimal column spells it."""
+    text = str(code).removesuffix(".0")
+    return [text, f"{text}.0", f"{text}.00"] if text.lstrip("-").isdecimal() else [text]
+
+
+class SqlWriter:
+    """Without a `dialect` the SQL is SQLite's, and other databases give the same answers or an error."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        coding: Coding,
+        codes: Codes,
+        missing_ranges: Mapping[str, Sequence[Sequence[float]]],
+        dialect: str | None,
+    ) -> None:
+        self.tree, self.coding, self.codes, self.missing_ranges = tree, coding, codes, missing_ranges
+        self.dialect, self.guard = dialect_name(dialect), [_NOT_FOR_MYSQL] * (dialect is None)
+        self.write = Dialect.get_or_raise(self.dialect).generator().generate
+        self.tests = self._leaf_tests()
+
+    def _leaf_tests(self) -> dict[int, str]:
+        """The child that takes blanks and unseen values comes after its siblings, so needs no condition."""
+        tree, conditions = self.tree, {0: list[str]()}
+        for node in tree.depth_first(blanks_last=True)[1:]:
             routes = tree.routing(parent := tree.parent[node])[0]
-            own = (
-                [] if routes[0] == node else [_condition(coding, tree.column[parent], routes == node, codes)]
-            )
+            j, takes = tree.column[parent], routes == node
+            write = self._in_bins if self.coding.is_binned(j) else self._in_categories
+            column = exp.column(self.coding.schema.names[j], quoted=True)
+            own = [] if takes[0] else [self.write(part) for part in write(column, j, takes)]
             conditions[node] = conditions[parent] + own
-        if tree.stop[node] != SPLIT:
-            test = " AND ".join(conditions[node])
-            lines.append(f"  {f'WHEN {test} THEN' if test else 'ELSE'} {literal(results[node])}")
-    if len(lines) == 1:
-        lines = [f"  WHEN 1 = 1 THEN {literal(results[0])}"]
-    return "\n".join(["CASE", *lines, "END"])
+        return {node: " AND ".join(parts) for node, parts in conditions.items() if tree.stop[node] != SPLIT}
+
+    def _in_categories(self, column: exp.Expression, j: int, takes: np.ndarray) -> list[exp.Expression]:
+        categories = self.coding.categories(j)
+        taken = [categories[code] for code in np.flatnonzero(takes[1:])]
+        others = _other_spellings(categories, self.codes.get(self.coding.schema.names[j], {}))
+        if others:
+            # As text, one test serves a column of booleans, of codes or of words.
+            column = exp.cast(column, "TEXT")
+            taken = [
+                text
+                for category in taken
+                for text in (str(category), *_as_text(category), *others.get(category, []))
+            ]
+        singles = {_in_single_precision(value) for value in taken if isinstance(value, float)}
+        taken += sorted(singles - set(categories))
+        if self.dialect == "mysql" and (others or not all(map(_is_number, categories))):
+            # MySQL's usual collations take "a", "A" and "á" for one word.
+            column = exp.cast(exp.cast(column, "TEXT"), "BINARY")
+            taken = [str(value) for value in taken]
+        return [exp.In(this=column, expressions=[literal(value) for value in dict.fromkeys(taken)])]
+
+    def _in_bins(self, column: exp.Expression, j: int, takes: np.ndarray) -> list[exp.Expression]:
+        low, high = interval(self.coding.cuts_of(j), takes)
+        bounds = [] if low is None else [self._bound(column, j, low, is_low=True)]
+        bounds += [] if high is None else [self._bound(column, j, high, is_low=False)]
+        for first, last in self.missing_ranges.get(self.coding.schema.names[j], ()):
+            if (low is None or last > low) and (high is None or first <= high):
+                ends = (literal(float(np.clip(end, -1e300, 1e300))) for end in (first, last))
+                bounds.append(exp.paren(column.between(*ends)).not_())
+        return bounds or [exp.paren(column.is_(exp.null()).not_())]
+
+    def _bound(self, column: exp.Expression, j: int, cut: float, is_low: bool) -> exp.Expression:
+        if j in self.coding.schema.dates:
+            column, limit = self._dates(column, moment(cut))
+            return column > limit if is_low else column <= limit
+        test = column > literal(cut) if is_low else column <= literal(cut)
+        # A cut is an observed value. A REAL column may have rounded that value up, to the wrong side of it.
+        if (single := _in_single_precision(cut)) <= cut:
+            return test
+        if is_low:
+            return test.and_(column.neq(literal(single)))
+        return exp.paren(test.or_(column.eq(literal(single))))
+
+    def _dates(self, column: exp.Expression, cut: str) -> tuple[exp.Expression, exp.Expression]:
+        """The column and the cut, in forms that compare as times."""
+        if self.dialect == "sqlite":
+            return exp.func("julianday", column), exp.func("julianday", literal(cut))
+        cut = cut if " " in cut else f"{cut} 00:00:00"
+        if self.dialect in ("postgres", "duckdb"):  # A bare literal takes the column's type, zoned or not.
+            return column, literal(f"{cut}+00")
+        return column, literal(cut) if self.dialect == "mysql" else exp.cast(literal(cut), "TIMESTAMP")
+
+    def case(self, results: np.ndarray) -> str:
+        """Each row's entry of `results`, by node. WHENs are not nested, since SQLite's parser is shallow."""
+        values = results.tolist()
+        lines = [
+            f"  {f'WHEN {test} THEN' if test else 'ELSE'} {self.write(literal(values[leaf]))}"
+            for leaf, test in (self.tests if len(self.tests) > 1 else {0: "1 = 1"}).items()
+        ]
+        return "\n".join(["CASE", *self.guard, *lines, "END"])
+
+    def column(self, name: str, results: np.ndarray) -> str:
+        return f"{self.case(results)} AS {self.write(exp.to_identifier(name, quoted=True))}"

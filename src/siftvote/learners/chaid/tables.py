@@ -20,6 +20,7 @@ def node_table(wording: Wording, target_columns: dict[str, np.ndarray]) -> pd.Da
             "depth": tree.depth,
             "branch": [wording.branch(node) for node in range(len(tree))],
             "n": tree.sizes,
+            **({"weighted_n": tree.weight} if wording.is_weighted else {}),
             **target_columns,
             "predictor": np.where(tree.column >= 0, wording.coding.schema.names[tree.column], ""),
             "statistic": tree.statistic,
@@ -31,7 +32,7 @@ def node_table(wording: Wording, target_columns: dict[str, np.ndarray]) -> pd.Da
             "stop_reason": np.array(STOP_REASONS)[tree.stop],
         }
     )
-    return table if "mean" in table else table.drop(columns="df_within")
+    return table if "mean" in table or (tree.df_within > 0).any() else table.drop(columns="df_within")
 
 
 def leaf_totals(

@@ -93,6 +93,12 @@ class Tree:
             pending += reversed(children)
         return order
 
+    def improvements(self) -> np.ndarray:
+        """How far each node's split lowers the Gini impurity, or the sum of squares. 0 for a leaf."""
+        means, parents = self.value[:, : self.counts.shape[1]], self.parent[1:]
+        gaps = np.square(means[1:] - means[parents]).sum(axis=1)
+        return np.bincount(parents, self.weight[1:] * gaps, len(self))
+
     def walk(self, packed: Packed) -> np.ndarray:
         """Each row's leaf."""
         return walk(packed.words, packed.fields, self.column, self.route_starts, self.routes)

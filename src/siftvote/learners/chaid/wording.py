@@ -2,44 +2,53 @@
 
 import json
 import re
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from math import floor, log
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from siftvote.core.text import printable
 from siftvote.learners.chaid.coding import Coding
 from siftvote.learners.chaid.tree import SPLIT, STOP_REASONS, Tree
 
+#: By column, the category that each code stands for.
+Codes: TypeAlias = Mapping[str, Mapping[object, object]]
+
+_SPACES = re.compile(r"[\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 # Text that could be taken for the wording around it is quoted.
 _AMBIGUOUS = re.compile(r'^$|^\s|\s$|^blank$|[,"*]| (or|and) ')
 FALLBACK_NOTE = "* also takes blanks and unseen categories"
 
 
-def spell(value: Any) -> str:
-    """A name, class or category as part of one line."""
+def spell(value: object) -> str:
+    """A name, class or category as part of one line. Any kind of space becomes a plain one."""
     if isinstance(value, float | np.floating):
         return f"{value:.15g}"
-    text = str(value)
-    if text.isprintable() and not _AMBIGUOUS.search(text):
+    text = _SPACES.sub(" ", str(value))
+    if printable(text) == text and not _AMBIGUOUS.search(text):
         return text
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    return printable(json.dumps(text, ensure_ascii=False))
 
 
 def moment(days: float) -> str:
-    """The date that a column holds as days since 1970, to the millisecond."""
-    stamp = pd.Timestamp(np.datetime64(round(days * 86_400_000), "ms"))
-    return stamp.isoformat(" ", "milliseconds").removesuffix(".000").removesuffix(" 00:00:00")
+    """The date that a column holds as days since 1970."""
+    # Far from 1970, a float of days is too coarse for microseconds.
+    micros = round(Fraction(days) * 86_400_000_000, 0 if abs(days) < 2**16 else -3)
+    stamp = pd.Timestamp(np.datetime64(int(micros), "us")).isoformat(" ", "microseconds")
+    return stamp.removesuffix("000").removesuffix(".000").removesuffix(" 00:00:00")
 
 
 def interval(cuts: np.ndarray, takes: np.ndarray) -> tuple[float | None, float | None]:
     """The open lower and closed upper end of the neighbouring bins that `takes` marks among the codes."""
     bins = np.flatnonzero(takes[1:])
-    return float(cuts[bins[0] - 1]) if bins[0] else None, float(cuts[bins[-1]]) if bins[-1] < len(
-        cuts
-    ) else None
+    low = float(cuts[bins[0] - 1]) if bins[0] else None
+    return low, float(cuts[bins[-1]]) if bins[-1] < len(cuts) else None
 
 
 def p_value(log_p: float) -> str:
@@ -52,17 +61,42 @@ def p_value(log_p: float) -> str:
 
 @dataclass(eq=False)
 class Wording:
+    """`labels` gives columns the words that stand in their names' place, such as a survey's questions."""
+
     tree: Tree
     coding: Coding
+    labels: Mapping[str, str]
+
+    @cached_property
+    def _shown(self) -> dict[str, str]:
+        """A label that two columns share comes with the column's name."""
+        labels = {name: " ".join(str(label).split()) for name, label in self.labels.items() if label}
+        uses = Counter(labels.get(name, name) for name in self.coding.schema.names)
+        return {name: label if uses[label] == 1 else f"{label} ({name})" for name, label in labels.items()}
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return not np.allclose(self.tree.weight, self.tree.sizes, rtol=1e-9, atol=0)
+
+    def column_name(self, j: int) -> str:
+        return spell(self._shown.get(name := self.coding.schema.names[j], name))
+
+    def base(self, node: int) -> str:
+        """What a node's shares are shares of. With survey weights that is not its number of cases."""
+        size, weight = f"{round(self.tree.counts[node].sum(), 1):,.15g}", self.tree.weight[node]
+        if not self.is_weighted:
+            return size
+        return f"{f'{weight:,.0f}' if weight >= 100 else f'{weight:.3g}'} weighted, n {size}"
 
     def name(self, node: int) -> str:
         """The name of the node's predictor."""
-        return spell(self.coding.schema.names[self.tree.column[node]])
+        return self.column_name(self.tree.column[node])
 
     def test(self, node: int) -> str:
         tree = self.tree
         if tree.df_within[node]:
-            statistic = f"F {tree.statistic[node]:.4g}, df {tree.df[node]:g} and {tree.df_within[node]:.7g}"
+            within = round(tree.df_within[node], 1)
+            statistic = f"F {tree.statistic[node]:.4g}, df {tree.df[node]:.3g} and {within:.8g}"
         else:
             statistic = f"chi-square {tree.statistic[node]:.1f}, df {tree.df[node]:g}"
         return f"{statistic}, adjusted p {p_value(tree.log_p[node])}"
@@ -82,7 +116,7 @@ class Wording:
         return bool(node > 0 and routes[0] == node and not met[0])
 
     def _condition(self, j: int, takes: np.ndarray, met: np.ndarray, brief: int | None, named: bool) -> str:
-        name = spell(self.coding.schema.names[j])
+        name = self.column_name(j)
         subject = f"{name} is " if named else ""
         blank = ["blank"] if takes[0] and met[0] else []
         if not takes[1:].any():
@@ -141,7 +175,7 @@ class Wording:
         leaves = [node for node in self.tree.depth_first() if self.tree.stop[node] != SPLIT]
         return [f"Node {leaf}: if {self.leaf_conditions[leaf]}, then {outcomes[leaf]}" for leaf in leaves]
 
-    def outline(self, outcomes: list[str]) -> str:
+    def outline(self, outcomes: list[str], remark: str) -> str:
         tree, lines, indent = self.tree, [], {0: ""}
         for node in tree.depth_first():
             stem = ""
@@ -153,4 +187,4 @@ class Wording:
             ending = f"split on {self.name(node)}, {self.test(node)}" if stop == SPLIT else STOP_REASONS[stop]
             lines.append(f"{stem}[{node}] {self.branch(node, brief=8)}: {outcomes[node]}; {ending}")
         note = f" {FALLBACK_NOTE}." if any(map(self.is_fallback, range(len(tree)))) else ""
-        return "\n".join([*lines, "", f"Figures are of the training rows.{note}"])
+        return "\n".join([*lines, "", f"Figures are of the training rows.{remark}{note}"])

@@ -10,29 +10,33 @@ from siftvote.report.section import Plot, Section
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
-    from siftvote.learners.chaid import CHAID, CHAIDRegressor
+    from siftvote.learners.chaid.base import BaseCHAID
     from siftvote.report.run import Run
 
 
 _MOST_RULES = 60
-_SQL_COMMENT = "-- A missing value must be NULL, and not a code such as 99 or a word such as NA.\n"
+_SQL_COMMENT = """\
+-- Use as: SELECT id, <all that follows> AS predicted FROM your_table
+-- A missing value must be NULL, and not a word such as NA or a code that the training file did not declare.
+"""
 
 
 @view("BaseCHAID", 71, ["tree_rules.txt", "tree.sql", "tree_nodes.csv", "tree_gains.csv"])
-def tree(model: CHAID | CHAIDRegressor, run: Run) -> Section:
-    from siftvote.report.tree_plot import plot_tree, tree_size
+def tree(part: BaseCHAID, run: Run) -> Section:
+    from siftvote.recipes.trees import fitted_tree
+    from siftvote.report.tree_plot import COLOURS
 
-    rules = model.rules()
+    model = fitted_tree(run.model) or part
+    rules, drawing = model.rules(), model.drawing(run.positive)
     more = [f"And {count(len(rules) - _MOST_RULES, 'more rule')}."] if len(rules) > _MOST_RULES else []
     caption = "The tree grown on all samples, with one rule per leaf below. Its shares are training figures."
-    width, height = tree_size(model)
     return Section(
         "The tree",
-        plots=[Plot("tree", caption, partial(plot_tree, model), width, height, 0, 0, 0, 0)],
+        plots=[Plot("tree", caption, partial(drawing.draw, colours=COLOURS), *drawing.size(), 0, 0, 0, 0)],
         items=rules[:_MOST_RULES] + more,
         files={
             "tree_rules.txt": "\n".join(rules),
-            "tree.sql": lambda: _SQL_COMMENT + model.to_sql(codes=run.data.reading.codes),
+            "tree.sql": lambda: _SQL_COMMENT + model.sql_columns(target=run.positive, dialect=run.dialect),
             "tree_nodes.csv": model.nodes,
             "tree_gains.csv": model.gains,
         },

@@ -17,7 +17,7 @@ LONG = 10_000
 _BLOCK_CELLS = 2**20
 
 
-class Block(NamedTuple):
+class ColumnBlock(NamedTuple):
     """Some columns as in a `Table`. With `places`: one column's possible values, and each row's place.
 
     A negative place is a blank.
@@ -44,11 +44,12 @@ def _factorize(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return index.astype(np.min_scalar_type(-len(examples))), examples[:-1]
 
 
-class Source:
+class ColumnReader:
     """Rows matched to a schema. Without one, it is learnt from them."""
 
     def __init__(self, X: Any, schema: Schema | None = None, owner: str = "CHAID") -> None:
-        given, X = X, X if isinstance(X, Table) else as_rows(X).values
+        rows = as_rows(X)
+        given, X, self.roles = X, rows if isinstance(rows, Table) else rows.values, rows.roles
         if isinstance(X, np.ndarray) and X.ndim == 2 and len(X) >= LONG and X.dtype.kind in "iuf":
             X = pd.DataFrame(X, copy=False)
         self._factorized: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -78,27 +79,32 @@ class Source:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def blocks(self, columns: np.ndarray) -> Iterator[Block]:
+    def are_unique(self) -> np.ndarray:
+        """True for each row whose values no other row has."""
+        frame = pd.DataFrame(self.rows.values) if isinstance(self.rows, Table) else self.rows
+        return ~pd.util.hash_pandas_object(frame, index=False).duplicated(keep=False).to_numpy()
+
+    def blocks(self, columns: np.ndarray) -> Iterator[ColumnBlock]:
         step = max(1, _BLOCK_CELLS // max(len(self), 1)) if isinstance(self.rows, Table) else 1
         for start in range(0, len(columns), step):
             check_stop()
             some = columns[start : start + step]
             if isinstance(self.rows, Table):
-                yield Block(some, self.rows.values.take(some, axis=1))
+                yield ColumnBlock(some, self.rows.values.take(some, axis=1))
             else:
                 read = self._numbers if self.schema.kinds[some[0]] == NUMERIC else self._categories
                 yield read(some, self.rows.iloc[:, some[0]])
 
-    def _categories(self, one: np.ndarray, column: pd.Series) -> Block:
+    def _categories(self, one: np.ndarray, column: pd.Series) -> ColumnBlock:
         j = int(one[0])
         if isinstance(column.dtype, pd.CategoricalDtype):
             index, distinct = column.array.codes, column.array.categories.to_series()
         else:
             index, examples = self._factorized.get(j) or _factorize(column)
             distinct = column.iloc[examples]
-        return Block(one, self.schema.codes(j, distinct).astype(np.float64)[:, None], index)
+        return ColumnBlock(one, self.schema.codes(j, distinct).astype(np.float64)[:, None], index)
 
-    def _numbers(self, one: np.ndarray, column: pd.Series) -> Block:
+    def _numbers(self, one: np.ndarray, column: pd.Series) -> ColumnBlock:
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
             whole = np.ascontiguousarray(column)
             if (j := int(one[0])) not in self._ranges:
@@ -106,8 +112,8 @@ class Source:
             low, high = self._ranges[j]
             if high - low < LONG:
                 index = whole if low == 0 and whole.dtype != np.uint64 else whole.astype(np.int16) - low
-                return Block(one, np.arange(low, high + 1.0)[:, None], index)
+                return ColumnBlock(one, np.arange(low, high + 1.0)[:, None], index)
         values = self.schema.numbers(int(one[0]), column)
         if np.isinf(values).any():
             raise infinite_cell(self.schema.names[one[0]], np.isinf(values).argmax())
-        return Block(one, np.require(values, requirements=["C", "W"])[:, None])
+        return ColumnBlock(one, np.require(values, requirements=["C", "W"])[:, None])
