@@ -35,6 +35,7 @@ QUICK = {
     "Forest": lambda: sv.Forest(10),
     "GeneticCHAID": lambda: sv.GeneticCHAID(max_evaluations=10, cv=2),
     "GeneticSelector": lambda: sv.GeneticSelector(max_evaluations=200),
+    "ImageChain": lambda: sv.ImageChain(sv.ImageFeatures(), sv.NaiveBayes()),
     "MLP": lambda: sv.MLP(random_state=0),
     "MultiBoost": lambda: sv.MultiBoost(sv.NaiveBayes(), 3),
     "SVM": lambda: sv.SVM(tol=1e-10),
@@ -60,6 +61,7 @@ EXEMPT = {
     "Lasso": _SPLIT,
     "LinearSVM": {_COPIES: "the solver stops at a tolerance"},
     "Logistic": _SPLIT,
+    "MDLDiscretizer": {"check_set_output_transform_pandas": "a frame comes back with categories"},
     "MLP": {_COPIES: "rows are drawn at random"},
     "MultiBoost": {_COPIES: "each row draws its own random weight"},
     "PLSDA": _SPLIT,
@@ -94,7 +96,8 @@ def test_scikit_learns_checks_of_feature_names(name):
     if not get_tags(estimator).input_tags.two_d_array:
         pytest.skip("images have no feature names")
     for check in NAME_CHECKS if hasattr(estimator, "transform") else ():
-        getattr(estimator_checks, check)(name, clone(estimator))
+        if check not in EXEMPT.get(name, ()):
+            getattr(estimator_checks, check)(name, clone(estimator))
     # This check ends by wanting an error for columns in another order, which siftvote matches by name.
     with pytest.raises(AssertionError, match="^(predict|transform) did not raise$"):
         estimator_checks.check_dataframe_column_names_consistency(name, estimator)

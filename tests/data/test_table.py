@@ -3,8 +3,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeClassifier
-from support import assert_contract, mixed_table
+from support import mixed_table
 
 import siftvote as sv
 from siftvote.data.schema import NOMINAL, NUMERIC, ORDINAL
@@ -42,14 +41,6 @@ def test_new_rows_are_matched_by_name_and_by_spelling():
 def test_a_table_returns_to_the_same_frame():
     table = as_table(mixed_table()[0])
     np.testing.assert_array_equal(as_table(table.to_frame()).values, table.values)
-
-
-def test_chain_follows_the_contract():
-    reason = "medians and scales ignore weights"
-    assert_contract(
-        sv.Chain(sv.Preparation(), DecisionTreeClassifier(random_state=0)),
-        {"check_sample_weight_equivalence_on_dense_data": reason},
-    )
 
 
 def test_dates_stay_dates_behind_a_selector():

@@ -6,7 +6,7 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.ensembles import boosting_loop as loop
@@ -92,12 +92,6 @@ def test_a_learner_without_weights_gets_a_resample_with_every_class():
     model = sv.AdaBoostM1(KNeighborsClassifier(), random_state=0).fit(X[:101], y[:101])
     assert all(len(member.classes_) == 3 for member in model.estimators_)
     assert model.score(X[:100], y[:100]) == 1
-
-
-@both_boosters
-def test_contract(booster):
-    exempt = {"check_sample_weight_equivalence_on_dense_data": "each row draws its own random weight"}
-    assert_contract(booster(sv.NaiveBayes(), 3), exempt if booster is sv.MultiBoost else None)
 
 
 @both_boosters

@@ -4,7 +4,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 import siftvote as sv
 
@@ -98,8 +98,3 @@ def test_refusals_and_a_useless_estimator():
         sv.Cascade(sv.SVM()).fit(X, rare, groups=rare)
     with pytest.warns(UserWarning, match="No stage could reject"):
         sv.Cascade(DummyClassifier()).fit(X, rare)
-
-
-@pytest.mark.filterwarnings("ignore:No stage could reject")
-def test_contract():
-    assert_contract(sv.Cascade(sv.SVM(), n_stages=3, detection_rate=0.9))

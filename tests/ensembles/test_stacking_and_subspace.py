@@ -3,21 +3,12 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectKBest
-from support import assert_contract
 
 import siftvote as sv
 from siftvote.core.seeds import stream
 from siftvote.ensembles.stacking import Stacking
 from siftvote.estimators.routing import SubjectFolds
 from siftvote.learners.knn import KNN
-
-RANDOM_ROWS = {"check_sample_weight_equivalence_on_dense_data": "rows are split or drawn at random"}
-
-
-def test_contracts():
-    assert_contract(Stacking([sv.NaiveBayes()], sv.NaiveBayes(), n_folds=2), RANDOM_ROWS)
-    selector = sv.GeneticSelector(max_evaluations=20)
-    assert_contract(sv.SubspaceEnsemble(sv.NaiveBayes(), selector, 2, n_jobs=1), RANDOM_ROWS)
 
 
 @pytest.mark.parametrize("load", [load_wine, load_breast_cancer])

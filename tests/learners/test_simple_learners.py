@@ -9,26 +9,15 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.learners.knn import KNN
 from siftvote.learners.linear_svm import LinearSVM
 
-REPEATS = "check_sample_weight_equivalence_on_dense_data"
-EXEMPT = {
-    "MLP": {REPEATS: "rows are drawn at random"},
-    "KNN": {REPEATS: "a repeated row takes several of the nearest places"},
-    "LinearSVM": {REPEATS: "the solver stops at a tolerance"},
-}
 every_learner = pytest.mark.parametrize(
     "learner", [sv.MLP(random_state=0), sv.C45(), sv.NaiveBayes(), KNN(), LinearSVM()], ids=repr
 )
-
-
-@every_learner
-def test_contract(learner):
-    assert_contract(learner, EXEMPT.get(type(learner).__name__))
 
 
 @every_learner

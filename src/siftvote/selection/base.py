@@ -47,6 +47,8 @@ class TableSelector(SelectorMixin, Supervised, TableTransformer):
         X = X if isinstance(X, Rows) else plain_values(X)
         table = self._read_table(X)
         if isinstance(X, pd.DataFrame):
-            return self.schema_.align(X).iloc[:, self.support_]
+            frame = self.schema_.align(X).iloc[:, self.support_]
+            has_other_names = not self.schema_.named and self.schema_.matches_by_name(X)
+            return frame.set_axis(self.get_feature_names_out(), axis=1) if has_other_names else frame
         chosen = self.transform_table(table)
         return chosen.for_library() if isinstance(X, Table) or self.schema_.levels else chosen.values

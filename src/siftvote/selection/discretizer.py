@@ -10,6 +10,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from siftvote.core.labels import encode_labels
 from siftvote.core.storable import storable
+from siftvote.data.rows import Rows, plain_values
 from siftvote.data.schema import NUMERIC, ORDINAL, Schema
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableTransformer, WithoutGroups
@@ -74,6 +75,7 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, WithoutGroups, Tabl
         return table.with_values(self._bin_numbers(table), Schema(schema.names, schema.named, kinds, levels))
 
     def transform(self, X: Any) -> Any:
+        X = X if isinstance(X, Rows) else plain_values(X)
         table = self._read_table(X)
         if not isinstance(X, pd.DataFrame):
             return self._bin_numbers(table)
