@@ -32,13 +32,19 @@ SEARCH_SIDE = round(WINDOW / SMALLEST_SHARE)
 # The crop's width and the downward shift of its centre, in widths of the cascade's window.
 CROP_WIDTH, CROP_DROP = 0.9, 0.02
 
-_SMALLEST_EVENED = 1 / 8
+# Once a face is found, the search goes on to faces of this share of its width. Halving that takes four times
+# as long.
+EVERY_FACE, RIVAL_FACES, LARGEST_FACE = 0.0, 0.5, 0.9
+
+_SMALLEST_RETRIED = 1 / 8
 # A face is beyond doubt with this many times the votes that it needs.
 _SURE = 2.5
 _SCALE_STEP = 1.15
 _MARGIN = 4
-# In a large image only every other window is tried.
-_MOST_DENSE_PIXELS = 200 * 150
+# In an image of more pixels than this, the first search tries only every other window.
+_MOST_DENSE_PIXELS = 100 * 75
+# Real faces have twice this much fine detail, relative to their brightness. A blurred background has less.
+_LEAST_DETAIL = 0.025
 _VOTE_TILTS, _VOTE_SCALES = (-10, 0, 10), 1.13 ** np.arange(-2, 3)
 # Votes are taken on a patch of this many pixels, in which the face is this wide, moved by up to 3 pixels.
 _PATCH, _PATCH_FACE, _VOTE_SIDE = 80, 40, 31
@@ -61,12 +67,13 @@ class Face(NamedTuple):
         return abs(self.centre - other.centre) < max(self.width, other.width) / 2
 
 
-def find_faces(pixels: np.ndarray, every: bool = False) -> list[Face]:
-    """The faces in an image, the largest first. Without `every`, far smaller ones are passed over."""
+def find_faces(pixels: np.ndarray, down_to: float = LARGEST_FACE) -> list[Face]:
+    """The faces in an image, the largest first. Those narrower than `down_to` of it may be passed over."""
     octaves = _Octaves(pixels)
-    support = _search(octaves, every, evened=False)
-    if max(support.values(), default=0) < _SURE:
-        support |= _search(octaves, every, evened=True)
+    support = _search(octaves, down_to, SMALLEST_SHARE, dense=down_to == EVERY_FACE)
+    for evened in (False, True):
+        if max(support.values(), default=0) < _SURE:
+            support |= _search(octaves, down_to, _SMALLEST_RETRIED, dense=True, evened=evened)
     kept: list[Face] = []
     for face in sorted(support, key=support.__getitem__, reverse=True):
         # A barely supported face counts only where there is no better one.
@@ -174,10 +181,19 @@ def _is_side_lit(patch: np.ndarray) -> bool:
     return bool(lighter > 1.3 * darker)
 
 
-def _search(octaves: _Octaves, every: bool, evened: bool) -> dict[Face, float]:
+def _is_blank(patch: np.ndarray) -> bool:
+    from scipy.ndimage import gaussian_filter
+
+    middle = (slice(_PATCH // 3, -_PATCH // 3),) * 2
+    return bool((patch - gaussian_filter(patch, 1.5))[middle].std() < _LEAST_DETAIL * patch[middle].mean())
+
+
+def _search(
+    octaves: _Octaves, down_to: float, smallest_share: float, *, dense: bool, evened: bool = False
+) -> dict[Face, float]:
     """Faces from large to small, each with its votes as a multiple of those that it needed."""
     shorter = min(octaves.images[0].size)
-    smallest = max(WINDOW, shorter * (_SMALLEST_EVENED if evened else SMALLEST_SHARE))
+    smallest = max(WINDOW, shorter * smallest_share)
     tried: list[Face] = []
     support: dict[Face, float] = {}
     width = 1.1 * shorter
@@ -185,25 +201,28 @@ def _search(octaves: _Octaves, every: bool, evened: bool) -> dict[Face, float]:
         check_stop()
         # Among the many small windows, more pass by chance.
         needed = 9 + 6.5 * max(0.0, np.log2(shorter / width))
-        for start in _passing_windows(octaves, width, evened):
+        for start in _passing_windows(octaves, width, dense, evened):
             if any(face.covers(start) for face in support if support[face] >= _SURE) or any(
                 abs(one.centre - start.centre) < width / 4 and one.width < 1.25 * width for one in tried
             ):
                 continue
             tried.append(start)
             face, n_votes = _settle(octaves, start, evened, needed)
-            if n_votes >= needed and face.width >= WINDOW:
-                support[face] = n_votes / needed
-                if support[face] >= _SURE and not every:
-                    smallest = max(smallest, face.width / 2)
+            if n_votes < needed or face.width < WINDOW:
+                continue
+            if n_votes >= _SURE * needed:
+                smallest = max(smallest, down_to * face.width)
+            elif _is_blank(octaves.patch(face)):
+                continue
+            support[face] = n_votes / needed
         width /= _SCALE_STEP
     return support
 
 
-def _passing_windows(octaves: _Octaves, width: float, evened: bool) -> list[Face]:
+def _passing_windows(octaves: _Octaves, width: float, dense: bool, evened: bool) -> list[Face]:
     # The margin lets a window reach over the edge, for a face that fills the image.
     grey = np.pad(octaves.shrunk(width), _MARGIN, mode="edge")
-    step = 1 if grey.size <= _MOST_DENSE_PIXELS else 2
+    step = 1 if grey.size <= _MOST_DENSE_PIXELS * (8 if dense else 1) else 2
     hits = _hits(_even_light(grey, WINDOW) if evened else grey, step)
     return [Face((hit - _MARGIN * (1 + 1j)) * width / WINDOW, width) for hit in hits]
 

@@ -14,7 +14,7 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
 from siftvote.io.dataset import Dataset
-from siftvote.io.image_faces import SEARCH_SIDE, Face, crop_face, find_faces
+from siftvote.io.image_faces import EVERY_FACE, LARGEST_FACE, SEARCH_SIDE, Face, crop_face, find_faces
 from siftvote.io.image_files import KINDS, as_grey, as_shares, has_colour, list_folder, read_picture, resize
 from siftvote.io.names import Names
 from siftvote.io.reading import FilePath, Reading, Source
@@ -90,12 +90,12 @@ class ImageReading(Reading):
         if every_face and self.crop != "face":
             raise SiftvoteError("This model takes whole images, not faces. Leave out the every_face option.")
         files, passed_over = _files_under(paths)
-        data = self.read_files(files, [path.as_posix() for path in files], every_face)
+        data = self.read_files(files, [path.as_posix() for path in files], EVERY_FACE if every_face else LARGEST_FACE)
         if passed_over:
             data.notes.append(f"Files that are not {KINDS} were passed over: {listing(passed_over)}.")
         return data
 
-    def read_file(self, path: Path, every_face: bool = False) -> FileContents:
+    def read_file(self, path: Path, down_to: float = LARGEST_FACE) -> FileContents:
         picture = read_picture(path, max(SEARCH_SIDE, 4 * max(self.size)) if self.draft else None)
         height, width = (round(side * picture.shrunk) for side in picture.pixels.shape[:2])
         in_colour = self.colour and has_colour(picture.pixels)
@@ -104,15 +104,15 @@ class ImageReading(Reading):
             return FileContents(
                 [resize(as_shares(pixels), self.size)], [], (height, width), picture.has_frames
             )
-        faces = [face.scaled(picture.shrunk) for face in find_faces(pixels, every_face)]
-        wanted = faces if every_face else faces[:1]
+        faces = [face.scaled(picture.shrunk) for face in find_faces(pixels, down_to)]
+        wanted = faces if down_to == EVERY_FACE else faces[:1]
         if wanted and picture.shrunk > 1 and wanted[-1].width < picture.shrunk * max(self.size):
             picture = read_picture(path)  # The draft has too little detail for so small a face.
             pixels = picture.pixels if in_colour else as_grey(picture.pixels)
         crops = [crop_face(pixels, face.scaled(1 / picture.shrunk), self.size) for face in wanted]
         return FileContents(crops, faces, (height, width), picture.has_frames)
 
-    def read_files(self, paths: list[Path], ids: list[str], every_face: bool = False) -> Dataset:
+    def read_files(self, paths: list[Path], ids: list[str], down_to: float) -> Dataset:
         """One row for each image or face. Only one file at a time is in memory at its full size."""
         self._check_bytes(len(paths))
         images: list[np.ndarray] = []
@@ -121,7 +121,7 @@ class ImageReading(Reading):
         checksum, shapes, with_frames, faceless, crowded = hashlib.sha256(), set(), [], [], []
         for path, name in zip(paths, ids, strict=True):
             check_stop()
-            contents = self.read_file(path, every_face)
+            contents = self.read_file(path, down_to)
             images += contents.images
             row_ids += [name] * len(contents.images)
             boxes += contents.faces[: len(contents.images)]

@@ -10,7 +10,7 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.text import listing
 from siftvote.io.dataset import Dataset
-from siftvote.io.image_faces import CROPS, SEARCH_SIDE, mostly_hold_small_faces
+from siftvote.io.image_faces import CROPS, RIVAL_FACES, SEARCH_SIDE, mostly_hold_small_faces
 from siftvote.io.image_files import KINDS, is_stray, list_folder, read_picture
 from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size
 from siftvote.io.image_subjects import (
@@ -137,7 +137,7 @@ def _class_images(root: Path) -> tuple[list[Path], list[str]]:
 
 
 def _read_classes(root: Path, names: list[Path], reading: ImageReading) -> Dataset:
-    data = reading.read_files([root / name for name in names], [name.as_posix() for name in names])
+    data = reading.read_files([root / name for name in names], [name.as_posix() for name in names], RIVAL_FACES)
     data.y, data.target = np.array([name.partition("/")[0] for name in data.ids], dtype=object), "class"
     return data
 
