@@ -20,5 +20,5 @@ def test_the_filters_are_drawn_where_the_classes_differ(tmp_path):
 
 
 def test_a_model_without_filters_is_refused():
-    with pytest.raises(sv.SiftvoteError, match="fitted on images"):
+    with pytest.raises(sv.SiftvoteError, match="no fitted ImageFeatures"):
         plot_filters(AdaAdaSVM())

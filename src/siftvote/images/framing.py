@@ -84,6 +84,11 @@ class Framing:
         framing.colour = any(map(has_colour, stack))
         return framing, stack if framing.colour else grey_stack(stack), faceless
 
+    def reading(self) -> ImageReading:
+        """How to read files for this framing."""
+        shared = {name: getattr(self, name) for name in ("size", "crop", "crop_shape", "colour")}
+        return ImageReading(target="class", draft=True, **shared)
+
     def apply(self, images: np.ndarray) -> np.ndarray:
         """A stack at the model's size, from what `as_images` returns."""
         if images.ndim == 3 and images.shape[2] in (3, 4) and self.size[1] > 4:
@@ -119,8 +124,7 @@ class Framing:
     def _frame_one(self, image: OneImage) -> list[np.ndarray]:
         """The whole image or its largest face; nothing if a face is needed and there is none."""
         if isinstance(image, str | PathLike):
-            reading = ImageReading(size=self.size, crop=self.crop, colour=self.colour, draft=True)
-            return [self._shares(one[None])[0] for one in reading.read_file(Path(image)).images]
+            return [self._shares(one[None])[0] for one in self.reading().read_file(Path(image)).images]
         pixels = _pixels(image)
         if not self._needs_search(pixels.shape):
             return [self._shares(pixels[None])[0]]

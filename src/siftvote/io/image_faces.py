@@ -71,9 +71,10 @@ def find_faces(pixels: np.ndarray, down_to: float = LARGEST_FACE) -> list[Face]:
     """The faces in an image, the largest first. Those narrower than `down_to` of it may be passed over."""
     octaves = _Octaves(pixels)
     support = _search(octaves, down_to, SMALLEST_SHARE, dense=down_to == EVERY_FACE)
-    for evened in (False, True):
-        if max(support.values(), default=0) < _SURE:
-            support |= _search(octaves, down_to, _SMALLEST_RETRIED, dense=True, evened=evened)
+    if not support:
+        support = _search(octaves, down_to, _SMALLEST_RETRIED, dense=True)
+    if max(support.values(), default=0) < _SURE:
+        support |= _search(octaves, down_to, _SMALLEST_RETRIED, dense=True, evened=True)
     kept: list[Face] = []
     for face in sorted(support, key=support.__getitem__, reverse=True):
         # A barely supported face counts only where there is no better one.
@@ -210,11 +211,11 @@ def _search(
             face, n_votes = _settle(octaves, start, evened, needed)
             if n_votes < needed or face.width < WINDOW:
                 continue
-            if n_votes >= _SURE * needed:
-                smallest = max(smallest, down_to * face.width)
-            elif _is_blank(octaves.patch(face)):
-                continue
-            support[face] = n_votes / needed
+            is_sure = n_votes >= _SURE * needed
+            if is_sure or not _is_blank(octaves.patch(face)):
+                support[face] = n_votes / needed
+                # A doubtful face may be clutter, with the real one far smaller.
+                smallest = max(smallest, face.width * (down_to if is_sure else min(down_to, 1 / 3)))
         width /= _SCALE_STEP
     return support
 

@@ -57,12 +57,14 @@ class ImageReading(Reading):
     size : the height and width at which images are read.
     crop : "face" or "none".
     colour : whether images keep their colour.
+    crop_shape : images of this height and width are crops of faces already.
     draft : whether a large JPEG is decoded at a fraction of its size, which is several times faster.
     """
 
     size: tuple[int, int]
     crop: str = "none"
     colour: bool = False
+    crop_shape: tuple[int, int] | None = None
     draft: bool = False
 
     def read_new(
@@ -90,7 +92,9 @@ class ImageReading(Reading):
         if every_face and self.crop != "face":
             raise SiftvoteError("This model takes whole images, not faces. Leave out the every_face option.")
         files, passed_over = _files_under(paths)
-        data = self.read_files(files, [path.as_posix() for path in files], EVERY_FACE if every_face else LARGEST_FACE)
+        data = self.read_files(
+            files, [path.as_posix() for path in files], EVERY_FACE if every_face else LARGEST_FACE
+        )
         if passed_over:
             data.notes.append(f"Files that are not {KINDS} were passed over: {listing(passed_over)}.")
         return data
@@ -100,7 +104,7 @@ class ImageReading(Reading):
         height, width = (round(side * picture.shrunk) for side in picture.pixels.shape[:2])
         in_colour = self.colour and has_colour(picture.pixels)
         pixels = picture.pixels if in_colour else as_grey(picture.pixels)
-        if self.crop == "none":
+        if self.crop == "none" or (height, width) == self.crop_shape:
             return FileContents(
                 [resize(as_shares(pixels), self.size)], [], (height, width), picture.has_frames
             )
@@ -155,7 +159,7 @@ class ImageReading(Reading):
         if faceless:
             left_out = listing(faceless, _MOST_NAMED)
             data.warnings.append(f"Left out {count(len(faceless), 'image')} with no face found: {left_out}.")
-        if boxes:
+        if len(boxes) == len(images):
             data.extra_columns = _box_columns(boxes)
         return data
 

@@ -20,10 +20,10 @@ from siftvote.io.image_subjects import (
     plain_subjects,
     subjects_by_pattern,
 )
-from siftvote.io.labels import unwanted_classes
 from siftvote.io.names import Names
 from siftvote.io.reading import FilePath
-from siftvote.io.repeats import merged_subjects
+from siftvote.io.roles.labels import unwanted_classes
+from siftvote.io.roles.subjects import merged_subjects
 
 
 def read_images(
@@ -137,7 +137,9 @@ def _class_images(root: Path) -> tuple[list[Path], list[str]]:
 
 
 def _read_classes(root: Path, names: list[Path], reading: ImageReading) -> Dataset:
-    data = reading.read_files([root / name for name in names], [name.as_posix() for name in names], RIVAL_FACES)
+    data = reading.read_files(
+        [root / name for name in names], [name.as_posix() for name in names], RIVAL_FACES
+    )
     data.y, data.target = np.array([name.partition("/")[0] for name in data.ids], dtype=object), "class"
     return data
 

@@ -26,7 +26,7 @@ from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.images.filter_bank import FilterBank
 from siftvote.images.framing import Framing
 from siftvote.images.stack import EVEN, Images, image_rows, is_stack
-from siftvote.io.image_reading import Size
+from siftvote.io.image_reading import ImageReading, Size
 from siftvote.recipes.image_copies import AUGMENTATIONS, MOST_IMAGES, copies_of, helpful_copies
 from siftvote.selection.stumps.filters import responses
 from siftvote.selection.stumps.image_features import ImageFeatures
@@ -135,6 +135,7 @@ class AdaAdaSVM(TableClassifier):
             )
             step.banks_, step.channels_ = banks, [EVEN] * len(banks)
             step.framing_, step.mean_image_ = Framing(tuple(state.pop("size_"))), state.pop("mean_image_")
+            state["reading_"] = ImageReading(size=step.framing_.size)
         return state
 
     def __sklearn_tags__(self) -> Tags:
@@ -198,6 +199,7 @@ class AdaAdaSVM(TableClassifier):
         self.features_ = ImageFeatures(random_state=seed, **{name: getattr(self, name) for name in shared})
         selecting = self.features_.fit_selecting(given, y)
         self.classes_, rows, codes = self.features_.classes_, selecting.rows, selecting.codes
+        self.reading_ = self.features_.framing_.reading()
         splits = inner_splits(rows, codes, seed)
         choices = list(parallel_map(selecting.select, [split[0] for split in splits], n_jobs=self.n_jobs))
         # The folds' filters overlap, so each is computed once.
@@ -318,7 +320,7 @@ class ImageChain(Chain):
         """Learn from images `X` and their classes `y`, handing `groups` and weights to each part."""
         self.transformer_ = clone(self.transformer)
         selecting = self.transformer_.fit_selecting(image_rows(X, y, groups, sample_weight), y)
-        self.classes_ = self.transformer_.classes_
+        self.classes_, self.reading_ = self.transformer_.classes_, self.transformer_.framing_.reading()
         table = self.transformer_.table_of(selecting.rows)
         self.estimator_ = fit_nested(clone(self.estimator), table, self.classes_[selecting.codes])
         return self

@@ -17,8 +17,8 @@ from siftvote.selection.stumps.search import boost_stumps, quantile_bins
 # A patch's brightness or colour changes with the lamp, so it is offered only where it plainly tells classes
 # apart. With fewer images than this, nothing could show that.
 PATCH_P_VALUE, FEWEST_TO_TEST = 1e-4, 20
-# Where a tint is flat, a filter of its shapes sees only rounding errors, which follow the tint.
-FAINTEST_COLOUR = 1 / 500
+# A colour that varies by less than this share of the images' range shows only rounding errors.
+FAINTEST_COLOUR = 1 / 250
 
 
 def responses(
@@ -60,24 +60,21 @@ class FilterPool:
                 f"{sum(sizes):,} filters on {len(stack):,} images are more than the limit of "
                 f"{MAX_OUTPUT_BYTES // 2**31} GiB. Train on fewer images, or give a smaller bank as features."
             )
-        self.bins = np.empty((sum(sizes), len(stack)), dtype=np.uint8)
+        self.bins = np.zeros((sum(sizes), len(stack)), dtype=np.uint8)
         for channel in dict.fromkeys(channels):
             parts = blocks(len(stack), stack[0].size)
             plane = np.vstack([channel_of(stack[rows], channel, lighting) for rows in parts])
-            faintest = FAINTEST_COLOUR * float(np.ptp(stack)) if channel in COLOUR_CHANNELS else 0.0
             for k in np.flatnonzero(np.array(channels) == channel):
-                self._bin(banks[k], plane, faintest, self.bins[self.starts[k] : self.starts[k + 1]])
+                if channel not in COLOUR_CHANNELS or _seen(banks[k], plane) > FAINTEST_COLOUR * np.ptp(stack):
+                    self._bin(banks[k], plane, self.bins[self.starts[k] : self.starts[k + 1]])
 
     @staticmethod
-    def _bin(bank: FilterBank, plane: np.ndarray, faintest: float, bins: np.ndarray) -> None:
+    def _bin(bank: FilterBank, plane: np.ndarray, bins: np.ndarray) -> None:
         respond = bank.responder(plane)
         # Neighbouring filters share work, so a block keeps several hundred however many images there are.
         for part in blocks(len(bins), min(len(plane), 2048)):
             check_stop()
-            values = respond(bank.filters_[part])
-            bins[part] = quantile_bins(values)
-            if faintest:
-                bins[part][np.ptp(values, axis=1) < faintest] = 0
+            bins[part] = quantile_bins(respond(bank.filters_[part]))
 
     def select(
         self,
@@ -117,6 +114,11 @@ class FilterPool:
         used = np.unique(self.bank_of[chosen]).tolist()
         banks = [self.banks[k].subset(chosen[self.bank_of[chosen] == k] - self.starts[k]) for k in used]
         return banks, [self.channels[k] for k in used]
+
+
+def _seen(bank: FilterBank, plane: np.ndarray) -> float:
+    """The variation that a bank can see: patches see all of it, and other filters that within an image."""
+    return plane.std() if isinstance(bank, PatchFeatures) else np.quantile(plane.std(axis=(1, 2)), 0.9)
 
 
 def _explained_shares(bins: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
