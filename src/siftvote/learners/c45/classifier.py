@@ -31,6 +31,8 @@ class C45(WithoutGroups, TableClassifier):
     min_leaf : a split needs two branches of at least this many rows. Row weights count as rows.
     max_depth : None sets no limit; 1 gives a stump.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> print(C45(max_depth=2).fit(*load_iris(return_X_y=True, as_frame=True)).to_text())
     petal width (cm) <= 0.6: 0 (50)
