@@ -1,15 +1,15 @@
 """An instrument's export: features in rows, samples in columns, and what describes each around them."""
 
 import re
-from collections import defaultdict
-from dataclasses import replace
+from dataclasses import astuple, replace
+from itertools import compress
 
 import numpy as np
 
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, MISSING_SPELLINGS, fold
+from siftvote.io.cells import MISSING_SPELLINGS, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
-from siftvote.io.grid import Grid
+from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layout.annotations import annotations_of, feature_names, flagged
 from siftvote.io.layout.sample_columns import Export, is_block_title, sample_columns, spread
 from siftvote.io.layout.sheets import Join
@@ -17,6 +17,7 @@ from siftvote.io.request import Request
 
 _PROFILE_ROWS = 300
 _KEYED = re.compile(r"([^:]{1,60}): ?(.*)")
+_KEYED_ROW = re.compile(r"(?i)characteristics|^factors$")  # Their cells are like "state: ill".
 
 
 def filled_cells(cells: list[str]) -> list[str]:
@@ -31,13 +32,11 @@ def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
         label = next(filter(None, row[:first][::-1]), "")
         if not any(row[first:]) or (not label and is_block_title(row)):
             continue
-        keyed = [_KEYED.fullmatch(cell) for cell in row]
-        if "characteristics" in label.lower() and any(keyed):
-            by_key: dict[str, list[str]] = defaultdict(lambda: [""] * len(above[0]), found)
-            for j, match in enumerate(keyed):
-                if match:
-                    by_key[match[1]][j] = match[2]
-            found = dict(by_key)
+        cells = [[_KEYED.fullmatch(part) for part in cell.split(" | ")] for cell in row]
+        if _KEYED_ROW.search(label) and any(map(any, cells)):
+            for j, matches in enumerate(cells):
+                for match in filter(None, matches):
+                    found.setdefault(match[1], [""] * len(row))[j] = match[2]
         else:
             found.setdefault(label.lstrip("!") or f"row {number}", row if label else spread(row))
     return found
@@ -61,6 +60,33 @@ def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | Non
     return known
 
 
+def _count_worded_rows(body: Grid, samples: np.ndarray, request: Request) -> int:
+    """How many rows of words lie between the headings and the numbers."""
+    head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[samples][:200])
+    kinds = head.parse(head.decimal(request, guess=True), request)[1]
+    is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
+    return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
+
+
+def _features(body: Grid, about: Columns, samples: np.ndarray, request: Request, notes: list[str]) -> Columns:
+    """The rows of `body` as columns, named and annotated from the columns `about` them."""
+    is_plain = request.format_1 or len(about.names) == 1
+    names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
+    if request.format_1:
+        names = [name or f"column {k + 2}" for k, name in enumerate(names)]
+    is_real = np.ones(len(names), dtype=bool) if request.is_new else ~flagged(about)
+    if n_flagged := int((~is_real).sum()):
+        shown = listing(about.texts(0)[~is_real], 3)
+        notes.append(f"Left out {count(n_flagged, 'feature')} flagged as decoys or contaminants: {shown}.")
+    # A row with no name and nothing in it is a gap between parts of the table.
+    for k in [k for k, name in enumerate(names) if not name]:
+        is_real[k] &= any(body.row(k))
+    values = replace(body, rows=body.columns[samples], columns=body.rows[is_real])
+    features = values.as_columns(list(compress(names, is_real)), values.decimal(request), request, notes)
+    features.annotations = annotations_of(about.take(np.flatnonzero(is_real)), features.names)
+    return features
+
+
 def turned_columns(grid: Grid, header: int, join: Join | None, request: Request, notes: list[str]) -> Columns:
     """The samples as rows. `header` is the row of headings, and `join` matches some row to the sheet."""
     headings, above = grid.row(header), [filled_cells(grid.row(i)) for i in range(header)]
@@ -68,59 +94,51 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     some = replace(body, rows=body.rows[:: max(1, len(body.rows) // _PROFILE_ROWS)])
     export = Export(headings, above, *some.parse(some.decimal(request, guess=True), request))
     if join is None:
-        known = _labelled(grid, header, above, request.target)
+        labelled = _labelled(grid, header, above, request.target)
     else:
-        known = np.isin(grid.row(join.place), [name for pairs in join.blocks.values() for name in pairs])
+        labelled = np.isin(grid.row(join.place), [name for pairs in join.blocks.values() for name in pairs])
     on_headings = join if join is not None and join.place == header else None
-    samples, is_annotation, affix, block = sample_columns(export, request, on_headings, known, notes)
-    is_annotation &= (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
-    is_annotation[0] = True
+    samples, annotations, affix, block = sample_columns(export, request, on_headings, labelled, notes)
+    # A plain table that merely lies on its side keeps its rows of words as features.
+    is_plain = bool(request.format_1 or (annotations.sum() == 1 and annotations[0] and join is None))
+    n_worded = _count_worded_rows(body, samples, request) if not is_plain else 0
+    for row in map(body.row, range(n_worded)):
+        if not row[0].startswith("#"):
+            above.append([row[0], *np.where(samples, row, "")[1:].tolist()])
+    body = replace(body, rows=body.rows[n_worded:])
 
-    beside = replace(body, columns=body.columns[is_annotation])
-    about = beside.as_columns(
-        [headings[j] for j in np.flatnonzero(is_annotation)], beside.decimal(request, guess=True), request
-    )
-    is_plain = request.format_1 or len(about.names) == 1
-    names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
-    if request.format_1:
-        names = [name or f"column {k + 2}" for k, name in enumerate(names)]
-    is_real = np.ones(len(names), dtype=bool) if request.is_new else ~flagged(about)
-    if not is_real.all():
-        shown = listing(about.texts(0)[~is_real], 3)
-        notes.append(
-            f"Left out {count(int((~is_real).sum()), 'feature')} flagged as decoys or contaminants: {shown}."
+    if annotations.any():
+        beside = replace(body, columns=body.columns[annotations])
+        about = beside.as_columns(
+            list(compress(headings, annotations)), beside.decimal(request, True), request
         )
-    # A row with no name and nothing in it is a gap between parts of the table.
-    for k in [k for k, name in enumerate(names) if not name]:
-        is_real[k] &= any(body.row(k))
-    values = replace(body, rows=body.columns[samples], columns=body.rows[is_real])
-    features = values.as_columns(
-        np.array(names, object)[is_real].tolist(), values.decimal(request), request, notes
-    )
-    features.annotations = annotations_of(about.take(np.flatnonzero(is_real)), features.names)
+    else:
+        about = Columns.typed(["row"], np.arange(1.0, len(body.rows) + 1)[None], {})
+    features = _features(body, about, samples, request, notes)
 
     described = descriptions(above, int(samples.argmax()))
     ids = [affix.strip(heading) for heading in headings]
-    has_ids = join is not None or len({ids[j] for j in np.flatnonzero(samples)}) > samples.sum() / 2
+    has_ids = join is not None or len(set(compress(ids, samples))) > samples.sum() / 2
     has_ids &= fold(headings[0]) not in map(fold, request.names)
-    is_corner_name = not has_ids or (is_plain and not header and join is None and headings[0])
-    id_name = headings[0] if is_corner_name else "sample"
+    id_name = headings[0] if not has_ids or (is_plain and not header and headings[0]) else "sample"
     if has_ids and fold(id_name) in map(fold, [request.target or "", *described]):
         id_name = "sample heading"
     rows = {id_name: ids} | {name: cells for name, cells in described.items() if name != id_name}
     top = Grid.of_rows([[cells[j] for cells in rows.values()] for j in np.flatnonzero(samples)])
-    columns = top.as_columns(list(rows), features.style["decimal"], request)
-    columns = columns.beside(features)
+    columns = top.as_columns(list(rows), features.style["decimal"], request).beside(features)
     columns.notes, columns.annotations = notes, features.annotations
     columns.metadata = set(range(int(not has_ids), len(rows)))
     columns.id = columns.names[0] if has_ids else None
-    columns.style = features.style | {"samples_in": "columns", "block": block}
-    columns.style |= {"annotations": about.names[1:], "affix": [affix.before, affix.after] if affix else None}
+    columns.style = features.style | {
+        "samples_in": "columns",
+        "block": block,
+        "affix": astuple(affix),
+        "annotations": about.names,
+        "is_first_a_sample": bool(samples[0]),
+    }
     notes.append("Samples are in columns, so the table was turned: its rows are called columns here.")
     if len(about.names) > 1:
         notes.append(f"These describe the features, and are not samples: {listing(about.names, 8)}.")
     if described:
-        notes.append(
-            f"Rows above the header describe the samples, and are not features: {listing(described, 8)}."
-        )
+        notes.append(f"These rows describe the samples, and are not features: {listing(described, 8)}.")
     return columns

@@ -13,6 +13,9 @@ from siftvote.io.names import name_words
 from siftvote.io.roles.limits import BOUND
 
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt")
+_STATISTIC = re.compile(
+    r"(max |plate )?(lod|[lu]?loq)|missing (data )?freq|normali[sz]ation|mean|average|median|sd"
+)
 _TYPES = {"continuous", "discrete", "string", "time", "numeric", "categorical", "#q2:types"}
 _FLAGS = {"class", "meta", "ignore", "weight", "c", "m", "i", "w", ""}
 _ANSWER_KINDS = {"Response", "Open-Ended Response"}
@@ -88,6 +91,19 @@ def _is_total(columns: Columns, last: int) -> bool:
     return bool((np.isclose(sums, columns.numbers[:, last], rtol=1e-3) & (sums != 0)).any())
 
 
+def _count_statistics(columns: Columns, last: int) -> int:
+    """How many rows, up to the last, are called mean, LOD or the like in a column of samples' names."""
+    if last < 3 or columns.kinds[0, last] == NUMBER:
+        return 0
+    names = columns.spelling(0)
+    if 2 * len(names.categories) < last:
+        return 0
+    is_statistic = [bool(_STATISTIC.fullmatch(fold(str(name)))) for name in names[last:0:-1][:8]]
+    n_rows = [*is_statistic, False].index(False)
+    # One such name may be a sample's, as SD is a state's.
+    return n_rows if n_rows > 1 or (columns.kinds[:, last - n_rows] == BLANK).all() else 0
+
+
 def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
     """The rows that repeat the header, as where two files were pasted together."""
     named = [j for j, heading in enumerate(headings[:8]) if re.search(r"[^\W\d]", heading)]
@@ -119,6 +135,9 @@ def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: b
         rows[copies] = False
         notes.append(f"Skipped {count(len(copies), 'line')} on which the header is repeated.")
     last = len(rows) - 1 - int(rows[::-1].argmax())
+    if n_statistics := _count_statistics(columns, last):
+        rows[last + 1 - n_statistics :], last = False, last - n_statistics
+        notes.append(f"Skipped {count(n_statistics, 'row')} of statistics below the table.")
     if last > 2 and _is_total(columns, last):
         rows[last] = False
         notes.append("Skipped the row of totals below the table.")
@@ -146,6 +165,7 @@ def mark_run_metadata(columns: Columns) -> list[str]:
     if found:
         found += [j for name in ("Image", "Mask") if (j := columns.find(name)) is not None and j]
     words = list(map(name_words, columns.names[:1000]))
+    found += [j for j, name in enumerate(words) if name == "qc warning"]
     if len(signs := [j for j, name in enumerate(words[:30]) if _SURVEY_SIGN.fullmatch(name)]) > 1 or (
         signs and {"start date", "startdate"}.intersection(words)
     ):

@@ -14,16 +14,20 @@ from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
 from siftvote.io.layout.exports import descriptions, filled_cells, turned_columns
 from siftvote.io.layout.headers import sample_rows
 from siftvote.io.layout.long_tables import names_samples
+from siftvote.io.layout.matching import FILE_ENDING, Affix
 from siftvote.io.layout.sheets import Join, SampleSheet
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
 
-_REPEATING = 0.6
+_REPEATING, _SAME = 0.6, 0.2  # Shares of distinct cells in a row.
 # Headings that only a table with a row for each feature has.
 _FEATURE_HEADING = re.compile(
-    r"(row |average )?(m ?z|mzmed|pepmass|mass to charge)|(majority )?protein (ids?|group)"
+    r"(row |average )?(m ?z|mzmed|pepmass|mass to charge)|(majority |pg )?protein (ids?|groups?)"
     r"|gene ?(ids?|names?|symbols?)|metabolite (name|identification)|alignment id|id ref|#? ?otu id"
-    r"|clade name"
+    r"|clade name|taxonomy id|biochemical"
+)
+_FIRST_HEADING = re.compile(
+    r"(# )?(gene( family)?|pathway|probe ?(set )?(id)?|feature id|metabolite|lipid ion)"
 )
 
 
@@ -48,7 +52,13 @@ def _variety(cells: list[str]) -> float:
 
 
 def describes_features(headings: list[str]) -> bool:
-    return any(_FEATURE_HEADING.fullmatch(name_words(heading)) for heading in headings[:30])
+    """Whether these can only be the headings of a table with a row for each feature."""
+    words = list(map(name_words, headings[:30]))
+    return (
+        any(map(_FEATURE_HEADING.fullmatch, words))
+        or bool(_FIRST_HEADING.fullmatch(words[0]))
+        or sum(bool(FILE_ENDING.search(heading)) for heading in headings[:100]) > 2
+    )
 
 
 def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
@@ -64,6 +74,7 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
         if rows[i][0] and (np.modf(numbers[:, i])[0] > 0).any():
             break
         is_fuller = len(new) > len(old) + (not is_worded) and len(set(new)) > len(set(old))
+        is_fuller |= len(new) >= len(old) and _variety(old[1:]) < _SAME and is_worded and _variety(new) > 0.9
         if is_fuller and (is_worded or _variety(old) < _REPEATING) and (kinds[0, i] != NUMBER):
             best = i
         elif all(rows[i][:2]) and not is_worded:
@@ -77,11 +88,12 @@ def _join_across(grid: Grid, heading: int, sheet: SampleSheet) -> tuple[Join | N
     body = replace(grid, rows=grid.rows[heading + 1 : heading + 301])
     places = [j for j, name in enumerate(headings) if j < 30 or sheet.columns.has(name)]
     down = sheet.best_join((j, headings[j], body.column(j)) for j in places)
-    if down and down.share > 0.9 and down.merit > 2:
+    is_export = describes_features(headings)
+    if down and down.share > 0.9 and down.merit > 2 and Affix() in down.blocks and not is_export:
         return None, True
     rows = [heading, *range(heading - 1, -1, -1), *range(heading + 1, min(heading + 3, len(grid.rows)))]
-    across = sheet.best_join((i, "", grid.row(i)[1:]) for i in rows if i <= heading or len(headings) < 5000)
-    is_better = across and (down is None or across.merit > down.merit)
+    across = sheet.best_join((i, "", grid.row(i)) for i in rows if i <= heading or len(headings) < 5000)
+    is_better = across and (down is None or across.merit + 0.4 * is_export > down.merit)
     return across if is_better else None, bool(across or down)
 
 

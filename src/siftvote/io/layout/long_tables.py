@@ -1,6 +1,7 @@
 """Long tables, with one row for each sample and feature, turned wide."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,14 @@ _SAMPLE = (
     r"(subject|patient)( id)?|id",
 )
 _FEATURE = (
-    r"olink id|(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
+    r"olink id|(pg )?protein groups?",
+    r"(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
-    r"|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| groups?| symbol| id)?",
+    r"|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| symbol| id| accessions?)?",
 )
 _VALUE = (
-    r"npx|npq",
-    r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity|max lfq"
+    r"npx|npq|(pg )?max lfq",
+    r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
     r"|concentration|conc|expression|counts?|result|c[tq])",
 )
 
@@ -73,14 +75,38 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
             target is not None and not _is_constant_within(table, target, samples, firsts)
         ):
             continue
-        for j in features:
-            codes = _codes(table, j) + 1
-            n_pairs = len(pd.unique(samples * (codes.max() + 1) + codes))
-            if n_pairs >= 2 * samples.max() and n_pairs == len(samples):
-                return i, j, values[0]
-            if n_pairs >= 2 * samples.max() and n_pairs > 0.8 * len(samples):
-                doubtful = doubtful or (i, j, values[0])
+        for j, value in product(features, values):
+            pairs = pd.factorize(samples * (table.n_rows + 1) + _codes(table, j) + 1)[0]
+            if (n_pairs := pairs.max() + 1) < 2 * samples.max():
+                continue
+            # A protein's value may be given again beside each of its peptides.
+            if _is_constant_within(table, value, pairs, np.unique(pairs, return_index=True)[1]):
+                return i, j, value
+            if n_pairs > 0.8 * len(samples) or request.sample_sheet is not None:
+                doubtful = doubtful or (i, j, value)
     return doubtful
+
+
+def _with_reruns(
+    table: Columns, found: tuple[int, int, int], samples: np.ndarray, features: np.ndarray
+) -> np.ndarray:
+    """The samples' codes. Each further run of a few samples, such as a control on each plate, gets its own."""
+    pairs, cells = pd.factorize(samples * (features.max() + 1) + features)
+    if len(cells) == len(pairs):
+        return samples
+    if _is_constant_within(table, found[2], pairs, np.unique(pairs, return_index=True)[1]):
+        return samples
+    turn = pd.Series(pairs).groupby(pairs).cumcount().to_numpy()
+    runs = pd.factorize(samples * (turn.max() + 1) + turn)[0]
+    sizes, is_rerun = np.bincount(runs)[runs], turn > 0
+    if 2 * len(pd.unique(samples[is_rerun])) > samples.max() or 2 * sizes[is_rerun].min() <= features.max():
+        pair = " and ".join(repr(table.spelling(j)[is_rerun.argmax()]) for j in found[:2])
+        raise SiftvoteError(
+            f"The table is long, with {listing(table.names[j] for j in found)}, but has several values for "
+            f"{pair}. Keep one, or name other columns with the long option. If it is not long, set the "
+            "samples_in option to 'rows'."
+        )
+    return runs
 
 
 def widened(table: Columns, request: Request) -> Columns:
@@ -93,16 +119,11 @@ def widened(table: Columns, request: Request) -> Columns:
             raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check the long option.")
         table = table.take(np.flatnonzero(is_named))
     samples, features = _codes(table, found[0]), _codes(table, found[1])
+    samples = _with_reruns(table, found, samples, features)
     sample_rows, feature_rows = (np.unique(codes, return_index=True)[1] for codes in (samples, features))
     check_size(len(sample_rows), len(feature_rows))
     place = np.full((len(feature_rows), len(sample_rows)), -1)
     place[features, samples] = np.arange(table.n_rows)
-    if len(again := np.flatnonzero(place[features, samples] != np.arange(table.n_rows))):
-        pair = " and ".join(repr(table.spelling(j)[again[0]]) for j in found[:2])
-        raise SiftvoteError(
-            f"The table is long, with {listing(names)}, but has several rows for {pair}. Keep one, or name "
-            "other columns with the long option. If it is not long, set the samples_in option to 'rows'."
-        )
     others = [j for j in range(len(table.names)) if j not in found]
     of_samples = [j for j in others if _is_constant_within(table, j, samples, sample_rows)]
     of_features = [

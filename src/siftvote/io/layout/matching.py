@@ -5,17 +5,28 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
-_ENDINGS = "mzml|mzxml|mzdata|cdf|raw|wiff2?|lcd|cel|[bs]am|cram|fastq|fq|gz|txt|[ct]sv|j?dx|dpt|nii|nrrd|dcm"
+_ENDINGS = (
+    "mzml|mzxml|mzdata|cdf|raw|wiff2?|lcd|htrms|cel|rcc|idat|[bs]am|cram|fastq|fq|gz|txt|[ct]sv|j?dx|dpt|spa|spc"
+    "|nii|nrrd|dcm"
+)
+FILE_ENDING = re.compile(rf"\.((?i:{_ENDINGS})|d)(?![^\W_])")
 # A file's folder and endings, a running number in brackets, and the X that R puts before a digit.
 _WRAPPING = re.compile(
-    rf"^.*[/\\](?=[^/\\]+\.(?i:{_ENDINGS})\b)"
-    rf"|\.((?i:{_ENDINGS})|d)(?![^\W_])|^\[\d+\] | \(F\d+\)$|^X(?=[\d.])"
+    rf"^.*[/\\](?=[^/\\]+{FILE_ENDING.pattern})|{FILE_ENDING.pattern}|^\[\d+\] | \(F\d+\)$|^X(?=[\d.])"
 )
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_NAME = 30  # In words.
+_MOST_NAMES = 20_000
 
 Words = tuple[str, ...]
+
+
+@lru_cache(maxsize=2**16)
+def _all_words(name: str) -> Words:
+    found = _WORD.findall(name[-400:].casefold())
+    return tuple(word.lstrip("0") or "0" if word.isdecimal() else word for word in found)
 
 
 @lru_cache(maxsize=2**16)
@@ -25,16 +36,19 @@ def words_of(name: str) -> Words:
     >>> words_of("runs/X-07.mzML Peak area"), words_of("X10.K")
     (('x', '7', 'peak', 'area'), ('10', 'k'))
     """
-    found = _WORD.findall(_WRAPPING.sub("", name[-400:]).casefold())
-    return tuple(word.lstrip("0") or "0" if word.isdecimal() else word for word in found)
+    return _all_words(_WRAPPING.sub("", name[-400:]))
 
 
 @dataclass(frozen=True)
 class Affix:
-    """The words before and after a sample's name that all the names of one block share."""
+    """The words before and after a sample's name that all the names of one block share.
+
+    Unless it `is_whole`, each name has words of its own among these, such as a date or a well.
+    """
 
     before: Words = ()
     after: Words = ()
+    is_whole: bool = True
 
     def __bool__(self) -> bool:
         return bool(self.before or self.after)
@@ -43,19 +57,22 @@ class Affix:
         return " ".join(self.before + self.after)
 
     def fits(self, name: str) -> bool:
+        if not self.is_whole:
+            remaining = iter(_all_words(name))
+            return all(word in remaining for word in self.before + self.after)
         words = words_of(name)
-        end = len(words) - len(self.after)
-        return end > len(self.before) and (words[: len(self.before)], words[end:]) == (
-            self.before,
-            self.after,
-        )
+        start, end = len(self.before), len(words) - len(self.after)
+        return start < end and words[:start] == self.before and words[end:] == self.after
 
     def strip(self, name: str) -> str:
         """The sample's own name, as it is spelt within `name`."""
-        if not self or not self.fits(name):
+        if not (self and self.is_whole and self.fits(name)):
             return name
         found = list(_WORD.finditer(bare := _WRAPPING.sub("", name)))
         return bare[found[len(self.before)].start() : found[-1 - len(self.after)].end()]
+
+
+Blocks: TypeAlias = dict[Affix, dict[str, str]]
 
 
 def _by_words(names: Iterable[str]) -> dict[Words, str]:
@@ -67,18 +84,55 @@ def _by_words(names: Iterable[str]) -> dict[Words, str]:
     }
 
 
-def _wrapped(outer: dict[Words, str], inner: dict[Words, str]) -> dict[Affix, dict[str, str]]:
+def _spans(words: Words, inner: dict[Words, str], lengths: set[int]) -> list[tuple[int, int]]:
+    """Where the names of `inner` start and end among the words."""
+    spans = ((start, start + length) for length in lengths for start in range(len(words) - length + 1))
+    return [(start, end) for start, end in spans if words[start:end] in inner]
+
+
+def _wrapped(outer: dict[Words, str], inner: dict[Words, str]) -> Blocks:
+    """The names of `outer` that are one of `inner` with an affix."""
     blocks: dict[tuple[Words, Words], dict[str, str]] = defaultdict(dict)
     lengths = set(map(len, inner))
     for words, name in outer.items():
-        for length in lengths:
-            for start in range(len(words) - length + 1):
-                if (key := inner.get(words[start : start + length])) is not None:
-                    blocks[words[:start], words[start + length :]][name] = key
+        for start, end in _spans(words, inner, lengths):
+            blocks[words[:start], words[end:]][name] = inner[words[start:end]]
     return {Affix(*affix): pairs for affix, pairs in blocks.items()}
 
 
-def match_names(names: Iterable[str], keys: Iterable[str]) -> dict[Affix, dict[str, str]]:
+def _embedded(names: Iterable[str], inner: dict[Words, str]) -> Blocks:
+    """The names that have one of `inner` among words that vary, as "K11_S7_L001" and "runs/K11/out.bam" do."""
+    inner = {words: key for words, key in inner.items() if not re.fullmatch(r"\d\d?|.", "".join(words))}
+    lengths, hits, keys_beside = set(map(len, inner)), [], defaultdict(set)
+    for name in names:
+        spans = _spans(words := _all_words(name), inner, lengths)
+        for start, end in spans:
+            if (
+                sum(first <= start and end <= last for first, last in spans) == 1
+            ):  # Not a part of a longer key.
+                hits.append((name, key := inner[words[start:end]], words[:start], words[end:]))
+                for word in words[:start] + words[end:]:
+                    keys_beside[word].add(key)
+    n_keys = len({key for _, key, _, _ in hits})
+    is_shared = {word for word, keys in keys_beside.items() if len(keys) == n_keys}.__contains__
+    found: dict[tuple[bool, Affix], dict[tuple[str, str], None]] = defaultdict(dict)
+    for name, key, before, after in hits:
+        affix = Affix(tuple(filter(is_shared, before)), tuple(filter(is_shared, after)), is_whole=False)
+        found[bool(before), affix][name, key] = None
+    blocks: Blocks = {}
+    # A sequencer numbers its files S1, S2 and so on after the sample's name, so a leading name comes first.
+    for (_, affix), pairs in sorted(found.items(), key=lambda item: item[0][0]):
+        name_uses, key_uses = (Counter(side) for side in zip(*pairs, strict=True))
+        single = {name: key for name, key in pairs if name_uses[name] == key_uses[key] == 1}
+        blocks[affix] = max(blocks.get(affix, {}), single, key=len)
+    return blocks
+
+
+def _largest(blocks: Blocks) -> dict[str, str]:
+    return max(blocks.values(), key=len, default={})
+
+
+def match_names(names: Iterable[str], keys: Iterable[str]) -> Blocks:
     """The largest blocks of names that are keys with one affix, each from name to key and one to one.
 
     >>> list(match_names(["Area S1", "Area S10", "Area S2"], ["S1", "S2"]).values())
@@ -86,18 +140,26 @@ def match_names(names: Iterable[str], keys: Iterable[str]) -> dict[Affix, dict[s
     """
     names, keys = dict.fromkeys(filter(None, names)), dict.fromkeys(filter(None, keys))
     exact, most = {name: name for name in names if name in keys}, min(len(names), len(keys))
-    if len(exact) == most:
+    if len(exact) == most and not 0 < 2 * most <= len(names) <= _MOST_NAMES:  # No room for a second block.
         return {Affix(): exact} if exact else {}
     by_name, by_key = _by_words(names), _by_words(keys)
+    fewest = max(most / 2, min(2, len(keys)))
     blocks = _wrapped(by_name, by_key)
     plain = exact | {name: key for name, key in blocks.pop(Affix(), {}).items() if key not in exact}
     # The sheet may be the one that has the longer names. Bare numbers would match too easily.
     worded = {words: name for words, name in by_name.items() if not "".join(words).isdecimal()}
-    longer = max(_wrapped(by_key, worded).values(), key=len, default={})
-    if len(longer) > max(len(plain), 1) and 2 * len(longer) >= most:
+    longer = _largest(_wrapped(by_key, worded))
+    if (
+        max(map(len, [plain, longer, _largest(blocks)])) < 0.9 * most
+        and len(names) + len(keys) <= _MOST_NAMES
+    ):
+        embedded = _embedded(names, by_key)
+        blocks = embedded if len(_largest(embedded)) > max(len(plain), len(_largest(blocks))) else blocks
+        longer = max(longer, _largest(_embedded(keys, worded)), key=len)
+    if len(longer) > max(len(plain), 1) and len(longer) >= fewest:
         plain = {name: key for key, name in longer.items()}
-    blocks = {Affix(): plain} | {
-        a: pairs for a, pairs in blocks.items() if 2 * len(pairs) >= max(most, min(4, 2 * len(keys)))
-    }
-    largest = max(map(len, blocks.values()))
+    blocks = {Affix(): plain} | {affix: pairs for affix, pairs in blocks.items() if len(pairs) >= fewest}
+    largest = len(_largest(blocks))
+    if any(not affix.is_whole and plain.items() <= pairs.items() for affix, pairs in blocks.items()):
+        del blocks[Affix()]
     return {affix: pairs for affix, pairs in blocks.items() if pairs and len(pairs) >= 0.9 * largest}

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import listing
 from siftvote.io.cells import BLANK, MISSING, NUMBER, WORD
-from siftvote.io.layout.matching import Affix, words_of
+from siftvote.io.layout.matching import FILE_ENDING, Affix, match_names, words_of
 from siftvote.io.layout.sheets import Join
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
@@ -23,7 +24,7 @@ _BLOCK_WORD = re.compile(
 )
 # Which block to take, from the first choice to the last. A name that fits none comes after the fourth.
 _PREFERENCE = (
-    (9, r"count|peptides|coverage|ratio|range|status|type|\b(rt|mz|m z)\b"),
+    (9, r"count|peptides|coverage|ratio|range|status|state|type|found|rating|p ?val|\b(rt|mz|m z|nr\w*)\b"),
     (0, r"^$"),
     (1, r"lfq|norm|corrected"),
     (3, r"raw|height|ibaq"),
@@ -33,7 +34,7 @@ _ANNOTATION = re.compile(
     r"\b(m ?z|(mz|rt)(med|min|max)|rt|retention|(pep)?mass|ccs|mobility|charge|shift|score|probability|length"
     r"|start|end|chr(omosome)?|npeaks|pcgroup|mean|average|avg|median|st ?dev|sd|cv|rsd|min(imum)?|max(imum)?"
     r"|sum|total|fold|log ?fc|[pq] ?val(ue)?|anova|fdr|weight|width|fill|ratio|ids?|taxid|entrez\w*|index|idx"
-    rf"|no|number|{_FIGURE.pattern})\b"
+    rf"|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
 )
 _STATISTIC = re.compile(r"(?i)average|mean|stdev|sd")
 
@@ -53,6 +54,15 @@ class Export:
     above: list[list[str]]
     numbers: np.ndarray
     kinds: np.ndarray
+
+
+class SampleColumns(NamedTuple):
+    """Masks of the samples and of the annotations, with the samples' affix and the name of their block."""
+
+    samples: np.ndarray
+    annotations: np.ndarray
+    affix: Affix
+    block: str
 
 
 def spread(cells: list[str]) -> list[str]:
@@ -119,14 +129,18 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
         is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)
         is_statistic = any(_STATISTIC.fullmatch(row[j]) for row in export.above)
         may_be[j] = not (is_annotation or is_statistic or export.headings[j] in stored)
-    may_be[0] = False
+    may_be[0] &= bool(affix) or request.style.get("is_first_a_sample", False)
     return may_be
+
+
+def _are_named_alike(headings: list[str], known: np.ndarray) -> np.ndarray:
+    """The headings that have letters, digits and marks where a known sample's has."""
+    shapes = np.array([re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", heading)) for heading in headings])
+    return np.isin(shapes, shapes[known]) & (shapes != "a")
 
 
 def _are_alike(export: Export, known: np.ndarray) -> np.ndarray:
     """The columns that lie among the known samples, or have names or numbers like theirs."""
-    shapes = [re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", heading)) for heading in export.headings]
-    usual = {shape for shape, is_known in zip(shapes, known, strict=True) if is_known} - {"a"}
     logs = np.log10(
         np.abs(export.numbers), out=np.zeros(export.numbers.shape), where=np.abs(export.numbers) > 0
     )
@@ -138,59 +152,86 @@ def _are_alike(export: Export, known: np.ndarray) -> np.ndarray:
         [bool(re.search(r"(?i)\d|qc|blank|pool", one)) for one in export.headings[:first]], bool
     )
     is_alike[first:last] = True
-    return is_alike | np.array([shape in usual for shape in shapes])
+    return is_alike | _are_named_alike(export.headings, known)
+
+
+def _fitting(affix: Affix, headings: list[str]) -> np.ndarray:
+    return np.array(list(map(affix.fits, headings)))
+
+
+def _in_any_block(headings: list[str], blocks: dict[Affix, np.ndarray]) -> np.ndarray:
+    """The columns of these blocks, and those that give any other figure for the same samples."""
+    found = np.zeros(len(headings), dtype=bool)
+    for affix, members in blocks.items():
+        found |= members | (_fitting(affix, headings) if affix else False)
+    if affix := next((affix for affix in blocks if affix and affix.is_whole), Affix()):
+        samples = [affix.strip(heading) for heading in headings if affix.fits(heading)]
+        found |= np.isin(
+            headings, [name for pairs in match_names(headings, samples).values() for name in pairs]
+        )
+    return found
+
+
+def _unlabelled_blocks(
+    export: Export, request: Request, families: dict[Affix, np.ndarray]
+) -> dict[Affix, np.ndarray]:
+    """The blocks of a table whose samples nothing names. That of plain names may have no known member."""
+    headings, blocks = export.headings, dict(families)
+    before, after, is_whole = request.style.get("affix") or ((), (), True)
+    stored = Affix(tuple(before), tuple(after), is_whole)
+    if stored and stored not in blocks and (members := _fitting(stored, headings)).any():
+        blocks = {stored: members} | blocks
+    plain = _may_be_samples(export, request, Affix(), np.zeros(len(headings), bool))
+    plain &= ~_in_any_block(headings, blocks)
+    largest = max((members.sum() for members in blocks.values()), default=-1)
+    if plain.sum() > largest or (plain.any() and request.style.get("block") == ""):
+        blocks[Affix()] = plain & np.array([bool(FILE_ENDING.search(heading)) for heading in headings])
+    return blocks
+
+
+def _samples_of(
+    export: Export, request: Request, affix: Affix, known: np.ndarray, in_block: np.ndarray
+) -> np.ndarray:
+    """The `known` samples of a block, and the other columns that belong with them."""
+    may_be = _may_be_samples(export, request, affix, known)
+    if not known.any():
+        return may_be & ~in_block
+    figures = np.array([str(_figure_affix(heading)) for heading in export.headings])
+    may_be &= np.isin(figures, figures[known])
+    if affix:
+        is_alike = _fitting(affix, export.headings) | (_are_named_alike(export.headings, known) & ~in_block)
+    else:
+        is_alike = _are_alike(export, known) & (~in_block | (figures != ""))
+    return known | (may_be & is_alike)
 
 
 def sample_columns(
-    export: Export, request: Request, join: Join | None, known: np.ndarray, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray, Affix, str]:
-    """Masks of the samples and of the annotations, and the samples' affix and the name of their block.
-
-    `join` matches the headings to a sample sheet. Otherwise `known` marks the columns that have a label.
-    """
+    export: Export, request: Request, join: Join | None, labelled: np.ndarray, notes: list[str]
+) -> SampleColumns:
+    """`join` matches the headings to a sample sheet. Otherwise `labelled` marks the columns with a label."""
     headings = export.headings
     figures = [_figure_affix(heading) for heading in headings]
-    uses = Counter(figures)
-    families = {str(affix): affix for affix, n in uses.items() if affix and n > 1}
-    if request.is_new and not families:  # A new file may have one sample.
-        families = {str(affix): affix for affix in uses if affix}
-    in_block = np.array([str(affix) in families for affix in figures])
+    uses = Counter(filter(None, figures))
+    fewest = 1 if request.is_new and max(uses.values(), default=0) == 1 else 2  # A new file may have one.
+    families = {
+        affix: np.array([figure == affix for figure in figures]) for affix, n in uses.items() if n >= fewest
+    }
     titles = next((spread(row) for row in export.above if is_block_title(row)), None)
-    affix, block, wanted = Affix(), "", np.ones(len(headings), dtype=bool)
     if join is not None:
-        blocks = {str(affix): affix for affix in join.blocks}
-        if len(blocks) > 1 or (next(iter(blocks)) and titles is None):
-            block = _choose(list(blocks), request, notes)
-        affix = blocks.get(block, next(iter(join.blocks)))
-        known = np.array([heading in join.blocks[affix] for heading in headings])
-        in_block |= np.array([any(one and one.fits(name) for one in join.blocks) for name in headings])
-        wanted = np.array([not affix or affix.fits(heading) for heading in headings])
-    elif not known.any() and (stored := request.style.get("affix")) and not request.block:
-        affix = Affix(*map(tuple, stored))
-        if str(affix) in families or not (known := np.array(list(map(affix.fits, headings)))).any():
-            affix = Affix()
-        else:
-            block, wanted = str(affix), known
-    if known.any():
-        own = {figure for figure, is_known in zip(figures, known, strict=True) if is_known}
-        wanted = wanted & np.array([figure in own for figure in figures])
-        if not affix and len(own) == 1:
-            affix = own.pop()
-            block = str(affix)
-    elif titles is None and families:
-        n_plain = (_may_be_samples(export, request, Affix(), known) & ~in_block).sum()
-        is_plain = n_plain > max(map(uses.__getitem__, families.values())) or (
-            n_plain and request.style.get("block") == ""
-        )
-        block = _choose([*families, *[""] * bool(is_plain)], request, notes)
-        affix = families.get(block, Affix())
-        wanted = np.array([figure == affix for figure in figures])
-    samples = known | (wanted & _may_be_samples(export, request, affix, known))
-    if known.any():
-        samples &= _are_alike(export, known) | known | bool(affix)
-    if titles is not None and (
-        found := [title for title, one in zip(titles, samples, strict=True) if one and title]
-    ):
+        blocks = {affix: np.isin(headings, list(pairs)) for affix, pairs in join.blocks.items()}
+    elif labelled.any() or titles is not None:
+        blocks = {Affix(): labelled}
+    else:
+        blocks = _unlabelled_blocks(export, request, families)
+    by_name = {str(affix): affix for affix in reversed(blocks)}
+    is_choice = len(by_name) > 1 or (any(by_name) and titles is None)
+    affix = by_name[_choose(list(by_name), request, notes)] if is_choice else next(iter(blocks))
+    known = blocks[affix]
+    if not affix and len(own := {figures[j] for j in np.flatnonzero(known)}) == 1:
+        affix = own.pop()
+    block, in_block = str(affix), _in_any_block(headings, {affix: known} | blocks | families)
+    samples = _samples_of(export, request, affix, known, in_block)
+    if titles is not None and (found := [titles[j] for j in np.flatnonzero(samples) if titles[j]]):
         block = _choose(found, request, notes)
         in_block |= samples & (np.array(titles) != "")
         samples &= np.array(titles) == block
@@ -201,7 +242,7 @@ def sample_columns(
             f"The features seem to be in rows, but none of the columns {listing(headings)} is a sample. If "
             "the samples are in rows, set the samples_in option to 'rows'."
         )
-    is_annotation = ~samples & ~in_block
-    is_annotation[0] = True
-    samples[0] = False
-    return samples, is_annotation, affix, block
+    is_used = (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
+    annotations = ~samples & ~in_block & is_used
+    annotations[0] = not samples[0]
+    return SampleColumns(samples, annotations, affix, block)

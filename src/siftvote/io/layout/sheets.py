@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
 from siftvote.io.cells import NUMBER, fold
 from siftvote.io.columns import Columns
-from siftvote.io.layout.matching import Affix, match_names
+from siftvote.io.layout.matching import Affix, Blocks, match_names
 
 
 @dataclass
@@ -20,7 +21,7 @@ class Join:
 
     place: int
     key: int
-    blocks: dict[Affix, dict[str, str]]
+    blocks: Blocks
     share: float
     merit: float
 
@@ -55,25 +56,27 @@ class SampleSheet:
                 is_namesake = fold(heading) == fold(self.columns.names[j])
                 if j in self._numeric and not (is_namesake or self._numbers_suffice(j, n_matched, names)):
                     continue
-                merit = (
-                    n_matched * (0.5 if j in self._numeric else 1)
-                    + 0.2 * (Affix() in blocks)
-                    + 0.1 * is_namesake
-                )
+                merit = n_matched * (0.5 if j in self._numeric else 1)
+                merit += 0.2 * (Affix() in blocks) + 0.1 * is_namesake  # These only settle ties.
                 if best is None or merit > best.merit:
                     best = Join(place, j, blocks, n_matched / min(len(names), len(keys)), merit)
             if best and best.share == 1 and best.key not in self._numeric and Affix() in best.blocks:
                 break
         return best
 
+    def _is_running(self, j: int) -> bool:
+        numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]
+        return j in self._numeric and np.ptp(numbers) < 2 * len(numbers) and numbers.min() < 10
+
     def _numbers_suffice(self, j: int, n_matched: int, names: list[str]) -> bool:
-        """Any running number matches any other, such as that of a table's features."""
+        """Numbers match by chance, as a sheet's running number does that of a table's features."""
         if self.is_chosen:
             return True
-        numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]
-        is_running = np.ptp(numbers) < 2 * len(numbers) and numbers.min() < 10
-        has_names = any(len(set(self.keys[k])) >= len(numbers) for k in self.keys.keys() - self._numeric)
-        return 2 * n_matched >= len(set(names)) and not (is_running and has_names)
+        if not self._is_running(j):
+            return 2 * n_matched >= sum(map(str.isdecimal, set(names)))
+        n_rows = len(self.keys[j])
+        has_names = any(len(set(keys)) >= n_rows and not self._is_running(k) for k, keys in self.keys.items())
+        return 2 * n_matched >= len(set(names)) and not has_names
 
     def beside(self, join: Join, ids: np.ndarray, notes: list[str]) -> Columns:
         """The sheet with one row for each of `ids`."""
@@ -84,21 +87,35 @@ class SampleSheet:
             )
         pairs, row_of = max(join.blocks.values(), key=len), dict(zip(keys, range(len(keys)), strict=True))
         rows = np.array([row_of[pairs[name]] if name in pairs else -1 for name in ids])
-        if (rows < 0).any():
-            notes.append(f"The sample sheet has no row for {listing(ids[rows < 0])}.")
-        if len(spare := keys.difference([*pairs.values(), ""], sort=False)):
+        lacking, spare = ids[rows < 0].tolist(), keys.difference([*pairs.values(), ""], sort=False).tolist()
+        if min(len(lacking), len(spare)) > 3 * len(pairs):
+            raise _mismatch(
+                f"Only {len(pairs)} of the sheet's samples can be found in the data.", spare, lacking
+            )
+        if lacking:
+            notes.append(f"The sample sheet has no row for {listing(lacking)}.")
+        if spare:
             notes.append(f"The sample sheet has ids that the data lack: {listing(spare)}.")
         return self.columns.take(rows)
 
     def mismatch(self, names: list[str]) -> SiftvoteError:
         """The error for a table none of whose `names` match."""
         columns = sorted(self.keys, key=self._numeric.__contains__)[:3]
-        keys = [key for j in columns if j not in self._numeric or j == columns[0] for key in self.keys[j][:5]]
-        names = [name[:100] for name in dict.fromkeys(names) if name][:2000]
-        pairs = [(key, near) for key in keys for near in get_close_matches(key, names, 1, 0)] or [("", "")]
-        key, name = max(pairs, key=lambda pair: SequenceMatcher(None, *pair).ratio())
-        return SiftvoteError(
-            f"No sample of the sheet is named in the data. The nearest pair is {key!r} in the sheet and "
-            f"{name!r} in the data. Make the names agree, or name the column that both share with "
-            "the id option."
-        )
+        keys = [
+            key for j in columns if not self._is_running(j) or j == columns[0] for key in self.keys[j][:5]
+        ]
+        return _mismatch("No sample of the sheet is named in the data.", keys, names)
+
+
+def _mismatch(finding: str, keys: list[str], names: list[str]) -> SiftvoteError:
+    def likeness(pair: tuple[str, str]) -> float:
+        """Mostly, how much of the sheet's name is in the data's, which may be a long path."""
+        matcher = SequenceMatcher(None, pair[0].casefold(), pair[1].casefold())
+        return sum(run.size for run in matcher.get_matching_blocks()) / len(pair[0]) + matcher.ratio() / 2
+
+    names = [name[-100:] for name in dict.fromkeys(names) if name][:1000]
+    key, name = max(product([key[-100:] for key in keys[:10]], names), key=likeness, default=("", ""))
+    return SiftvoteError(
+        f"{finding} The nearest pair is {key!r} in the sheet and {name!r} in the data. Make the names agree, "
+        "or name the column that both share with the id option."
+    )
