@@ -149,7 +149,9 @@ class Run:
         made = {
             name: content for section in reversed(self.sections) for name, content in section.files.items()
         }
-        return {name: content() if callable(content) else content for name, content in sorted(made.items())}
+        files = {name: content() if callable(content) else content for name, content in sorted(made.items())}
+        annotate = self.data.reading.annotate
+        return {name: annotate(one) if isinstance(one, pd.DataFrame) else one for name, one in files.items()}
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

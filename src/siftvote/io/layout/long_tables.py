@@ -90,7 +90,7 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
 def _with_reruns(
     table: Columns, found: tuple[int, int, int], samples: np.ndarray, features: np.ndarray
 ) -> np.ndarray:
-    """The samples' codes. Each further run of a few samples, such as a control on each plate, gets its own."""
+    """The samples' codes. A further run of a sample, such as a control on each plate, gets its own."""
     pairs, cells = pd.factorize(samples * (features.max() + 1) + features)
     if len(cells) == len(pairs):
         return samples

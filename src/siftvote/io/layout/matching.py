@@ -101,7 +101,7 @@ def _wrapped(outer: dict[Words, str], inner: dict[Words, str]) -> Blocks:
 
 
 def _embedded(names: Iterable[str], inner: dict[Words, str]) -> Blocks:
-    """The names that have one of `inner` among words that vary, as "K11_S7_L001" and "runs/K11/out.bam" do."""
+    """The names that have one of `inner` among words that vary, as in "K11_S7" and "runs/K11/out.bam"."""
     inner = {words: key for words, key in inner.items() if not re.fullmatch(r"\d\d?|.", "".join(words))}
     lengths, hits, keys_beside = set(map(len, inner)), [], defaultdict(set)
     for name in names:
