@@ -4,7 +4,9 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_iris
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import mixed_table, reloaded
 
 from siftvote import CHAID, CHAIDRegressor, SiftvoteError
@@ -129,6 +131,7 @@ def test_a_small_child_gives_way_to_another_grouping(exhaustive):
     assert branches(CHAID(1, exhaustive=exhaustive).fit(X, y)) == ["q is 1 or 2", "q is 3 or 4"]
 
 
+@pytest.mark.filterwarnings("ignore:Categories that training never saw")
 def test_values_that_training_never_met():
     X, y = rates({"a": 10, "b": 180}, [100, 200])
     new = pd.DataFrame({"q": ["a", "b", "new", None]})
@@ -278,6 +281,11 @@ def test_a_damaged_tree_raises(part, value):
         ({"n_bins": 1000}, "n_bins"),
         ({"statistic": "person"}, "pearson"),
         ({"nominal": ["color"]}, "Did you mean 'colour'"),
+        ({"first_split": "color"}, "Did you mean 'colour'"),
+        ({"first_split": "empty"}, "cannot be on 'empty'"),
+        ({"first_split": ["size", "colour"]}, "one column"),
+        ({"labels": ["Why?"]}, "labels must be"),
+        ({"class_weight": "balance"}, "balanced"),
         ({"ordinal": ["colour"]}, "no order"),
         ({"ordinal_target": True}, "lowest first"),
         ({"ordinal_target": ["class 0"]}, "lacks 'class 1'"),
@@ -300,3 +308,50 @@ def test_bad_data():
     X.loc[7, "noise"] = np.inf
     with pytest.raises(SiftvoteError, match="'noise' is infinite in row 8"):
         CHAID().fit(X, y)
+
+
+def test_a_forced_first_split():
+    X, y = mixed_table(600)
+    model = CHAID(first_split="size", predictors=["signal"]).fit(X, y)
+    nodes = model.nodes()
+    assert nodes.predictor[0] == "size" and nodes.p_adjusted[0] > 0.05
+    assert set(nodes.predictor[nodes.parent == 0]) == {"signal"}
+    assert "first split forced on size" in model.describe()
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "called"), [(None, []), ("balanced", ["b", "c"]), ({1: 3}, ["c"]), ({"1": 3}, ["c"])]
+)
+def test_class_weights_change_the_class_and_not_the_rates(class_weight, called):
+    X, y = rates({"a": 20, "b": 40, "c": 80}, [1000, 200, 200])
+    model = CHAID(class_weight=class_weight).fit(X, y)
+    assert (model.predict(X) == X.q.isin(called)).all()
+    assert (model.predict_proba(X) == CHAID().fit(X, y).predict_proba(X)).all()
+    assert ("class weights" in model.to_text()) == bool(called)
+
+
+def test_costs_are_described():
+    model = CHAID(costs={(1, 0): 8}).fit(*rates({"a": 5, "b": 30}))
+    assert model.describe().endswith("(taking 1 for 0 cost 8; any other error cost 1)")
+    assert model.error_costs().tolist() == [[0, 1], [8, 0]]
+
+
+@pytest.mark.parametrize(
+    ("ours", "peer"), [(CHAID(2), DecisionTreeClassifier()), (CHAIDRegressor(2), DecisionTreeRegressor())]
+)
+def test_importances_are_scikit_learns_on_the_same_tree(ours, peer):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(2000, 2))
+    X, y = np.c_[X, np.zeros(2000)], (rng.random(2000) < 0.1 + X @ [0.2, 0.5]).astype(int)
+    assert ours.fit(X, y).feature_importances_ == pytest.approx(peer.fit(X, y).feature_importances_)
+    assert not clone(ours).set_params(max_depth=0).fit(X, y).feature_importances_.any()
+
+
+@pytest.mark.parametrize("n_rows", [200, LONG])
+def test_polars_frames_are_matched_by_name(n_rows):
+    polars = pytest.importorskip("polars")
+    X, y = mixed_table(n_rows)
+    frame = polars.from_pandas(X[["signal", "noise", "colour"]])
+    model = CHAID().fit(frame, polars.Series(y.tolist()))
+    assert (model.predict(frame[frame.columns[::-1]]) == model.predict(X)).all()
+    assert model.score(X, y) > 0.85

@@ -84,3 +84,18 @@ def test_node_counts_are_those_of_the_rows_that_reach_them():
     model = CHAID().fit(X, y)
     counts = pd.crosstab(model.apply(X), y)
     assert (model.nodes().filter(like="count_").loc[counts.index].to_numpy() == counts.to_numpy()).all()
+
+
+def test_labels_stand_for_names_except_in_sql(customers):
+    _, X, y = customers
+    labels = {"region": "Where\u00a0do you\nlive?", "other": "Not a column"}
+    model = CHAID(labels=labels).fit(X, y, sample_weight=[10, 50, 180, 90, 90, 50, 20, 10])
+    assert model.rules()[1].startswith("Node 4: if Where do you live? is north and age > 20")
+    assert "split on Where do you live?" in model.to_text()
+    assert '"region"' in model.to_sql() and model.nodes().predictor[0] == "region"
+    assert "if Q (region) is" in model.set_params(labels={"region": "Q", "age": "Q"}).rules()[0]
+
+
+def test_a_notebook_shows_the_picture(customers):
+    assert ">66.0% yes of 500<" in customers[0]._repr_mimebundle_()["text/html"]
+    assert "66.0%" not in CHAID()._repr_html_()

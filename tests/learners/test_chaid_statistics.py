@@ -48,15 +48,12 @@ def test_exhaustive_multipliers():
     assert np.exp(log_multiplier(20, 2, False, False, True)) == pytest.approx(2**19 - 1)
 
 
-def fit_counts(counts, *, ordered=False, blank=False, case=None, **options):
+def fit_counts(counts, *, ordered=False, blank=False, **options):
     """A one-split tree on a table of categories by classes. With `blank`, the last category is missing."""
     category, label = np.indices(counts.shape).reshape(2, -1)
     X = np.where(blank & (category == len(counts) - 1), np.nan, category)[:, None]
     options = {"min_child": 1, "alpha_split": 1, "ordinal" if ordered else "nominal": [0]} | options
-    weights = counts.ravel(), None if case is None else case.ravel()
-    return CHAID(1, 1, **options).fit(
-        X, label, **dict(zip(["sample_weight", "case_weight"], weights, strict=False))
-    )
+    return CHAID(1, 1, weights="frequency", **options).fit(X, label, sample_weight=counts.ravel())
 
 
 def groups_of(model, n_categories, blank=False):
@@ -146,16 +143,16 @@ def test_likelihood_ratio_matches_scipy(seed):
     )
 
 
-def poisson_fit(counts, case, scores=None):
-    """Expected counts by a general optimiser: rows, columns, an offset and perhaps a slope per row."""
+def poisson_fit(counts, scores=None):
+    """Expected counts by a general optimiser: rows, columns and perhaps a slope per row."""
     row, column = np.indices(counts.shape).reshape(2, -1)
     terms = [np.eye(len(counts))[row], np.eye(counts.shape[1])[column, 1:]]
     if scores is not None:
         terms.append(terms[0][:, 1:] * scores[column, None])
-    design, seen, offset = np.hstack(terms), counts.ravel(), -np.log(case.ravel())
+    design, seen = np.hstack(terms), counts.ravel()
 
     def mean(beta):
-        return np.exp(design @ beta + offset)
+        return np.exp(design @ beta)
 
     fit = optimize.minimize(
         lambda beta: mean(beta).sum() - seen @ (design @ beta),
@@ -168,25 +165,13 @@ def poisson_fit(counts, case, scores=None):
     return mean(fit.x).reshape(counts.shape)
 
 
-@given(seeds)
-def test_case_weights_change_the_expected_counts(seed):
-    counts = random_counts(seed)
-    case = np.random.default_rng(seed).uniform(0.3, 3, counts.shape)
-    expected = poisson_fit(counts, case)
-    model = fit_counts(counts, case=case, alpha_merge=1)
-    assert model.tree_.statistic[0] == pytest.approx(((counts - expected) ** 2 / expected).sum(), rel=1e-4)
-    assert model.tree_.counts[1:] == pytest.approx(counts)
-    assert model.tree_.value[1] == pytest.approx((counts * case)[0] / (counts * case)[0].sum())
-
-
-@given(seeds, st.booleans(), st.sampled_from([0, 2]))
-def test_ordinal_target_uses_the_row_effects_model(seed, weighted, trend):
+@given(seeds, st.sampled_from([0, 2]))
+def test_ordinal_target_uses_the_row_effects_model(seed, trend):
     rng = np.random.default_rng(seed)
     scores = np.arange(5.0)
     counts = rng.uniform(2, 40, (4, 5)) * np.exp(-trend * (np.arange(4)[:, None] - scores) ** 2 / 2)
-    case = rng.uniform(0.5, 2, counts.shape) if weighted else np.ones(counts.shape)
-    full, independent = poisson_fit(counts, case, scores), poisson_fit(counts, case)
-    model = fit_counts(counts, case=case if weighted else None, alpha_merge=1, ordinal_target=True)
+    full, independent = poisson_fit(counts, scores), poisson_fit(counts)
+    model = fit_counts(counts, alpha_merge=1, ordinal_target=True)
     assert model.tree_.statistic[0] == pytest.approx(2 * (full * np.log(full / independent)).sum(), rel=1e-4)
     assert model.tree_.df[0] == 3
 
@@ -205,26 +190,24 @@ def test_numeric_target_uses_anova(seed, offset):
     assert nodes.sd[1] == pytest.approx(y[category == 0].std(ddof=1), rel=1e-5)
 
 
-def test_case_weights_give_the_weighted_f_and_means():
+def test_case_weights_give_weighted_means():
     rng = np.random.default_rng(0)
     x, weight = np.arange(60) % 2, rng.uniform(0.2, 5, 60)
     y = rng.normal(2.0 * x)
     model = CHAIDRegressor(1).fit(x[:, None], y, case_weight=weight)
     means = np.array([np.average(y[x == k], weights=weight[x == k]) for k in (0, 1)])
-    between, within = weight @ (means[x] - np.average(y, weights=weight)) ** 2, weight @ (y - means[x]) ** 2
-    assert model.tree_.statistic[0] == pytest.approx(between / (within / 58))
     assert model.predict([[0], [1]]) == pytest.approx(means)
 
 
-@given(seeds, st.integers(2, 40))
-def test_bins_are_weighted_quantiles(seed, n_bins):
+@given(seeds, st.integers(2, 30), st.sampled_from([2, 9]))
+def test_a_bin_is_spss_ceiling_of_the_weighted_share(seed, n_bins, decimals):
     rng = np.random.default_rng(seed)
-    x, weight = rng.normal(size=400), rng.integers(1, 4, 400)
+    x, weight = rng.normal(size=400).round(decimals), rng.integers(1, 4, 400)
     model = CHAID(1, 1, 1, n_bins=n_bins, alpha_merge=1, alpha_split=1).fit(
         x[:, None], np.arange(400) % 2, sample_weight=weight
     )
-    copies = np.sort(np.repeat(x, weight))
-    cuts = copies[-(-np.arange(1, n_bins) * len(copies) // n_bins) - 1]
+    bins = -(-n_bins * ((x <= x[:, None]) @ weight) // weight.sum())
+    cuts = pd.Series(x).groupby(bins).max().to_numpy()[:-1]
     assert model.coding_.cuts.tolist() == cuts.tolist()
     assert (model.apply(x[:, None]) == 1 + np.searchsorted(cuts, x)).all()
 

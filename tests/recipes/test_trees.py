@@ -1,7 +1,14 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
+import pyreadstat
 import pytest
 from support import mixed_table, reloaded
 
+import siftvote as sv
 from siftvote import CHAID, CHAIDRegressor, Chain, GeneticSelector, NaiveBayes, SiftvoteError
 from siftvote.recipes.trees import GeneticCHAID, chaid, fitted_tree, ga_chaid
 from siftvote.selection.tree_evaluator import TreeEvaluator
@@ -73,7 +80,7 @@ def test_the_search_gets_matching_rows_groups_weights_and_class_options(monkeypa
     X["constant"] = number = np.arange(400.0)
     y[:8] = None
     order = ["class 3", "class 0", "class 1", "class 2"]
-    tree = CHAID(ordinal_target=order, costs={("class 3", "class 1"): 9}, nominal=[3])
+    tree = CHAID(ordinal_target=order, costs={("class 3", "class 1"): 9}, nominal=[3], weights="frequency")
     frequency = (number + 1) * (y != "class 0")
     model = GeneticCHAID(tree, search_rows=100, random_state=0).fit(X, y, number // 2, frequency, number + 2)
 
@@ -91,3 +98,78 @@ def test_the_tree_is_found_behind_a_chain():
     X, y = mixed_table()
     assert "signal" in fitted_tree(Chain(GeneticSelector(random_state=0), chaid()).fit(X, y)).to_text()
     assert fitted_tree(NaiveBayes().fit(X, y)) is None
+
+
+def test_the_search_keeps_a_forced_split_and_class_weights():
+    X, y = mixed_table(400)
+    model = ga_chaid(random_state=0, n_jobs=1, first_split=3, class_weight="balanced").fit(X, y)
+    assert fitted_tree(model).nodes().predictor[0] == "size"
+    assert model.feature_importances_.argmax() == 0
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    """An SPSS file with labels, codes and survey weights, and its codes as a frame."""
+    rng, file = np.random.default_rng(0), tmp_path_factory.mktemp("survey") / "survey.sav"
+    frame = pd.DataFrame({"q1": rng.integers(1, 4, 1500), "q2": rng.integers(1, 3, 1500)}, dtype=float)
+    frame["bought"] = 1.0 + (rng.random(1500) < 0.05 + 0.5 * (frame.q1 == 3) + 0.2 * (frame.q2 == 2))
+    frame["w"] = rng.lognormal(7, 0.4, 1500)
+    values = {"q1": {1: "north", 2: "south", 3: "west"}, "q2": {1: "rents", 2: "owns"}}
+    pyreadstat.write_sav(
+        frame,
+        file,
+        column_labels={"q1": "Where do you live?"},
+        variable_value_labels=values | {"bought": {1: "no", 2: "yes"}},
+    )
+    return file, frame
+
+
+@pytest.mark.parametrize(
+    ("recipe", "options"),
+    [
+        ("chaid", {}),
+        ("chaid", {"class_weight": "balanced", "first_split": "q2"}),
+        ("ga-chaid", {"max_evaluations": 10}),
+    ],
+)
+def test_the_files_and_the_loaded_model_answer_as_predict_does(survey, recipe, options, tmp_path):
+    file, frame = survey
+    run = sv.Study(file, target="bought", weights="w").fit(recipe, folds=2, jobs=1, out=tmp_path, **options)
+    table = sv.predict(tmp_path, file)
+    assert set(table.predicted) == {"no", "yes"}
+    assert (sv.load(tmp_path / "model.siftvote").predict(frame) == table.predicted).all()
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("t", database)
+        found = pd.read_sql(f"SELECT {run.files['tree.sql']} AS predicted FROM t", database)
+    pd.testing.assert_frame_equal(found, table[["node", "p_yes", "predicted"]], check_dtype=False)
+    assert (run.tables["tree_nodes"].prediction[table.node].to_numpy() == table.predicted).all()
+    assert "Where do you live? is west" in run.files["tree_rules.txt"]
+    assert "corrected for survey weights" in run.methods
+
+
+def test_a_study_of_a_numeric_target():
+    X, _ = mixed_table(300)
+    frame = X[["signal", "colour"]].assign(spend=np.random.default_rng(0).normal(X.signal.fillna(0)))
+    study = sv.Study(frame, target="spend", numeric_target=True)
+    run = study.fit(folds=3, jobs=1)
+    assert run.summary["r2"] > 0.5 and study.evaluate(folds=3, jobs=1).summary["r2"] == run.summary["r2"]
+    assert study.permute(permutations=19, folds=2, jobs=1).permutation.p_value == 0.05
+    assert sv.predict(run.model, frame).node.tolist() == run.model.apply(frame).tolist()
+
+
+def test_an_unknown_dialect_is_refused_before_any_work(survey, monkeypatch):
+    monkeypatch.delattr(CHAID, "grower")
+    with pytest.raises(SiftvoteError, match="Did you mean 'postgres'"):
+        sv.Study(survey[0], target="bought").fit("chaid", dialect="postgress")
+
+
+@pytest.mark.parametrize("name", ["chaid", "ga-chaid", "regression"])
+def test_a_tree_of_format_1_writes_its_sql(name):
+    folder = Path(__file__).parents[1] / "store" / "models"
+    tree = fitted_tree(sv.load(folder / "format-1" / f"{name}.siftvote"))
+    with closing(sqlite3.connect(":memory:")) as database:
+        pd.read_csv(folder / "new.csv").to_sql("t", database)
+        found = pd.read_sql(f"SELECT {tree.sql_columns()} AS predicted FROM t", database)
+    expected = pd.read_csv(folder / "format-1" / f"{name}.csv")
+    pd.testing.assert_series_equal(found.predicted, expected.predicted, atol=1e-4)
+    assert tree.rules() and "<svg" in tree._repr_html_()

@@ -24,7 +24,11 @@ def test_score_is_that_of_trees_fitted_on_the_training_rows_alone(columns, costs
     credit, scores = np.eye(3) if costs is None else 1 - np.array(costs) / 4, []
     for train, test in Resampler(labels, groups).splits(4, stream(1)):
         tree = CHAID(costs=costs, predictors=columns).fit(
-            X.iloc[train], labels[train], sample_weight=frequency[train], case_weight=case[train]
+            X.iloc[train],
+            labels[train],
+            groups=groups[train],
+            sample_weight=frequency[train],
+            case_weight=case[train],
         )
         scores.append(
             np.average(credit[labels[test], tree.predict(X.iloc[test])], weights=(frequency * case)[test])

@@ -45,6 +45,10 @@ class Job:
         self.jobs, self.cluster = options.pop("jobs", -1), options.pop("cluster", None)
         check_choice("metric", self.metric, (*METRICS, "brier", None))
         check_choice("figure format", self.figures, (*FIGURE_FORMATS, None))
+        if self.dialect is not None:
+            from siftvote.learners.chaid.sql import dialect_name
+
+            dialect_name(self.dialect)
         if self.figures and self.out is None:
             raise SiftvoteError("--figures needs a folder to save them in. Add --out.")
         self.additions = [

@@ -86,10 +86,9 @@ class CHAID(BaseCHAID, TableClassifier):  # type: ignore[misc]
 
     Examples
     --------
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> CHAID(max_depth=1).fit(X, y).rules()[0]
-    'Node 1: if petal length (cm) <= 1.7 (or blank), then 0 (100.0% of 48)'
+    >>> X = pd.DataFrame({"plan": ["basic", "plus", "pro", "pro"] * 20})
+    >>> CHAID().fit(X, ["left", "left", "stayed", "stayed"] * 20).rules()[1]
+    'Node 2: if plan is pro, then stayed (100.0% of 40)'
     """
 
     costs_: np.ndarray | None = None

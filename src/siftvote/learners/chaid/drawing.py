@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_NODES, MOST_COLOURS = 300, 7
-OTHER, LINE, INK = "#BBBBBB", "#777777", "#1A1A1A"
+OTHER, TRACK, LINE, INK = "#AAAAAA", "#DDDDDD", "#777777", "#1A1A1A"
 
 # Lengths are inches at full size. A letter's width is generous, for bold text and digits.
 SLIDE_WIDTH, SLIDE_HEIGHT, SLIDE_LEVELS = 13.33, 7.5, 3
@@ -87,7 +87,7 @@ class Drawing:
 
     def _box(self, node: int, is_leaf: bool) -> _Box:
         is_folded = is_leaf and self.tree.stop[node] == SPLIT
-        title = f"[{node}{'+' if is_folded else ''}] {self.wording.branch(node, brief=5, named=False)}"
+        title = f"[{node}{'+' if is_folded else ''}] {self.wording.branch(node, brief=7, named=False)}"
         if is_leaf:
             title_width = LEAF_WIDTH - LEAF_BAR - self.figures_width
             figures = wrap(self.outcomes[node], 32, max_lines=3, placeholder=" ...")
@@ -155,6 +155,7 @@ class Drawing:
             else:
                 write(left + PADDING, top + len(box.title) * LINE_HEIGHT, box.lines)
                 top, length, thickness = top + box.height - BAR, WIDTH, BAR
+            ax.add_artist(Rectangle((left, top), length, thickness, fc=TRACK, lw=0))
             for part, colour in zip(self.bars.shares[node] * length, colours, strict=True):
                 if part > 0:
                     ax.add_artist(Rectangle((left, top), part, thickness, fc=colour, lw=0))
