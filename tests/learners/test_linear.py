@@ -14,7 +14,7 @@ from support import replicated_noise
 import siftvote as sv
 from siftvote.data.table import as_table
 from siftvote.learners.linear.path import lasso_path
-from siftvote.learners.linear.tuning import InnerFolds
+from siftvote.learners.linear.tuning import TuningFolds
 
 GLMNET = """
 suppressMessages(library(glmnet)); given <- as.numeric(commandArgs(TRUE)); d <- read.csv("table.csv")
@@ -117,7 +117,7 @@ def test_pls_has_scikit_learns_components_and_the_textbooks_statistics(n_columns
     assert model.r2y_[-1] == pytest.approx(peer.score(rows, y))
     assert model.r2x_[-1] == pytest.approx(((peer.x_scores_ @ peer.x_loadings_.T) ** 2).mean())
 
-    fold, predicted = InnerFolds.of(as_table(X), y, 0).fold, np.empty(len(y))
+    fold, predicted = TuningFolds.of(as_table(X), y, 0).fold, np.empty(len(y))
     for k in range(5):
         predicted[fold == k] = peer.fit(rows[fold != k], y[fold != k]).predict(rows[fold == k])
     q2 = 1 - ((predicted - y) ** 2).mean() / y.var()

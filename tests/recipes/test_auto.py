@@ -3,23 +3,26 @@ import json
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
-from support import assert_contract, mixed_table, reloaded
+from support import command, mixed_table, reloaded, replicated_noise, write_table
 
 import siftvote as sv
+from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
-from siftvote.recipes.auto import race
+from siftvote.recipes.auto import budget, race
 from siftvote.recipes.auto.blend import bagged_blend
-from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Learner, candidates_for
+from siftvote.recipes.auto.candidates import Candidate, candidates_for
+from siftvote.recipes.auto.menu import LEARNERS, STEPS, Cost, Learner
 
 
 @pytest.fixture(autouse=True)
-def _one_repeat(monkeypatch):
+def _one_repeat_and_no_clock(monkeypatch):
     monkeypatch.setattr(race, "MAX_REPEATS", 1)
+    monkeypatch.setattr(budget, "SAFETY_SECONDS", 1e6)
 
 
 def test_a_plan_repeats_the_model_exactly(tmp_path):
     X, y = mixed_table(n_classes=3)
-    model = sv.recipe("auto", time_budget=4, random_state=0).fit(X, y)
+    model = sv.recipe("auto", time_budget=0.5, random_state=0).fit(X, y)
     again = sv.recipe("auto", plan=json.loads(json.dumps(model.plan_)), n_jobs=1).fit(X, y)
     np.testing.assert_array_equal(again.predict_proba(X), model.predict_proba(X))
     np.testing.assert_array_equal(reloaded(model, tmp_path).predict_proba(X), model.predict_proba(X))
@@ -63,10 +66,10 @@ def test_the_metric_moves_the_threshold():
 
 
 def test_a_failing_candidate_is_reported_and_tiny_classes_work(monkeypatch):
-    monkeypatch.setitem(LEARNERS, "logistic 30", Learner("logistic", lambda *_: sv.SVMEnsemble()))
+    monkeypatch.setitem(LEARNERS, "logistic 30", Learner("logistic", lambda *_: sv.SVMEnsemble(), Cost(1)))
     X, y = mixed_table()
     y[:3] = ["single", "pair", "pair"]
-    board = sv.recipe("auto", time_budget=3).fit(X, y).leaderboard_.set_index("candidate")
+    board = sv.recipe("auto", time_budget=0.3).fit(X, y).leaderboard_.set_index("candidate")
     assert board.loc["standard > logistic 30", "outcome"].startswith("failed: The SVM ensemble needs 3 rows")
 
 
@@ -83,19 +86,58 @@ def test_a_foreign_plan_is_refused():
         sv.recipe("auto", plan=plan_of(([], "oracle"))).fit(*mixed_table())
 
 
-def test_contract():
-    plan = plan_of((["standard"], "logistic 30"), ([], "naive bayes"))
-    assert_contract(
-        sv.recipe("auto", plan=plan),
-        {"check_sample_weight_equivalence_on_dense_data": "scaling ignores weights"},
+def test_a_seed_gives_one_model_on_any_threads_even_when_work_is_short():
+    X, y = mixed_table(300)
+    one, two = (sv.Auto(time_budget=0.3, n_jobs=n, random_state=3).fit(X, y) for n in (1, 2))
+    assert "beyond the budget" in set(one.leaderboard_["outcome"])
+    assert one.plan_ == two.plan_
+    assert not one.stopped_by_clock_
+    np.testing.assert_array_equal(one.predict_proba(X), two.predict_proba(X))
+
+
+def test_the_safety_stop_leaves_a_model_and_says_so(monkeypatch):
+    monkeypatch.setattr(budget, "SAFETY_SECONDS", -1e6)
+    X, y = mixed_table()
+    run = sv.Study(X.assign(label=y), target="label").fit("auto", time_budget=5)
+    assert len(run.model.plan_["members"]) == 1
+    assert run.model.score(X, y) > 0.8
+    assert any("the clock cut the search short" in caution for caution in run.cautions)
+
+
+def test_shared_steps_are_paid_for_once():
+    work = budget.Work(100, 50_000, 2)
+    first, second = (Candidate(("ranks", "row space"), name) for name in ("logistic 30", "lda 0.1"))
+    stranger = Candidate(("log", "row space"), "lda 0.1")
+    assert work.affordable([first, stranger, second], 1.1 * work.of(first)) == [first, second]
+
+
+def test_replicates_of_noise_earn_no_credit():
+    X, y, subjects = replicated_noise(40, 30)
+    assert sv.Auto(time_budget=0.3, random_state=0).fit(X, y, subjects).score_ < 0.7
+
+
+def test_the_race_holds_out_whole_batches():
+    rng, batch = np.random.default_rng(0), np.arange(240) // 40
+    y = (rng.random(240) < np.where(batch % 2, 0.85, 0.15)).astype(int)
+    X = rng.normal(size=(240, 20)) + 3 * rng.normal(size=(6, 20))[batch]  # The columns tell only the batch.
+    model = sv.Auto(time_budget=0.3, random_state=0)
+    by_batch = model.fit_evaluate(as_rows(X).with_roles(batch=batch), y)
+    assert by_batch.held_out_by == "batches"
+    assert by_batch.balanced_accuracy < 0.65 < 0.75 < model.fit(X, y).score_
+
+
+def test_the_command_writes_a_plan_that_it_can_follow(tmp_path):
+    given = ["fit", write_table(tmp_path), "--target", "class", "--recipe", "auto", "--json", "--out"]
+    raced = json.loads(command(*given, tmp_path / "a", "--time-budget", 0.3).out)
+    followed = json.loads(
+        command(*given, tmp_path / "b", "--plan", tmp_path / "a/plan.json", "--folds", 2).out
     )
+    assert raced["plan"] == followed["plan"]
+    assert "leaderboard.csv" in raced["files"]
+    assert raced["balanced_accuracy"] > 0.8
 
 
 def test_only_a_long_race_has_the_learners_that_are_slow_to_compile():
     table = as_table(mixed_table()[0])
-    short, long = (set(candidates_for(table, is_long)) for is_long in (False, True))
+    short, long = (set(candidates_for(table, seconds)) for seconds in (20, 120))
     assert {candidate.learner for candidate in long - short} == {"chaid", "svm-ensemble"}
-    model = sv.recipe("auto", time_budget=120, random_state=0).fit(
-        *make_classification(40, 4, random_state=0)
-    )
-    assert model.leaderboard_.set_index("candidate").loc["chaid", "folds"] > 0

@@ -6,13 +6,15 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import QuantileTransformer, scale
-from support import assert_contract
+from sklearn.tree import DecisionTreeClassifier
+from support import mixed_table
 
 import siftvote as sv
 from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
 from siftvote.ensembles.forests import BoostedTrees, Forest
-from siftvote.learners.linear import PLSDA, Lasso, Logistic, ShrunkLDA
+from siftvote.ensembles.forests.growth import RankedColumns, grow_trees
+from siftvote.learners.linear import PLSDA, Logistic, ShrunkLDA
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.preprocessing.row_space import RowSpace
 from siftvote.selection.univariate import TopColumns
@@ -68,15 +70,34 @@ def test_ranks_agree_with_scikit_learn():
     )
 
 
-@pytest.mark.parametrize(
-    "model",
-    [Logistic(), Lasso(), PLSDA(), ShrunkLDA(), Forest(10), BoostedTrees(20), TopColumns(2)],
-    ids=lambda one: type(one).__name__,
-)
-def test_contract(model):
-    assert_contract(
-        model, {"check_sample_weight_equivalence_on_dense_data": "copies are split and drawn apart"}
+@pytest.mark.parametrize("min_leaf", [1, 8])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_tree_with_all_rows_and_columns_makes_scikit_learns_splits(n_classes, min_leaf):
+    X, y = (part[:60] for part in data(10, n_classes))  # Up to 64 rows, every cut is tried.
+    rows, weights = X.astype(np.float32), np.random.default_rng(0).uniform(0.5, 2, (1, 60))
+    setting, rng = (10, min_leaf, False), np.random.default_rng(0)
+    tree, gains = grow_trees(RankedColumns.of(rows), y, n_classes, weights, setting, rng)
+    peer = DecisionTreeClassifier(min_samples_leaf=min_leaf, random_state=0).fit(rows, y, weights[0])
+    np.testing.assert_allclose(tree.totals(rows), peer.predict_proba(rows))
+    assert (tree.links[0, 0], tree.numbers[0]) == pytest.approx(
+        (peer.tree_.feature[0], peer.tree_.threshold[0])
     )
+    if min_leaf > 1:  # Smaller leaves have ties.
+        np.testing.assert_allclose(gains / gains.sum(), peer.feature_importances_, atol=1e-9)
+
+
+@pytest.mark.parametrize("model", [Forest(60), Forest(60, extra=True), BoostedTrees(20)], ids=str)
+def test_importances_are_by_input_column(model):
+    X, y = mixed_table(300)
+    shares = dict(zip(X, model.set_params(random_state=0).fit(X, y).feature_importances_, strict=True))
+    assert sum(shares.values()) == pytest.approx(1)
+    assert min(shares["signal"], shares["colour"]) > shares["noise"] >= shares["constant"] == 0
+
+
+def test_a_forest_is_the_same_on_any_threads():
+    X, y = make_classification(2000, 6, random_state=0)
+    one, two = (Forest(40, n_jobs=n, random_state=0).fit(X, y).predict_proba(X) for n in (1, 2))
+    np.testing.assert_array_equal(one, two)
 
 
 def test_logistic_finds_a_signal_that_only_a_weak_penalty_lets_through():

@@ -37,7 +37,7 @@ class ModelOptions:
     first_split: Annotated[Text, _model("chaid: the column on which the root must split.")] = None
     dialect: Annotated[Text, _model("chaid: the database of tree.sql, such as postgres or mysql.")] = None
     l1_ratio: Annotated[float | None, _model("lasso: from 1, the lasso, down to 0, ridge.")] = None
-    time_budget: Annotated[float | None, _model("auto: seconds per fit; 60 unless given.")] = None
+    time_budget: Annotated[float | None, _model("auto: seconds of work per fit; 60 unless given.")] = None
     plan: Annotated[Path | None, _model("auto: repeat an earlier run's plan.json.")] = None
     metric: Annotated[
         Text,

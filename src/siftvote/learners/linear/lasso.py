@@ -13,7 +13,7 @@ from siftvote.core.text import count, listing
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
 from siftvote.learners.linear.path import FINAL_TOLERANCE, SATURATED, LogisticFits
-from siftvote.learners.linear.tuning import InnerFolds
+from siftvote.learners.linear.tuning import TuningFolds
 
 STEPS_PER_DECADE = 10
 PATIENCE = 5
@@ -113,7 +113,7 @@ class Lasso(LinearClassifier):
         if self.penalty is not None:
             self.setting_ = check_positive("penalty", self.penalty)
             list(fit.along(_falling(max(first, self.setting_), self.setting_)))
-        elif folds := InnerFolds.of(table, codes, self.random_state):
+        elif folds := TuningFolds.of(table, codes, self.random_state):
             last = first * max(self.l1_ratio, 1e-3) * (1e-2 if rows.shape[1] > len(rows) else 1e-4)
             fits = LogisticFits(
                 fit.columns.T[folds.used], folds.codes, folds.training_weights, fit.l1_ratio, factors
@@ -148,7 +148,7 @@ class Lasso(LinearClassifier):
         )
 
 
-def _tune(fits: LogisticFits, folds: InnerFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
+def _tune(fits: LogisticFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
     """The penalty with the least held-out log loss, and the folds' mean slopes at it."""
     fits.fit_unpenalised()
     least, n_worse, training = np.inf, 0, [np.inf]

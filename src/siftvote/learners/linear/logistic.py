@@ -13,7 +13,7 @@ from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
 from siftvote.learners.linear.path import FINAL_TOLERANCE, LogisticFits
-from siftvote.learners.linear.tuning import InnerFolds
+from siftvote.learners.linear.tuning import TuningFolds
 
 COSTS = np.logspace(-2, 5, 11)  # Values of C, times the columns' total variance.
 
@@ -92,7 +92,7 @@ class Logistic(LinearClassifier):
         costs = COSTS / (rows.var(axis=0).sum() or 1) / weights.mean()
         self.setting_ = float(costs[0]) if self.C is None else check_positive("C", self.C)
         self.sharpness_, offsets = 1.0, 0.0
-        if self.C is None and (folds := InnerFolds.of(table, codes, self.random_state)):
+        if self.C is None and (folds := TuningFolds.of(table, codes, self.random_state)):
             self.setting_, start, self.sharpness_, offsets = _tune(rows[folds.used], folds, costs)
             fit.start_from(start[None])
         fit.solve(1 / (self.setting_ * weights.sum()), FINAL_TOLERANCE)
@@ -106,7 +106,7 @@ class Logistic(LinearClassifier):
 
 
 def _tune(
-    rows: np.ndarray, folds: InnerFolds, costs: np.ndarray
+    rows: np.ndarray, folds: TuningFolds, costs: np.ndarray
 ) -> tuple[float, np.ndarray, float, np.ndarray]:
     """The best C, the folds' mean slopes at it, and the sharpness and offsets that calibrate it."""
     fits = LogisticFits(rows, folds.codes, folds.training_weights, 0.0, np.ones(rows.shape[1]))

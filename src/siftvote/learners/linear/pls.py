@@ -11,7 +11,7 @@ from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane
 from siftvote.learners.linear.components import Components
-from siftvote.learners.linear.tuning import InnerFolds
+from siftvote.learners.linear.tuning import TuningFolds
 
 MAX_COMPONENTS = 20
 SCORE_COLUMNS = ("component_1", "component_2")
@@ -93,7 +93,7 @@ class PLSDA(LinearClassifier):
         most, folds = 1, None
         if self.n_components is not None:
             most = check_count("n_components", self.n_components)
-        elif folds := InnerFolds.of(table, codes, self.random_state, max_rows=np.inf):
+        elif folds := TuningFolds.of(table, codes, self.random_state, max_rows=np.inf):
             most = MAX_COMPONENTS
         most = min(most, *table.shape)
         fold = folds.fold if folds else np.full(len(table), -1)

@@ -14,7 +14,7 @@ MAX_TUNING_ROWS = 20_000
 
 
 @dataclass(eq=False)
-class InnerFolds:
+class TuningFolds:
     """Folds by subject. `used` picks the rows that take part; the other arrays are about those alone."""
 
     used: np.ndarray | slice
@@ -25,7 +25,7 @@ class InnerFolds:
     @classmethod
     def of(
         cls, table: Table, codes: np.ndarray, random_state: Seed, max_rows: float = MAX_TUNING_ROWS
-    ) -> "InnerFolds | None":
+    ) -> "TuningFolds | None":
         """None if there is only one subject."""
         rng, subjects = stream(root_seed(random_state)), table.roles.unit
         used = Resampler(codes).thinned(int(max_rows), rng) if len(codes) > max_rows else slice(None)

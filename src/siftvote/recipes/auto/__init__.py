@@ -1,1 +1,1 @@
-"""The recipe that races the others and blends the best."""
+"""The recipe that races pairs of a preparation and a learner, and blends the best."""

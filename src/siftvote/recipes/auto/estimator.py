@@ -2,18 +2,20 @@
 
 import logging
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import check_choice, check_positive
 from siftvote.core.labels import balanced
-from siftvote.core.parallel import OutOfTime, one_blas_thread, parallel_map, thread_count, time_limit
+from siftvote.core.parallel import one_blas_thread, parallel_map
 from siftvote.core.resampling import Resampler
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
 from siftvote.data.rows import Data, as_rows
@@ -21,15 +23,15 @@ from siftvote.data.table import Table, as_table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
 from siftvote.recipes.auto.blend import bagged_blend
-from siftvote.recipes.auto.candidates import LONG_RACE_SECONDS, candidates_for
+from siftvote.recipes.auto.budget import Work, safety_stop
+from siftvote.recipes.auto.candidates import candidates_for
 from siftvote.recipes.auto.fitter import CandidateFitter, class_scores
 from siftvote.recipes.auto.plans import candidate_of, checked_plan
-from siftvote.recipes.auto.race import Entrant, Race
-from siftvote.recipes.auto.warm_up import warm_up
+from siftvote.recipes.auto.race import STOPPED, Entrant, Race
 from siftvote.validation.folds import FoldResult, collect
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import by_subject
+from siftvote.validation.splits import by_subject, holds_out_batches
 
 # The power to which "balanced" class weights are raised to suit each metric.
 BALANCE = {"balanced_accuracy": 1.0, "auc": 1.0, "mcc": 0.5, "kappa": 0.5, "accuracy": 0.0, "brier": 0.0}
@@ -41,27 +43,48 @@ _RACE, _BLEND, _SAMPLE = range(3)
 
 @storable
 class Auto(TableClassifier):
-    """Races preparations, selectors and learners under a time budget, and blends the best.
+    """Races pairs of a preparation and a learner on held-out folds, and blends the best.
 
     Parameters
     ----------
-    metric : "balanced_accuracy", "accuracy", "auc", "mcc", "kappa" or "brier". It sets the class weights.
-    time_budget : seconds on the clock. A first run's compiling is not counted.
-    plan : an earlier fit's `plan_`. No race is run, and the same rows give the same model.
+    metric : {"balanced_accuracy", "accuracy", "auc", "mcc", "kappa", "brier"}, default="balanced_accuracy"
+        It sets the class weights, and `score_`.
+    time_budget : float, default=60
+        The work to spend at most, in seconds of one typical core. It is counted and not timed, so a seed
+        repeats its result. More cores finish sooner. The clock stops a fit only at twice the budget and 5
+        seconds more, compiling apart.
+    plan : dict, optional
+        An earlier fit's `plan_`. No race is run, and the same rows give the same model.
+    n_jobs : int, default=-1
+        The number of threads; -1 is every core.
+    random_state : int, optional
+        The seed.
 
     Attributes
     ----------
-    plan_ : the blend's members, weights and seed, as plain values for JSON.
-    score_ : the metric on held-out rows, corrected for the choice. None if a plan was given.
-    leaderboard_ : every candidate, with its held-out Brier score, its weight and what became of it.
+    plan_ : dict
+        The blend's members, weights and seed, as plain values for JSON.
+    score_ : float or None
+        The metric on held-out rows, corrected for the choice. None if a plan was given.
+    leaderboard_ : DataFrame
+        Every candidate, with its held-out Brier score, its weight and what became of it.
+    stopped_by_clock_ : bool
+        Whether the safety stop cut the fit short. Then `plan_` repeats it, and the seed may not.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> Auto(time_budget=0.2, random_state=0).fit(*load_wine(return_X_y=True)).score_ > 0.9
+    True
     """
 
     plan_: dict[str, Any]
     score_: float | None
+    stopped_by_clock_: bool = False
     log_priors_: np.ndarray
     entrants_: list[tuple[str, int, float, str | None]]
-    estimators_: list[Any]
-    preparations_: list[list[Any]]
+    estimators_: list[BaseEstimator]
+    preparations_: list[list[BaseEstimator]]
 
     def __init__(
         self,
@@ -69,7 +92,7 @@ class Auto(TableClassifier):
         time_budget: float = 60,
         plan: dict[str, Any] | None = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.metric = metric
         self.time_budget = time_budget
@@ -81,13 +104,18 @@ class Auto(TableClassifier):
         self._fit_and_evaluate(table, codes)
 
     def fit_evaluate(
-        self, X: Data, y: Any, groups: Any = None, sample_weight: Any = None, ids: Any = None
+        self,
+        X: Data,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
     ) -> Evaluation | None:
         """Fit, and return the bias-corrected evaluation behind `score_`."""
         return self._fit_and_evaluate(*self._learn(as_rows(X, y, groups, sample_weight, ids), y))
 
     def _fit_and_evaluate(self, table: Table, codes: np.ndarray) -> Evaluation | None:
-        start, budget = time.perf_counter(), check_positive("time_budget", self.time_budget)
+        budget = check_positive("time_budget", self.time_budget)
         samples = Samples(table.with_roles(id=table.ids), self.classes_, codes)
         plan: dict[str, Any] = (
             {"metric": self.metric, "seed": root_seed(self.random_state)}
@@ -98,100 +126,58 @@ class Auto(TableClassifier):
         weights = balanced(table.weights, codes, BALANCE[plan["metric"]])
         weights /= weights.mean()
         self.log_priors_ = np.log(np.bincount(codes) / len(codes))
-        self.entrants_ = []
-        evaluation, deadline = None, np.inf
-        with one_blas_thread():
-            if self.plan is None:
-                before = time.perf_counter()
-                warm_up(budget >= LONG_RACE_SECONDS)
-                deadline = start + budget + max(0, time.perf_counter() - before - budget / 10)
-                plan["members"], evaluation = self._race(samples, weights, plan["seed"], deadline)
-            self._refit(samples, weights, plan, deadline + budget / 10)
-        self.score_ = None if evaluation is None else evaluation.measures[plan["metric"]]
+        self.entrants_, self.stopped_by_clock_, self.score_ = [], False, None
+        with one_blas_thread(), safety_stop(budget if self.plan is None else np.inf) as is_overdue:
+            if self.plan is not None:
+                self._refit(samples, weights, plan, is_overdue)
+                return None
+            race = self._race(samples, weights, plan["seed"], is_overdue)
+            plan["members"], corrected = _blend(race, plan["seed"])
+            self.entrants_ = [(str(e.candidate), len(e.scores), e.brier, e.outcome) for e in race.entrants]
+            self.stopped_by_clock_, start = race.was_stopped, time.perf_counter()
+            self._refit(samples, weights, plan, is_overdue)
+        evaluation = _evaluation(race, corrected, time.perf_counter() - start, plan["seed"])
+        self.score_ = evaluation.measures[plan["metric"]]
         return evaluation
 
-    def _race(
-        self, samples: Samples, weights: np.ndarray, seed: int, deadline: float
-    ) -> tuple[list[dict[str, Any]], Evaluation]:
-        n_rows, n_columns = samples.rows.shape
-        most = max(FEWEST_ROWS, int(self.time_budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / n_columns)))
-        used = Resampler(samples.target).thinned(most, stream(seed, _SAMPLE), least=50)
+    def _race(self, samples: Samples, weights: np.ndarray, seed: int, is_overdue: Callable[[], bool]) -> Race:
+        budget, work = self.time_budget, Work.on(as_table(samples.rows), len(self.classes_))
+        most = max(FEWEST_ROWS, budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / work.n_columns))
+        used = Resampler(samples.target).thinned(int(most), stream(seed, _SAMPLE), least=50)
         sample = samples.take(used)
         race = Race(
-            sample, weights[used], self.log_priors_, n_rows, root_seed(stream(seed, _RACE)), self.n_jobs
+            [Entrant(candidate) for candidate in candidates_for(as_table(sample.rows), budget)],
+            sample,
+            weights[used],
+            self.log_priors_,
+            work,
+            budget,
+            is_overdue,
+            root_seed(stream(seed, _RACE)),
+            self.n_jobs,
         )
-        race.run(candidates_for(as_table(sample.rows), self.time_budget >= LONG_RACE_SECONDS), deadline)
-        race.keep_whole_repeats()
+        race.run()
+        return race
 
-        def blend(entrants: list[Entrant]) -> tuple[np.ndarray, np.ndarray]:
-            probabilities = np.array([entrant.probabilities(self.log_priors_) for entrant in entrants])
-            rows = race.rows
-            subjects = race.resampler.subject_of_row[rows]
-            return bagged_blend(
-                probabilities, sample.target[rows], race.weights[rows], subjects, stream(seed, _BLEND)
-            )
+    def _refit(
+        self, samples: Samples, weights: np.ndarray, plan: dict[str, Any], is_overdue: Callable[[], bool]
+    ) -> None:
+        candidates = [candidate_of(member) for member in plan["members"]]
+        fitter = CandidateFitter(candidates, samples, weights, np.arange(len(weights)), plan["seed"])
 
-        shares, corrected = blend(race.running)
-        members: list[dict[str, Any]] = []
-        spare = (deadline - time.perf_counter()) * thread_count(self.n_jobs)
-        for share, entrant in sorted(zip(shares, race.running, strict=True), key=lambda pair: -pair[0]):
-            if members and (share < SMALLEST_WEIGHT or entrant.refit_seconds > spare):
-                entrant.outcome = (
-                    "added little to the blend" if share < SMALLEST_WEIGHT else "no time to refit"
-                )
-                continue
-            spare -= entrant.refit_seconds
-            steps, learner = entrant.candidate
-            sharpness, shift = entrant.factors
-            members.append(
-                {
-                    "steps": list(steps),
-                    "learner": learner,
-                    "weight": float(share),
-                    "sharpness": sharpness,
-                    "shift": shift,
-                }
-            )
-        self.entrants_ = [(str(e.candidate), len(e.scores), e.brier, e.outcome) for e in race.entrants]
-
-        by_fold = np.split(corrected, np.cumsum([len(test) for _, test in race.splits])[:-1])
-        results = [FoldResult(part.argmax(axis=1), part, part) for part in by_fold]
-        method = f"{len(race.splits)} held-out folds{by_subject(samples)}, corrected for the choice"
-        seconds = np.array([sum(entrant.refit_seconds for entrant in race.running)])
-        evaluation = Evaluation(
-            samples.classes,
-            collect(sample, race.splits, results),
-            sample.rows.roles,
-            method,
-            seconds,
-            seed,
-            is_corrected=True,
-        )
-        if (n_judged := len(np.unique(race.rows))) < n_rows:
-            evaluation.notes.append(
-                f"Within the time budget, {n_judged:,} of the {n_rows:,} rows were held out and judged."
-            )
-        return members, evaluation
-
-    def _refit(self, samples: Samples, weights: np.ndarray, plan: dict[str, Any], deadline: float) -> None:
-        fitter = CandidateFitter(samples, weights, np.arange(len(weights)), plan["seed"])
-
-        def refit(member: dict[str, Any]) -> Any:
-            try:
-                with time_limit(np.inf if member is plan["members"][0] else deadline - time.perf_counter()):
-                    return fitter.fit(candidate_of(member))
-            except OutOfTime:
+        def refit(place: int) -> tuple[dict[str, Any], list[BaseEstimator], BaseEstimator] | None:
+            if place and is_overdue():
+                self.stopped_by_clock_ = True
                 return None
+            fitted = fitter.fit(candidates[place])
+            return plan["members"][place], fitted.steps, fitted.learner
 
-        learners = list(parallel_map(refit, plan["members"], n_jobs=self.n_jobs))
-        members = [
-            member for member, learner in zip(plan["members"], learners, strict=True) if learner is not None
-        ]
+        finished = filter(None, parallel_map(refit, range(len(candidates)), n_jobs=self.n_jobs))
+        members, self.preparations_, self.estimators_ = map(list, zip(*finished, strict=True))
         self.plan_ = plan | {"members": members}
-        self.estimators_ = [learner for learner in learners if learner is not None]
-        self.preparations_ = [fitter.prepare(candidate_of(member).steps).steps for member in members]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Data) -> np.ndarray:
+        """Each row's probability of each of `classes_`."""
         given = self._read_table(X)
         prepared: dict[int, Table] = {}
         total = np.zeros((len(given), len(self.classes_)))
@@ -216,9 +202,7 @@ class Auto(TableClassifier):
         entrants = self.entrants_ or [(name, 0, np.nan, None) for name in weights.index]
         table = pd.DataFrame(entrants, columns=["candidate", "folds", "brier", "outcome"])
         table.insert(1, "weight", table["candidate"].map(weights / weights.sum()).fillna(0))
-        table["outcome"] = (
-            table["outcome"].fillna("no time to refit").mask(table["weight"] > 0, "in the blend")
-        )
+        table["outcome"] = table["outcome"].fillna(STOPPED).mask(table["weight"] > 0, "in the blend")
         return table.sort_values(
             ["weight", "folds", "brier"], ascending=[False, False, True], ignore_index=True
         )
@@ -247,9 +231,51 @@ class Auto(TableClassifier):
         return f"a weighted blend of {count(len(members), 'candidate')} {source} ({listing(members, 3)})"
 
 
+def _blend(race: Race, seed: int) -> tuple[list[dict[str, Any]], np.ndarray]:
+    """The members of the plan, heaviest first, and held-out probabilities corrected for their choice."""
+    running, rows = race.running, race.rows
+    probabilities = np.array([entrant.probabilities(race.log_priors) for entrant in running])
+    about_rows = (race.samples.target[rows], race.weights[rows], race.subjects[rows])
+    shares, corrected = bagged_blend(probabilities, *about_rows, stream(seed, _BLEND))
+    ranked = [(running[k], float(shares[k])) for k in np.argsort(-shares, kind="stable")]
+    wanted = [entrant.candidate for entrant, share in ranked if share >= min(SMALLEST_WEIGHT, shares.max())]
+    kept, members = race.refitting.affordable(wanted, race.seconds), []
+    for entrant, share in ranked:
+        if entrant.candidate in kept:
+            (steps, learner), (sharpness, shift) = entrant.candidate, entrant.factors
+            numbers = {"weight": share, "sharpness": sharpness, "shift": shift}
+            members.append({"steps": list(steps), "learner": learner, **numbers})
+        else:
+            entrant.outcome = "no work left to refit" if entrant.candidate in wanted else "added little"
+    return members, corrected
+
+
+def _evaluation(race: Race, corrected: np.ndarray, seconds: float, seed: int) -> Evaluation:
+    sample, splits = race.samples, race.splits
+    by_fold = np.split(corrected, np.cumsum([len(test) for _, test in splits])[:-1])
+    results = [FoldResult(part.argmax(axis=1), part, part) for part in by_fold]
+    by_batch = holds_out_batches(sample, splits)
+    unit = " of whole batches" if by_batch else by_subject(sample)
+    evaluation = Evaluation(
+        sample.classes,
+        collect(sample, splits, results),
+        sample.rows.roles,
+        f"{count(len(splits), 'held-out fold')}{unit}, corrected for the choice",
+        np.array([seconds]),
+        seed,
+        is_corrected=True,
+        holds_out_batches=by_batch,
+    )
+    if (n_judged := len(np.unique(race.rows))) < (n_rows := race.refitting.n_rows):
+        evaluation.notes.append(
+            f"Within the time budget, {n_judged:,} of the {n_rows:,} rows were held out and judged."
+        )
+    return evaluation
+
+
 def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evaluation | None:
     """None if there is no race, or if a step in front of it would have seen its held-out rows."""
     if not isinstance(model, Auto) or model.plan is not None:
         return None
-    logging.getLogger("siftvote").info(f"Racing candidates for up to {model.time_budget} seconds.")
+    logging.getLogger("siftvote").info(f"Racing candidates, with {model.time_budget:g} seconds of work.")
     return model.fit_evaluate(samples.rows, samples.y)

@@ -1,30 +1,35 @@
 """Fitting many candidates on the same training rows, with each chain of steps fitted once."""
 
-import time
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Sequence
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.seeds import seeded_clone, stream
 from siftvote.data.table import Table, as_table
+from siftvote.ensembles.forests import BoostedTrees
 from siftvote.estimators.nesting import fit_nested, takes_weights
+from siftvote.learners.linear.base import LinearClassifier
+from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.steps import fit_steps
-from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Candidate
+from siftvote.recipes.auto.candidates import Candidate, Steps
+from siftvote.recipes.auto.menu import LEARNERS, STEPS
 from siftvote.validation.samples import Samples
 
 
-class Prepared(NamedTuple):
-    steps: list[Any]
-    table: Table  # Every row, not only those trained on.
-    seconds: float
+class FittedCandidate(NamedTuple):
+    steps: list[BaseEstimator]
+    learner: BaseEstimator
+    table: Table  # Every row after the steps, not only those trained on.
 
 
-def class_scores(learner: Any, table: Table, n_classes: int) -> np.ndarray:
+def class_scores(learner: BaseEstimator, table: Table, n_classes: int) -> np.ndarray:
     """Scores on a scale like log-probabilities, for a learner that was fitted on class codes."""
-    if hasattr(learner, "class_scores"):
+    if isinstance(learner, LinearClassifier | SVM | BoostedTrees):
         found = learner.class_scores(table)
     else:
         found = np.log(learner.predict_proba(table) + 0.02 / n_classes)
@@ -34,37 +39,47 @@ def class_scores(learner: Any, table: Table, n_classes: int) -> np.ndarray:
 
 
 class CandidateFitter:
-    """`weights` are the row weights times the class weights that suit the metric."""
+    """Fits each of `candidates` once. `weights` are the row weights times the metric's class weights."""
 
-    def __init__(self, samples: Samples, weights: np.ndarray, train: np.ndarray, seed: int) -> None:
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        samples: Samples,
+        weights: np.ndarray,
+        train: np.ndarray,
+        seed: int,
+    ) -> None:
         self.samples, self.train, self.seed = samples, train, seed
         self.codes = samples.target[train]
-        self.prepared: dict[tuple[str, ...], Prepared] = {
-            (): Prepared([], as_table(samples.rows).with_roles(weight=weights), 0.0)
+        self._prepared: dict[Steps, tuple[list[BaseEstimator], Table]] = {
+            (): ([], as_table(samples.rows).with_roles(weight=weights))
         }
-        self._locks: dict[tuple[str, ...], Lock] = defaultdict(Lock)
+        self._n_waiting = Counter(chain for candidate in candidates for chain in candidate.chains)
+        self._locks = {chain: Lock() for chain in self._n_waiting}
 
-    def _stream(self, name: Any) -> np.random.Generator:
+    def _stream(self, name: Steps | Candidate) -> np.random.Generator:
         return stream(self.seed, crc32(str(name).encode()))
 
-    def prepare(self, names: tuple[str, ...]) -> Prepared:
-        with self._locks[names]:
-            if names not in self.prepared:
-                before = self.prepare(names[:-1])
-                start = time.perf_counter()
-                given = (self.codes, self._stream(names))
-                steps, table = fit_steps([STEPS[names[-1]]], before.table, self.train, *given)
-                self.prepared[names] = Prepared(
-                    before.steps + steps, table, before.seconds + time.perf_counter() - start
-                )
-            return self.prepared[names]
+    def _prepare(self, candidate: Candidate) -> tuple[list[BaseEstimator], Table]:
+        """Each prepared table is kept only until the last candidate that needs it has had it."""
+        steps, table = self._prepared[()]
+        for chain in candidate.chains:
+            with self._locks[chain]:
+                if chain not in self._prepared:
+                    step, given = STEPS[chain[-1]].transformer, (self.train, self.codes, self._stream(chain))
+                    fitted, table = fit_steps([step], table, *given)
+                    self._prepared[chain] = steps + fitted, table
+                self._n_waiting[chain] -= 1
+                steps, table = self._prepared[chain] if self._n_waiting[chain] else self._prepared.pop(chain)
+        return steps, table
 
-    def fit(self, candidate: Candidate) -> Any:
-        table = self.prepare(candidate.steps).table.take(self.train)
+    def fit(self, candidate: Candidate) -> FittedCandidate:
+        steps, every_row = self._prepare(candidate)
+        table = every_row.take(self.train)
         distance = 2 * float(table.values.var(axis=0).sum()) if candidate.steps else 1.0
         learner = LEARNERS[candidate.learner].build(distance if distance > 0 else 1.0, len(table))
         learner = seeded_clone(learner, self._stream(candidate))
         # Calibration makes up for class weights that a learner cannot take, but not for row weights.
         if not takes_weights(learner) and self.samples.rows.roles.weight is None:
             table = table.with_roles(weight=None)
-        return fit_nested(learner, table, self.codes)
+        return FittedCandidate(steps, fit_nested(learner, table, self.codes), every_row)

@@ -4,7 +4,8 @@ from typing import Any
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.seeds import root_seed
-from siftvote.recipes.auto.candidates import LEARNERS, STEPS, Candidate
+from siftvote.recipes.auto.candidates import Candidate
+from siftvote.recipes.auto.menu import LEARNERS, STEPS
 
 
 def candidate_of(member: dict[str, Any]) -> Candidate:

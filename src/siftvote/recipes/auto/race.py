@@ -1,33 +1,37 @@
 """Cross-validating candidates fold by fold, and dropping those that clearly lose or cannot be afforded."""
 
-import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
 
 from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.parallel import OutOfTime, parallel_map, thread_count, time_limit
+from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Split, mean_and_error
-from siftvote.core.seeds import stream
-from siftvote.recipes.auto.candidates import LEARNERS, Candidate
+from siftvote.core.seeds import root_seed, stream
+from siftvote.recipes.auto.budget import Work
+from siftvote.recipes.auto.candidates import Candidate
 from siftvote.recipes.auto.fitter import CandidateFitter, class_scores
+from siftvote.recipes.auto.menu import LEARNERS
+from siftvote.validation.batch_splits import ClassIsBatch
 from siftvote.validation.samples import Samples
+from siftvote.validation.splits import draw_splits
 
 N_FOLDS, MAX_REPEATS = 5, 3
-FIRST_ROUND_SHARE, REFIT_SHARE = 0.3, 0.45
+# The most of the budget that goes to the first fold, to one fit in a fold, and to the refits.
+FIRST_FOLD_SHARE, ONE_FIT_SHARE, REFIT_SHARE = 0.25, 0.06, 0.45
 # Standard errors behind the leader at which a candidate is out, and at which its whole family is.
 CLEAR_LOSS, FAMILY_LOSS = 2.5, 5.0
 FEWEST_KEPT = 10
+STOPPED = "stopped by the clock"
 
 
 @dataclass(eq=False)
 class Entrant:
     candidate: Candidate
     scores: list[np.ndarray] = field(default_factory=list)
-    fold_seconds: float = 0.0
-    refit_seconds: float = 0.0
     factors: tuple[float, float] = (1.0, 0.0)
     brier: float = np.nan
     outcome: str | None = None  # Why it is out.
@@ -36,24 +40,44 @@ class Entrant:
         return softmax(self.factors[0] * np.concatenate(self.scores) + self.factors[1] * log_priors, axis=1)
 
 
-class Race:
-    """`samples` may be a sample of the `n_rows` rows on which the winners will be refitted."""
+def _repeats(samples: Samples, seed: int) -> list[list[Split]]:
+    """Folds of whole batches or subjects. A few batches can be held out in only one way."""
+    found: dict[frozenset[bytes], list[Split]] = {}
+    for repeat in range(MAX_REPEATS):
+        try:
+            splits = draw_splits(samples, N_FOLDS, 1, root_seed(stream(seed, repeat)))
+        except ClassIsBatch:  # This may hold of one fold's training rows alone.
+            splits = samples.resampler().splits(N_FOLDS, stream(seed, repeat))
+        if splits := [split for split in splits if np.ptp(samples.target[split[0]])]:
+            found.setdefault(frozenset(test.tobytes() for _, test in splits), splits)
+    if not found:
+        raise SiftvoteError(
+            "Holding rows out leaves one class to train on. Give more subjects of each class."
+        )
+    return list(found.values())
 
-    def __init__(
-        self,
-        samples: Samples,
-        weights: np.ndarray,
-        log_priors: np.ndarray,
-        n_rows: int,
-        seed: int,
-        n_jobs: int | None,
-    ) -> None:
-        self.samples, self.weights, self.log_priors = samples, weights, log_priors
-        self.n_rows, self.seed, self.n_jobs = n_rows, seed, n_jobs
-        self.n_threads = thread_count(n_jobs)
-        self.resampler = samples.resampler()
-        self.splits: list[Split] = []
-        self.entrants: list[Entrant] = []
+
+@dataclass(eq=False)
+class Race:
+    """`samples` may be a sample of the rows on which the winners will be refitted, at the cost `refitting`.
+
+    `seconds` is the work that is left, for the race and the refits together.
+    """
+
+    entrants: list[Entrant]
+    samples: Samples
+    weights: np.ndarray
+    log_priors: np.ndarray
+    refitting: Work
+    seconds: float
+    is_overdue: Callable[[], bool]
+    seed: int
+    n_jobs: int | None
+    splits: list[Split] = field(default_factory=list)
+    was_stopped: bool = False
+
+    def __post_init__(self) -> None:
+        self.subjects = self.samples.resampler().subject_of_row
 
     @property
     def running(self) -> list[Entrant]:
@@ -64,77 +88,65 @@ class Race:
         """The row behind each held-out entry so far."""
         return np.concatenate([test for _, test in self.splits])
 
-    def run(self, candidates: list[Candidate], deadline: float) -> None:
-        """Race until the folds run out, or only the time to refit the leaders is left."""
-        self.entrants = [Entrant(candidate) for candidate in candidates]
-        budget = deadline - time.perf_counter()
-        planned = [
-            s
-            for repeat in range(MAX_REPEATS)
-            for s in self.resampler.splits(N_FOLDS, stream(self.seed, repeat))
-        ]
-        planned = [split for split in planned if np.ptp(self.samples.target[split[0]])]
-        if not planned:
-            raise SiftvoteError(
-                "Holding rows out leaves one class to train on. Give more subjects of each class."
-            )
-        stop = time.perf_counter() + FIRST_ROUND_SHARE * budget
-        for split in planned:
-            if not self._run_fold(split, stop):
-                break
-            leaders = self._judge(REFIT_SHARE * budget)
-            refits = [entrant.refit_seconds for entrant in leaders[:FEWEST_KEPT]]
-            stop = (
-                deadline
-                - min(REFIT_SHARE * budget, max(*refits, 1.2 * sum(refits) / self.n_threads))
-                - 0.03 * budget
-            )
-            if not self._trim(leaders, stop - time.perf_counter()):
-                break
-
-    def keep_whole_repeats(self) -> None:
-        """Forget the folds of an unfinished later repeat, so that every row counts equally often."""
-        per_repeat = min(N_FOLDS, self.resampler.n_subjects)
-        n_kept = len(self.splits) // per_repeat * per_repeat or len(self.splits)
-        del self.splits[n_kept:]
-        for entrant in self.running:
-            del entrant.scores[n_kept:]
-
-    def _run_fold(self, split: Split, stop: float) -> bool:
-        """False if time ran out. In the first fold, those that did not finish are out instead."""
-        train, test = split
-        fitter, running = CandidateFitter(self.samples, self.weights, train, self.seed), self.running
-        is_first, growth = not self.splits, self.n_rows / len(train)
-        patience = (stop - time.perf_counter()) / 2 if is_first else np.inf
-
-        def attempt(entrant: Entrant) -> np.ndarray | str:
-            candidate = entrant.candidate
-            is_anchor = is_first and entrant is running[0]  # The first candidate always finishes.
-            try:
-                with time_limit(np.inf if is_anchor else min(stop - time.perf_counter(), patience)):
-                    prepared = fitter.prepare(candidate.steps)
-                    start = time.perf_counter()
-                    scores = class_scores(
-                        fitter.fit(candidate), prepared.table.take(test), len(self.samples.classes)
+    def run(self) -> None:
+        """Race until the folds run out, or only the work of refitting the leaders is left."""
+        repeats, budget = _repeats(self.samples, self.seed), self.seconds
+        fold = replace(self.refitting, n_rows=max(len(train) for train, _ in repeats[0]))
+        first, *others = (entrant.candidate for entrant in self.entrants)
+        others = [one for one in others if self.refitting.of(one) <= REFIT_SHARE * budget]
+        self._keep([first, *others], "too slow to refit")
+        others = [one for one in others if fold.of(one) <= ONE_FIT_SHARE * budget]
+        leaders = self._keep(
+            fold.affordable([first, *others], FIRST_FOLD_SHARE * budget), "beyond the budget"
+        )
+        for splits in repeats:
+            for number, split in enumerate(splits):
+                if self.splits:
+                    spare = self.seconds - min(
+                        REFIT_SHARE * budget, self.refitting.of(*leaders[:FEWEST_KEPT])
                     )
-            except OutOfTime:
-                return "out of time"
+                    allowance = spare / (len(splits) - number)
+                    # A later repeat must be whole, so that every row counts equally often.
+                    if number == 0 and fold.of(*leaders[:FEWEST_KEPT]) > allowance:
+                        return
+                    if splits is repeats[0] and fold.of(*leaders[:3]) > spare:
+                        return
+                    leaders = self._keep(fold.affordable(leaders, allowance, 3), "behind, and work was short")
+                self.seconds -= fold.of(*leaders)
+                if not self._run_fold(split):
+                    return
+                leaders = self._judge()
+
+    def _keep(self, candidates: list[Candidate], outcome_of_others: str) -> list[Candidate]:
+        for entrant in self.running:
+            entrant.outcome = None if entrant.candidate in candidates else outcome_of_others
+        return candidates
+
+    def _run_fold(self, split: Split) -> bool:
+        """False if the race cannot go on. A first fold counts for those that finished it."""
+        (train, test), running, is_first = split, self.running, not self.splits
+        # Those with the same steps run side by side, so that few prepared tables are held at a time.
+        running[1:] = sorted(running[1:], key=lambda entrant: entrant.candidate)
+        candidates = [entrant.candidate for entrant in running]
+        fitter = CandidateFitter(candidates, self.samples, self.weights, train, self.seed)
+
+        def attempt(candidate: Candidate) -> np.ndarray | str:
+            if self.is_overdue() and not (is_first and candidate is candidates[0]):
+                self.was_stopped = True
+                return STOPPED
+            try:
+                fitted = fitter.fit(candidate)
+                scores = class_scores(fitted.learner, fitted.table.take(test), len(self.samples.classes))
             except (ValueError, ArithmeticError, ImportError, OSError) as error:
                 return f"failed: {error}"
-            seconds = time.perf_counter() - start
-            sharing = sum(other.candidate.steps == candidate.steps for other in running)
-            entrant.fold_seconds = seconds + prepared.seconds / sharing
-            entrant.refit_seconds = (
-                seconds * growth ** LEARNERS[candidate.learner].growth + prepared.seconds * growth**1.3
-            )
             return scores if np.isfinite(scores).all() else "failed: its scores are not finite"
 
-        results = list(parallel_map(attempt, running, n_jobs=self.n_jobs))
-        reasons = [result for result in results if isinstance(result, str)]
-        if not is_first and ("out of time" in reasons or len(reasons) == len(results)):
+        results = list(parallel_map(attempt, candidates, n_jobs=self.n_jobs))
+        have_all_failed = all(isinstance(result, str) for result in results)
+        if not is_first and (self.was_stopped or have_all_failed):
             return False
-        if len(reasons) == len(results):
-            raise SiftvoteError(f"No candidate could be fitted. The first {reasons[0]}")
+        if have_all_failed:
+            raise SiftvoteError(f"No candidate could be fitted. The first {results[0]}")
         self.splits.append(split)
         for entrant, result in zip(running, results, strict=True):
             if isinstance(result, str):
@@ -143,12 +155,8 @@ class Race:
                 entrant.scores.append(result)
         return True
 
-    def _judge(self, refit_limit: float) -> list[Entrant]:
-        """Drop clear losers. The rest come back in the order in which they deserve time."""
-        refit_limit = max(refit_limit, min(entrant.refit_seconds for entrant in self.running))
-        for entrant in self.running:
-            if entrant.refit_seconds > refit_limit:
-                entrant.outcome = "too slow to refit on all rows"
+    def _judge(self) -> list[Candidate]:
+        """Drop clear losers. The rest come back in the order in which they deserve work."""
         rows, running = self.rows, self.running
         truth, weights = self.samples.target[rows], self.weights[rows] + 1e-12
         shares, losses = weights / weights.sum(), {}
@@ -160,24 +168,9 @@ class Race:
         heads: dict[str, Entrant] = {}
         for place, entrant in enumerate(running):
             is_head = heads.setdefault(LEARNERS[entrant.candidate.learner].family, entrant) is entrant
-            behind, error = mean_and_error(
-                losses[entrant] - losses[running[0]], weights, self.resampler.subject_of_row[rows]
-            )
+            behind, error = mean_and_error(losses[entrant] - losses[running[0]], weights, self.subjects[rows])
             if place >= FEWEST_KEPT and behind > (FAMILY_LOSS if is_head else CLEAR_LOSS) * error:
                 entrant.outcome = "clearly behind"
         # A blend gains from variety, so the best of each strong family comes before a family's runners-up.
         first = [*running[:2], *list(heads.values())[:5]]
-        return [entrant for entrant in dict.fromkeys([*first, *running]) if entrant.outcome is None]
-
-    def _trim(self, leaders: list[Entrant], seconds: float) -> bool:
-        """Keep as many as can finish the first repeat. False if no further fold fits."""
-        folds_owed = N_FOLDS - len(self.splits)
-        allowance = 0.85 * seconds * self.n_threads / max(folds_owed, 1)
-        if folds_owed <= 0 or leaders[0].fold_seconds > allowance:
-            return sum(entrant.fold_seconds for entrant in leaders) < 0.85 * seconds * self.n_threads
-        for place, entrant in enumerate(leaders):
-            if entrant.fold_seconds <= allowance or place < 3:
-                allowance -= entrant.fold_seconds
-            else:
-                entrant.outcome = "behind, and time was short"
-        return True
+        return [one.candidate for one in dict.fromkeys([*first, *running]) if one.outcome is None]

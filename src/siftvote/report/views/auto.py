@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 
 _MOST_CANDIDATES = 25
+_STOPPED = (
+    "The machine was too slow or busy for the time budget, so the clock cut the search short. The seed may "
+    "not repeat this model, but plan.json does."
+)
 
 
 @view("Auto", 50, ["plan.json", "leaderboard.csv"])
@@ -37,6 +41,7 @@ def race(model: Auto, run: Run) -> Section:
         "The race",
         tables=[PageTable(caption + first_of(_MOST_CANDIDATES, len(table)), header, rows, 2)],
         answer=[model.explain()],
-        summary={"plan": model.plan_},
+        cautions=[_STOPPED] if model.stopped_by_clock_ else [],
+        summary={"plan": model.plan_, "stopped_by_clock": model.stopped_by_clock_},
         files={"plan.json": as_json(model.plan_), "leaderboard.csv": table},
     )
