@@ -41,6 +41,7 @@ def plan_of(*candidates, metric="accuracy"):
 
 def test_every_step_and_learner_fits_and_saves(tmp_path):
     X, y = make_classification(80, 30, class_sep=2, random_state=0)
+    X -= X.min()
     plan = plan_of(
         *((["standard"], name) for name in LEARNERS), *(([name, "standard"], "lda 0.1") for name in STEPS)
     )
@@ -117,9 +118,9 @@ def test_replicates_of_noise_earn_no_credit():
 
 
 def test_the_race_holds_out_whole_batches():
-    rng, batch = np.random.default_rng(0), np.arange(240) // 40
+    rng, batch = np.random.default_rng(0), np.arange(240) // 12
     y = (rng.random(240) < np.where(batch % 2, 0.85, 0.15)).astype(int)
-    X = rng.normal(size=(240, 20)) + 3 * rng.normal(size=(6, 20))[batch]  # The columns tell only the batch.
+    X = rng.normal(size=(240, 20)) + 3 * rng.normal(size=(20, 20))[batch]  # The columns tell only the batch.
     model = sv.Auto(time_budget=0.3, random_state=0)
     by_batch = model.fit_evaluate(as_rows(X).with_roles(batch=batch), y)
     assert by_batch.held_out_by == "batches"
@@ -139,5 +140,5 @@ def test_the_command_writes_a_plan_that_it_can_follow(tmp_path):
 
 def test_only_a_long_race_has_the_learners_that_are_slow_to_compile():
     table = as_table(mixed_table()[0])
-    short, long = (set(candidates_for(table, seconds)) for seconds in (20, 120))
+    short, long = (set(candidates_for(table, len(table), seconds)) for seconds in (20, 120))
     assert {candidate.learner for candidate in long - short} == {"chaid", "svm-ensemble"}

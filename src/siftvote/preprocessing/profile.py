@@ -110,7 +110,7 @@ class Profile:
         return self._holds_for(self._shapes.call_for_log, 1 / 3)
 
     @property
-    def is_amounts(self) -> bool:
+    def _is_amounts(self) -> bool:
         """Many columns that are never negative, and not the small whole numbers of a questionnaire."""
         are_codes = self._is_whole & (self._shapes.highest <= _HIGHEST_CODE)
         return self._holds_for(self._shapes.lowest >= 0, 0.95, _FEWEST_FEATURES) and are_codes.mean() < 0.75
@@ -123,7 +123,7 @@ class Profile:
     @property
     def has_non_detects(self) -> bool:
         """Skewed amounts with zeros among them, which then mean "not detected"."""
-        return bool(self.is_amounts and self.is_skewed and (self._shapes.lowest == 0).any())
+        return bool(self._is_amounts and self.is_skewed and (self._shapes.lowest == 0).any())
 
     @cached_property
     def is_spectrum(self) -> bool:

@@ -26,7 +26,7 @@ def bagged_blend(
     subjects: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Blend `probabilities` (candidates, entries, classes) by Brier score, in bootstraps of subjects.
+    """Blend `probabilities` (candidates, entries, classes) by Brier score, in bootstraps of `subjects`.
 
     Returns the mean weights, and each entry's blend under the draws that left its subject out. That is
     Tsamardinos's bias correction: choosing and judging never share a subject.

@@ -29,12 +29,12 @@ class Candidate(NamedTuple):
         return [self.steps[: k + 1] for k in range(len(self.steps))]
 
 
-def candidates_for(table: Table, time_budget: float) -> list[Candidate]:
+def candidates_for(table: Table, n_rows: int, time_budget: float) -> list[Candidate]:
     """Most promising for their cost first, since a small budget reaches only the first few.
 
-    Only the look of the numbers counts. Labels play no part.
+    `n_rows` of the table take part in the race. Only the look of the numbers counts, and never the labels.
     """
-    (n_rows, n_columns), look, found = table.shape, Profile(table), []
+    n_columns, look, found = table.shape[1], Profile(table), []
     is_wide, has_many = n_columns > n_rows, n_columns >= 20
 
     def add(steps: Steps, learners: Iterable[str], when: bool = True, by_column: bool = False) -> None:
@@ -43,6 +43,7 @@ def candidates_for(table: Table, time_budget: float) -> list[Candidate]:
         found.extend(Candidate(chain, learner) for learner in learners if when)
 
     clipped = _CLIPPED if look.has_numbers else ("standard",)
+    is_composition = has_many and look.is_skewed and not (table.values < 0).any()
     filtered: Steps = ("top 200",) if n_columns > 400 else ()
     add(clipped, _CORE)
     add(("standard",), _CORE)
@@ -63,7 +64,7 @@ def candidates_for(table: Table, time_budget: float) -> list[Candidate]:
     add((), ["network", "deep boosted trees"], not is_wide, by_column=True)
     add((*clipped, "mild weights"), _PAIR)
     add(("standard", "medium weights"), _PAIR)
-    add(("log-ratios", "soft clip"), _CORE[:3], has_many and look.is_skewed and look.is_amounts)
+    add(("log-ratios", "soft clip"), _CORE[:3], is_composition)
     add(("ranks",), _CORE, look.has_numbers)
     add(("unscaled",), _CORE, look.has_one_unit)
     add(("second derivative",), _CORE, look.is_spectrum)

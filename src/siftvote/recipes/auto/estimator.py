@@ -144,10 +144,9 @@ class Auto(TableClassifier):
         budget, work = self.time_budget, Work.on(as_table(samples.rows), len(self.classes_))
         most = max(FEWEST_ROWS, budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / work.n_columns))
         used = Resampler(samples.target).thinned(int(most), stream(seed, _SAMPLE), least=50)
-        sample = samples.take(used)
         race = Race(
-            [Entrant(candidate) for candidate in candidates_for(as_table(sample.rows), budget)],
-            sample,
+            [Entrant(candidate) for candidate in candidates_for(as_table(samples.rows), len(used), budget)],
+            samples.take(used),
             weights[used],
             self.log_priors_,
             work,
@@ -235,7 +234,10 @@ def _blend(race: Race, seed: int) -> tuple[list[dict[str, Any]], np.ndarray]:
     """The members of the plan, heaviest first, and held-out probabilities corrected for their choice."""
     running, rows = race.running, race.rows
     probabilities = np.array([entrant.probabilities(race.log_priors) for entrant in running])
-    about_rows = (race.samples.target[rows], race.weights[rows], race.subjects[rows])
+    units = race.subjects
+    if holds_out_batches(race.samples, race.splits):
+        units = pd.factorize(race.samples.batches)[0]
+    about_rows = (race.samples.target[rows], race.weights[rows], units[rows])
     shares, corrected = bagged_blend(probabilities, *about_rows, stream(seed, _BLEND))
     ranked = [(running[k], float(shares[k])) for k in np.argsort(-shares, kind="stable")]
     wanted = [entrant.candidate for entrant, share in ranked if share >= min(SMALLEST_WEIGHT, shares.max())]
