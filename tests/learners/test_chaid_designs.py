@@ -57,7 +57,7 @@ def test_a_comparison_within_subjects_is_the_paired_t_test():
     subjects = NodeSubjects(grower.root().rows, grower.target, grower.subjects, grower.criteria)
     assert np.exp(subjects.test(X[subjects.rows, 0])[0]) == pytest.approx(paired, rel=1e-4)
     with_subjects, without = (CHAIDRegressor().fit(one, y).nodes().p_adjusted[0] for one in (rows, X))
-    assert paired <= with_subjects < 0.001 < 0.05 < without
+    assert paired <= with_subjects < without / 100
 
 
 def test_weights_that_are_constant_within_groups_leave_the_test_alone():
