@@ -1,15 +1,15 @@
-"""Ada-AdaSVM against its paper's rivals and the usual alternatives. Parts: accuracy, speed, memory."""
+"""Ada-AdaSVM on small images. Parts: accuracy (the default), peers, speed, memory.
 
-import multiprocessing
-import resource
+Whole photographs are in images_faces.py.
+"""
+
 import sys
-import tarfile
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from common import SHARED, show, take_rows, timed
+from common import show, take_rows, timed
+from images_data import folds, peak_megabytes, tinted, unpacked
 from skimage.data import lfw_subset
 from skimage.feature import haar_like_feature, hog
 from skimage.transform import integral_image
@@ -17,79 +17,57 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import siftvote as sv
-from siftvote.core.resampling import Resampler
 from siftvote.estimators.routing import SubjectFolds
-from siftvote.images.stack import even_lighting, resized
-from siftvote.recipes.images import HAAR_POOL, IMAGE_FEATURES, IMAGE_SIZE, AdaAdaSVM
-from siftvote.selection.stumps.filters import FilterPool
+from siftvote.images.stack import even_lighting, grey_stack, resized
+from siftvote.selection.stumps.image_features import N_BOOSTED
 
-N_REPEATS = 3
-recipe = partial(AdaAdaSVM, random_state=0, n_jobs=1)
+recipe = partial(sv.AdaAdaSVM, random_state=0, n_jobs=1)
 
 
-def faces(name, size, groups=None):
-    with tempfile.TemporaryDirectory() as folder:
-        with tarfile.open(SHARED / "data" / "images" / f"{name}.tar.gz") as archive:
-            archive.extractall(folder, filter="data")
-        data = sv.read_images(f"{folder}/{name}", size, groups)
-    return data.X, np.unique(data.y, return_inverse=True)[1], data.groups
+def read(name, size=None):
+    """Images, classes, subjects, and the share of the files that were kept: one with no face is left out."""
+    with tempfile.TemporaryDirectory() as work:
+        folder = unpacked(name, work)
+        data, n_files = sv.read_images(folder, size), len(list(folder.glob("*/*")))
+    return data.X, np.unique(data.y, return_inverse=True)[1], data.groups, len(data) / n_files
 
 
 def image_sets():
     digits = load_digits()
     return {
-        "ORL": faces("orl_subjects", IMAGE_SIZE),
-        "Yale subjects": faces("yale_subjects", IMAGE_SIZE),
-        "Yale expressions": faces("yale_expressions", IMAGE_SIZE, "^[^_]+"),
-        "lfw_subset": (lfw_subset(), np.arange(200) // 100, None),
-        "digits": (digits.images, digits.target, None),
+        "ORL": read("orl_subjects"),
+        "Yale subjects": read("yale_subjects"),
+        "Yale expressions": read("yale_expressions"),
+        "lfw_subset": (lfw_subset(), np.arange(200) // 100, None, 1),
+        "digits": (digits.images, digits.target, None, 1),
+        "blood cells": read("bccd_cells"),
     }
-
-
-def folds(y, groups=None, n_repeats=N_REPEATS):
-    resampler = Resampler(y, groups)
-    return [split for seed in range(n_repeats) for split in resampler.splits(5, np.random.default_rng(seed))]
 
 
 # Each method fits on (images, labels, groups) and returns its prediction function.
 
 
-def on_filters(classifier, select, X, y, groups):
-    """A classifier on the recipe's pool of filters, or on as many as the recipe selects from it."""
-    evened = even_lighting(X, "local")
-    banks = [sv.GaborFeatures(exponent=0.5).fit(X), sv.HaarFeatures(max_features=HAAR_POOL).fit(X)]
-    if select:
-        rows, rng = np.arange(len(y)), np.random.default_rng(0)
-        banks = [
-            FilterPool(bank, evened).select(rows, y, np.ones(len(y)), count, 500, rng, n_jobs=1)
-            for bank, count in zip(banks, (3 * IMAGE_FEATURES // 4, IMAGE_FEATURES // 4), strict=True)
-        ]
-
-    def features(images):
-        evened = even_lighting(images, "local")
-        return np.hstack([bank.transform(evened) for bank in banks])
-
-    model = make_pipeline(StandardScaler(), classifier).fit(features(X), y)
-    return lambda new: model.predict(features(new))
+def ours(X, y, groups):
+    return recipe().fit(X, y, groups).predict
 
 
-def adaboost(X, y, groups):
-    """One class against the rest: scikit-learn's own multi-class stumps cannot cope with 40 classes."""
-    n_problems = 1 if y.max() == 1 else y.max() + 1
-    stumps = AdaBoostClassifier(n_estimators=IMAGE_FEATURES // n_problems, random_state=0)
-    return on_filters(OneVsRestClassifier(stumps), True, X, y, groups)
+def ada_svm(X, y, groups):
+    return (
+        sv.ImageChain(sv.ImageFeatures(random_state=0, n_jobs=1), make_pipeline(StandardScaler(), SVC(C=10)))
+        .fit(X, y)
+        .predict
+    )
 
 
 def eigenfaces(X, y, groups):
     def pixels(images):
-        return even_lighting(images, "global").reshape(len(images), -1)
+        return even_lighting(grey_stack(images), "global").reshape(len(images), -1)
 
     grid = {"pca__n_components": [20, 40], "pca__whiten": [False, True]}
     pipeline = make_pipeline(PCA(random_state=0), SVC(C=10))
@@ -99,7 +77,9 @@ def eigenfaces(X, y, groups):
 
 def hog_svc(X, y, groups):
     def features(images, cell):
-        return np.array([hog(one, pixels_per_cell=(cell, cell), cells_per_block=(2, 2)) for one in images])
+        return np.array(
+            [hog(one, pixels_per_cell=(cell, cell), cells_per_block=(2, 2)) for one in grey_stack(images)]
+        )
 
     grid, inner = {"C": [1, 10]}, SubjectFolds(3, groups, 0)
     cells = sorted({max(2, X.shape[1] // n_cells) for n_cells in (4, 6, 8)})
@@ -108,58 +88,43 @@ def hog_svc(X, y, groups):
     return lambda new: searches[best].predict(features(new, best))
 
 
-def ours(X, y, groups, largest=None):
-    size = largest if largest and X.shape[1] > largest else None
-    return recipe(size=size).fit(X, y, groups).predict
-
-
-SLOW = "AdaBoost (400 stumps on the selected filters; one repeat)"
-METHODS = {
-    "SVM (all filters)": partial(on_filters, sv.SVM(C=10), False),
-    SLOW: adaboost,
-    "AdaSVM (selected filters)": partial(on_filters, sv.SVM(C=10), True),
-    "Ada-AdaSVM": ours,
-    "Ada-AdaSVM at 24 x 24": partial(ours, largest=24),
-    "eigenfaces + SVC, tuned": eigenfaces,
-    "HOG + SVC, tuned": hog_svc,
-}
-
-
-def held_out(method, X, y, groups, splits):
-    """Accuracy in %, CPU seconds per fit and CPU milliseconds per predicted row."""
-    results = []
-    for training, test in splits:
+def held_out(method, X, y, groups, share_kept):
+    """Accuracy in %, with a file that was left out as a mistake; CPU seconds per fit; and ms per image."""
+    right, fits, predictions = [], [], []
+    for training, test in folds(y, groups):
         fit = timed(method, X[training], y[training], take_rows(groups, training))
         answer = timed(fit.result, X[test])
-        results.append((100 * np.mean(answer.result == y[test]), fit.cpu, 1000 * answer.cpu / len(test)))
-    return np.mean(results, axis=0)
+        right += list(answer.result == y[test])
+        fits.append(fit.cpu)
+        predictions.append(1000 * answer.cpu / len(test))
+    return 100 * np.mean(right) * share_kept, np.mean(fits), np.mean(predictions)
+
+
+def show_methods(methods, sets):
+    for label, method in methods.items():
+        results = {name: held_out(method, *one) for name, one in sets.items()}
+        rows = [
+            {"": title} | {name: figures[k] for name, figures in results.items()}
+            for k, title in enumerate(["accuracy, %", "fit, CPU s", "CPU ms per image"])
+        ]
+        show(f"{label}, by 3 x 5 folds", rows)
 
 
 def warm_up():
     recipe().fit(lfw_subset()[::5], np.arange(40) // 20).predict(lfw_subset()[:2])
-    sv.SVM().fit(np.eye(30), np.arange(30) % 2).predict(np.eye(30))
 
 
 def accuracy():
-    sets = image_sets()
-    results = {
-        label: {
-            name: held_out(method, X, y, groups, folds(y, groups, 1 if label == SLOW else N_REPEATS))
-            for name, (X, y, groups) in sets.items()
-        }
-        for label, method in METHODS.items()
+    generated = {
+        "two hues": (*tinted([140, 110, 110], [110, 125.3, 110]), None, 1),
+        "two greys": (*tinted([110] * 3, [135] * 3), None, 1),
     }
-    titles = [
-        f"Held-out accuracy, % ({N_REPEATS} x 5 folds)",
-        "Training, CPU s",
-        "Prediction, CPU ms per image",
-    ]
-    for k, title in enumerate(titles):
-        rows = [{name: figures[k] for name, figures in row.items()} for row in results.values()]
-        show(
-            title,
-            [{"method": m, **r, "mean": np.mean([*r.values()])} for m, r in zip(results, rows, strict=True)],
-        )
+    show_methods({"Ada-AdaSVM": ours}, image_sets() | generated)
+
+
+def peers():
+    methods = {"SVC on our filters": ada_svm, "HOG + SVC, tuned": hog_svc, "Eigenfaces + SVC": eigenfaces}
+    show_methods(methods, image_sets())
 
     X, y = load_breast_cancer(return_X_y=True)
     grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.003, 0.01, 0.03, 0.1]}
@@ -181,7 +146,7 @@ def whole_fit(name, X, y):
     per_image = timed(lambda: [haar_like_feature(integral_image(one), 0, 0, 24, 24) for one in X[:5]]).cpu / 5
     tenth = sv.HaarFeatures(max_features=16_234).fit_transform(X[training])
     boosting = timed(AdaBoostClassifier(n_estimators=2).fit, tenth, y[training])
-    peer = per_image * len(training) + IMAGE_FEATURES * 10 * boosting.cpu / len(boosting.result.estimators_)
+    peer = per_image * len(training) + N_BOOSTED * 10 * boosting.cpu / len(boosting.result.estimators_)
     exhaustive = recipe(features=sv.HaarFeatures(), n_candidates=None)
     for label, model in {"defaults": recipe(), "all Haar features in every round": exhaustive}.items():
         cpu = timed(model.fit, X[training], y[training]).cpu
@@ -223,30 +188,25 @@ def prediction(name, X, y):
     training, test = folds(y)[0]
     model = recipe().fit(X[training], y[training])
     own = timed(model.predict, X).cpu / len(X)
-    pool = [sv.GaborFeatures(exponent=0.5), sv.HaarFeatures(max_features=HAAR_POOL)]
-    for label, banks in {"all Haar features": [sv.HaarFeatures()], "the recipe's pool": pool}.items():
-        values = np.hstack([bank.fit_transform(even_lighting(X, "local")) for bank in banks])
-        values = StandardScaler(copy=False).fit(values[training]).transform(values)
-        peer = timed(SVC(C=10).fit(values[training], y[training]).predict, values[test])
-        yield {
-            "data": name,
-            "SVC on": f"{label} ({values.shape[1]:,})",
-            "ours, ms": 1000 * own,
-            "SVC, ms": 1000 * peer.cpu / len(test),
-            "ratio": peer.cpu / len(test) / own,
-            "our accuracy": model.score(X[test], y[test]),
-            "SVC's accuracy": np.mean(peer.result == y[test]),
-        }
+    values = sv.HaarFeatures().fit_transform(even_lighting(X, "local"))
+    values = StandardScaler(copy=False).fit(values[training]).transform(values)
+    peer = timed(SVC(C=10).fit(values[training], y[training]).predict, values[test])
+    return {
+        "data": name,
+        "ours, ms": 1000 * own,
+        "SVC on all Haar features, ms": 1000 * peer.cpu / len(test),
+        "ratio": peer.cpu / len(test) / own,
+        "our accuracy": model.score(X[test], y[test]),
+        "SVC's accuracy": np.mean(peer.result == y[test]),
+    }
 
 
 def speed():
     sets = {
         "lfw_subset": (resized(lfw_subset(), (24, 24)), np.arange(200) // 100),
-        "ORL": faces("orl_subjects", 24)[:2],
+        "ORL": read("orl_subjects", 24)[:2],
     }
-    title = (
-        f"A whole fit at 24 x 24, against scikit-image's Haar features and {IMAGE_FEATURES} AdaBoost rounds"
-    )
+    title = f"A whole fit at 24 x 24, against scikit-image's Haar features and {N_BOOSTED} AdaBoost rounds"
     show(title, [row for name, data in sets.items() for row in whole_fit(name, *data)])
     digits = load_digits()
     tables = {
@@ -254,35 +214,22 @@ def speed():
     }
     tables["digits, odd or even"] = sv.HaarFeatures().fit_transform(digits.images), digits.target % 2
     show("Selection, against LightGBM's stumps", [selection(name, *data) for name, data in tables.items()])
-    show("Prediction per image", [row for name, data in sets.items() for row in prediction(name, *data)])
+    show("Prediction per image", [prediction(name, *data) for name, data in sets.items()])
 
 
-def peak_megabytes(model):
+def fit_generated():
     X, y = np.random.default_rng(0).random((1000, 48, 48)), np.arange(1000) % 7
     X[np.arange(1000), 6 * y] += 0.3
-    model.fit(X, y)
-    return (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    )
+    recipe().fit(X, y)
 
 
 def memory():
-    steps = sv.HaarFeatures(), sv.BoostedStumpSelector(50, n_jobs=1), sv.AdaBoostSVM(n_jobs=1)
-    rows = []
-    for name, model in {
-        "the recipe": recipe(),
-        "a pipeline on 162,336 Haar features": make_pipeline(*steps),
-    }.items():
-        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
-            rows.append(
-                {"model": name, "peak of the process, MB": fresh.submit(peak_megabytes, model).result()}
-            )
-    show("Memory: 1,000 generated images of 48 x 48 in 7 classes", rows)
+    show("A fit on 1,000 generated images of 48 x 48", [{"peak, MB": peak_megabytes(fit_generated)}])
 
 
 if __name__ == "__main__":
-    parts = {"memory": memory, "accuracy": accuracy, "speed": speed}
+    parts = {"accuracy": accuracy, "peers": peers, "speed": speed, "memory": memory}
     with threadpool_limits(1):
         warm_up()
-        for part in sys.argv[1:] or parts:
+        for part in sys.argv[1:] or ["accuracy"]:
             parts[part]()

@@ -1,6 +1,6 @@
 """The peer: DINOv2-small's embeddings of the images under a folder. It needs torch, transformers and pillow.
 
-Usage: python images_dino.py FOLDER OUT.npz. It does not import siftvote, so it can live in its own environment.
+Usage: python images_dino.py FOLDER OUT.npz. It can run in an environment without siftvote.
 """
 
 import sys

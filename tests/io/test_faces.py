@@ -63,7 +63,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(folder):
-    return sv.Study(folder / "photos").fit(folds=2, n_features=40, jobs=1, out=folder / "run")
+    return sv.Study(folder / "photos").fit(folds=3, augment="none", jobs=1, out=folder / "run")
 
 
 def test_a_study_crops_unasked_and_says_so(run):

@@ -109,7 +109,7 @@ def test_mirrored_copies_are_added_only_where_they_help():
 
     sides = np.random.default_rng(0).integers(2, size=500)
     models = [
-        AdaAdaSVM(augment=one, random_state=0).fit(*blobs(100, sides[:100], 0)) for one in ("auto", "none")
+        AdaAdaSVM(augment=one, random_state=0).fit(*blobs(40, sides[:40], 0)) for one in ("auto", "none")
     ]
     assert models[0].augmentation_ in {"mirror", "both"}
     assert "mirrored" in models[0].actions()[0]

@@ -152,7 +152,8 @@ class Study:
                 job.results.append(self._permuted(job, model, permutations))
             elif permutations is None and new is None:
                 recipe_alone = job.unwrapped[job.recipe]
-                most_cells = RECIPES[str(job.recipe)].shuffled_cells if recipe_alone is model else 0
+                is_quick = recipe_alone is model and input_kind(job.data) != "images"
+                most_cells = RECIPES[str(job.recipe)].shuffled_cells if is_quick else 0
                 job.results.append(default_test(recipe_alone, job.rows, job.data.y, job.seed, most_cells))
             fitting.predict_unlabelled(job, model)
         return job.run

@@ -14,6 +14,8 @@ from siftvote.learners.svm.kernels import Kernel, squared_distances
 AUGMENTATIONS = {"none": (), "mirror": ("mirror",), "shift": ("shift",), "both": ("mirror", "shift")}
 # With more images, copies add little and cost much.
 MOST_IMAGES = 600
+# The gain that each kind must show, in standard errors. A mirror can change an image's class; a shift cannot.
+_LEAST_GAINS = {"mirror": 1, "shift": 0}
 _DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
 _TRIAL_COST = 30.0
 
@@ -39,7 +41,7 @@ def helpful_copies(
     weights: np.ndarray,
     subjects: np.ndarray,
 ) -> str:
-    """The augmentation that lowers the held-out Brier score of one SVM by more than a standard error.
+    """The augmentation that lowers the held-out Brier score of one SVM.
 
     `features(kinds)` gives the features of the images, and then of each such copy. A fold is a split and the
     columns that its training rows chose.
@@ -56,12 +58,12 @@ def helpful_copies(
     plain, is_faultless = losses("none")
     if is_faultless:
         return "none"
-    gains = {}
-    for name in ("mirror", "shift"):
+    helpful = []
+    for name, least in _LEAST_GAINS.items():
         gain, error = mean_and_error(plain - losses(name)[0], weights[held_out], subjects[held_out])
-        if gain > error:
-            gains[name] = gain
-    return "both" if len(gains) == 2 else next(iter(gains), "none")
+        if gain > least * error:
+            helpful.append(name)
+    return "both" if len(helpful) == 2 else next(iter(helpful), "none")
 
 
 def _fold_scores(
