@@ -38,6 +38,7 @@ QUICK = {
     "ImageChain": lambda: sv.ImageChain(sv.ImageFeatures(), sv.NaiveBayes()),
     "MLP": lambda: sv.MLP(random_state=0),
     "MultiBoost": lambda: sv.MultiBoost(sv.NaiveBayes(), 3),
+    "OperatingPoint": lambda: sv.OperatingPoint(sv.NaiveBayes(), cv=2),
     "SVM": lambda: sv.SVM(tol=1e-10),
     "SVMEnsemble": lambda: sv.SVMEnsemble(3, 5, random_state=0),
     "Stacking": lambda: sv.Stacking([sv.NaiveBayes()], sv.NaiveBayes(), n_folds=2),

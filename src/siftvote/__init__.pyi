@@ -1,9 +1,11 @@
 from .analysis.example import example as example
+from .analysis.locked import evaluate_model as evaluate_model
 from .analysis.prediction import predict as predict
 from .analysis.study import Study as Study
 from .core.errors import SiftvoteError as SiftvoteError
 from .core.parallel import long_run as long_run
 from .core.storable import storable as storable
+from .decisions.operating_point import OperatingPoint as OperatingPoint
 from .ensembles.adaboost_svm.classifier import AdaBoostSVM as AdaBoostSVM
 from .ensembles.boosting import AdaBoostM1 as AdaBoostM1
 from .ensembles.boosting import MultiBoost as MultiBoost

@@ -9,9 +9,9 @@ from siftvote.analysis.data import LOG, rows_of
 from siftvote.analysis.job import Job
 from siftvote.analysis.prediction import prediction_table
 from siftvote.core.errors import SiftvoteError
+from siftvote.decisions.operating_point import own_evaluation
 from siftvote.estimators.nesting import fit_nested
 from siftvote.io.dataset import Dataset
-from siftvote.recipes.registry import entry_of, imported
 from siftvote.report.views.data import Unlabelled
 from siftvote.validation.evaluation import as_test_set, evaluate_fitted, refuse_shared_subjects
 from siftvote.validation.results import Evaluation
@@ -21,9 +21,8 @@ from siftvote.validation.samples import Samples
 def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True) -> Evaluation:
     """Fit `model` in place. A recipe that can judge itself does, unless folds or batches are given."""
     samples, evaluation = Samples.of([model], job.rows, job.data.y), None
-    own = entry_of(str(job.recipe)).own_validation
-    if own and job.folds is None and job.repeats == 1 and samples.rows.roles.batch is None:
-        evaluation = imported(own)(model, samples, job.seed)
+    if job.folds is None and job.repeats == 1:
+        evaluation = own_evaluation(model, samples, job.seed)
     if evaluation is None:
         evaluation = job.cross_validate(model, importance=importance)
         fit_nested(model, samples.rows, samples.y)
@@ -48,5 +47,6 @@ def evaluate_on(job: Job, model: BaseEstimator, test: Dataset, *, is_fitted: boo
     refuse_shared_subjects(samples.subjects, new.subjects)
     if not is_fitted:
         fit_nested(model, samples.rows, samples.y)
+    job.test = test
     evaluation = evaluate_fitted(model, new, samples.prior(), job.seed, time.perf_counter() - start)
     return replace(evaluation, notes=test.warnings)

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import BaseEstimator
 
@@ -23,6 +24,19 @@ from siftvote.validation.evaluation import evaluate
 from siftvote.validation.measures import METRICS
 from siftvote.validation.results import Evaluation
 from siftvote.validation.splits import DEFAULT_FOLDS
+
+
+def call_text(name: str, *values: object, **options: object) -> str:
+    def shown(value: object) -> str:
+        value = str(value) if isinstance(value, PathLike) else value
+        return (
+            repr(value)
+            if isinstance(value, str | int | float | list | tuple | dict)
+            else type(value).__name__
+        )
+
+    given = (f"{option}={shown(value)}" for option, value in options.items() if value is not None)
+    return f"{name}({', '.join([*map(shown, values), *given])})"
 
 
 class Job:
@@ -60,6 +74,8 @@ class Job:
         self.fitted: BaseEstimator | None = None
         #: Each recipe as it was before the additions wrapped it.
         self.unwrapped: dict[str | None, BaseEstimator] = {}
+        #: The separate test set, once the model has been scored on one.
+        self.test: Dataset | None = None
         self.results: list[object] = []
 
     def models(self, names: list[str]) -> dict[str, BaseEstimator]:
@@ -89,6 +105,11 @@ class Job:
     def report(self, model: BaseEstimator, evaluation: Evaluation) -> None:
         """Make an evaluation the headline, with what the additions make of it."""
         self.results.insert(0, evaluation)
+        for addition in self.additions:
+            self.results = [
+                addition.revised(model, one) if isinstance(one, Evaluation) else one for one in self.results
+            ]
+        evaluation = cast(Evaluation, self.results[0])
         self.results += [
             result for addition in self.additions for result in addition.results(model, evaluation)
         ]

@@ -1,23 +1,35 @@
 """Predicting new samples."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, TypeVar
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-from siftvote.analysis.data import paths_among, read_new, rows_of
+from siftvote.analysis.data import LOG, paths_among, read_new, rows_of
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import count, listing
+from siftvote.decisions.column_faults import column_faults
+from siftvote.decisions.columns import ColumnProfile
+from siftvote.decisions.explanations import explanations
+from siftvote.decisions.familiarity import Familiarity
+from siftvote.decisions.positive import positive_position
+from siftvote.decisions.quantiles import check_share
+from siftvote.decisions.record import TrainingRecord
+from siftvote.decisions.sets import SetCutoffs, joined
 from siftvote.estimators.nesting import predict_both, predict_nested
-from siftvote.estimators.parts import Part
+from siftvote.estimators.parts import Part, companion
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source, reading_of_schema
 from siftvote.io.writing import write_csv
 from siftvote.store.files import load, reporting_damage
 
+T = TypeVar("T")
 Model = BaseEstimator | str | PathLike[str]
 _NOT_CSV = (".xlsx", ".xls", ".sav", ".parquet", ".json", ".tsv", ".gz")
 
@@ -30,35 +42,117 @@ def model_file(model: Model) -> Path | None:
 
 
 def reading_of(model: BaseEstimator) -> Reading:
-    """How to read new samples for a model. One that no Study fitted has only its own input to go by."""
+    """How to read new samples for a model. One that no Study fitted has only its own columns to go by."""
     state = vars(model)
-    if not (is_classifier(model) or is_regressor(model)) or not state.keys() & {
-        "reading_",
-        "schema_",
-        "size_",
-    }:
+    if not (is_classifier(model) or is_regressor(model)) or not state.keys() & {"reading_", "schema_"}:
         raise SiftvoteError(
             "Only a fitted classifier or regressor of siftvote's can read new samples. Fit one."
         )
-    if "reading_" in state:
-        return state["reading_"]
-    if "schema_" in state:
-        return reading_of_schema(state["schema_"])
-    from siftvote.io.image_reading import ImageReading
-
-    return ImageReading(size=state["size_"])
+    return state["reading_"] if "reading_" in state else reading_of_schema(model.schema_)
 
 
-def prediction_table(model: BaseEstimator, data: Dataset) -> pd.DataFrame:
-    """The id, the predicted class, one probability per class, and whatever the model adds."""
-    rows, columns = rows_of(data), {"id": data.ids}
-    if hasattr(model, "predict_proba"):
+def _needed(model: BaseEstimator, kind: type[T], flag: str) -> T:
+    if (found := companion(model, kind)) is not None:
+        return found
+    if companion(model, TrainingRecord):
+        raise SiftvoteError(
+            f"{flag} needs a model of {'classes' if kind is SetCutoffs else 'a table'}. Leave it out."
+        )
+    raise SiftvoteError(f"{flag} needs what `fit` and `Study.fit` now keep in a model. Fit this one again.")
+
+
+def _sets(model: BaseEstimator, probabilities: np.ndarray, confidence: float) -> np.ndarray:
+    cutoffs, names = _needed(model, SetCutoffs, "--confidence"), model.classes_.astype(str).astype(object)
+    if len(rare := names[cutoffs.are_too_rare(confidence)]):
+        LOG.warning(
+            f"Training had too few samples or subjects to rule out {listing(rare)} at this confidence."
+        )
+    return joined(names, cutoffs.members(probabilities, confidence))
+
+
+def _restated(
+    model: BaseEstimator, probabilities: np.ndarray, prevalence: float, positive: object
+) -> np.ndarray:
+    record = _needed(model, TrainingRecord, "--prevalence")
+    positive = record.positive if positive is None else positive
+    if positive is None and len(model.classes_) > 2:
+        raise SiftvoteError("Say which class the prevalence is of, with --positive.")
+    position = positive_position(model.classes_, positive)
+    LOG.info(
+        f"Probabilities are for where {100 * prevalence:.4g}% are {listing([model.classes_[position]])}."
+    )
+    assert record.recalibration is not None
+    return record.recalibration.at_prevalence(position, prevalence).apply(probabilities)
+
+
+def prediction_table(
+    model: BaseEstimator,
+    data: Dataset,
+    *,
+    confidence: float | None = None,
+    prevalence: float | None = None,
+    positive: object = None,
+    explain: bool = False,
+) -> pd.DataFrame:
+    """The id, the predicted class, one probability per class, and whatever the model adds or is asked for."""
+    rows, columns, asked, called = rows_of(data), {"id": data.ids}, {}, None
+    if is_classifier(model):
         columns["predicted"], probabilities = predict_both(model, rows, model.classes_)
-        columns |= {f"p_{label}": probabilities[:, k] for k, label in enumerate(model.classes_)}
+        called = pd.Index(model.classes_).get_indexer(columns["predicted"]) if explain else None
+        if confidence:
+            asked["set"] = _sets(model, probabilities, confidence)
+        if prevalence:
+            probabilities = _restated(model, probabilities, prevalence, positive)
+        if hasattr(model, "predict_proba"):
+            columns |= {f"p_{label}": probabilities[:, k] for k, label in enumerate(model.classes_)}
+    elif confidence or prevalence:
+        raise SiftvoteError(
+            "--confidence and --prevalence are about classes, and this model predicts a number."
+        )
     else:
         columns["predicted"] = predict_nested(model, rows)
-    own = model.extra_columns(rows) if isinstance(model, Part) else {}
-    return pd.DataFrame(columns | own | data.extra_columns)
+    if explain:
+        asked["explanation"] = explanations(model, rows, _needed(model, ColumnProfile, "--explain"), called)
+    for part in [model, *vars(model).get("companions_", ())]:
+        columns |= part.extra_columns(rows) if isinstance(part, Part) else {}
+    return pd.DataFrame(columns | asked | data.extra_columns)
+
+
+def _check_columns(model: BaseEstimator, data: Dataset, force: bool) -> None:
+    profile, familiarity = companion(model, ColumnProfile), companion(model, Familiarity)
+    if (
+        profile
+        and familiarity
+        and (faults := " ".join(column_faults(model, rows_of(data), profile, familiarity)))
+    ):
+        if not force:
+            raise SiftvoteError(f"{faults} Correct the file, or add --force to predict all the same.")
+        LOG.warning(faults)
+
+
+def _report_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
+    """Count them, and with `reject` take their classes away."""
+    is_odd = table["unfamiliar"].to_numpy()
+    text = (
+        f"{is_odd.sum():,} of {count(len(table), 'sample')} {'is' if is_odd.sum() == 1 else 'are'} unfamiliar"
+    )
+    if not is_odd.any():
+        LOG.info(f"{text}.")
+        return
+    causes = Counter("|".join(table["unfamiliar_columns"][is_odd].head(1000)).split("|"))
+    names = listing([name for name, _ in causes.most_common(4) if name][:3])
+    fate = "They have no prediction." if reject else "--reject leaves their predictions blank."
+    LOG.warning(f"{text}{names and ', most often in '}{names}. Up to 5% is usual. {fate}")
+    for name in table.columns.intersection(["predicted", "set", "explanation"]) if reject else ():
+        table[name] = table[name].astype(object).where(~is_odd, None)
+
+
+def write_predictions(table: pd.DataFrame, out: str | PathLike[str] | TextIO) -> None:
+    if "unfamiliar" in table:
+        table = table.assign(
+            unfamiliar=pd.Categorical.from_codes(table["unfamiliar"].astype(np.int8), ["false", "true"])
+        )
+    write_csv(table, out)
 
 
 def _check_out(out: Path, overwrite: bool, inputs: list[Path]) -> None:
@@ -74,6 +168,12 @@ def predict(
     model: Model,
     new: Source | Sequence[Source],
     *,
+    confidence: float | None = None,
+    reject: bool = False,
+    explain: bool = False,
+    prevalence: float | None = None,
+    positive: object = None,
+    force: bool = False,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     **options: Any,
@@ -86,6 +186,18 @@ def predict(
         A fitted model, its file, or the folder of its run.
     new : path, data frame, or a list of them
         Tables, or image files and folders.
+    confidence : float, optional
+        Add `set`: the classes that cannot be ruled out at this confidence, such as 0.9, joined by "|".
+    reject : bool, default=False
+        Whether unfamiliar samples get no class.
+    explain : bool, default=False
+        Whether to add `explanation`: the features that pushed each call most, joined by "|".
+    prevalence : float, optional
+        Restate the probabilities for where the positive class has this share. The calls do not change.
+    positive : optional
+        The class that `prevalence` is of. By default it is the study's.
+    force : bool, default=False
+        Whether to go on if a column that matters is wholly blank, or on another scale than in training.
     out : path, optional
         A CSV file to write the table to.
     overwrite : bool, default=False
@@ -96,7 +208,8 @@ def predict(
     Returns
     -------
     DataFrame
-        `id`, `predicted`, and `p_CLASS` for each class. The reader's notes go to the logger "siftvote".
+        `id`, `predicted`, and `p_CLASS` for each class. A model from a `Study` adds `unfamiliar`, and the
+        `unfamiliar_columns` that made a sample so. Notes and warnings go to the logger "siftvote".
 
     Examples
     --------
@@ -111,9 +224,20 @@ def predict(
     if out is not None:
         sources = new if isinstance(new, list | tuple) else [new]
         _check_out(Path(out), overwrite, paths_among(file, *sources, options.get("labels")))
+    for name, share in {"The confidence": confidence, "The prevalence": prevalence}.items():
+        if share is not None:
+            check_share(name, share)
     fitted = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
-        table = prediction_table(fitted, read_new(reading_of(fitted), new, **options))
+        data = read_new(reading_of(fitted), new, **options)
+        if reject:
+            _needed(fitted, Familiarity, "--reject")
+        _check_columns(fitted, data, force)
+        table = prediction_table(
+            fitted, data, confidence=confidence, prevalence=prevalence, positive=positive, explain=explain
+        )
+    if "unfamiliar" in table:
+        _report_unfamiliar(table, reject)
     if out is not None:
-        write_csv(table, out)
+        write_predictions(table, out)
     return table

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from os import PathLike
 from typing import Any
 
 from siftvote.analysis import fitting
 from siftvote.analysis.data import paths_among, read_test_set, to_learn_from
-from siftvote.analysis.job import Job
+from siftvote.analysis.job import Job, call_text
+from siftvote.analysis.locked import evaluate_model
 from siftvote.analysis.models import default_recipe, input_kind
+from siftvote.analysis.prediction import Model
 from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset
 from siftvote.io.read import read
@@ -19,19 +20,6 @@ from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection
 from siftvote.validation.permutation import default_test, has_stand_in, permutation_test
 from siftvote.validation.splits import DEFAULT_FOLDS
-
-
-def _call(name: str, *values: object, **options: object) -> str:
-    def shown(value: object) -> str:
-        value = str(value) if isinstance(value, PathLike) else value
-        return (
-            repr(value)
-            if isinstance(value, str | int | float | list | tuple | dict)
-            else type(value).__name__
-        )
-
-    given = (f"{option}={shown(value)}" for option, value in options.items() if value is not None)
-    return f"{name}({', '.join([*map(shown, values), *given])})"
 
 
 class Study:
@@ -69,6 +57,7 @@ class Study:
 
     - `seed`, `folds`, `repeats` and `metric`, which say how to measure;
     - `out`, `overwrite` and `figures`, to write the folder at once and be able to resume;
+    - `specificity`, `sensitivity`, `cost` and `prevalence`, which say how to make the calls;
     - `jobs` and `cluster`, which say where to compute;
     - the options of `Preparation`, such as `log=True`, and of the recipe, such as `members=30`.
 
@@ -105,7 +94,7 @@ class Study:
         self.data: Dataset = read(data, **self.options)
 
     def __repr__(self) -> str:
-        return _call("Study", self.source, **self.options, positive=self.positive)
+        return call_text("Study", self.source, **self.options, positive=self.positive)
 
     @cached_property
     def _cases(self) -> Dataset:
@@ -113,7 +102,7 @@ class Study:
 
     @contextmanager
     def _job(self, name: str, options: dict[str, Any], **own: Any) -> Iterator[Job]:
-        command = self.command or f"{self!r}.{_call(name, **own, **options)}"
+        command = self.command or f"{self!r}.{call_text(name, **own, **options)}"
         job = Job(name, command, self._cases, self.positive, options)
         inputs = (self.source, self.options.get("labels"), own.get("test"))
         with job.running(paths_among(*inputs)):
@@ -158,7 +147,14 @@ class Study:
             fitting.predict_unlabelled(job, model)
         return job.run
 
-    def evaluate(self, recipe: str | None = None, *, test: Source | None = None, **options: Any) -> Run:
+    def evaluate(
+        self,
+        recipe: str | None = None,
+        *,
+        test: Source | None = None,
+        model: Model | None = None,
+        **options: Any,
+    ) -> Run:
         """Measure a recipe on samples and subjects that it has not seen.
 
         Parameters
@@ -167,9 +163,14 @@ class Study:
             As in `fit`.
         test : path or data frame, optional
             A separate test set, in place of folds.
+        model : estimator or path, optional
+            A saved model, to be scored on the study's samples in place of a recipe. See `evaluate_model`.
         **options
             See the class's notes.
         """
+        if model is not None:
+            given = self.options | options | {"recipe": recipe, "test": test, "positive": self.positive}
+            return evaluate_model(model, self.source, command=self.command, **given)
         with self._job("evaluate", options, recipe=recipe, test=test) as job:
             model = job.model(recipe)
             if test is None:

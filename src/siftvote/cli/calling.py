@@ -2,6 +2,7 @@
 
 import shlex
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -26,20 +27,25 @@ def _journal(command: str) -> Path | None:
 
 def call_study(context: typer.Context, data: Path, reading: dict[str, Any], **options: Any) -> None:
     """Call the study's method that has the command's name."""
+    from siftvote.analysis.locked import evaluate_model
     from siftvote.analysis.study import Study
     from siftvote.core.parallel import long_run
 
     is_json, out = options.pop("as_json", False), options.get("out")
     options = {name: value for name, value in options.items() if value is not None}
     options |= parsed_settings(options.pop("settings", []))
+    command = shlex.join(["siftvote", *context.obj])
     with terminal.messages() as compiling:
-        study = Study(data, **reading)
-        study.command = shlex.join(["siftvote", *context.obj])
-        for note in study.data.notes if context.info_name != "inspect" else ():
-            terminal.say(note)
-        journal = None if out else _journal(study.command)
+        if "model" in options:  # The model knows how to read the data, so nothing is guessed anew.
+            call = partial(evaluate_model, new=data, command=command, **reading)
+        else:
+            study = Study(data, **reading)
+            study.command, call = command, getattr(study, str(context.info_name))
+            for note in study.data.notes if context.info_name != "inspect" else ():
+                terminal.say(note)
+        journal = None if out else _journal(command)
         with terminal.progress(compiling) as progress, long_run(journal=journal, progress=progress):
-            run = getattr(study, str(context.info_name))(**options)
+            run = call(**options)
     if journal:
         journal.unlink(missing_ok=True)
     terminal.show(as_json(run.summary) if is_json else repr(run))

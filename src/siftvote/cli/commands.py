@@ -63,9 +63,8 @@ def predict(
     options: PredictOptions,
     file: FileOptions,
 ) -> None:
-    """Predict new samples: their id, the class, and one probability per class."""
+    """Predict new samples: their id, the class, a probability per class, and whether they are unfamiliar."""
     from siftvote.analysis import prediction
-    from siftvote.io.writing import write_csv
 
     with terminal.messages():
         table = prediction.predict(model, new, out=out, overwrite=overwrite, **given(options, file))
@@ -74,12 +73,12 @@ def predict(
     if as_json:
         terminal.show(json_text({"n_samples": len(table), "predictions": table.to_dict("records")}))
     elif not out and sys.stdout.isatty():
-        write_csv(table, text := io.StringIO())
+        prediction.write_predictions(table, text := io.StringIO())
         terminal.show(text.getvalue().rstrip("\n"))
     elif not out:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        write_csv(table, sys.stdout)
+        prediction.write_predictions(table, sys.stdout)
 
 
 def evaluate(
@@ -88,6 +87,9 @@ def evaluate(
     out: OutFolder = None,
     recipe: RecipeName = None,
     test: TestSet = None,
+    saved: Annotated[
+        Path | None, Option("--model", help="Score this saved model on DATA, as it is.", show_default=False)
+    ] = None,
     *,
     file: FileOptions,
     reading: DataOptions,
@@ -97,9 +99,9 @@ def evaluate(
     decision: DecisionOptions,
     running: RunOptions,
 ) -> None:
-    """Measure a recipe on samples and subjects that it has not seen."""
+    """Measure a recipe, or a saved model, on samples and subjects that it has not seen."""
     options = given(design, preparation, model, decision, running)
-    call_study(context, data, given(file, reading), out=out, recipe=recipe, test=test, **options)
+    call_study(context, data, given(file, reading), out=out, recipe=recipe, test=test, model=saved, **options)
 
 
 def permute(

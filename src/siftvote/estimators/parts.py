@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class DecisionRule(Protocol):
-    """A threshold or costs on top of a classifier. Both methods take its probabilities, as (rows, classes)."""
+    """A threshold or costs on top of a classifier. Its probabilities come as (rows, classes)."""
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """The position of each row's class."""
@@ -68,6 +68,11 @@ def walk(model: object) -> Iterator[object]:
 
 def parts_of(model: object, kind: type[T]) -> list[T]:
     return [part for part in walk(model) if isinstance(part, kind)]
+
+
+def companion(model: object, kind: type[T]) -> T | None:
+    """What a Study kept of this kind beside the model."""
+    return next((one for one in vars(model).get("companions_", ()) if isinstance(one, kind)), None)
 
 
 def is_fitted(model: object) -> bool:

@@ -29,6 +29,10 @@ class Addition:
         """The unfitted model as it is to be validated and fitted, in every command."""
         return model
 
+    def revised(self, model: BaseEstimator, evaluation: Evaluation) -> Evaluation:
+        """An evaluation as it is to be reported."""
+        return evaluation
+
     def results(self, model: BaseEstimator, evaluation: Evaluation) -> list[object]:
         """More results for the views, once `model` has been evaluated. It may be fitted by now."""
         return []

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from siftvote.core.labels import class_position
 from siftvote.core.text import capitalised, listing
 from siftvote.report.section import Section
 from siftvote.report.views import view
@@ -42,7 +41,7 @@ def _verdict(found: Evaluation) -> str:
     return " Compared on the same rows, these data do not show that the model beats it."
 
 
-def _answer(found: Evaluation, positive: object) -> list[str]:
+def _answer(found: Evaluation) -> list[str]:
     leading = found.leading_measure
     others = ("accuracy", "balanced_accuracy") if len(found.classes) else ("rmse",)
     lines = [f"Held-out {_against_baseline(found, leading)}{_verdict(found)}"]
@@ -51,19 +50,7 @@ def _answer(found: Evaluation, positive: object) -> list[str]:
         lines[0 if leading.name == "balanced_accuracy" else -1] += (
             f" AUC is {with_interval(found, METRICS['auc'])}."
         )
-    if rates := _rates(found, positive):
-        lines.append(
-            f"For {listing([positive])}, sensitivity is {rates['sensitivity']:.1%} "
-            f"and specificity {rates['specificity']:.1%}."
-        )
     return [*lines, f"Measured by {found.method}."]
-
-
-def _rates(found: Evaluation, positive: object) -> dict[str, Any]:
-    if positive is None or np.count_nonzero(found.held_out.class_sizes) < 2:
-        return {}
-    row = found.per_class.iloc[class_position(found.classes, positive)]
-    return {"positive": positive, "sensitivity": row["tp_rate"], "specificity": 1 - row["fp_rate"]}
 
 
 def _methods(found: Evaluation) -> list[str]:
@@ -114,10 +101,10 @@ def answer(found: Evaluation, run: Run) -> Section | None:
     if found.is_test_set:
         summary["n_test_samples"] = len(found.held_out.truth)
     return Section(
-        answer=_answer(found, run.positive),
+        answer=_answer(found),
         cautions=found.notes,
         methods=_methods(found),
-        summary=summary | _rates(found, run.positive),
+        summary=summary,
         files={"held_out_predictions.csv": lambda: found.predictions},
     )
 

@@ -1,0 +1,101 @@
+"""Scoring a saved model, as it is, on new labelled samples."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+
+from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new, rows_of
+from siftvote.analysis.job import Job, call_text
+from siftvote.analysis.prediction import Model, model_file, reading_of
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.labels import class_position
+from siftvote.decisions.familiarity import Familiarity
+from siftvote.decisions.record import TrainingRecord
+from siftvote.estimators.parts import companion
+from siftvote.io.dataset import Dataset
+from siftvote.io.reading import Source
+from siftvote.io.roles.subjects import groups_from_ids
+from siftvote.report.run import Run
+from siftvote.store.files import load, reporting_damage
+from siftvote.validation.evaluation import as_test_set, evaluate_fitted
+from siftvote.validation.results import Evaluation
+
+#: A new file may call these columns otherwise than the training file did.
+_ROLES = ("target", "groups", "batch", "weights", "frequency")
+_RUN_OPTIONS = ("positive", "prevalence", "seed", "out", "overwrite", "figures", "jobs")
+
+
+def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset:
+    reading = reading_of(model)
+    roles = {name: options[name] for name in _ROLES if name in options and name in vars(reading)}
+    reading = replace(reading, **roles, **({"groups_pattern": None} if "groups" in roles else {}))
+    if reading.target is None:
+        raise SiftvoteError("Say which column holds the class, with --target.")
+    given = {name: options[name] for name in FILE_OPTIONS if name in options}
+    data = read_new(reading, new, labelled=True, **given)
+    if "groups" in roles and data.groups is None:  # It names no column, so it is a pattern.
+        data.groups = groups_from_ids(roles["groups"], data.ids)
+        if (data.groups == "").any():
+            raise SiftvoteError(f"--groups {roles['groups']!r} is no column, and does not match every id.")
+    return data.as_cases()
+
+
+def _score(model: BaseEstimator, job: Job) -> Evaluation:
+    record = companion(model, TrainingRecord)
+    test = as_test_set(rows_of(job.data), job.data.y, model.classes_ if is_classifier(model) else np.empty(0))
+    evaluation = evaluate_fitted(model, test, record.prior if record else test.prior(), job.seed)
+    evaluation.model_text += " It was scored as it was saved, with nothing refitted."
+    if record:
+        evaluation.notes += record.overlap(test.rows, job.data.checksum, companion(model, Familiarity))
+    return evaluation
+
+
+def evaluate_model(model: Model, new: Source, *, command: str | None = None, **options: Any) -> Run:
+    """Score a locked model on new labelled samples. This is the command `evaluate NEW --model FILE`.
+
+    Parameters
+    ----------
+    model : estimator or path
+        A fitted model, its file, or the folder of its run. Nothing in it is refitted.
+    new : path or data frame
+        The samples with their classes. They are read as the model's training data were.
+    command : str, optional
+        What the report records in place of this call.
+    **options
+        `target`, `groups`, `batch`, `weights` and `frequency`, where the new file names them otherwise;
+        the options for reading a file, such as `labels` or `sheet`; `positive` and `prevalence`; and
+        `out`, `overwrite` and `figures`.
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> import siftvote as sv
+    >>> wines = sv.example()
+    >>> model = sv.Study(wines[::2], target="class").fit("pls-da", permutations=0).model
+    >>> evaluate_model(model, wines[1::2]).summary["accuracy"] > 0.9
+    True
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS}:
+        raise SiftvoteError(f"A saved model is scored as it is, so {name.replace('_', '-')} does not apply.")
+    file, command = model_file(model), command or call_text("evaluate_model", model, new, **options)
+    fitted = load(file) if file else model
+    with reporting_damage(file) if file else nullcontext():
+        data, record = _read(fitted, new, options), companion(fitted, TrainingRecord)
+    positive = options.pop("positive", record and record.positive)
+    if positive is not None and is_classifier(fitted):
+        class_position(fitted.classes_, positive)
+    job = Job(
+        "evaluate", command, data, positive, {one: options[one] for one in _RUN_OPTIONS if one in options}
+    )
+    job.recipe, job.test = record.recipe if record else None, data
+    job.additions = [addition for addition in job.additions if addition.suits_locked_models]
+    with job.running(paths_among(file, new, options.get("labels"))):
+        job.report(fitted, _score(fitted, job))
+    return job.run
