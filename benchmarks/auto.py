@@ -1,6 +1,9 @@
-"""The recipe `auto` beside four tuned peers and FLAML: `python benchmarks/auto.py [development|held-back]`.
+"""The recipe `auto` beside four tuned peers: held-out balanced accuracy, and the time of its slowest fit.
 
-Five stratified folds per table. A full run takes over an hour, so finished scores are kept in --cache.
+    python benchmarks/auto.py [development] [held-back] [field] [--budgets 5 20] [--peers SVC FLAML]
+
+"field" is the reserved half of svm_field.py, with its folds and peers. A full run takes half an hour, so
+finished scores can be kept in --cache.
 """
 
 import argparse
@@ -10,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import svm_field
 from common import load_table, show, take_rows, timed
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -20,11 +24,12 @@ from sklearn.svm import SVC
 import siftvote as sv
 from siftvote.core.resampling import Resampler
 
-BUDGET = 20
+FLAML_SECONDS = 20
 TUNING_ROWS = 1500
 HALVES = {
     "development": "arrhythmia colon credit-g diabetes glass letter olive_oil_ftir soybean srbct vehicle",
     "held-back": "bank_marketing gastric_nmr ionosphere iris labor leukemia sonar splice titanic vote",
+    "field": " ".join(svm_field.HALVES["reserved"]),
 }
 
 
@@ -76,7 +81,7 @@ def flaml(X, y, groups):
         task="classification",
         metric=loss,
         sample_weight=weights,
-        time_budget=BUDGET,
+        time_budget=FLAML_SECONDS,
         verbose=0,
         seed=0,
         **splitting,
@@ -88,43 +93,55 @@ PEERS = {"SVC": svc, "logistic": logistic, "forest": forest, "LightGBM": lightgb
 
 
 def measure(method, table):
-    """Pooled balanced accuracy, and the slowest fit's seconds."""
+    """Pooled balanced accuracy, and the slowest fit's CPU seconds. A number is a budget for `auto`."""
+    seconds = [0.0]
+
+    def predict(method, X, y, groups, new):
+        if isinstance(method, str):
+            preparation = sv.Preparation().fit(X)
+            X, new, fit = preparation.transform(X), preparation.transform(new), PEERS.get(method, flaml)
+        else:
+            fit = sv.recipe("auto", time_budget=method, random_state=0).fit
+        fitted = timed(fit, X, y, groups)
+        seconds.append(fitted.cpu)
+        return fitted.result.predict(new)
+
+    if table in svm_field.FIELD:
+        chosen = svm_field.peer_predictions if method in PEERS else predict
+        return svm_field.score(method, *svm_field.load_field(table), chosen)[0], max(seconds)
     X, labels, groups = load_table(table)
     y = pd.factorize(labels)[0]
-    predicted, slowest = np.empty_like(y), 0
+    predicted = np.empty_like(y)
     for train, test in Resampler(y, groups).splits(5, np.random.default_rng(1)):
-        if method == "auto":
-            rows, fit = X, sv.recipe("auto", time_budget=BUDGET, random_state=0).fit
-        else:
-            rows, fit = sv.Preparation().fit(X.take(train)).transform(X), PEERS.get(method, flaml)
-        fitted = timed(fit, take_rows(rows, train), y[train], take_rows(groups, train))
-        predicted[test], slowest = fitted.result.predict(take_rows(rows, test)), max(slowest, fitted.wall)
-    return 100 * balanced_accuracy_score(y, predicted), slowest
+        predicted[test] = predict(method, X.take(train), y[train], take_rows(groups, train), X.take(test))
+    return 100 * balanced_accuracy_score(y, predicted), max(seconds)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("halves", nargs="*", default=list(HALVES))
-    parser.add_argument("--methods", nargs="+", default=["auto", *PEERS, "FLAML"])
+    parser.add_argument("halves", nargs="*", default=["held-back"])
+    parser.add_argument("--budgets", nargs="*", type=int, default=[5])
+    parser.add_argument("--peers", nargs="*", default=list(PEERS))
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    sv.recipe("auto", time_budget=5).fit(*load_table("labor")[:2])  # Compiles the kernels.
     known = json.loads(options.cache.read_text()) if options.cache and options.cache.exists() else {}
     for half in options.halves:
         rows = []
         for table in HALVES[half].split():
-            for method in options.methods:
+            for method in [*options.budgets, *options.peers]:
                 if f"{table} {method}" not in known:
                     known[f"{table} {method}"] = measure(method, table)
                     if options.cache:
                         options.cache.write_text(json.dumps(known))
-            row = {method: known[f"{table} {method}"][0] for method in options.methods}
-            row["best peer"] = max(row.get(peer, 0) for peer in PEERS)
-            rows.append(
-                {"table": table, **row, "auto's slowest fit, s": known.get(f"{table} auto", [0, 0])[1]}
-            )
+            row = {f"auto, {budget} s": known[f"{table} {budget}"][0] for budget in options.budgets}
+            peers = {peer: known[f"{table} {peer}"][0] for peer in options.peers}
+            row["best peer"] = max((peers[peer] for peer in peers if peer in PEERS), default=np.nan)
+            slowest = {f"CPU s at {budget}": known[f"{table} {budget}"][1] for budget in options.budgets}
+            rows.append({"table": table, **row, **peers, **slowest})
         mean = pd.DataFrame(rows).mean(numeric_only=True).to_dict()
-        show(f"Balanced accuracy (%), {half} half", [*rows, {"table": "mean", **mean}])
+        show(f"Balanced accuracy (%), {half}", [*rows, {"table": "mean", **mean}])
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from siftvote import evaluate
-from siftvote.core.parallel import OutOfTime, check_stop, long_run, parallel_map, time_limit
+from siftvote.core.parallel import check_stop, long_run, parallel_map
 
 CALLS = []
 
@@ -44,15 +44,6 @@ def test_closing_a_map_stops_its_running_tasks():
     with closing(parallel_map(task, range(2), n_jobs=2)) as results:
         assert next(results)
     assert ended.wait(30)
-
-
-def test_a_time_limit_reaches_threads():
-    def spin(_):
-        while True:
-            check_stop()
-
-    with pytest.raises(OutOfTime), time_limit(0.01):
-        list(parallel_map(spin, range(2), n_jobs=2))
 
 
 def test_a_journal_resumes_the_same_job_only(tmp_path):

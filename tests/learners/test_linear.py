@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.datasets import load_wine, make_classification
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale, scale
 from sklearn.svm import SVC
@@ -77,6 +77,34 @@ def test_a_covariate_stays_in_a_model_that_keeps_nothing_else():
         sv.Lasso(covariates=["x99"]).fit(X, y)
     with pytest.raises(sv.SiftvoteError, match="l1_ratio is a share"):
         sv.Lasso(l1_ratio=2).fit(X, y)
+
+
+def test_ridge_leaves_a_covariate_unpenalised():
+    X, y = table(12, 2)
+    expected = LogisticRegression(C=np.inf, tol=1e-10).fit(X[["x3"]], y).coef_[0, 0]
+    assert sv.Logistic(1e-9, covariates=["x3"]).fit(X, y).coef_[0, 3] == pytest.approx(expected, rel=1e-3)
+    assert sv.Logistic(covariates=["x3"]).fit(X[["x3"]], y).coef_[0, 0] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", [sv.Logistic, sv.Lasso])
+def test_a_blank_covariate_adds_nothing(kind):
+    X, y = table(12, 3)
+    model = kind(covariates=["age"], random_state=0).fit(X.assign(age=np.nan), y)
+    assert not model.coef_[:, -1].any()
+    assert model.score(X.assign(age=np.nan), y) > 0.5
+
+
+def test_the_lasso_has_the_coefficients_that_glmnet_printed():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = sv.Lasso(0.1).fit(X, y)
+    printed = [
+        5.24935,
+        -0.850352,
+        -0.172314,
+        -0.00198561,
+        -14.7364,
+    ]  # From glmnet 4.1-6, the intercept first.
+    np.testing.assert_allclose([*model.intercept_, *model.coef_[model.coef_ != 0]], printed, rtol=1e-3)
 
 
 def test_tuning_by_subject_is_not_fooled_by_replicates():

@@ -52,7 +52,7 @@ def test_the_equation_file_alone_gives_the_predictions(recipe, n_classes, option
     np.testing.assert_allclose(by_hand(equation, new), run.model.predict_proba(new), atol=1e-5)
     terms = equation[equation["feature"] != "(intercept)"]
     np.testing.assert_allclose(terms["odds_ratio"], np.exp(terms["coefficient"]))
-    assert run.summary["equation_in_own_units"]
+    assert run.summary["equation_stands_alone"]
     assert equation["against"][0] == ("class 1" if "log" in options else "class 0")
 
 
@@ -60,7 +60,7 @@ def test_an_equation_after_a_normalisation_does_not_claim_the_raw_units():
     X, y = skewed_table(2, 0)
     study = sv.Study(X[["amount", "count"]].assign(label=y), target="label")
     assert not study.fit("logistic", normalize="total", folds=2, permutations=0).summary[
-        "equation_in_own_units"
+        "equation_stands_alone"
     ]
 
 

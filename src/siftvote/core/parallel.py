@@ -1,7 +1,6 @@
 """The one parallel map, with progress, a journal to resume from, and a way to a cluster."""
 
 import sys
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -34,14 +33,9 @@ class _Context:
     in_task: bool = False
     blas_limited: bool = False
     stops: tuple[Event, ...] = ()
-    deadline: float = float("inf")
 
 
 _context = ContextVar("siftvote", default=_Context())  # noqa: B039 (it is frozen)
-
-
-class OutOfTime(BaseException):
-    """The `time_limit` has passed. Not an Exception, so that no library's handler swallows it."""
 
 
 class _Stopped(BaseException):
@@ -86,22 +80,10 @@ def long_run(
         yield
 
 
-@contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Make `check_stop` raise `OutOfTime` inside the block once `seconds` have passed."""
-    context = _context.get()
-    with _entering(replace(context, deadline=min(context.deadline, time.perf_counter() + seconds))):
-        check_stop()
-        yield
-
-
 def check_stop() -> None:
-    """Raise if the run was interrupted or its time is up. Long loops call this between steps."""
-    context = _context.get()
-    if any(stop.is_set() for stop in context.stops):
+    """Raise if the run was interrupted. Long loops call this between steps."""
+    if any(stop.is_set() for stop in _context.get().stops):
         raise _Stopped
-    if time.perf_counter() > context.deadline:
-        raise OutOfTime
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -10,9 +10,16 @@ from siftvote.learners.linear.base import Log
 
 
 def logistic(
-    *, random_state: Seed = None, class_weight: ClassWeight = None, scale: str = "unit", log: Log = "auto"
+    *,
+    random_state: Seed = None,
+    covariates: Sequence[str] | None = None,
+    class_weight: ClassWeight = None,
+    scale: str = "unit",
+    log: Log = "auto",
 ) -> Logistic:
-    return Logistic(class_weight=class_weight, scale=scale, log=log, random_state=random_state)
+    return Logistic(
+        covariates=covariates, class_weight=class_weight, scale=scale, log=log, random_state=random_state
+    )
 
 
 def lasso(

@@ -1,12 +1,15 @@
 """What the linear classifiers share: preparation in front, and one plane per class."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import softmax
 
+from siftvote.core.errors import unknown
 from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import one_blas_thread
+from siftvote.core.text import listing
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
@@ -67,6 +70,7 @@ class LinearClassifier(HasCoefficients, TableClassifier):
     class_weight: ClassWeight
     scale: str
     log: Log
+    covariates: Sequence[str] | None = None
 
     def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
         """Fit prepared rows, and set `setting_`. Every row has weight, and every code from 0 up occurs."""
@@ -74,9 +78,23 @@ class LinearClassifier(HasCoefficients, TableClassifier):
 
     @property
     def _covariates(self) -> list[str]:
-        return []
+        given = () if self.covariates is None else self.covariates
+        return [given] if isinstance(given, str) else [str(name) for name in given]
+
+    @property
+    def _is_covariate(self) -> np.ndarray:
+        """For each prepared column."""
+        named = np.zeros(self.n_features_in_, dtype=bool)
+        named[[self.schema_.names.tolist().index(name) for name in self._covariates]] = True
+        return named[self.preparation_.source_columns_]
+
+    def _beside_covariates(self) -> str:
+        return f" beside the unpenalised {listing(self._covariates)}" if self._covariates else ""
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
+        for name in self._covariates:
+            if name not in table.schema.names:
+                raise unknown("column", name, table.schema.names)
         weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
         table = table.with_roles(weight=weights)
         if not weights.all():

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.labels import class_position
+from siftvote.data.rows import Rows
 from siftvote.estimators.base import TableTransformer
+from siftvote.estimators.nesting import transform_nested
 from siftvote.estimators.parts import parts_of
 from siftvote.learners.linear.base import LinearClassifier
 from siftvote.preprocessing.formula import Formula
@@ -22,13 +25,13 @@ INTERCEPT, BLANK = "(intercept)", "(blank)"
 class Equation:
     """The log odds of each other class against the class `reference`.
 
-    `is_in_own_units` is False if a step in front mixes columns or rows. The table's features are then that
-    step's output.
+    It `stands_alone` if it gives the whole model's probabilities from the raw columns. That is not so after a
+    step that mixes columns or rows, or before one that shifts the probabilities.
     """
 
     table: pd.DataFrame
     reference: str
-    is_in_own_units: bool
+    stands_alone: bool
 
 
 def _after(first: Formula | None, then: Formula) -> Formula | None:
@@ -95,26 +98,39 @@ def _rows(model: LinearClassifier, formulas: list[Formula], plane: np.ndarray) -
     return [{"feature": INTERCEPT, "coefficient": intercept}, *rows]
 
 
-def equation_of(model: LinearClassifier, whole: object = None, positive: object = None) -> Equation:
-    """The equation of `model`, which may be the last part of the model `whole`.
+def _is_all_there_is(
+    model: LinearClassifier, front: list[TableTransformer], whole: BaseEstimator, rows: Rows
+) -> bool:
+    expected = whole.predict_proba(rows)
+    for step in front:
+        rows = transform_nested(step, rows)
+    return np.allclose(model.predict_proba(rows), expected, atol=1e-9)
+
+
+def equation_of(
+    model: LinearClassifier, whole: BaseEstimator, rows: Rows, positive: object = None
+) -> Equation:
+    """The equation of `model`, which is `whole` or a part of it. It is tried on some of the `rows`.
 
     The reference is the first class, or the second if the first is `positive`.
     """
     formulas = list(filter(None, model.preparation_.formulas()))
     front = [step for step in parts_of(whole, TableTransformer) if step is not model.preparation_]
     raw = _from_raw_columns(formulas, front)
+    some = rows.take(np.arange(0, len(rows), 1 + len(rows) // 500))
+    stands_alone = raw is not None and len(rows.shape) == 2 and _is_all_there_is(model, front, whole, some)
     reference = int(positive is not None and class_position(model.classes_, positive) == 0)
     planes = np.vstack([model.coefficients_, model.intercepts_]).T
-    rows = [
+    terms = [
         row | {"class": str(label)}
         for code, label in enumerate(model.classes_)
         if code != reference
         for row in _rows(model, raw or formulas, planes[code] - planes[reference])
     ]
     columns = ["class", "feature", "category", "term", "x_if_blank", "zero_is_blank", "coefficient"]
-    table = pd.DataFrame(rows, columns=[*columns, "odds_ratio_for", "odds_ratio_per_sd"])
+    table = pd.DataFrame(terms, columns=[*columns, "odds_ratio_for", "odds_ratio_per_sd"])
     with np.errstate(over="ignore"):
         table.insert(7, "odds_ratio", np.exp(table["coefficient"].where(table["odds_ratio_for"].notna())))
         table["odds_ratio_per_sd"] = np.exp(table["odds_ratio_per_sd"].astype(float))
     table.insert(1, "against", str(model.classes_[reference]))
-    return Equation(table, str(model.classes_[reference]), raw is not None)
+    return Equation(table, str(model.classes_[reference]), stands_alone)

@@ -5,11 +5,11 @@ from numbers import Real
 
 import numpy as np
 
-from siftvote.core.errors import SiftvoteError, check_positive, unknown
+from siftvote.core.errors import SiftvoteError, check_positive
 from siftvote.core.labels import ClassWeight
 from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
-from siftvote.core.text import count, listing
+from siftvote.core.text import count
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
 from siftvote.learners.linear.path import FINAL_TOLERANCE, SATURATED, LogisticFits
@@ -86,17 +86,9 @@ class Lasso(LinearClassifier):
         self.log = log
         self.random_state = random_state
 
-    @property
-    def _covariates(self) -> list[str]:
-        given = () if self.covariates is None else self.covariates
-        return [given] if isinstance(given, str) else [str(name) for name in given]
-
     def _fit(self, table: Table, codes: np.ndarray) -> None:
         if not isinstance(self.l1_ratio, Real) or not 0 <= self.l1_ratio <= 1:
             raise SiftvoteError(f"l1_ratio is a share from 0 (ridge) to 1 (lasso), not {self.l1_ratio!r}.")
-        for name in self._covariates:
-            if name not in table.schema.names:
-                raise unknown("column", name, table.schema.names)
         super()._fit(table, codes)
 
     def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
@@ -106,8 +98,7 @@ class Lasso(LinearClassifier):
             spreads = np.sqrt(shares @ (rows - shares @ rows) ** 2)
             units = np.where(spreads > 1e-12, spreads, np.inf)
             rows = rows / units
-        is_covariate = np.isin(self.schema_.names, self._covariates)
-        factors = 1.0 - is_covariate[self.preparation_.source_columns_]
+        factors = 1.0 - self._is_covariate
         fit = LogisticFits(rows, codes, weights[None], float(self.l1_ratio), factors)
         self.setting_ = first = fit.fit_unpenalised() * (1 + 1e-6)
         if self.penalty is not None:
@@ -141,10 +132,9 @@ class Lasso(LinearClassifier):
         )
         chosen = ", chosen by inner cross-validation" if self.penalty is None else ""
         n_kept = len(set(self.selected_features_) - set(self._covariates))
-        beside = f" beside the unpenalised {listing(self._covariates)}" if self._covariates else ""
         return (
             f"logistic regression with {kind} (lambda = {self.setting_:.3g}{chosen}), "
-            f"which kept {count(n_kept, 'feature')}{beside}"
+            f"which kept {count(n_kept, 'feature')}{self._beside_covariates()}"
         )
 
 

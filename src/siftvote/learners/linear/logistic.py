@@ -1,6 +1,6 @@
 """Logistic regression with a ridge penalty."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import softmax
@@ -14,6 +14,7 @@ from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
 from siftvote.learners.linear.path import FINAL_TOLERANCE, LogisticFits
 from siftvote.learners.linear.tuning import TuningFolds
+from siftvote.preprocessing.step import take_columns
 
 COSTS = np.logspace(-2, 5, 11)  # Values of C, times the columns' total variance.
 
@@ -23,6 +24,8 @@ def _principal_components(rows: np.ndarray) -> tuple[np.ndarray, Callable[[np.nd
 
     A ridge penalty is the same in any rotation, and coordinate descent is quickest on orthogonal columns.
     """
+    if not rows.shape[1]:
+        return rows, lambda slopes: slopes
     is_wide = rows.shape[1] > len(rows)
     strengths, axes = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
     real = np.flatnonzero(strengths > max(strengths[-1], 0) * 1e-15)[::-1]
@@ -41,6 +44,8 @@ class Logistic(LinearClassifier):
     C : float, optional
         The inverse of the penalty, as in scikit-learn. By default, it is chosen among 11 values over seven
         decades by the Brier score in five folds by subject, and the fit is calibrated on those folds.
+    covariates : list of str, optional
+        Columns with no penalty and no log. With them the fit is not calibrated, which would stretch them.
     class_weight : "balanced" or dict, optional
         How much the rows of each class count.
     scale : str, default="unit"
@@ -74,48 +79,59 @@ class Logistic(LinearClassifier):
         self,
         C: float | None = None,
         *,
+        covariates: Sequence[str] | None = None,
         class_weight: ClassWeight = None,
         scale: str = "unit",
         log: Log = False,
         random_state: Seed = None,
     ) -> None:
         self.C = C
+        self.covariates = covariates
         self.class_weight = class_weight
         self.scale = scale
         self.log = log
         self.random_state = random_state
 
     def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
-        rows, to_columns = _principal_components(table.values)
-        weights = table.weights
-        fit = LogisticFits(rows, codes, weights[None], 0.0, np.ones(rows.shape[1]))
-        costs = COSTS / (rows.var(axis=0).sum() or 1) / weights.mean()
+        is_free, weights = self._is_covariate, table.weights
+        rotated, to_columns = _principal_components(take_columns(table.values, np.flatnonzero(~is_free)))
+        rows = np.hstack([rotated, table.values[:, is_free]]) if is_free.any() else rotated
+        is_rotated = np.arange(rows.shape[1]) < rotated.shape[1]
+        fit = LogisticFits(rows, codes, weights[None], 0.0, is_rotated * 1.0)
+        costs = COSTS / (rotated.var(axis=0).sum() or 1) / weights.mean()
         self.setting_ = float(costs[0]) if self.C is None else check_positive("C", self.C)
         self.sharpness_, offsets = 1.0, 0.0
         if self.C is None and (folds := TuningFolds.of(table, codes, self.random_state)):
-            self.setting_, start, self.sharpness_, offsets = _tune(rows[folds.used], folds, costs)
+            self.setting_, start, self.sharpness_, offsets = _tune(
+                rows[folds.used], fit.factors, folds, costs
+            )
             fit.start_from(start[None])
         fit.solve(1 / (self.setting_ * weights.sum()), FINAL_TOLERANCE)
         coefficients, intercepts = plane_of(fit.slopes[0])
         coefficients -= coefficients.mean(axis=1, keepdims=True)
-        return self.sharpness_ * to_columns(coefficients), self.sharpness_ * intercepts + offsets
+        slopes = np.empty((len(is_free), len(intercepts)))
+        slopes[~is_free], slopes[is_free] = to_columns(coefficients[is_rotated]), coefficients[~is_rotated]
+        return self.sharpness_ * slopes, self.sharpness_ * intercepts + offsets
 
     def describe(self) -> str:
-        chosen = ", chosen and calibrated by inner cross-validation" if self.C is None else ""
-        return f"logistic regression with an L2 penalty (C = {self.setting_:.3g}{chosen})"
+        how = "chosen" if self._covariates else "chosen and calibrated"
+        setting = f"C = {self.setting_:.3g}" + (
+            f", {how} by inner cross-validation" if self.C is None else ""
+        )
+        return f"logistic regression with an L2 penalty ({setting}){self._beside_covariates()}"
 
 
 def _tune(
-    rows: np.ndarray, folds: TuningFolds, costs: np.ndarray
+    rows: np.ndarray, factors: np.ndarray, folds: TuningFolds, costs: np.ndarray
 ) -> tuple[float, np.ndarray, float, np.ndarray]:
     """The best C, the folds' mean slopes at it, and the sharpness and offsets that calibrate it."""
-    fits = LogisticFits(rows, folds.codes, folds.training_weights, 0.0, np.ones(rows.shape[1]))
+    fits = LogisticFits(rows, folds.codes, folds.training_weights, 0.0, factors)
     losses, trials = [], []
     # The whole path is tried: the loss can rise, and fall again once small differences of columns count.
     for cost, _ in zip(costs.tolist(), fits.along(1 / (costs * folds.weights.sum())), strict=True):
         scores = folds.held_out(fits.scores)
         scores = scores * [-0.5, 0.5] if scores.shape[1] == 1 else scores
-        sharpness, offsets = folds.calibration(scores)
+        sharpness, offsets = folds.calibration(scores) if factors.all() else (1.0, np.zeros(1))
         probabilities = softmax(np.asfortranarray(sharpness * scores + offsets), axis=1)
         losses.append(folds.weights @ squared_errors(probabilities, folds.codes))
         trials.append((cost, fits.slopes.mean(axis=0), sharpness, offsets))

@@ -224,6 +224,9 @@ class Auto(TableClassifier):
             f"{self.plan_['metric'].replace('_', ' ')}, among {len(table)} candidates ({rest})."
         )
 
+    def lighter(self, share: float) -> dict[str, Any]:
+        return {"time_budget": max(share * self.time_budget, min(self.time_budget, 1))}
+
     def describe(self) -> str:
         members = [str(candidate_of(member)) for member in self.plan_["members"]]
         source = "that led a race on held-out folds" if self.entrants_ else "from a given plan"

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import count, listing
+from siftvote.data.rows import Rows
 from siftvote.estimators.base import Supervised, TableTransformer
 from siftvote.estimators.parts import parts_of
 from siftvote.report.canvas import BLUE, COLOURS, GREY, labels, legend, name_rows
@@ -32,7 +33,7 @@ _MARKERS = "o^sDvP"
 def equation(model: LinearClassifier, run: Run) -> Section:
     from siftvote.learners.linear.equation import equation_of
 
-    found = equation_of(model, run.model, run.positive)
+    found = equation_of(model, run.model, Rows(run.data.X, roles=run.data.roles), run.positive)
     terms = found.table[found.table["odds_ratio"].notna() & (found.table["coefficient"] != 0)]
     n_classes = max(terms["class"].nunique(), 1)
     shown = terms.groupby("class").head(max(_MOST_TERMS // n_classes, 1)).head(_MOST_TERMS)
@@ -51,14 +52,17 @@ def equation(model: LinearClassifier, run: Run) -> Section:
         f"The penalty draws them towards 1, so they have no intervals.{first_of(len(shown), len(terms))}"
     )
     text = "The file equation.csv has every term, in the data's own units, and gives the model's predictions."
-    if not found.is_in_own_units:
-        text = "The file equation.csv has every term. Its features are the prepared values, not the raw ones."
+    if not found.stands_alone:
+        text = (
+            "The file equation.csv has every term, but it does not give the predictions from raw values: the "
+            "model has other steps, which the methods paragraph names."
+        )
     header = ["Class", "Feature", "Change", "Odds ratio", "Per standard deviation"]
     return Section(
         "The equation",
         text=[text if rows else "No feature earned a place, so the model gives every sample the same odds."],
         tables=[PageTable(caption, header, rows, 3)] if rows else [],
-        summary={"equation_in_own_units": found.is_in_own_units},
+        summary={"equation_stands_alone": found.stands_alone},
         files={"equation.csv": found.table},
     )
 
