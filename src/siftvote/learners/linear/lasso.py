@@ -12,11 +12,12 @@ from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
-from siftvote.learners.linear.path import FINAL_TOLERANCE, SATURATED, LogisticFits
+from siftvote.learners.linear.path import SATURATED, LogisticFits
 from siftvote.learners.linear.tuning import TuningFolds
 
 STEPS_PER_DECADE = 10
 PATIENCE = 5
+TOLERANCE = 1e-13  # The loss hardly tells how correlated columns share their coefficients.
 MOST_LOSS = -np.log(1e-5)  # One held-out row cannot count for more.
 
 
@@ -111,7 +112,7 @@ class Lasso(LinearClassifier):
             )
             self.setting_, start = _tune(fits, folds, _falling(first, last))
             fit.start_from(start[None])
-        fit.solve(self.setting_, FINAL_TOLERANCE)
+        fit.solve(self.setting_, TOLERANCE)
         coefficients, intercepts = plane_of(fit.slopes[0])
         return coefficients / units[:, None], intercepts
 
