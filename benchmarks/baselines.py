@@ -128,7 +128,7 @@ def main():
     cached = Memory(options.cache, verbose=0).cache(peer)
     for recipe in options.recipes:
         for n_classes in (2, 3):  # Compiles the kernels.
-            X = np.random.default_rng(0).lognormal(size=(30, 4))
+            X = np.random.default_rng(0).lognormal(size=(30, 4)) - [0, 0, 0, 1]
             getattr(baselines, recipe.replace("-", "_"))().fit(X, np.arange(30) % n_classes)
         rows = [compare(recipe, *table, 1 if options.quick else 4, cached) for table in tables.items()]
         frame = pd.DataFrame(rows).set_index("table")

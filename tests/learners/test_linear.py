@@ -94,6 +94,14 @@ def test_a_blank_covariate_adds_nothing(kind):
     assert model.score(X.assign(age=np.nan), y) > 0.5
 
 
+def test_a_blank_in_a_nominal_covariate_gets_the_average_log_odds():
+    y = np.arange(200) % 2
+    X = pd.DataFrame({"sex": np.where((np.arange(200) % 10 < 2) ^ (y == 1), "f", "m")})
+    model = sv.Lasso(covariates=["sex"]).fit(X, y)
+    female, male, blank = model.decision_function(pd.DataFrame({"sex": ["f", "m", None]}))
+    assert (female, male, blank) == pytest.approx((np.log(4), -np.log(4), 0), abs=1e-4)
+
+
 def test_the_lasso_has_the_coefficients_that_glmnet_printed():
     X, y = load_breast_cancer(return_X_y=True)
     model = sv.Lasso(0.1).fit(X, y)

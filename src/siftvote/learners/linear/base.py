@@ -111,6 +111,16 @@ class LinearClassifier(HasCoefficients, TableClassifier):
             with one_blas_thread():
                 plane = self._fit_plane(table, (is_present.cumsum() - 1)[codes])
             self.coefficients_[:, is_present], self.intercepts_[is_present] = plane
+            self._centre_free_categories(table)
+
+    def _centre_free_categories(self, table: Table) -> None:
+        """Without a penalty, a column's categories fit as well at any common level. Make a blank average."""
+        for j in (j for j in self.schema_.levels if self.schema_.names[j] in self._covariates):
+            terms = self.preparation_.source_columns_ == j
+            if (table.values[:, terms].sum(axis=1) == 1).all():
+                level = np.average(table.values[:, terms], 0, table.weights) @ self.coefficients_[terms]
+                self.coefficients_[terms] -= level
+                self.intercepts_ += level
 
     def _prepared_slopes(self) -> np.ndarray:
         slopes = np.vstack([self.coefficients_, self.intercepts_]).T

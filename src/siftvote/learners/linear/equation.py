@@ -80,7 +80,7 @@ def _rows(model: LinearClassifier, formulas: list[Formula], plane: np.ndarray) -
             added = _by_category([formulas[k] for k in terms], slopes[terms], model.schema_.levels[source])
             first, base = next(iter(added.items()))
             intercept += base
-            shared = {"feature": formula.column, "odds_ratio_for": f"this category against {first}"}
+            shared = {"feature": formula.column, "odds_ratio_for": f"a change from {first!r}"}
             rows += [shared | {"category": name, "coefficient": one - base} for name, one in added.items()]
             continue
         step = {0: "1 more", 1: "10 times as much"}.get(formula.template.count("log10"), "1 more of the term")

@@ -31,10 +31,11 @@ _MARKERS = "o^sDvP"
 @view("Lasso", 48, ["equation.csv"])
 @view("Logistic", 48, ["equation.csv"])
 def equation(model: LinearClassifier, run: Run) -> Section:
-    from siftvote.learners.linear.equation import equation_of
+    from siftvote.learners.linear.equation import BLANK, equation_of
 
     found = equation_of(model, run.model, Rows(run.data.X, roles=run.data.roles), run.positive)
     terms = found.table[found.table["odds_ratio"].notna() & (found.table["coefficient"] != 0)]
+    terms = terms[terms["category"] != BLANK]
     n_classes = max(terms["class"].nunique(), 1)
     shown = terms.groupby("class").head(max(_MOST_TERMS // n_classes, 1)).head(_MOST_TERMS)
     rows = [
