@@ -27,9 +27,12 @@ class C45(WithoutGroups, TableClassifier):
 
     Parameters
     ----------
-    confidence : of the error bound that pruning uses, up to 0.5. Lower prunes more; None prunes nothing.
-    min_leaf : a split needs two branches of at least this many rows. Row weights count as rows.
-    max_depth : None sets no limit; 1 gives a stump.
+    confidence : float or None, default=0.25
+        Of the error bound that pruning uses, up to 0.5. Lower prunes more, and None prunes nothing.
+    min_leaf : float, default=2
+        A split needs two branches of at least this many rows. Row weights count as rows.
+    max_depth : int, optional
+        The most levels; 1 gives a stump.
 
     Examples
     --------
