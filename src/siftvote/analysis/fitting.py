@@ -10,12 +10,15 @@ from siftvote.analysis.job import Job
 from siftvote.analysis.prediction import prediction_table
 from siftvote.core.errors import SiftvoteError
 from siftvote.decisions.operating_point import own_evaluation
+from siftvote.design.findings import LighterFolds
 from siftvote.estimators.nesting import fit_nested
 from siftvote.io.dataset import Dataset
+from siftvote.recipes.registry import entry_of
 from siftvote.report.views.data import Unlabelled
 from siftvote.validation.evaluation import as_test_set, evaluate_fitted, refuse_shared_subjects
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
+from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
 
 
 def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True) -> Evaluation:
@@ -23,6 +26,8 @@ def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True)
     samples, evaluation = Samples.of([model], job.rows, job.data.y), None
     if job.folds is None and job.repeats == 1:
         evaluation = own_evaluation(model, samples, job.seed)
+        if evaluation is None and entry_of(str(job.recipe)).own_validation:
+            evaluation = _fit_with_lighter_folds(job, model, samples, importance)
     if evaluation is None:
         evaluation = job.cross_validate(model, importance=importance)
         fit_nested(model, samples.rows, samples.y)
@@ -30,6 +35,17 @@ def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True)
     for addition in job.additions:
         addition.equip(model, evaluation)
     return evaluation
+
+
+def _fit_with_lighter_folds(job: Job, model: BaseEstimator, samples: Samples, importance: bool) -> Evaluation:
+    """For a costly recipe that would have judged itself, were it not for the study's design."""
+    n_folds = len(draw_splits(samples, DEFAULT_FOLDS, 1, job.seed))
+    light = job.fold_model(fit_nested(model, samples.rows, samples.y), n_folds)
+    full = model.get_params()
+    numbers = {name: one for name, one in light.get_params().items() if isinstance(one, int | float)}
+    if changed := {name.rpartition("__")[2]: one for name, one in numbers.items() if one != full[name]}:
+        job.results.append(LighterFolds(changed))
+    return job.cross_validate(light, importance=importance)
 
 
 def predict_unlabelled(job: Job, model: BaseEstimator) -> None:

@@ -16,10 +16,13 @@ from siftvote.core.cluster import connected
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.parallel import long_run, one_blas_thread, thread_count
 from siftvote.core.seeds import root_seed
+from siftvote.estimators.parts import lighter_clone
 from siftvote.io.dataset import Dataset
+from siftvote.recipes.registry import entry_of
 from siftvote.report.folder import JOURNAL, OutputFolder
 from siftvote.report.run import Run
 from siftvote.report.section import FIGURE_FORMATS
+from siftvote.validation.batch_splits import ClassIsBatch
 from siftvote.validation.evaluation import evaluate
 from siftvote.validation.measures import METRICS
 from siftvote.validation.results import Evaluation
@@ -49,7 +52,7 @@ class Job:
         self, name: str, command: str, data: Dataset, positive: object, options: dict[str, Any]
     ) -> None:
         self.name, self.command, self.data, self.positive = name, command, data, positive
-        self.started, self.rows = time.perf_counter(), rows_of(data)
+        self.started = time.perf_counter()
         options = dict(options)
         self.seed = root_seed(options.pop("seed", 0))
         self.folds, self.repeats = options.pop("folds", None), options.pop("repeats", 1)
@@ -77,6 +80,9 @@ class Job:
         #: The separate test set, once the model has been scored on one.
         self.test: Dataset | None = None
         self.results: list[object] = []
+        for addition in self.additions:
+            self.data = addition.correct(self.data)
+        self.rows = rows_of(self.data)
 
     def models(self, names: list[str]) -> dict[str, BaseEstimator]:
         """The recipes, unfitted, with all that the study adds around them."""
@@ -87,7 +93,8 @@ class Job:
                 name, self.data, self.seed, self.metric, is_alone=len(names) == 1
             )
             for addition in self.additions:
-                built[name] = addition.wrap(built[name])
+                if addition.wraps(entry_of(name)):
+                    built[name] = addition.wrap(built[name])
         return built
 
     def model(self, name: str | None) -> BaseEstimator:
@@ -101,6 +108,13 @@ class Job:
 
     def cross_validate(self, model: BaseEstimator, *, importance: bool = False) -> Evaluation:
         return evaluate(model, **self.validating, cv=self.folds or DEFAULT_FOLDS, importance=importance)
+
+    def fold_model(self, model: BaseEstimator, n_folds: int) -> BaseEstimator:
+        """A fitted model made so light that `n_folds` fits of it take about as long as it did.
+
+        It stays as it is if the user chose the folds, or if no part of it can be lighter.
+        """
+        return model if self.folds or self.repeats > 1 else lighter_clone(model, 1 / n_folds)
 
     def report(self, model: BaseEstimator, evaluation: Evaluation) -> None:
         """Make an evaluation the headline, with what the additions make of it."""
@@ -126,8 +140,12 @@ class Job:
                 stack.enter_context(connected(self.cluster))
             stack.enter_context(one_blas_thread())
             stack.enter_context(long_run(max_threads=thread_count(self.jobs)))
-            with long_run(journal=journal):
-                yield
+            try:
+                with long_run(journal=journal):
+                    yield
+            except ClassIsBatch as finding:  # The report says so, and shows the samples by class and batch.
+                self.fitted = None
+                self.results.append(finding)
             shown: dict[str, Any] = {"model": self.fitted, "positive": self.positive, "dialect": self.dialect}
             self.run = Run(self.command, self.seed, self.recipe, self.data, *self.results, **shown)
             self.run.summary["seconds"] = time.perf_counter() - self.started

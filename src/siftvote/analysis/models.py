@@ -12,7 +12,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.recipes.catalog import recipe
-from siftvote.recipes.registry import RECIPES, entry_of
+from siftvote.recipes.registry import RECIPES, Recipe, entry_of
 
 _OPTION_OF_FLAG = {"members": "n_members", "bootstraps": "n_bootstraps", "rounds": "n_rounds"}
 _SET_BY_THE_STUDY = ("random_state", "n_jobs", "predictors")
@@ -58,6 +58,10 @@ class ModelOptions:
                     f"{flag.replace('_', '-')} does not apply to {' or '.join(names)}. {advice}"
                 )
 
+    def hands_covariates_to(self, entry: Recipe) -> bool:
+        """Whether the recipe looks after covariates itself. A selector in front of it would drop them."""
+        return "covariates" in entry.options and "select" not in self.own
+
     def build(
         self, name: str, data: Dataset, seed: int, metric: str | None, *, is_alone: bool
     ) -> BaseEstimator:
@@ -70,6 +74,10 @@ class ModelOptions:
                 f"A numeric target takes the recipe {default_recipe(data)}, with no --select."
             )
         offered = _offered(data) | ({"metric": metric} if metric else {})
+        if not self.hands_covariates_to(entry):
+            offered.pop("covariates", None)
+        elif prepare and "covariates" in offered:
+            prepare = prepare | {"covariates": offered["covariates"]}
         own = {option: value for option, value in offered.items() if option in entry.options} | own
         if kind != "images" or (kind in entry.inputs and not prepare and "select" not in own):
             return recipe(name, prepare=prepare, random_state=seed, **own)

@@ -1,9 +1,10 @@
 """What a model says of itself, and the one walk over its parts."""
 
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from siftvote.core.errors import SiftvoteError
@@ -57,6 +58,16 @@ class Part:
         """More columns for the table of predictions."""
         return {}
 
+    def columns_from_calls(
+        self, rows: Rows, predicted: np.ndarray, probabilities: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """For a model's companion: more columns, made from the model's predictions of these rows."""
+        return {}
+
+    def lighter(self, share: float) -> dict[str, Any]:
+        """Parameters with which a fit like this one takes about `share` of the time, at a small loss."""
+        return {}
+
 
 def walk(model: object) -> Iterator[object]:
     """A model, then each of its steps and theirs."""
@@ -84,6 +95,16 @@ def fitted_part(model: object, kind: type[T]) -> T:
     if not (found := [part for part in parts_of(model, kind) if is_fitted(part)]):
         raise SiftvoteError(f"There is no fitted {kind.__name__} in this {type(model).__name__}.")
     return found[0]
+
+
+def lighter_clone(fitted: BaseEstimator, share: float) -> BaseEstimator:
+    """An unfitted copy whose parts have their `lighter` parameters."""
+    copy = clone(fitted)
+    changes = {type(part): part.lighter(share) for part in parts_of(fitted, Part) if is_fitted(part)}
+    for part in [copy, *copy.get_params().values()]:
+        if changes.get(type(part)):
+            part.set_params(**changes[type(part)])
+    return copy
 
 
 def describe(model: object) -> str:

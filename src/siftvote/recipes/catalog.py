@@ -78,7 +78,7 @@ def recipe(
         raise SiftvoteError(
             f"The rules of {name} are about the raw values, so it takes no preparation. Leave that out."
         )
-    if "log" in known and prepare.keys() - {"impute", "max_missing"}:
+    if "log" in known and prepare.keys() - {"impute", "max_missing", "zeros", "covariates"}:
         options.setdefault("log", False)  # The user's own preparation overrules the recipe's.
     scales_itself = entry.preparation == "inside" or "scale" in known
     scale = prepare.pop("scale", None) if scales_itself else None

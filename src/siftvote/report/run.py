@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 
 from siftvote import __version__
 from siftvote.core.text import as_json, plain, printable
+from siftvote.design.corrections import corrections_of
 from siftvote.estimators.parts import is_fitted, model_sentences, walk
 from siftvote.io.dataset import Dataset
 from siftvote.io.writing import write_csv
@@ -130,6 +131,7 @@ class Run:
         fitted = self.evaluation or self.permutation
         sentences = [
             data_sentence(self.data, role),
+            *(correction.describe() for correction in corrections_of(self.data.reading)),
             model_sentences(self.model) if self.model is not None else fitted.model_text if fitted else "",
             *(sentence for section in self.sections for sentence in section.methods),
             f"The analysis used siftvote {__version__} with the random seed {self.seed}.",

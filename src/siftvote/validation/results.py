@@ -18,7 +18,7 @@ from siftvote.validation.paired import Difference, PairedTest
 from siftvote.validation.predictions import Predictions, class_average, per_class, ratio
 
 # Fewer batches than this say too little of how batches differ.
-ENOUGH_BATCHES = 8
+ENOUGH_BATCHES = 10
 
 
 def _measure(name: str, doc: str) -> float:

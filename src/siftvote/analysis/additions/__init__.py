@@ -10,6 +10,8 @@ from siftvote.validation.results import Evaluation
 
 if TYPE_CHECKING:
     from siftvote.analysis.job import Job
+    from siftvote.io.dataset import Dataset
+    from siftvote.recipes.registry import Recipe
 
 
 class Addition:
@@ -24,6 +26,14 @@ class Addition:
 
     def __init__(self, job: "Job", given: dict[str, Any]) -> None:
         self.job, self.given = job, given
+
+    def correct(self, data: "Dataset") -> "Dataset":
+        """The samples as the whole job is to see them. Only for what needs no label and no other subject."""
+        return data
+
+    def wraps(self, recipe: "Recipe") -> bool:
+        """Whether `wrap` is for this recipe."""
+        return True
 
     def wrap(self, model: BaseEstimator) -> BaseEstimator:
         """The unfitted model as it is to be validated and fitted, in every command."""

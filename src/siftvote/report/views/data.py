@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.text import count, listing
+from siftvote.report.overview import overview
 from siftvote.report.section import PageTable, Section
 from siftvote.report.views import view
 
@@ -61,11 +62,13 @@ def data_sentence(data: Dataset, role: str = "data") -> str:
 @view("Dataset", 90)
 def data(found: Dataset, run: Run) -> Section:
     counts = _class_counts(found)
-    section = Section("The data", items=list(found.notes), cautions=found.warnings)
+    section = replace(
+        overview(found, run), title="The data", items=list(found.notes), cautions=found.warnings
+    )
     if counts and (run.evaluation is None or run.evaluation.is_test_set):  # Or they are listed above.
         rows = [[label, f"{size:,}"] for label, size in counts.items()]
         section.tables.append(PageTable("Samples in each class.", ["Class", "Samples"], rows))
-    section.summary = {
+    section.summary |= {
         "n_samples": _n_samples(found),
         "n_features": int(np.prod(np.shape(found.X)[1:])),
         "class_counts": counts,

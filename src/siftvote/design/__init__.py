@@ -1,0 +1,1 @@
+"""A study's design around any recipe: batches, quality controls, pairs and covariates."""

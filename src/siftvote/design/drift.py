@@ -1,0 +1,166 @@
+"""Correcting drift along a run from its quality controls, and dropping the features that stay noisy."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.storable import storable
+from siftvote.core.text import count
+from siftvote.design.corrections import Correction, table_of
+from siftvote.design.levels import measured_columns, moments, rows_by
+from siftvote.io.dataset import Dataset
+
+MAX_RSD = 0.3
+#: The widths tried for the curve, in gaps between controls. The first, 0, is no curve but one level.
+SPANS = (0.0, 100.0, 4.0, 2.0, 1.0)
+_FEWEST_CONTROLS, _FEWEST_TO_JUDGE, _FEWEST_FOR_CURVE = 2, 3, 4
+_SLOPE_RIDGE = 0.25  # Keeps two neighbouring controls from setting a steep slope.
+
+
+def drift_at(places: np.ndarray, controls: np.ndarray, at: np.ndarray | None, span: float) -> np.ndarray:
+    """Each feature's level along one batch, by local linear regression on the `controls` at `places`.
+
+    It is level beyond the first and the last control. With `at` None, each control gets the level that the
+    others give at its place. A feature that no control shows is NaN.
+    """
+    gaps = places - (places if at is None else np.clip(at, places.min(), places.max()))[:, None]
+    if span and len(places) >= _FEWEST_FOR_CURVE and np.ptp(places):
+        gaps = gaps * (len(places) - 1) / np.ptp(places)
+    else:
+        gaps, span = 0 * gaps, 1.0
+    weights = np.exp(-((gaps / span) ** 2) / 2) + 1e-9
+    if at is None:
+        np.fill_diagonal(weights, 0)
+    is_known, values = ~np.isnan(controls) * 1.0, np.nan_to_num(controls)
+    total = np.where((total := weights @ is_known) > 0, total, np.nan)
+    mean_gap, mean = (weights * gaps) @ is_known / total, weights @ values / total
+    variance = (weights * gaps**2) @ is_known / total - mean_gap**2
+    slope = ((weights * gaps) @ values / total - mean_gap * mean) / (variance + _SLOPE_RIDGE)
+    return mean - slope * mean_gap
+
+
+def _controls(data: Dataset) -> tuple[Dataset, Dataset]:
+    """The samples and the controls. A file for prediction has them mixed."""
+    if data.controls is not None:
+        return data, data.controls
+    if data.roles.qc is None or not data.roles.qc.any():
+        reading = vars(data.reading)
+        raise SiftvoteError(
+            f"Drift is corrected from a run's own quality controls, and these samples have none. Include "
+            f"them, with {reading['qc']!r} in the column {reading['qc_column']!r}."
+        )
+    samples = data.take(np.flatnonzero(~data.roles.qc))
+    samples.notes.append(f"Corrected drift from {count(int(data.roles.qc.sum()), 'quality control')}.")
+    return samples, data.take(np.flatnonzero(data.roles.qc))
+
+
+def _batches(data: Dataset) -> dict[str, np.ndarray]:
+    return {"": np.arange(len(data))} if data.roles.batch is None else rows_by(data.roles.batch)
+
+
+def _places(data: Dataset, is_needed: bool) -> np.ndarray:
+    if not is_needed:
+        return np.zeros(len(data))
+    places = np.full(len(data), np.nan) if data.roles.order is None else data.roles.order
+    if np.isnan(places).any():
+        raise SiftvoteError(
+            f"The sample {data.ids[np.isnan(places)][0]!r} has no place in the run, so its drift is not "
+            f"known. Give every sample one in the column {vars(data.reading)['order']!r}."
+        )
+    return places
+
+
+def _logs(values: np.ndarray, is_amount: np.ndarray) -> np.ndarray:
+    """Drift multiplies an amount. A control in which it was not detected says nothing of the drift."""
+    return np.where(is_amount, np.log(np.where(values > 0, values, np.nan)), values)
+
+
+def _relative_spread(logs: np.ndarray) -> np.ndarray:
+    counts, means, squares = moments(np.exp(logs - moments(logs)[1]))
+    is_judged = counts >= _FEWEST_TO_JUDGE
+    return np.sqrt(squares / np.where(is_judged, counts - 1, np.nan)) / np.where(is_judged, means, np.nan)
+
+
+@storable
+@dataclass(eq=False)
+class DriftCorrection(Correction):
+    """What the training run's controls showed. The arrays have one value for each of `features`.
+
+    Attributes
+    ----------
+    target : the level to which the controls of every run are brought; NaN if none showed the feature.
+    before, after : the controls' relative standard deviation; `after` judges each by the others' curve.
+    """
+
+    features: np.ndarray
+    is_amount: np.ndarray
+    target: np.ndarray
+    span: float
+    before: np.ndarray
+    after: np.ndarray
+    max_rsd: float
+    n_controls: int
+
+    @classmethod
+    def learn(cls, data: Dataset, max_rsd: float = MAX_RSD) -> "DriftCorrection":
+        if not max_rsd > 0:
+            raise SiftvoteError(f"max_rsd is a share above 0, such as 0.3, not {max_rsd}.")
+        table, controls = table_of(data), _controls(data)[1]
+        columns = measured_columns(table.schema, data.reading.covariates)
+        values = table_of(controls).values[:, columns]
+        is_amount = ~((table.values < 0).any(axis=0)[columns] | (values < 0).any(axis=0))
+        logs, has_order = _logs(values, is_amount), data.roles.order is not None
+        places, errors = _places(controls, has_order), {}
+        for span in SPANS if has_order else SPANS[:1]:
+            errors[span] = logs.copy()
+            for rows in _batches(controls).values():
+                errors[span][rows] -= drift_at(places[rows], logs[rows], None, span)
+        # One width for all features, so that the choice cannot flatter any one feature's spread.
+        span = min(errors, key=lambda span: np.log(moments(errors[span])[2] + 1e-12).sum())
+        before, after = (
+            _relative_spread(np.where(is_amount, found, np.nan)) for found in (logs, errors[span])
+        )
+        if (after > max_rsd).all():
+            raise SiftvoteError(
+                f"No feature's quality controls agree within {max_rsd:.0%} after correction. Raise --max-rsd."
+            )
+        counts, means, _ = moments(logs)
+        target, names = np.where(counts, means, np.nan), table.schema.names[columns]
+        return cls(names, is_amount, target, span, before, after, max_rsd, len(controls))
+
+    @property
+    def is_dropped(self) -> np.ndarray:
+        return self.after > self.max_rsd
+
+    def apply(self, data: Dataset, *, labelled: bool) -> Dataset:
+        data, controls = _controls(data)
+        table, control_rows = table_of(data), _batches(controls)
+        positions = pd.Index(table.schema.names).get_indexer(self.features)
+        columns, is_amount, target = (one[positions >= 0] for one in (positions, self.is_amount, self.target))
+        logs = _logs(table_of(controls).values[:, columns], is_amount)
+        at, places = (_places(part, self.span > 0) for part in (data, controls))
+        values = table.values.copy()
+        for batch, rows in _batches(data).items():
+            if len(own := control_rows.get(batch, rows[:0])) < _FEWEST_CONTROLS:
+                raise SiftvoteError(
+                    f"The {f'batch {batch!r}' if batch else 'run'} has {count(len(own), 'quality control')}, "
+                    f"and correcting it takes {_FEWEST_CONTROLS}. Add its controls, or leave its samples out."
+                )
+            shift = np.nan_to_num(target - drift_at(places[own], logs[own], at[rows], self.span))
+            cells = np.ix_(rows, columns)
+            values[cells] = values[cells] * np.exp(shift * is_amount) + shift * ~is_amount
+        kept = np.flatnonzero(~pd.Index(table.schema.names).isin(self.features[self.is_dropped]))
+        return replace(data, X=table.with_values(values).select(kept).to_frame())
+
+    def describe(self) -> str:
+        how = "a local linear curve along the run order" if self.span else "their mean level"
+        dropped = (
+            f" Another {count(int(self.is_dropped.sum()), 'feature')} had been dropped, whose controls had a "
+            f"relative standard deviation over {self.max_rsd:.0%} once each was corrected by the others."
+        )
+        return (
+            f"The features had been corrected in each batch from {self.n_controls:,} quality controls, by "
+            f"{how}.{dropped * bool(self.is_dropped.any())}"
+        )

@@ -1,0 +1,109 @@
+"""The scale on which batches and subjects shift a table's measurements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import unknown
+from siftvote.core.storable import storable
+from siftvote.data.schema import NUMERIC, Schema
+from siftvote.data.table import Table
+from siftvote.preprocessing.profile import column_shapes
+from siftvote.preprocessing.step import take_columns, with_columns
+
+_LARGEST_LOG = 300.0
+
+
+def covariate_mask(schema: Schema, covariates: Sequence[str] | None) -> np.ndarray:
+    """True for each column that is a covariate."""
+    mask = np.zeros(len(schema.names), dtype=bool)
+    for name in [covariates] if isinstance(covariates, str) else covariates or ():
+        if not (found := schema.names == name).any():
+            raise unknown("column", name, schema.names)
+        mask |= found
+    return mask
+
+
+def measured_columns(schema: Schema, covariates: Sequence[str] | None) -> np.ndarray:
+    """Positions of the numeric columns that are neither dates nor covariates."""
+    is_measured = (schema.kinds == NUMERIC) & ~covariate_mask(schema, covariates)
+    is_measured[list(schema.dates)] = False
+    return np.flatnonzero(is_measured)
+
+
+def rows_by(keys: np.ndarray) -> dict[str, np.ndarray]:
+    """The positions that have each key, by the key as text, in the order in which the keys first appear."""
+    codes, names = pd.factorize(keys)
+    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return dict(zip(map(str, names), rows, strict=True))
+
+
+def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's count, mean and sum of squared deviations, past the blanks. An empty one gets zeros."""
+    if not np.isnan(total := values.sum(axis=0)).any():
+        counts, means = np.full(len(total), len(values)), total / max(len(values), 1)
+        deviations = values - means
+    else:
+        is_known = ~np.isnan(values)
+        counts = is_known.sum(axis=0)
+        means = values.sum(axis=0, where=is_known) / np.maximum(counts, 1)
+        deviations = np.where(is_known, values - means, 0)
+    return counts, means, np.einsum("ij,ij->j", deviations, deviations)
+
+
+@storable
+@dataclass(eq=False)
+class Levels:
+    """Measurements as logs where they are skewed amounts, on which such effects multiply, and back.
+
+    The way back leaves amounts positive, with `offset` added, so that a recipe can still normalise them
+    and take its own logs.
+    """
+
+    columns: np.ndarray
+    logged: np.ndarray  # Positions among `columns`.
+    for_zero: np.ndarray  # What stands for a zero in a column that had none in training.
+    offset: np.ndarray
+
+    @classmethod
+    def learn(cls, table: Table, covariates: Sequence[str] | None) -> "Levels":
+        columns = measured_columns(table.schema, covariates)
+        values = take_columns(table.values, columns)
+        if (is_blank := np.isnan(values)).any():
+            values = np.where(is_blank, moments(values)[1], values)
+        shapes = column_shapes(values)
+        is_amount = (shapes.lowest >= 0) & (shapes.highest > 0)
+        # Among amounts that are mostly skewed, the others are amounts too.
+        logged = np.flatnonzero(
+            is_amount if shapes.call_for_log.sum() > len(columns) / 2 else shapes.call_for_log
+        )
+        half, has_zeros = shapes.least_positive[logged] / 2, shapes.lowest[logged] == 0
+        return cls(columns, logged, half * ~has_zeros, half * has_zeros)
+
+    def select(self, columns: np.ndarray) -> "Levels":
+        """The levels of a table that has only these columns, given in ascending order."""
+        kept = np.flatnonzero(np.isin(self.columns, columns))
+        still_logged = np.isin(self.logged, kept)
+        return Levels(
+            np.searchsorted(columns, self.columns[kept]),
+            np.searchsorted(kept, self.logged[still_logged]),
+            self.for_zero[still_logged],
+            self.offset[still_logged],
+        )
+
+    def of(self, table: Table) -> np.ndarray:
+        values = take_columns(table.values, self.columns)
+        if not len(self.logged):
+            return values
+        amounts = take_columns(values, self.logged)
+        amounts = np.where(amounts <= 0, self.for_zero, amounts)
+        return with_columns(values, self.logged, np.log(amounts + self.offset))
+
+    def restored(self, table: Table, levels: np.ndarray) -> Table:
+        """The table with these levels in place of its own."""
+        if len(self.logged):
+            amounts = np.exp(np.minimum(take_columns(levels, self.logged), _LARGEST_LOG))
+            levels = with_columns(levels, self.logged, amounts)
+        return table.with_values(np.ascontiguousarray(with_columns(table.values, self.columns, levels)))

@@ -1,0 +1,144 @@
+"""Quality controls, pairs, covariates and subjects."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.text import capitalised, count, listing
+from siftvote.design.corrections import corrections_of
+from siftvote.design.drift import DriftCorrection
+from siftvote.design.pairs import PairCentring
+from siftvote.report.design_plots import plot_spreads
+from siftvote.report.section import PageTable, Plot, Section
+from siftvote.report.views import view
+from siftvote.report.views.answer import with_interval
+from siftvote.report.views.batches import group_table
+
+if TYPE_CHECKING:
+    from siftvote.design.findings import AddedValue, BySubject, LighterFolds, Subgroups
+    from siftvote.io.dataset import Dataset
+    from siftvote.report.run import Run
+
+
+@view("Dataset", 9)
+def pairs(found: Dataset, run: Run) -> Section | None:
+    if not any(isinstance(one, PairCentring) for one in corrections_of(found.reading)):
+        return None
+    return Section(
+        answer=[
+            "This paired analysis answers another question: given a subject's samples together, which is "
+            "which? It does not say how well one sample alone can be classified."
+        ],
+        summary={"paired": True},
+    )
+
+
+@view("Dataset", 88, ["quality_controls.csv"])
+def quality_controls(found: Dataset, run: Run) -> Section | None:
+    drift = next((one for one in corrections_of(found.reading) if isinstance(one, DriftCorrection)), None)
+    if drift is None:
+        return None
+    is_judged, n_dropped = ~np.isnan(drift.after), int(drift.is_dropped.sum())
+    spreads = {"feature": drift.features, "rsd_before": drift.before, "rsd_after": drift.after}
+    section = Section("Quality controls", [drift.describe()])
+    section.files["quality_controls.csv"] = pd.DataFrame(spreads | {"kept": ~drift.is_dropped})
+    summary = section.summary["quality_controls"] = {"n_controls": drift.n_controls, "n_dropped": n_dropped}
+    if is_judged.any():
+        before, after = (float(np.median(one[is_judged])) for one in (drift.before, drift.after))
+        summary |= {"rsd_before": before, "rsd_after": after}
+        section.answer.append(
+            f"The quality controls' median spread (RSD) was {before:.1%} before correction and {after:.1%} "
+            f"after. {n_dropped:,} of {count(len(is_judged), 'feature')} were dropped as too noisy."
+        )
+        caption = "The controls' spread. Features beyond the dotted line after correction were dropped."
+        section.plots.append(Plot("quality_controls", caption, partial(plot_spreads, drift)))
+    if not is_judged.all():
+        section.text.append(
+            "These were kept unjudged, since they have negative values or too few controls show them: "
+            f"{listing(drift.features[~is_judged])}."
+        )
+    if vars(found.reading).get("order") is None:
+        section.cautions.append("Drift along the run was not corrected. Name the run order with --order.")
+    return section
+
+
+@view("AddedValue", 13)
+def added_value(found: AddedValue, run: Run) -> Section:
+    gain, names, measure = found.gain, listing(run.data.reading.covariates), found.both.leading_measure
+    verdict = "The features add to" if gain.low > 0 else "These data do not show that the features add to"
+    auc = "AUC within the held-out batches" if found.both.holds_out_batches else "AUC"
+    titles = {"covariates": "Covariates alone", "features": "Features alone", "both": "Both"}
+    rows = [
+        [title, f"{found.aucs[name]:.3f}", with_interval(getattr(found, name), measure)]
+        for name, title in titles.items()
+    ]
+    header = ["Model", auc, capitalised(measure.title)]
+    return Section(
+        "What the features add",
+        tables=[PageTable(f"All three were measured by {found.both.method}.", header, rows)],
+        answer=[
+            f"{verdict} {names}: {auc} is {rows[0][1]} with the covariates alone, {rows[1][1]} with the "
+            f"features alone and {rows[2][1]} with both, a gain of {gain.value:.3f} (95% interval "
+            f"{gain.low:.3f} to {gain.high:.3f})."
+        ],
+        methods=[
+            "Logistic regression on the covariates alone, the model on the features alone and the model on "
+            f"both were measured on the same folds, and the gain in {auc} got a paired jackknife interval."
+        ],
+        summary={
+            "added_value": {f"{name}_auc": value for name, value in found.aucs.items()}
+            | {"gain": gain.value, "interval": (gain.low, gain.high), "p_value": gain.p_value}
+        },
+    )
+
+
+@view("WithCovariates", 13.5)
+def with_covariates(found: object, run: Run) -> Section:
+    return Section(
+        "Covariates in the model",
+        [
+            "The model is a logistic regression on the covariates and on one score of the features. Any "
+            "tree, rules, SQL or equation in this run give that score, and not the final prediction."
+        ],
+    )
+
+
+@view("Subgroups", 21, ["subgroups.csv"])
+def subgroups(found: Subgroups, run: Run) -> Section:
+    named = found.table.assign(group=found.table["covariate"] + ": " + found.table["group"])
+    return Section(
+        "Subgroups",
+        tables=[group_table("Held-out performance, with 95% intervals.", "Subgroup", named)],
+        summary={"subgroups": found.table.to_dict("records")},
+        files={"subgroups.csv": found.table},
+    )
+
+
+@view("BySubject", 12.5, ["subject_predictions.csv"])
+def by_subject(found: BySubject, run: Run) -> Section:
+    pooled = found.evaluation
+    how = "the vote of its rows" if found.by_vote else "the mean probabilities of its rows"
+    measure = pooled.leading_measure
+    return Section(
+        answer=[
+            f"With one decision for each of the {len(pooled.ids):,} subjects, by {how}, {measure.title} is "
+            f"{with_interval(pooled, measure)}."
+        ],
+        methods=[f"Each subject was also classified once, by {how}."],
+        summary={
+            "by_subject": pooled.measures | {"intervals": pooled.intervals, "n_subjects": len(pooled.ids)}
+        },
+        files={"subject_predictions.csv": lambda: pooled.predictions.rename(columns={"id": "subject"})},
+    )
+
+
+@view("LighterFolds", 14)
+def lighter_folds(found: LighterFolds, run: Run) -> Section:
+    settings = ", ".join(f"{name} = {value:.3g}" for name, value in found.settings.items())
+    return Section(
+        methods=[f"To save time, the models of the folds were smaller than the final one ({settings})."]
+    )
