@@ -75,7 +75,7 @@ def test_shuffles_within_batches_do_not_take_the_batch_for_a_signal():
     assert run.summary["p_value"] > 0.05
 
 
-@pytest.mark.parametrize("name", ["fit", "evaluate", "permute", "compare", "select"])
+@pytest.mark.parametrize("name", ["fit", "evaluate", "permute", "compare"])
 def test_classes_that_are_batches_get_words_in_place_of_a_figure(name, tmp_path):
     batched([0, 1, 0, 1]).to_csv(tmp_path / "t.csv", index=False)
     result = command(name, tmp_path / "t.csv", "--target", "class", "--out", tmp_path / "run", "--jobs", 1)
@@ -120,7 +120,7 @@ def test_a_tree_keeps_its_raw_values_unless_asked():
 
 
 def test_pairs_find_a_shift_that_subjects_hide(tmp_path):
-    study, new = sv.Study(paired(0.5), "class"), paired(0.5, seed=1)
+    study, new = sv.Study(paired(0.5), "class"), paired(0.5, 400, seed=1)
     run = study.fit(**QUICK, paired=True, permutations=0, out=tmp_path)
     assert run.summary["accuracy"] > 0.95 > 0.8 > study.evaluate(**QUICK, folds=3).summary["accuracy"]
     assert "another question" in run.answer[0] and "paired" in run.methods

@@ -105,6 +105,8 @@ def prediction_table(
             probabilities = _restated(model, probabilities, prevalence, positive)
         if hasattr(model, "predict_proba"):
             columns |= {f"p_{label}": probabilities[:, k] for k, label in enumerate(model.classes_)}
+        for part in vars(model).get("companions_", ()):
+            columns |= part.columns_from_calls(rows, columns["predicted"], probabilities)
     elif confidence or prevalence:
         raise SiftvoteError(
             "--confidence and --prevalence are about classes, and this model predicts a number."
