@@ -25,7 +25,7 @@ def standardiser():
 
 def training_part(X, codes, groups, n_bootstraps):
     rng = np.random.default_rng(0)
-    train = Resampler(codes, groups).splits(3, rng)[0][0]
+    train = Resampler(codes, None if groups is None else np.asarray(groups)).splits(3, rng)[0][0]
     counts = Resampler(codes[train], None if groups is None else np.asarray(groups)[train]).bootstraps(
         n_bootstraps, rng
     )
