@@ -17,7 +17,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
     A kernel that indexes with values from a model file must pass ``boundscheck=True``.
     """
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def compile_(function: Callable[..., Any]) -> Any:
         try:

@@ -4,45 +4,17 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.jit import kernel
 from siftvote.core.seeds import stream
-from siftvote.core.splitmix import random_below
 
 Split = tuple[np.ndarray, np.ndarray]
 
 
-@kernel
-def _draw_counts(subjects: np.ndarray, stratum: np.ndarray, n_draws: int, state: np.ndarray) -> np.ndarray:
-    """A kernel, because every member of an ensemble draws these, and threads would queue for the GIL."""
-    counts = np.empty((n_draws, len(subjects)), np.int32)
-    present, drawn, members = (
-        np.zeros(len(stratum), np.int32),
-        np.zeros(len(stratum), np.int32),
-        np.empty(len(stratum), np.int64),
-    )
-    last = 0
-    for subject in subjects:
-        present[subject], last = 1, max(last, stratum[subject])
-    for level in range(last + 1):
-        size = 0
-        for subject in range(len(stratum)):
-            members[size] = subject
-            size += present[subject] and stratum[subject] == level
-        for draw in range(n_draws):
-            n_in_bag = size
-            while n_in_bag == size > 0:
-                n_in_bag = 0
-                for k in range(size):
-                    drawn[members[k]] = 0
-                for _ in range(size):
-                    pick = members[random_below(state, size)]
-                    n_in_bag += drawn[pick] == 0
-                    drawn[pick] += 1
-                if size == 1:
-                    break
-            for row, subject in enumerate(subjects):
-                if stratum[subject] == level:
-                    counts[draw, row] = drawn[subject]
+def _draw_counts(size: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each of `size` subjects is drawn, as (draws, subjects). A draw of them all is redone."""
+    picks = rng.integers(size, size=(n_draws, size)) + size * np.arange(n_draws)[:, None]
+    counts = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
+    if size > 1 and (is_full := counts.all(axis=1)).any():
+        counts[is_full] = _draw_counts(size, int(is_full.sum()), rng)
     return counts
 
 
@@ -94,7 +66,12 @@ class Resampler:
         A class with two or more subjects has some in the bag and some out of it in every draw.
         """
         subjects = self.subject_of_row if rows is None else self.subject_of_row[rows]
-        return _draw_counts(subjects, self.stratum, n_draws, rng.bit_generator.random_raw(1))
+        present, places = np.unique(subjects, return_inverse=True)
+        counts, strata = np.empty((n_draws, len(present)), np.int32), self.stratum[present]
+        for stratum in np.unique(strata):
+            members = np.flatnonzero(strata == stratum)
+            counts[:, members] = _draw_counts(len(members), n_draws, rng)
+        return counts.take(places, axis=1)
 
     def thinned(self, n_rows: int, rng: np.random.Generator, least: int = 10) -> np.ndarray:
         """About `n_rows` sorted rows, each class keeping its share but at least `least` rows."""

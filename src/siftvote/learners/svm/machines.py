@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -22,59 +23,48 @@ _CHUNK_CELLS = 2**21
 
 
 @kernel(fastmath=FAST_MATH)
-def _decide(
+def _add_decisions(
     base: np.ndarray,
     formula: Formula,
     support: np.ndarray,
-    codes: np.ndarray,
     coefficients: np.ndarray,
-    bias: np.ndarray,
-) -> np.ndarray:
-    n_classes, n_new = len(bias), base.shape[1]
-    if bias.shape[1] != n_classes or coefficients.shape != (len(support), n_classes):
-        raise ValueError("The model's arrays do not fit together.")
-    decisions = np.zeros((n_classes * (n_classes - 1) // 2, n_new))
-    values = np.empty(n_new)
-    for s, row in enumerate(support):
-        if not (0 <= row < len(base) and s < len(codes) and 0 <= codes[s] < n_classes):
-            raise ValueError("The model's arrays do not fit together.")
-        for t in range(n_new):
-            values[t] = base[row, t]
+    pairs: np.ndarray,
+    values: np.ndarray,
+    decisions: np.ndarray,
+) -> None:
+    """Add each support row's terms to `decisions`. `pairs` names each coefficient's; `values` is scratch."""
+    for s in range(len(support)):
+        for t in range(len(values)):
+            values[t] = base[support[s], t]
         apply_formula(values, formula)
-        for other in range(n_classes):
-            weight = coefficients[s, other]
-            if weight != 0 and other != codes[s]:
-                first, second = min(codes[s], other), max(codes[s], other)
-                pair = first * (2 * n_classes - first - 3) // 2 + second - 1
-                for t in range(n_new):
+        for other in range(coefficients.shape[1]):
+            weight, pair = coefficients[s, other], pairs[s, other]
+            if weight != 0:
+                for t in range(len(values)):
                     decisions[pair, t] += weight * values[t]
-    pair = 0
-    for first in range(n_classes):
-        for second in range(first + 1, n_classes):
-            for t in range(n_new):
-                decisions[pair, t] += bias[first, second]
-            pair += 1
-    return decisions
 
 
-@kernel
+@cache
+def _pair_numbers(n_classes: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """The classes of each pair, and the number of the pair of any two classes."""
+    classes, numbers = np.triu_indices(n_classes, 1), np.zeros((n_classes, n_classes), np.int64)
+    numbers[classes] = np.arange(len(classes[0]))
+    return classes, numbers + numbers.T
+
+
 def tally(decisions: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's votes per class, and its margin per class: the decision against the hardest rival."""
-    n_new = decisions.shape[1]
-    votes, margins = np.zeros((n_new, n_classes)), np.full((n_new, n_classes), np.inf)
-    for t in range(n_new):
-        pair = 0
-        for first in range(n_classes):
-            for second in range(first + 1, n_classes):
-                decision = decisions[pair, t]
-                # A vote, plus a sliver of the decision value that only breaks ties.
-                ballot = (1.0 if decision > 0 else 0.0) + 1e-4 * decision / (1.0 + abs(decision))
-                votes[t, first] += ballot
-                votes[t, second] += 1 - ballot
-                margins[t, first] = min(margins[t, first], decision)
-                margins[t, second] = min(margins[t, second], -decision)
-                pair += 1
-    return votes, margins
+    shape, start = (n_classes, decisions.shape[1]), 0
+    votes, margins = np.zeros(shape), np.full(shape, np.inf)
+    # A vote, plus a sliver of the decision value that only breaks ties.
+    ballots = (decisions > 0) + 1e-4 * decisions / (1 + np.abs(decisions))
+    for first in range(n_classes - 1):
+        pairs, later = slice(start, start := start + n_classes - 1 - first), slice(first + 1, None)
+        votes[first] += ballots[pairs].sum(axis=0)
+        votes[later] += 1 - ballots[pairs]
+        margins[first] = np.minimum(margins[first], decisions[pairs].min(axis=0))
+        margins[later] = np.minimum(margins[later], -decisions[pairs])
+    return np.ascontiguousarray(votes.T), np.ascontiguousarray(margins.T)
 
 
 @storable
@@ -94,7 +84,18 @@ class Machines:
     def decisions(self, base: np.ndarray) -> np.ndarray:
         """(pairs, new rows), in the order (0, 1), (0, 2), ...; above 0 favours the first class."""
         base = np.ascontiguousarray(base, dtype=np.float64)
-        return _decide(base, self.kernel.formula, self.support, self.codes, self.coefficients, self.bias)
+        classes, numbers = _pair_numbers(len(self.bias))
+        pairs, decisions = numbers[self.codes], self.bias[classes][:, None].repeat(base.shape[1], axis=1)
+        # The kernel checks no index, and these arrays may come from a file.
+        if not (
+            self.coefficients.shape == pairs.shape == (len(self.support), len(self.bias))
+            and len(decisions)
+            and ((self.support >= 0) & (self.support < len(base))).all()
+        ):
+            raise ValueError("The model's arrays do not fit together.")
+        scratch = np.empty(base.shape[1])
+        _add_decisions(base, self.kernel.formula, self.support, self.coefficients, pairs, scratch, decisions)
+        return decisions
 
     def tally(self, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Votes and margins, each (new rows, classes)."""

@@ -11,7 +11,7 @@ PADDING = 16
 CACHE_BYTES = 512 * 2**20
 BASE_BYTES = 512 * 2**20
 # For a kernel that only other kernels call. An entry from Python takes as long to compile as its body.
-inner_kernel = kernel(fastmath=ORDERED_MATH, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner_kernel = kernel(fastmath=ORDERED_MATH, no_cpython_wrapper=True)
 
 
 class KernelBlock(NamedTuple):
