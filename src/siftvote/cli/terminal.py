@@ -14,7 +14,7 @@ from rich.console import Console
 
 from siftvote.core.text import printable
 
-LOG_SECONDS = 20
+LOG_SECONDS, FIRST_LOG_SECONDS = 20, 2
 
 
 def _print(text: str, stream: Any) -> None:
@@ -98,7 +98,7 @@ def progress(compiling: Compiling) -> Iterator[Callable[[str, int, int], None]]:
         nonlocal job, last_done, first_done, started, logged
         now = time.monotonic()
         if label != job or done <= last_done:
-            job, first_done, started, logged = label, done, now, now
+            job, first_done, started, logged = label, done, now, now - LOG_SECONDS + FIRST_LOG_SECONDS
             if done:
                 say(f"Resuming: {done} of {total} {label.lower()} are done.")
         if compiling.ended > started:  # The tasks so far say little about the rest.
@@ -107,9 +107,9 @@ def progress(compiling: Compiling) -> Iterator[Callable[[str, int, int], None]]:
         if done > first_done:
             left = f"{timedelta(seconds=round((now - started) / (done - first_done) * (total - done)))} left"
         bar.update(task, description=label, completed=done, total=total, left=left, visible=done < total)
-        if not console.is_terminal and now - logged > LOG_SECONDS:
+        if not console.is_terminal and left and done < total and now - logged > LOG_SECONDS:
             logged = now
-            say(f"{label}: {done} of {total}{left and ', '}{left}")
+            say(f"{label}: {done} of {total}, {left}")
 
     with bar:
         yield report
