@@ -117,6 +117,20 @@ def test_the_stand_in_finds_an_interaction_and_a_small_change_within_subjects():
     assert sv.permutation_test(sv.SVMEnsemble(), X, y, groups).p_value == 0.01
 
 
+@pytest.mark.parametrize("subjects_cross_batches", [False, True])
+def test_the_stand_in_sees_through_batches_and_is_not_fooled_by_them(subjects_cross_batches):
+    rng, batch = np.random.default_rng(0), np.arange(120) % 3
+    subjects = np.arange(120) // 2 if subjects_cross_batches else np.arange(120)
+    y = (rng.random(120) < np.array([0.2, 0.5, 0.8])[batch]).astype(int)
+    y = y[2 * subjects] if subjects_cross_batches else y
+    X = rng.normal(size=(120, 10)) + 10 * rng.normal(size=(3, 10))[batch]
+    null, real = (
+        sv.permutation_test(sv.SVMEnsemble(), as_rows(values, y, subjects).with_roles(batch=batch), y)
+        for values in (X, X + y[:, None])
+    )
+    assert null.p_value > 0.05 and real.p_value == 0.01 and "batches" in real.shuffled
+
+
 def test_constant_columns_are_not_significant():
     assert sv.permutation_test(sv.SVMEnsemble(), np.ones((12, 2)), [0] * 9 + [1] * 3).p_value == 1
 

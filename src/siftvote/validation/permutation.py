@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 
@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.parallel import one_blas_thread, parallel_map
-from siftvote.core.resampling import Resampler
+from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.ensembles.svm import stand_in
@@ -54,7 +54,7 @@ class PermutationResult:
     metric, method, model_text : str
         The measure's name, how it was measured, and what was fitted.
     shuffled : str
-        "rows", "whole subjects" or "within subjects".
+        How labels moved, such as "rows", "whole subjects", "within subjects" or "within batches".
     n_permutations : int
         The shuffles that were asked for.
     is_stand_in : bool
@@ -120,9 +120,8 @@ class _ByStandIn:
     """All that does not depend on the labels is worked out once, the folds included."""
 
     def __init__(self, model: SVMEnsemble, samples: Samples, cv: Folds, n_repeats: int, seed: int) -> None:
-        rng, weights = stream(seed, _STAND_IN), samples.rows.weights
-        # Folds that were stratified by the true labels would favour those labels over the shuffles.
-        splits = draw_splits(samples.shuffled(rng), cv, n_repeats, seed)
+        rng, weights = stream(seed, _STAND_IN, 1), samples.rows.weights
+        splits = _label_free_splits(samples, cv, n_repeats, seed)
         folds, size = [test for _, test in splits], len(splits) // n_repeats
         with one_blas_thread():
             views = model.views(samples.rows)
@@ -143,20 +142,24 @@ class _ByStandIn:
         )
 
 
-def _shuffling(samples: Samples) -> str:
-    if samples.subjects is None:
-        return "rows"
-    return (
-        "whole subjects" if Resampler(samples.target, samples.subjects).swaps_subjects else "within subjects"
-    )
+def _label_free_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -> list[Split]:
+    """Splits that hold out each row once, and train on all others. They are by batch if that can be done."""
+    # Folds that were stratified by the true labels would favour those labels over the shuffles.
+    samples = samples.shuffled(stream(seed, _STAND_IN, 0))
+    splits = draw_splits(samples, cv, n_repeats, seed)
+    n_held_out = sum(len(test) for train, test in splits if len(train) + len(test) == len(samples))
+    if n_held_out == n_repeats * len(samples):
+        return splits
+    return draw_splits(replace(samples, rows=samples.rows.with_roles(batch=None)), cv, n_repeats, seed)
 
 
 def _blocks(samples: Samples) -> np.ndarray:
     """The sets of rows within which labels move. What differs between them says nothing to this test."""
-    blocks = samples.subjects if _shuffling(samples) == "within subjects" else samples.rows.roles.batch
-    return (
-        np.zeros(len(samples), np.intp) if blocks is None else pd.factorize(blocks, use_na_sentinel=False)[0]
-    )
+    blocks = np.zeros(len(samples), np.intp)
+    for role in (samples.batches, samples.subjects if samples.shuffling.startswith("within") else None):
+        if role is not None:
+            blocks = pd.factorize(blocks * len(samples) + pd.factorize(role)[0])[0]
+    return blocks
 
 
 def _score_shuffle(
@@ -281,7 +284,7 @@ def permutation_test(
         metric,
         method,
         model_text,
-        _shuffling(samples),
+        samples.shuffling,
         n_permutations,
         is_stand_in,
     )
