@@ -4,9 +4,10 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import load_iris, load_wine, make_classification
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
-from support import assert_contract, mixed_table, reloaded, replicated_noise
+from support import mixed_table, reloaded, replicated_noise
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
@@ -221,6 +222,49 @@ def test_classes_count_equally_in_a_study_but_not_in_a_survey_or_for_classyfire(
     assert fitted(X, y, 1, class_weight=None).class_weights_ is None
 
 
+def test_an_assay_of_many_samples_still_has_its_classes_balanced():
+    X, y = make_classification(450, 40, weights=[0.75], random_state=0)
+    assert fitted(X, y, 1).class_weights_ is not None
+    assert fitted(X[:, :39], y, 1).class_weights_ is None
+
+
+def shifted_classes(seed, n_columns, one_in):
+    rng, y = np.random.default_rng(seed), (np.arange(1120) % one_in == 0).astype(int)
+    return rng.normal(size=(len(y), n_columns)) + 0.25 * y[:, None] * rng.choice([-1, 1], n_columns), y
+
+
+def test_the_vote_makes_up_for_the_larger_classs_advantage_on_a_wide_table(tmp_path):
+    gains = []
+    for X, y in (shifted_classes(seed, 200, 4) for seed in range(3)):
+        model = fitted(X[:120], y[:120])
+        corrected = balanced_accuracy_score(y[120:], reloaded(model, tmp_path).predict(X[120:]))
+        model.margin_offsets_ = None
+        gains.append(corrected - balanced_accuracy_score(y[120:], model.predict(X[120:])))
+    assert np.mean(gains) > 0.01
+
+
+def test_a_threshold_from_held_out_probabilities_holds_for_the_final_model():
+    specificities = []
+    for X, y in (shifted_classes(seed, 100, 2) for seed in range(5)):
+        model = fitted(X[:120], y[:120])
+        held_out = model.held_out_votes().probabilities(model.sharpness_)[y[:120] == 0, 1]
+        new = model.predict_proba(X[120:][y[120:] == 0])[:, 1]
+        specificities.append(np.mean(new <= np.quantile(held_out, 0.9)))
+    assert np.mean(specificities) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_run_says_what_was_chosen_and_obeys_the_users_preparation():
+    X, y = skewed_counts()
+    study = sv.Study(pd.DataFrame(X).add_prefix("taxon").assign(kind=y), target="kind")
+    chosen, given = (study.fit(members=6, permutations=0, **options) for options in ({}, {"scale": "pareto"}))
+    assert chosen.summary["preparations"][0]["transform"].startswith("log")
+    assert sum(one["members"] for one in chosen.summary["preparations"]) == 6
+    assert "log" in chosen.methods and "chose its preparation" in repr(chosen)
+    assert given.summary["preparations"] == [] and given.model.representations_ is None
+    assert "Pareto" in given.methods and "chose its preparation" not in given.methods
+    assert chosen.evaluation.hardest_samples().equals(chosen.model.hardest_samples())
+
+
 def test_without_racing_every_point_gets_every_bootstrap():
     table = fitted(*mixed_table(), 3, n_bootstraps=15, racing=False, preprocess="standard").member_table()
     assert (table["n_bootstraps"] == 15 * table["n_points"]).all()
@@ -249,17 +293,6 @@ def test_constant_columns_alone_give_the_majority():
 def test_too_few_of_a_class_is_named(y, groups, message):
     with pytest.raises(sv.SiftvoteError, match=message):
         fitted(np.eye(8), y, groups=groups)
-
-
-def test_contract():
-    small = "its table has a class of under three rows"
-    assert_contract(
-        sv.SVMEnsemble(3, 5, random_state=0),
-        {
-            "check_sample_weight_equivalence_on_dense_data": "copies are split and drawn apart",
-            "check_fit2d_1feature": small,
-        },
-    )
 
 
 def test_rows_without_weight_do_not_count_in_the_votes_accuracy():

@@ -41,9 +41,7 @@ def evaluate_vote(model: SVMEnsemble, samples: Samples, seed: int = 0) -> Evalua
         samples.rows.weights[rows],
     )
     method = f"the vote of the members that held each row out, in repeated 3-fold splits{by_subject(samples)}"
-    evaluation = Evaluation(model.classes_, held_out, samples.rows.roles, method, model.member_seconds_, seed)
-    evaluation.notes += [model.size_note_] if model.size_note_ else []
-    return evaluation
+    return Evaluation(model.classes_, held_out, samples.rows.roles, method, model.member_seconds_, seed)
 
 
 def _vote_importance(model: SVMEnsemble, samples: Samples, seed: int) -> pd.DataFrame | None:

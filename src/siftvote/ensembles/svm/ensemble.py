@@ -24,7 +24,7 @@ from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_mem
 from siftvote.ensembles.svm.refit import refit
 from siftvote.ensembles.svm.representation import TRANSFORMS, Representation, count_numbers, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
-from siftvote.ensembles.svm.training import N_FOLDS, TrainingData
+from siftvote.ensembles.svm.training import N_FOLDS, TRAINING_SHARE, TrainingData
 from siftvote.ensembles.svm.voting import VoteCount, judge
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
@@ -39,9 +39,9 @@ FEWEST_MEMBERS = 15
 # A larger table gets fewer members: its members cost more and differ less.
 SMALL_ROWS, SMALL_CELLS = 300, 400_000
 CLASSYFIRE_ROWS = 2000
-# With more rows per column than this, a table is taken for a survey, whose class sizes mean something.
-STUDY_ROWS_PER_COLUMN = 10
-SURVEY_BALANCE = 0.0
+# A study has few rows per column, or many numbers on up to 2,000 rows. Any other table is taken for a survey,
+# whose class sizes mean something.
+STUDY_ROWS_PER_COLUMN, STUDY_ROWS, STUDY_NUMBERS = 10, 2000, 40
 # Just short of 1, so that the larger class wins where the columns say nothing.
 FULL_BALANCE = 0.999
 MAX_ROWS = 200_000
@@ -60,7 +60,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         The most bootstraps per trial point. "auto" is 100 on a small table, and falls to 8 on a long one.
     class_weight : "auto", "balanced", mapping or None, default="auto"
         It weighs C, the error that tuning minimises, and the probabilities. "auto" is "balanced" on a table
-        with at most ten rows per column, unless `preprocess` is "standard". Otherwise it is None.
+        with at most ten rows per column, or with at most 2,000 rows and 40 or more numeric columns, unless
+        `preprocess` is "standard". Otherwise it is None.
     preprocess : str, transformer, list of transformers or None, default="auto"
         With "auto", each member chooses among standardising, logs, log-ratios and corrections for spectra,
         and how much to favour relevant columns. "standard" is classyfire's method. "pareto", "range", None
@@ -178,6 +179,10 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         values = fit_steps(steps, table, np.arange(len(table)), np.zeros(len(table)), stream(0))[1].values
         return unweighted_views(values, count_numbers(table)) if self._chooses_preparation else [values]
 
+    def lighter(self, share: float) -> dict[str, int]:
+        n_splits = max(2, round(share * len(self.members_) / N_FOLDS))
+        return {"n_members": N_FOLDS * n_splits} if self.n_members == "auto" else {}
+
     def _planned_steps(self) -> list[BaseEstimator]:
         return [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)
 
@@ -199,6 +204,11 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self.members_ = list(
             parallel_map(build_member, range(n_members), data, search, n_jobs=self.n_jobs, label="Members")
         )
+        self.margin_offsets_ = None
+        if data.balance and self.class_weights_ is not None:
+            # The larger class's advantage falls with the number of rows, and the final members have more.
+            advantages = self.held_out_votes().class_advantages(self.codes_, self.row_weights_)
+            self.margin_offsets_ = TRAINING_SHARE * advantages
         self.sharpness_ = self.held_out_votes().calibrate(self.codes_, self._weights())
         self.size_note_ = None
         if self.n_members == "auto" and n_members < FULL_SIZE:
@@ -230,7 +240,9 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             return FULL_BALANCE
         if isinstance(self.preprocess, str) and self.preprocess == "standard":
             return 0.0
-        return SURVEY_BALANCE if len(table) > STUDY_ROWS_PER_COLUMN * table.shape[1] else FULL_BALANCE
+        is_wide = len(table) <= STUDY_ROWS_PER_COLUMN * table.shape[1]
+        is_assay = len(table) <= STUDY_ROWS and count_numbers(table) >= STUDY_NUMBERS
+        return FULL_BALANCE if is_wide or is_assay else 0.0
 
     def _class_weights(self, table: Table) -> np.ndarray | None:
         sizes = np.bincount(self.codes_, self.row_weights_)
@@ -271,7 +283,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         table = self._read_table(X)
         for step in self.steps_:
             table = transform_nested(step, table)
-        count = VoteCount.empty(len(table), len(self.classes_))
+        count = VoteCount.empty(len(table), len(self.classes_), self.margin_offsets_)
         chunks = row_chunks(len(table), len(self.rows_), len(self.classes_))
 
         def ask(prepare: Callable[[np.ndarray], np.ndarray], voters: list[Machines]) -> None:

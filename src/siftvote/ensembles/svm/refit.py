@@ -26,6 +26,13 @@ class Refitted(NamedTuple):
     representations: list[tuple[Representation, list[int]]] | None
 
 
+def _refit_one(prepared: PreparedRows, member: Member, number: int) -> Machines:
+    """C falls as the rows grow. The margin stays as soft as it was, and so on the held-out margins' scale."""
+    n_rows, limit = len(prepared.rows), most_rows(member.bootstrap_error, len(prepared.data.classes))
+    growth = min(n_rows, limit) / min(n_rows - len(member.held_out), limit)
+    return prepared.fit(member.relative_gamma, member.cost / growth, limit, number)
+
+
 def _refit_some(
     data: TrainingData, values: np.ndarray, members: list[Member], numbers: list[int]
 ) -> tuple[Representation | None, list[Machines]]:
@@ -35,10 +42,7 @@ def _refit_some(
         representation, values = data.represent(values, everything, first.transform, first.weighting)
         values = representation.weigh(values)
     prepared = PreparedRows(data, values, everything)
-    return representation, [
-        prepared.fit(one.relative_gamma, one.cost, most_rows(one.bootstrap_error, len(data.classes)), number)
-        for number, one in ((number, members[number]) for number in numbers)
-    ]
+    return representation, [_refit_one(prepared, members[number], number) for number in numbers]
 
 
 def _tasks(members: list[Member], size: int) -> Iterator[list[int]]:

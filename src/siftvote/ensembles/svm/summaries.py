@@ -35,6 +35,7 @@ class HeldOutSummaries:
     codes_: np.ndarray
     row_weights_: np.ndarray
     sample_names_: np.ndarray
+    margin_offsets_: np.ndarray | None = None
 
     test_accuracy_ = _per_member("test_accuracy", "Each member's accuracy on its held-out third.")
     train_accuracy_ = _per_member("train_accuracy", "Each member's accuracy on its own training rows.")
@@ -44,7 +45,7 @@ class HeldOutSummaries:
 
     def held_out_votes(self) -> VoteCount:
         """The vote on each training row among the members that held it out."""
-        count = VoteCount.empty(len(self.codes_), len(self.classes_))
+        count = VoteCount.empty(len(self.codes_), len(self.classes_), self.margin_offsets_)
         for member in self.members_:
             count.add(member.held_out, member.predicted, member.margins)
         return count

@@ -17,6 +17,7 @@ from siftvote.learners.svm.machines import Machines, fit_machines
 from siftvote.preprocessing.steps import fit_steps
 
 N_FOLDS = 3
+TRAINING_SHARE = 1 - 1 / N_FOLDS
 TOLERANCE = 0.01
 STEPS_PER_ROW = 100
 HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING = range(5)

@@ -19,16 +19,20 @@ def judge(machines: Machines, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 @dataclass(eq=False)
 class VoteCount:
-    """Votes and summed margins, each (rows, classes)."""
+    """Votes and summed margins, each (rows, classes). `offsets` are taken off every member's margins."""
 
     votes: np.ndarray
     margins: np.ndarray
+    offsets: np.ndarray | None = None
 
     @classmethod
-    def empty(cls, n_rows: int, n_classes: int) -> "VoteCount":
-        return cls(np.zeros((n_rows, n_classes)), np.zeros((n_rows, n_classes)))
+    def empty(cls, n_rows: int, n_classes: int, offsets: np.ndarray | None = None) -> "VoteCount":
+        return cls(np.zeros((n_rows, n_classes)), np.zeros((n_rows, n_classes)), offsets)
 
     def add(self, rows: np.ndarray, predicted: np.ndarray, margins: np.ndarray) -> None:
+        if self.offsets is not None:
+            margins = margins - self.offsets
+            predicted = margins.argmax(axis=1)
         self.votes[rows, predicted] += 1
         self.margins[rows] += margins
 
@@ -50,6 +54,18 @@ class VoteCount:
         scores = sharpness * self.mean_margins
         scores[np.arange(len(scores)), self.winners] = scores.max(axis=1) + 1e-6
         return softmax(scores, axis=1)
+
+    def class_advantages(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """How far each class's mean margin on its own rows lies above the other classes' on theirs.
+
+        On a wide table an SVM favours the larger class, whatever the class weights.
+        """
+        n_classes, weights = self.votes.shape[1], weights * (self.n_voters > 0)
+        own = self.mean_margins[np.arange(len(codes)), codes]
+        means = np.bincount(codes, weights * own, n_classes) / (
+            np.bincount(codes, weights, n_classes) + 1e-300
+        )
+        return means - means.mean()
 
     def calibrate(self, codes: np.ndarray, weights: np.ndarray) -> float:
         """The sharpness with the least log loss. Margins, unlike vote shares, hardly change on refitting."""

@@ -46,6 +46,7 @@ def members(model: SVMEnsemble, run: Run) -> Section:
         "tuning", "The gamma and C that each member chose.", partial(ensemble_plots.plot_tuning, model)
     )
     section = Section("The ensemble's members", plots=[tuning], summary={"n_members": len(model.members_)})
+    section.text += [model.size_note_] if model.size_note_ else []
     _show_preparations(section, model)
     # Behind a step that saw all rows, the members' held-out figures would flatter.
     if model is not run.model:
