@@ -34,6 +34,8 @@ from .learners.linear_svm import LinearSVM as LinearSVM
 from .learners.mlp import MLP as MLP
 from .learners.naive_bayes import NaiveBayes as NaiveBayes
 from .learners.svm.classifier import SVM as SVM
+from .markers.finding import Markers as Markers
+from .markers.finding import find_markers as find_markers
 from .preprocessing.preparation import Preparation as Preparation
 from .recipes.auto.estimator import Auto as Auto
 from .recipes.catalog import recipe as recipe
@@ -50,6 +52,7 @@ from .report.plots import plot_comparison as plot_comparison
 from .report.plots import plot_confusion as plot_confusion
 from .report.plots import plot_filters as plot_filters
 from .report.plots import plot_importance as plot_importance
+from .report.plots import plot_markers as plot_markers
 from .report.plots import plot_null as plot_null
 from .report.plots import plot_null_and_members as plot_null_and_members
 from .report.plots import plot_panels as plot_panels
@@ -60,9 +63,11 @@ from .report.plots import plot_search as plot_search
 from .report.plots import plot_stability as plot_stability
 from .report.plots import plot_tree as plot_tree
 from .report.plots import plot_tuning as plot_tuning
+from .report.plots import plot_volcano as plot_volcano
 from .report.run import Run as Run
 from .selection.discretizer import MDLDiscretizer as MDLDiscretizer
 from .selection.genetic import GeneticSelector as GeneticSelector
+from .selection.panel.estimator import Panel as Panel
 from .selection.stumps.image_features import ImageFeatures as ImageFeatures
 from .selection.stumps.selector import BoostedStumpSelector as BoostedStumpSelector
 from .selection.univariate import TopColumns as TopColumns

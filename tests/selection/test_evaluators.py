@@ -11,14 +11,14 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer
-from support import mixed_table
+from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.core.seeds import stream
 from siftvote.data.table import as_table
 from siftvote.estimators.routing import SubjectFolds
 from siftvote.selection.cfs import CFSEvaluator
-from siftvote.selection.evaluator import TrainingRows
+from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
 from siftvote.selection.evaluators import FilteredEvaluator, as_evaluator
 from siftvote.selection.wrapper import WrapperEvaluator, WrapperScorer
 from siftvote.selection.wrapper_bayes import NaiveBayesScorer
@@ -198,3 +198,21 @@ def test_an_identifier_tells_nothing_and_many_levels_are_capped():
     scorer = bound("consistency", X, y)
     assert scorer.rows.binned.n_bins.tolist() == [1, 255]
     assert scorer.score([0]) < 0.55 and scorer.score([1]) > 0.85
+
+
+@sv.storable
+class Shortest(Evaluator):
+    def bind(self, rows, rng):
+        return ShortestScorer(rows)
+
+
+class ShortestScorer(Scorer):
+    def score(self, columns):
+        return self.relevance()[columns].max() - 0.1 * len(columns)
+
+
+def test_a_users_evaluator_runs_in_a_panel_that_can_be_saved(tmp_path):
+    X, y = mixed_table()
+    panel = reloaded(sv.recipe("panel", select=Shortest(), random_state=0).fit(X, y), tmp_path)
+    assert panel.selected_features_.tolist() == ["signal"] and panel.score(X[["signal"]], y) > 0.85
+    assert isinstance(panel.selector_.evaluator, Shortest)

@@ -31,10 +31,15 @@ def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True)
     if evaluation is None:
         evaluation = job.cross_validate(model, importance=importance)
         fit_nested(model, samples.rows, samples.y)
+    equip(job, model, evaluation)
+    return evaluation
+
+
+def equip(job: Job, model: BaseEstimator, evaluation: Evaluation) -> None:
+    """Give the final model all that it needs to meet new files."""
     model.reading_, model.companions_ = job.data.reading, []
     for addition in job.additions:
         addition.equip(model, evaluation)
-    return evaluation
 
 
 def _fit_with_lighter_folds(job: Job, model: BaseEstimator, samples: Samples, importance: bool) -> Evaluation:

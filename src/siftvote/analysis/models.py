@@ -15,7 +15,7 @@ from siftvote.recipes.catalog import recipe
 from siftvote.recipes.registry import RECIPES, Recipe, entry_of
 
 _OPTION_OF_FLAG = {"members": "n_members", "bootstraps": "n_bootstraps", "rounds": "n_rounds"}
-_SET_BY_THE_STUDY = ("random_state", "n_jobs", "predictors")
+_SET_BY_THE_STUDY = ("random_state", "n_jobs", "predictors", "other_sizes")
 
 
 def input_kind(data: Dataset) -> str:
@@ -60,7 +60,7 @@ class ModelOptions:
 
     def hands_covariates_to(self, entry: Recipe) -> bool:
         """Whether the recipe looks after covariates itself. A selector in front of it would drop them."""
-        return "covariates" in entry.options and "select" not in self.own
+        return "covariates" in entry.options and (entry.preparation == "own" or "select" not in self.own)
 
     def build(
         self, name: str, data: Dataset, seed: int, metric: str | None, *, is_alone: bool

@@ -48,7 +48,7 @@ def reading_of(model: BaseEstimator) -> Reading:
         raise SiftvoteError(
             "Only a fitted classifier or regressor of siftvote's can read new samples. Fit one."
         )
-    return state["reading_"] if "reading_" in state else reading_of_schema(model.schema_)
+    return state["reading_"] if "reading_" in state else reading_of_schema(model.needed_schema)
 
 
 def _needed(model: BaseEstimator, kind: type[T], flag: str) -> T:

@@ -1,11 +1,12 @@
 """What `select` does."""
 
+from siftvote.analysis import fitting
 from siftvote.analysis.job import Job
 from siftvote.analysis.models import input_kind
 from siftvote.core.errors import SiftvoteError
-from siftvote.recipes.catalog import selector
-from siftvote.validation.splits import DEFAULT_FOLDS
-from siftvote.validation.stability import selection_stability
+from siftvote.validation.samples import Samples
+from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
+from siftvote.validation.stability import PANEL_SIZES, panel_stability
 
 
 def select(job: Job, resamples: int) -> None:
@@ -13,15 +14,11 @@ def select(job: Job, resamples: int) -> None:
         raise SiftvoteError(
             "select takes a table with classes. For images, fit draws the filters it selects."
         )
-    own = job.model_options.own
-    chosen = selector(own.pop("select", "cfs"), own.pop("max_features", None), job.seed)
-    for option in own:
-        raise SiftvoteError(f"select takes no option {option}.")
-    found = selection_stability(
-        chosen,
-        **job.validating,
-        prepare=job.model_options.prepare,
-        cv=job.folds or DEFAULT_FOLDS,
-        n_resamples=resamples,
-    )
-    job.results += [found, found.selector]
+    job.fitted = model = job.model("panel")
+    samples = Samples.of([model], job.rows, job.data.y)
+    splits = draw_splits(samples, job.folds or DEFAULT_FOLDS, job.repeats, job.seed)
+    found = panel_stability(model, samples, splits, PANEL_SIZES, resamples, job.seed)
+    fitting.equip(job, model, found.evaluation)
+    job.results.append(found)
+    job.report(model, found.evaluation)
+    fitting.predict_unlabelled(job, model)

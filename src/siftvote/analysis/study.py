@@ -219,14 +219,15 @@ class Study:
         return permutation_test(model, **job.validating, **options)
 
     def select(self, *, resamples: int = 30, **options: Any) -> Run:
-        """Choose features, and show how stable the choice is and how few will do.
+        """Choose and fit a short panel, and show how good it is, how stable, and how few features will do.
 
         Parameters
         ----------
         resamples : int, default=30
             The resamples over which choices are counted.
         **options
-            `max_features`, `select` (the selector's name), and those in the class's notes.
+            Those of `Panel`, such as `max_features`, `include`, `avoid` and `select` (a selector's name),
+            and those in the class's notes.
         """
         from siftvote.analysis.selection import select
 

@@ -32,6 +32,8 @@ class TableEstimator(Part, BaseEstimator):
     reading_: "Reading"
     #: What a Study keeps beside the model for `predict`.
     companions_: list[Part]
+    #: The names of the only columns that a new data frame must have; None if it needs all.
+    needed_: np.ndarray | None = None
     _sklearn_output_config: dict[str, str]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -64,13 +66,33 @@ class TableEstimator(Part, BaseEstimator):
     def _learn_table(self, X: Data) -> Table:
         table = as_table(X, owner=type(self).__name__)
         self.schema_ = table.schema
-        for earlier in ("reading_", "companions_"):
+        for earlier in ("reading_", "companions_", "needed_"):
             self.__dict__.pop(earlier, None)
         return table
 
     def _read_table(self, X: Data) -> Table:
         check_is_fitted(self)
-        return as_table(self._conformed(X), self.schema_, type(self).__name__)
+        X, owner = self._conformed(X), type(self).__name__
+        if self.needed_ is None or not (self.schema_.named and self._has_names(X)):
+            return as_table(X, self.schema_, owner)
+        needed = as_table(X, self.needed_schema, owner)
+        values = np.full((len(needed), self.n_features_in_), np.nan)
+        values[:, self._needed_positions] = needed.values
+        return needed.with_values(values, self.schema_)
+
+    def _has_names(self, X: Data) -> bool:
+        if isinstance(X, Table):
+            return X.shape[1] != self.n_features_in_
+        return self.schema_.matches_by_name(as_rows(X).values)
+
+    @property
+    def _needed_positions(self) -> np.ndarray:
+        return np.flatnonzero(pd.Index(self.schema_.names).isin(self.needed_))
+
+    @property
+    def needed_schema(self) -> Schema:
+        """The columns that new samples must have. The model takes the others to be blank."""
+        return self.schema_ if self.needed_ is None else self.schema_.select(self._needed_positions)
 
     def _conformed(self, X: Data) -> Data:
         """A caller's frame with codes and cells such as "<LOD" understood as in the training file."""

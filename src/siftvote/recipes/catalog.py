@@ -78,6 +78,8 @@ def recipe(
         raise SiftvoteError(
             f"The rules of {name} are about the raw values, so it takes no preparation. Leave that out."
         )
+    if entry.preparation == "own":
+        options, prepare, select = options | {"prepare": prepare or None, "select": select}, {}, None
     if "log" in known and prepare.keys() - {"impute", "max_missing", "zeros", "covariates"}:
         options.setdefault("log", False)  # The user's own preparation overrules the recipe's.
     scales_itself = entry.preparation == "inside" or "scale" in known

@@ -7,7 +7,7 @@ import numpy as np
 from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.core.resampling import Resampler, Split, mean_and_error
+from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
@@ -15,20 +15,12 @@ from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.estimators.parts import describe
 from siftvote.learners.weights import rows_with_weight
 from siftvote.selection.base import TableSelector
+from siftvote.selection.choice import first_as_good
 
 # With more columns than rows a short list is the point. It grows only on strong evidence, and only so far.
 WIDE_TABLE_LIMIT = 100
 # A narrower list is as good unless its Brier score is worse by (this much, this many standard errors).
 USUAL_MARGIN, WIDE_TABLE_MARGIN = (0.005, 1.0), (0.05, 2.0)
-
-
-def _shortest_as_good(
-    losses: np.ndarray, weights: np.ndarray, subjects: np.ndarray, margin: tuple[float, float]
-) -> int:
-    """The first column of `losses` within the margin of the best, paired by subject."""
-    excess = losses - losses[:, [(weights @ losses).argmin()]]
-    mean, errors = np.transpose([mean_and_error(column, weights, subjects) for column in excess.T])
-    return int(np.argmax(mean <= np.maximum(margin[0], margin[1] * errors)))
 
 
 @storable
@@ -86,7 +78,7 @@ class CheckedSelection(TableSelector):
             by_fold = parallel_map(self._losses, splits, seed, sizes, table, codes, n_jobs=self.n_jobs)
             losses, rows = np.concatenate(list(by_fold)), np.concatenate([test for _, test in splits])
             margin = WIDE_TABLE_MARGIN if wide else USUAL_MARGIN
-            best = _shortest_as_good(losses, weights[rows], resampler.subject_of_row[rows], margin)
+            best = first_as_good(losses, weights[rows], resampler.subject_of_row[rows], margin)
             self.sizes_, self.losses_ = sizes, np.average(losses, axis=0, weights=weights[rows])
         self.widened_ = best > 0
         self.chosen_ = self.selector_.order_[: sizes[best]].copy()

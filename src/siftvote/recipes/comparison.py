@@ -102,7 +102,7 @@ def _try_fold(
 ) -> FoldResult | str:
     name, split = task
     try:
-        return run_fold(models[name], samples, seed, False, split)
+        return run_fold(models[name], samples, seed, None, split)
     except Exception as error:  # Any estimator's failure is a finding, and the others go on.
         return " ".join(str(error).split()) or type(error).__name__
 

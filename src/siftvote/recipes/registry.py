@@ -23,7 +23,8 @@ class Recipe:
     forwards_to : what the builder passes its other options on to.
     inputs : "table", "images" and "numbers" (a numeric target). A recipe is the default for those in
         `default_for`.
-    preparation : steps go in "front" of it, "inside" its option `preprocess`, or it takes "none".
+    preparation : steps go in "front" of it, "inside" its option `preprocess`, or it takes "none". With
+        "own", `prepare` and `select` are options of its own.
     own_validation : "module:name" of `function(model, samples, seed)`, which fits the model on all samples
         and returns an `Evaluation` that needs no outer folds, or None if it has none to give.
     in_comparison : whether `compare` runs it "by default", or adds it as a "baseline".
@@ -34,7 +35,7 @@ class Recipe:
     forwards_to: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ("table",)
     default_for: tuple[str, ...] = ()
-    preparation: Literal["front", "inside", "none"] = "front"
+    preparation: Literal["front", "inside", "own", "none"] = "front"
     own_validation: str | None = None
     in_comparison: Literal["by default", "baseline"] | None = None
     shuffled_cells: int = 0
@@ -56,6 +57,7 @@ RECIPES = {
         in_comparison="by default",
     ),
     "ga-boost": Recipe("recipes.genetic:ga_boost", in_comparison="by default"),
+    "panel": Recipe("recipes.panel:panel", ("selection.panel.estimator:Panel",), preparation="own"),
     "ga-nets": Recipe("recipes.genetic:ga_nets"),
     "chaid": Recipe(
         "recipes.trees:chaid",

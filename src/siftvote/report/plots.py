@@ -16,6 +16,7 @@ from siftvote.report.evaluation_plots import (
     plot_roc,
 )
 from siftvote.report.filter_plot import plot_filters
+from siftvote.report.marker_plots import plot_markers, plot_volcano
 from siftvote.report.selection_plots import plot_importance, plot_panels, plot_search, plot_stability
 from siftvote.report.tree_plot import plot_tree
 
@@ -27,6 +28,7 @@ __all__ = [
     "plot_confusion",
     "plot_filters",
     "plot_importance",
+    "plot_markers",
     "plot_null",
     "plot_null_and_members",
     "plot_panels",
@@ -37,4 +39,5 @@ __all__ = [
     "plot_stability",
     "plot_tree",
     "plot_tuning",
+    "plot_volcano",
 ]

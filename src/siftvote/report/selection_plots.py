@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,25 @@ from siftvote.report.canvas import (
     name_rows,
     whole_ticks,
 )
+from siftvote.report.marker_plots import along_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from sklearn.base import BaseEstimator
 
     from siftvote.validation.stability import Stability
 
 MOST_FEATURES = 20
+
+
+def top_groups(importance: pd.DataFrame, most: int = MOST_FEATURES) -> pd.DataFrame:
+    """The groups that made any difference, each with a `name` from its first column and its size."""
+    used = importance[(importance["importance"] != 0) | (importance["sd"] != 0)]
+    top = used.drop_duplicates("group").nlargest(most, "group_importance")
+    sizes = used["group"].value_counts()[top["group"]]
+    return top.assign(
+        name=[name + f" +{size - 1}" * (size > 1) for name, size in zip(top["column"], sizes, strict=True)]
+    )
 
 
 def plot_importance(
@@ -35,15 +47,40 @@ def plot_importance(
     n_features: int = MOST_FEATURES,
     loss: str = "the true class's probability",
 ) -> Axes:
-    """The top of an `Evaluation.importance` table, with the standard deviation over folds."""
-    top = importance.head(n_features)
+    """The most important features, or groups of them, with the standard deviation over folds.
+
+    Parameters
+    ----------
+    importance : DataFrame
+        The `importance` of an `Evaluation`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+    n_features : int, default=20
+        The most features to show.
+    loss : str, default="the true class's probability"
+        What falls, for the label of the axis.
+
+    Returns
+    -------
+    Axes
+    """
+    top = top_groups(importance, n_features)
     ax = axes(ax, 6, 2 + len(top) * ROW_INCHES)
-    spread = {"xerr": top["sd"], "error_kw": {"ecolor": "black", "elinewidth": 0.7}}
-    ax.barh(np.arange(len(top)), top["importance"], 0.7, color=BLUE, **spread)
+    spread = {"xerr": top["group_sd"], "error_kw": {"ecolor": "black", "elinewidth": 0.7}}
+    ax.barh(np.arange(len(top)), top["group_importance"], 0.7, color=BLUE, **spread)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    name_rows(ax, top["column"])
+    name_rows(ax, top["name"])
     ax.set_xlabel(f"Fall in {loss}")
     as_percent(ax.xaxis)
+    return ax
+
+
+def plot_importance_along(importance: pd.DataFrame, axis: pd.Series, ax: Axes) -> Axes:
+    """The importance of a spectrum's points."""
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    along_axis(ax, axis, importance.set_index("column")["importance"][axis.index].to_numpy(), BLUE)
+    ax.set_ylabel("Fall in probability")
+    as_percent(ax.yaxis)
     return ax
 
 
@@ -53,7 +90,21 @@ def most_chosen(stability: Stability, n_features: int = MOST_FEATURES) -> pd.Dat
 
 
 def plot_stability(stability: Stability, ax: Axes | None = None, *, n_features: int = MOST_FEATURES) -> Axes:
-    """The features that resamples chose most often."""
+    """The features that resamples chose most often.
+
+    Parameters
+    ----------
+    stability : Stability
+        What `selection_stability` returned, or `run.result(Stability)`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+    n_features : int, default=20
+        The most features to show.
+
+    Returns
+    -------
+    Axes
+    """
     top = most_chosen(stability, n_features)
     ax = axes(ax, 6, 2 + len(top) * ROW_INCHES)
     drawn, names, chosen = [], [], top["chosen"].to_numpy()
@@ -69,7 +120,19 @@ def plot_stability(stability: Stability, ax: Axes | None = None, *, n_features: 
 
 
 def plot_panels(stability: Stability, ax: Axes | None = None) -> Axes:
-    """Held-out balanced accuracy by the number of top features, with one standard error."""
+    """Held-out balanced accuracy by the number of top features, with one standard error.
+
+    Parameters
+    ----------
+    stability : Stability
+        What `selection_stability` returned, or `run.result(Stability)`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     ax, panels = axes(ax), stability.panels
     top, chosen, everything = (panels[panels["panel"] == name] for name in ("top", "chosen", "all"))
     sizes, scores, errors = top["n_features"], top["balanced_accuracy"], top["balanced_standard_error"]
@@ -88,8 +151,20 @@ def plot_panels(stability: Stability, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_search(model: Any, ax: Axes | None = None) -> Axes:
-    """The progress of the genetic search in a selector or a recipe. Its scores are training figures."""
+def plot_search(model: BaseEstimator, ax: Axes | None = None) -> Axes:
+    """The progress of a genetic search. Its scores are training figures.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `GeneticSelector`, or a model that holds one.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     from siftvote.selection.genetic import GeneticSelector
 
     selector = fitted_part(model, GeneticSelector)

@@ -2,7 +2,10 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +21,15 @@ from siftvote.data.rows import Rows
 from siftvote.estimators.base import TableEstimator
 from siftvote.estimators.nesting import input_for, predict_both, predict_nested
 from siftvote.estimators.parts import Part, model_sentences, parts_of, used_columns
-from siftvote.validation.importance import fold_importance, importance_table
+from siftvote.validation.importance import ColumnGroups, fold_importance, importance_table
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import describe_splits, holds_out_batches
 
-_MODEL, _IMPORTANCE = 1, 2
+_MODEL, _PROBE = 1, 2
+#: Asks a fold's fitted model for more than its predictions. What it returns must be plain or storable.
+Probe = Callable[[BaseEstimator, Samples, Split, np.random.Generator], Any]
 
 
 @storable
@@ -37,7 +42,7 @@ class FoldResult:
     n_features: int | None = None
     model_text: str = ""
     costs: np.ndarray | None = None
-    importance: tuple[np.ndarray, np.ndarray] | None = None
+    probed: Any = None
 
 
 def with_seeds(model: BaseEstimator, seed: int) -> BaseEstimator:
@@ -52,11 +57,29 @@ def run_folds(
     importance: bool = False,
     n_jobs: int | None = None,
 ) -> Evaluation:
-    results = parallel_map(run_fold, splits, model, samples, seed, importance, n_jobs=n_jobs, label="Folds")
-    return summarise(samples, splits, list(results), seed)
+    groups = ColumnGroups.of(samples, seed) if importance else None
+    results = fold_results(model, samples, splits, seed, groups and partial(fold_importance, groups), n_jobs)
+    evaluation = summarise(samples, splits, results, seed)
+    if groups:
+        evaluation.importance = importance_table(groups, [result.probed for result in results])
+    return evaluation
 
 
-def run_fold(model: BaseEstimator, samples: Samples, seed: int, importance: bool, split: Split) -> FoldResult:
+def fold_results(
+    model: BaseEstimator,
+    samples: Samples,
+    splits: list[Split],
+    seed: int,
+    probe: Probe | None,
+    n_jobs: int | None,
+    label: str = "Folds",
+) -> list[FoldResult]:
+    return list(parallel_map(run_fold, splits, model, samples, seed, probe, n_jobs=n_jobs, label=label))
+
+
+def run_fold(
+    model: BaseEstimator, samples: Samples, seed: int, probe: Probe | None, split: Split
+) -> FoldResult:
     train, test = split
     start = time.perf_counter()
     try:
@@ -64,10 +87,8 @@ def run_fold(model: BaseEstimator, samples: Samples, seed: int, importance: bool
     except SiftvoteError as error:
         raise SiftvoteError(f"On the {len(train):,} training rows of one fold: {error}") from error
     result = ask(fitted, samples.rows.take(test), samples.classes, time.perf_counter() - start)
-    if importance:
-        result.importance = fold_importance(
-            fitted, samples, train, test, stream(seed, _IMPORTANCE, int(test[0]))
-        )
+    if probe:
+        result.probed = probe(fitted, samples, split, stream(seed, _PROBE, int(test[0])))
     return result
 
 
@@ -154,8 +175,6 @@ def summarise(samples: Samples, splits: list[Split], results: list[FoldResult], 
     )
     if kept := [result.n_features for result in results if result.n_features is not None]:
         evaluation.n_features_kept = float(np.mean(kept))
-    if importances := [result.importance for result in results if result.importance]:
-        evaluation.importance = importance_table(importances)
     if lonely := _never_learnt(samples, splits):
         evaluation.notes.append(
             f"Some folds had no training row of {listing(samples.classes[lonely])}, so those rows "

@@ -1,68 +1,182 @@
-"""Held-out feature importance: how much a fitted model loses when one column is shuffled."""
+"""Held-out feature importance: how much a fitted model loses when columns get other rows' values.
 
-from typing import Any
+Trying each column of a wide table would cost far more than the fit. So the promising groups of columns are
+tried alone and all the rest in blocks, and the blocks that move the predictions most are halved again and
+again. That finds a column which matters only beside another.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
+from siftvote.core.parallel import check_stop
+from siftvote.core.resampling import Split
+from siftvote.core.seeds import stream
 from siftvote.data.table import Table, as_table
 from siftvote.estimators.nesting import predict_nested, probabilities_nested
 from siftvote.estimators.parts import used_columns
+from siftvote.selection.correlation import correlations
 from siftvote.selection.univariate import relevance
 from siftvote.validation.samples import Samples
 
-MAX_COLUMNS = 25
-MAX_ROWS = 100
-_SCREENING_ROWS = 2000
-_BATCH_CELLS = 4_000_000
+#: A model of up to this many columns has each tried alone.
+FEW_COLUMNS = 50
+N_ALONE, N_BLOCKS, N_ROUNDS, N_HALVED = 24, 16, 8, 3
+CORRELATED, N_LEADERS = 0.8, 100
+MAX_ROWS, FEWEST_ROWS = 100, 5
+# The cells that one fold may predict, and that are read to find the groups.
+_FOLD_CELLS, _GROUPING_CELLS = 3_000_000, 2_000_000
+_BATCH_CELLS = 1_000_000
+#: From altered copies of samples, and their positions, to probabilities or to one column of numbers.
+Answer = Callable[[Table, np.ndarray], np.ndarray]
+
+
+class ColumnGroups(NamedTuple):
+    """`order` has the columns from the most relevant on, and `leaders` the first of each one's group."""
+
+    names: np.ndarray
+    order: np.ndarray
+    leaders: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, seed: int) -> "ColumnGroups":
+        n_columns = samples.rows.shape[1]
+        n_rows = min(len(samples), int(np.clip(_GROUPING_CELLS // n_columns, 100, 2000)))
+        some = samples.take(stream(seed).choice(len(samples), n_rows, replace=False))
+        table, leaders = as_table(some.rows), np.arange(n_columns)
+        if n_columns <= FEW_COLUMNS:
+            return cls(table.schema.names, leaders, leaders)
+        codes = some.target if some.has_classes else some.target > np.median(some.target)
+        order = np.argsort(-relevance(table, codes, np.ones(n_rows)), kind="stable")
+        is_free, most = np.ones(n_columns, dtype=bool), max(10, n_columns // 20)
+        for leader, closeness in zip(order, np.abs(correlations(table, order[:N_LEADERS])), strict=False):
+            if is_free[leader]:
+                close = np.flatnonzero(is_free & (closeness >= CORRELATED))
+                members = np.append(close[np.argsort(-closeness[close], kind="stable")[:most]], leader)
+                leaders[members], is_free[members] = leader, False
+        return cls(table.schema.names, order, leaders)
+
+    def line_up(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These columns by group, the most relevant first, and the position at which each group starts."""
+        places = np.argsort(self.order)[self.leaders[columns]]
+        order = np.argsort(places, kind="stable")
+        return columns[order], np.flatnonzero(np.diff(places[order], prepend=-1))
 
 
 def fold_importance(
-    model: Any, samples: Samples, train: np.ndarray, test: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Column names, and the fall in the true class's probability, or in R², on `test` when each is shuffled.
+    groups: ColumnGroups, model: BaseEstimator, samples: Samples, split: Split, rng: np.random.Generator
+) -> np.ndarray:
+    """`column_losses` of a model that was fitted on the split's training rows."""
 
-    Of the columns that the model uses, the 25 most relevant on the training rows are tried.
-    """
-    train, test = rng.permutation(train)[:_SCREENING_ROWS], rng.permutation(test)[:MAX_ROWS]
-    both = as_table(samples.rows.take(np.concatenate([train, test])))
-    seen, held_out = both.take(slice(len(train))), both.take(slice(len(train), None))
-    columns = used_columns(model, both.schema.names)
-    if len(columns) > MAX_COLUMNS:
-        known = samples.target[train]
-        codes = known if samples.has_classes else known > np.median(known)
-        shares = relevance(seen.select(columns), codes, np.ones(len(train)))
-        columns = columns[np.argsort(-shares, kind="stable")[:MAX_COLUMNS]]
-
-    def belief(copies: np.ndarray) -> np.ndarray:
-        entries = np.tile(np.arange(len(test)), len(copies))
-        stacked = Table(copies.reshape(-1, copies.shape[2]), both.schema, roles=held_out.roles.take(entries))
-        truth = samples.target[test][entries]
+    def answer(table: Table, rows: np.ndarray) -> np.ndarray:
         if samples.has_classes:
-            fits = probabilities_nested(model, stacked, samples.classes)[np.arange(len(truth)), truth]
-        else:
-            fits = -((predict_nested(model, stacked) - truth) ** 2) / samples.target.var()
-        return fits.reshape(len(copies), -1).mean(axis=1)
+            return probabilities_nested(model, table, samples.classes)
+        return predict_nested(model, table)[:, None]
 
-    # Values come from training rows: a fold may hold too few rows to shuffle among.
-    donors = rng.integers(len(train), size=len(test))
-    intact, losses = belief(held_out.values[None]), np.empty(len(columns))
-    size = max(1, _BATCH_CELLS // held_out.values.size)
-    for start in range(0, len(columns), size):
-        batch = columns[start : start + size]
-        copies = np.repeat(held_out.values[None], len(batch), axis=0)
-        copies[np.arange(len(batch)), :, batch] = seen.values[np.ix_(donors, batch)].T
-        losses[start : start + size] = intact - belief(copies)
-    return both.schema.names[columns], losses
+    return column_losses(answer, samples, split, groups, used_columns(model, groups.names), rng)
 
 
-def importance_table(folds: list[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
-    """`column`, `importance`, and its `sd` over folds."""
-    losses = pd.DataFrame([dict(zip(names, values, strict=True)) for names, values in folds], dtype=float)
+def column_losses(
+    answer: Answer,
+    samples: Samples,
+    split: Split,
+    groups: ColumnGroups,
+    used: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """For every column, the fall in the true class's probability, or in R², on the split's held-out rows.
+
+    Columns that were tried together share their loss equally.
+    """
+    train, test = split
+    is_few = len(used) <= FEW_COLUMNS
+    n_trials = len(used) if is_few else N_ALONE + N_BLOCKS + 2 * N_ROUNDS * N_HALVED
+    affordable = max(_FOLD_CELLS // len(groups.names), 2 * len(train)) // n_trials
+    rows = rng.choice(test, min(len(test), int(np.clip(affordable, FEWEST_ROWS, MAX_ROWS))), replace=False)
+    # A fold may hold too few rows to shuffle among. But another batch's values would be out of place.
+    donors = rng.choice(train if samples.batches is None else test, len(rows))
+    shuffle = _Shuffle(answer, samples, rows, donors)
+    columns, starts = (used, np.arange(len(used))) if is_few else groups.line_up(used)
+    starts, n_groups = np.append(starts, len(columns)), len(starts)
+
+    def tried(blocks: list[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, float]]:
+        found = shuffle.effects([columns[starts[first] : starts[stop]] for first, stop in blocks])
+        return dict(zip(blocks, found, strict=True))
+
+    n_alone = n_groups if is_few else min(N_ALONE, n_groups)
+    edges = np.union1d(np.arange(n_alone), np.linspace(n_alone, n_groups, N_BLOCKS + 1).astype(int)).tolist()
+    effects = tried(list(pairwise(edges)))
+    for _ in range(N_ROUNDS):
+        # Movement, unlike loss, owes nothing to the held-out classes, so following it flatters no column.
+        moving = [block for block, (movement, _) in effects.items() if movement and block[1] - block[0] > 1]
+        halves = []
+        for first, stop in sorted(moving, key=lambda block: -effects[block][0])[:N_HALVED]:
+            del effects[first, stop]
+            halves += [(first, (first + stop) // 2), ((first + stop) // 2, stop)]
+        effects |= tried(halves)
+    losses = np.zeros(len(groups.names))
+    for (first, stop), (_, loss) in effects.items():
+        losses[columns[starts[first] : starts[stop]]] = loss / (starts[stop] - starts[first])
+    return losses
+
+
+class _Shuffle:
+    """Held-out rows, in which some columns at a time take the values of the `donors`."""
+
+    def __init__(self, answer: Answer, samples: Samples, rows: np.ndarray, donors: np.ndarray) -> None:
+        both = as_table(samples.rows.take(np.append(rows, donors)))
+        self.table, self.donated = both.take(slice(len(rows))), both.values[len(rows) :]
+        self.answer, self.rows, self.truth = answer, rows, samples.target[rows]
+        self.variance = None if samples.has_classes else samples.target.var()
+        self.shares = self.table.weights / (self.table.weights.sum() or 1)
+        self.intact = self._answers([rows[:0]])
+
+    def _answers(self, blocks: list[np.ndarray]) -> np.ndarray:
+        check_stop()
+        copies = np.repeat(self.table.values[None], len(blocks), axis=0)
+        for copy, columns in zip(copies, blocks, strict=True):
+            copy[:, columns] = self.donated[:, columns]
+        entries = np.tile(np.arange(len(self.rows)), len(blocks))
+        stacked = Table(
+            copies.reshape(len(entries), -1), self.table.schema, roles=self.table.roles.take(entries)
+        )
+        return self.answer(stacked, self.rows[entries]).reshape(len(blocks), len(self.rows), -1)
+
+    def _fits(self, answers: np.ndarray) -> np.ndarray:
+        if self.variance is None:
+            return answers[:, np.arange(len(self.rows)), self.truth]
+        return -((answers[..., 0] - self.truth) ** 2) / self.variance
+
+    def effects(self, blocks: list[np.ndarray]) -> list[tuple[float, float]]:
+        """For each block of columns, how far the answers move, and how much worse they get."""
+        size, found = max(1, _BATCH_CELLS // self.table.values.size), list[tuple[float, float]]()
+        for start in range(0, len(blocks), size):
+            answers = self._answers(blocks[start : start + size])
+            movements = ((answers - self.intact) ** 2).sum(axis=2) @ self.shares
+            found += zip(
+                movements, (self._fits(self.intact) - self._fits(answers)) @ self.shares, strict=True
+            )
+        return found
+
+
+def importance_table(groups: ColumnGroups, folds: list[np.ndarray]) -> pd.DataFrame:
+    """`column`, `importance` and its `sd` over folds, and its `group` with the same for the whole group."""
+    losses = np.array(folds)
+    totals = np.array([np.bincount(groups.leaders, fold, len(fold)) for fold in losses])[:, groups.leaders]
     table = pd.DataFrame(
         {
-            "importance": losses.fillna(0).mean(),
-            "sd": losses.fillna(0).std(ddof=0),
+            "column": groups.names,
+            "importance": losses.mean(axis=0),
+            "sd": losses.std(axis=0),
+            "group": groups.names[groups.leaders],
+            "group_importance": totals.mean(axis=0),
+            "group_sd": totals.std(axis=0),
         }
     )
-    return table.sort_values("importance", ascending=False).rename_axis("column").reset_index()
+    return table.iloc[groups.order].sort_values(
+        "importance", ascending=False, kind="stable", ignore_index=True
+    )

@@ -2,18 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.parallel import parallel_map
 from siftvote.core.seeds import stream
+from siftvote.data.table import Table
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
-from siftvote.validation.evaluation import evaluate
+from siftvote.ensembles.svm.training import N_FOLDS
+from siftvote.ensembles.svm.voting import VoteCount
+from siftvote.validation.importance import ColumnGroups, column_losses, importance_table
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import by_subject
-
-_IMPORTANCE_ROWS = 1500
 
 
 def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evaluation | None:
@@ -44,14 +45,22 @@ def evaluate_vote(model: SVMEnsemble, samples: Samples, seed: int = 0) -> Evalua
     return Evaluation(model.classes_, held_out, samples.rows.roles, method, model.member_seconds_, seed)
 
 
-def _vote_importance(model: SVMEnsemble, samples: Samples, seed: int) -> pd.DataFrame | None:
-    """Held-out importance from three folds of small ensembles, on a sample of a large table.
+def _vote_importance(model: SVMEnsemble, samples: Samples, seed: int) -> pd.DataFrame:
+    """The importance of the columns to the held-out vote of a tenth of the members, in whole splits."""
+    n_asked = N_FOLDS * int(np.clip(len(model.members_) // (10 * N_FOLDS), 1, 3))
+    numbers = range(min(n_asked, len(model.members_)))
+    members = list(parallel_map(model.held_out_models(samples.rows), numbers, n_jobs=model.n_jobs))
+    groups, everything = ColumnGroups.of(samples, seed), np.arange(len(samples))
 
-    None where a class is too small for folds inside folds.
-    """
-    some = samples.take(samples.resampler().thinned(_IMPORTANCE_ROWS, stream(seed)))
-    small = clone(model).set_params(n_members=2, n_bootstraps=20)
-    try:
-        return evaluate(small, some.rows, some.y, cv=3, random_state=seed, importance=True).importance
-    except SiftvoteError:
-        return None
+    def vote(table: Table, rows: np.ndarray) -> np.ndarray:
+        count = VoteCount.empty(len(rows), len(samples.classes))
+        for member in members:
+            if len(own := np.flatnonzero(np.isin(rows, member.held_out))):
+                count.add(own, *member.judge(table.take(own)))
+        return count.probabilities(model.sharpness_)
+
+    def losses(fold: int) -> np.ndarray:
+        split = np.delete(everything, members[fold].held_out), members[fold].held_out
+        return column_losses(vote, samples, split, groups, np.sort(groups.order), stream(seed, fold))
+
+    return importance_table(groups, list(parallel_map(losses, numbers[:N_FOLDS], n_jobs=model.n_jobs)))

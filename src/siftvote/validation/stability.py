@@ -1,32 +1,41 @@
 """How far a selection can be trusted, and how short a panel will do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.labels import balanced
-from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.core.resampling import mean_and_error
-from siftvote.core.seeds import root_seed, seeded_clone, stream
-from siftvote.data.rows import as_rows
-from siftvote.data.table import Table, as_table
+from siftvote.core.resampling import Split, mean_and_error
+from siftvote.core.seeds import Seed, root_seed
+from siftvote.data.rows import Data, as_rows
+from siftvote.data.table import as_table
 from siftvote.estimators.chain import Chain
-from siftvote.estimators.nesting import predict_nested
+from siftvote.estimators.nesting import fit_nested
+from siftvote.estimators.parts import fitted_part
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.base import TableSelector
+from siftvote.selection.evaluator import Evaluator
 from siftvote.selection.genetic import GeneticSelector
+from siftvote.selection.panel.estimator import Panel
+from siftvote.validation.folds import FoldResult, ask, collect, fold_results, summarise, with_seeds
+from siftvote.validation.measures import METRICS
+from siftvote.validation.predictions import Predictions
+from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
+from siftvote.validation.splits import draw_splits
 
 PANEL_SIZES = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
 # A resample leaves out one of this many folds. Bootstraps would not do: their copies of a row make noise
 # look significant to a selector.
 RESAMPLE_FOLDS = 3
-_FINAL, _RESAMPLES, _FOLDS, _RESAMPLE_FITS, _FOLD_FITS = range(5)
+_RESAMPLES = 1
 
 
 @dataclass(eq=False)
@@ -35,33 +44,54 @@ class Stability:
 
     Attributes
     ----------
-    selector : the selector fitted on all rows
-    features : a row for each column, best first: `feature`, `rank` (blank if the selector gives none),
-        `chosen` on all rows, and `frequency`, the share of resamples that chose it
-    index : Nogueira's stability index; 1 if every resample chose alike, about 0 if at random
-    panels : held-out accuracy. `panel` is "top" for the best `n_features` of each fold's own ranking,
-        "chosen" for each fold's own subset (`n_features` is their mean size), and "all" for no selection
+    panel : Panel
+        The panel fitted on all rows.
+    features : DataFrame
+        A row for each column, best first: `feature`, `rank` (blank if it was not ranked), `chosen` on all
+        rows, and `frequency`, the share of resamples that chose it.
+    index : float
+        Nogueira's stability index: 1 if every resample chose alike, and about 0 if at random.
+    panels : DataFrame
+        Held-out accuracy and AUC. `panel` is "top" for the best `n_features` of each fold's own ranking,
+        "chosen" for each fold's own subset (`n_features` is their mean size), and "all" for no selection.
+    n_resamples : int
+        The number of resamples.
+    evaluation : Evaluation
+        The held-out predictions of the "chosen" subsets, with every measure and interval.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> found = selection_stability("cfs", *load_iris(return_X_y=True), cv=3, n_resamples=3, random_state=0)
+    >>> sorted(found.chosen), found.evaluation.auc > 0.9
+    (['x2', 'x3'], True)
     """
 
-    selector: TableSelector
+    panel: Panel
     features: pd.DataFrame
     index: float
     panels: pd.DataFrame
     n_resamples: int
+    evaluation: Evaluation
+
+    @property
+    def selector(self) -> TableSelector | None:
+        """The selector that was given, fitted on all rows."""
+        return self.panel.selector_
 
     @property
     def chosen(self) -> list[str]:
         """The names of the columns chosen on all rows, best first."""
-        return self.features["feature"][self.features["chosen"]].tolist()
+        return self.panel.features_.tolist()
 
     @property
     def accuracy(self) -> float:
         """The held-out accuracy of selecting and then classifying."""
-        return float(self.panels.set_index("panel").loc["chosen", "accuracy"])
+        return self.evaluation.accuracy
 
     @property
     def balanced_accuracy(self) -> float:
-        return float(self.panels.set_index("panel").loc["chosen", "balanced_accuracy"])
+        return self.evaluation.balanced_accuracy
 
     @property
     def suggested_size(self) -> int:
@@ -83,144 +113,151 @@ def stability_index(frequencies: np.ndarray, n_resamples: int) -> float:
     return 1.0 if variance == 0 else float(1 - variance / (share * (1 - share)))
 
 
-def _fitted(estimator: Any, samples: Samples, rng: np.random.Generator) -> Any:
-    return samples.fit(seeded_clone(estimator, rng))
+def _choice(fitted: BaseEstimator, *_: object) -> np.ndarray:
+    return fitted_part(fitted, Panel).features_
 
 
-def _prepared(prepare: dict[str, Any], samples: Samples, rows: np.ndarray) -> tuple[Samples, np.ndarray]:
-    """The samples after a preparation learnt from `rows`, and the positions that its columns had before."""
-    table = as_table(samples.rows)
-    if not prepare:
-        return samples, np.arange(table.shape[1])
-    step = Preparation(**{"scale": "none", **prepare, "one_hot": False}).fit_table(table.take(rows))
-    return replace(samples, rows=step.transform_table(table)), step.source_columns_
+def _other_sizes(
+    fitted: BaseEstimator, samples: Samples, split: Split, rng: np.random.Generator
+) -> tuple[int, list[FoldResult]]:
+    """The model is asked as a whole, so that whatever is around the panel has its say at each size."""
+    panel, rows = fitted_part(fitted, Panel), samples.rows.take(split[1])
+    return len(panel.features_), [ask(fitted, rows, samples.classes, 0.0) for _ in panel.as_others()]
 
 
-def _choose(
-    selector: Any, prepare: dict[str, Any], data: Samples, seed: int, task: tuple[int, np.ndarray]
-) -> np.ndarray:
-    number, rows = task
-    data, positions = _prepared(prepare, data, rows)
-    return positions[_fitted(selector, data.take(rows), stream(seed, _RESAMPLE_FITS, number)).chosen_]
+def _figures(held_out: Predictions, units: np.ndarray) -> dict[str, float]:
+    subjects = pd.factorize(units[held_out.rows])[0]
+    is_right, factor = held_out.truth == held_out.predicted, np.sqrt(1 + 1 / max(subjects.max(), 1))
+    plain = mean_and_error(is_right, held_out.weights, subjects)
+    evened = mean_and_error(is_right, balanced(held_out.weights, held_out.truth), subjects)
+    return {
+        "accuracy": plain[0],
+        "standard_error": factor * plain[1],
+        "balanced_accuracy": evened[0],
+        "balanced_standard_error": factor * evened[1],
+        "auc": METRICS["auc"].of(held_out),
+    }
 
 
-def _try_panels(
-    selector: Any,
-    estimator: Any,
-    prepare: dict[str, Any],
-    data: Samples,
-    sizes: list[int],
-    seed: int,
-    task: tuple[int, np.ndarray, np.ndarray],
-) -> tuple[int, np.ndarray]:
-    """One fold: how many columns were chosen, and which held-out rows each panel got right."""
-    number, train, test = task
-    data = _prepared(prepare, data, train)[0]
-    table, labels = as_table(data.rows), data.y
-    rng = stream(seed, _FOLD_FITS, number)
-    fitted = _fitted(selector, data.take(train), rng)
-    order = fitted.order_
-    right = []
-    for columns in [*(order[:size] for size in sizes), fitted.chosen_, np.arange(table.shape[1])]:
-        check_stop()
-        narrow = table.select(np.sort(columns))
-        model = _fitted(estimator, replace(data, rows=narrow).take(train), rng)
-        right.append(predict_nested(model, narrow.take(test)) == labels[test])
-    return len(fitted.chosen_), np.array(right)
-
-
-def _feature_table(table: Table, selector: TableSelector, frequencies: np.ndarray) -> pd.DataFrame:
-    order = selector.order_
-    features = pd.DataFrame(
-        {
-            "feature": table.schema.names,
-            "rank": pd.Series(np.arange(1, len(order) + 1), index=order, dtype="Int64"),
-            "chosen": selector.support_,
-            "frequency": frequencies,
-        },
-        index=range(table.shape[1]),
-    )
+def _feature_table(names: np.ndarray, panel: Panel, choices: list[np.ndarray]) -> pd.DataFrame:
+    position = pd.Index(names).get_indexer
+    ranks = pd.Series(np.arange(1, len(panel.ranking_) + 1), position(panel.ranking_), dtype="Int64")
+    frequencies = np.bincount(position(np.concatenate(choices)), minlength=len(names)) / len(choices)
+    chosen = pd.Index(names).isin(panel.features_)
+    columns = {"feature": names, "rank": ranks, "chosen": chosen, "frequency": frequencies}
+    features = pd.DataFrame(columns, index=range(len(names)))
     return features.sort_values(["rank", "frequency"], ascending=[True, False], ignore_index=True)
 
 
-def _require_two_classes_in(splits: list[Any], labels: np.ndarray, weights: np.ndarray) -> None:
-    if any(len(np.unique(labels[train][weights[train] > 0])) < 2 for train, _ in splits):
+def _with_sizes(model: BaseEstimator, sizes: list[int]) -> BaseEstimator:
+    names = [name for name in model.get_params() if name.rpartition("__")[2] == "other_sizes"]
+    return clone(model).set_params(**dict.fromkeys(names, tuple(sizes)))
+
+
+def panel_stability(
+    model: BaseEstimator,
+    samples: Samples,
+    splits: list[Split],
+    sizes: Sequence[int],
+    n_resamples: int,
+    seed: int,
+    n_jobs: int | None = -1,
+) -> Stability:
+    """Fit `model`, which is or holds a `Panel`, in place. Then repeat that in `splits` and on resamples."""
+    n_resamples, resampler = check_count("The number of resamples", n_resamples, 2), samples.resampler()
+    n_draws = -(-n_resamples // min(RESAMPLE_FOLDS, resampler.n_subjects))
+    resamples = resampler.repeated_splits(RESAMPLE_FOLDS, n_draws, seed, _RESAMPLES)[:n_resamples]
+    has_weight = samples.rows.weights > 0
+    if any(not np.ptp(samples.target[train[has_weight[train]]]) for train, _ in resamples + splits):
         raise SiftvoteError(
             "Holding rows out leaves one class to train on. Give two subjects or more of each class."
         )
+    panel = fitted_part(fit_nested(model, samples.rows, samples.y), Panel)
+    names = as_table(samples.rows.take(slice(1))).schema.names
+    n_included = len(panel.check_columns(names)[0])
+    most = panel.max_features or len(panel.ranking_)
+    tops = sorted({int(np.clip(size, n_included, min(most, len(panel.ranking_)))) for size in sizes or [1]})
+
+    drawn = fold_results(model, samples, resamples, seed, _choice, n_jobs, "Resamples")
+    features = _feature_table(names, panel, [result.probed for result in drawn])
+    results = fold_results(_with_sizes(model, tops), samples, splits, seed, _other_sizes, n_jobs, "Panels")
+    evaluation = summarise(samples, splits, results, seed)
+    n_chosen, others = zip(*(result.probed for result in results), strict=True)
+    *by_size, with_all = (collect(samples, splits, list(one)) for one in zip(*others, strict=True))
+    units = resampler.subject_of_row
+    panels = pd.DataFrame([_figures(one, units) for one in (*by_size, evaluation.held_out, with_all)])
+    panels.insert(0, "n_features", [*tops, round(np.mean(n_chosen)), len(names)])
+    panels.insert(0, "panel", ["top"] * len(tops) + ["chosen", "all"])
+    index = stability_index(features["frequency"].to_numpy(), n_resamples)
+    return Stability(panel, features, index, panels, n_resamples, evaluation)
 
 
 def selection_stability(
-    selector: Any,
-    X: Any,
-    y: Any,
-    groups: Any = None,
+    selector: str | Evaluator | TableSelector | Panel,
+    X: Data,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     prepare: dict[str, Any] | None = None,
-    estimator: Any = None,
+    estimator: BaseEstimator | None = None,
     sizes: Sequence[int] = PANEL_SIZES,
     cv: int = 10,
     n_repeats: int = 1,
     n_resamples: int = 30,
     n_jobs: int | None = -1,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Stability:
     """Select on all rows, on resamples of two thirds of the subjects, and inside cross-validation.
 
-    `selector` is one of siftvote's selectors, or an evaluator or its name for a `GeneticSelector`.
-    `prepare` holds options of a `Preparation` that is refitted before each selection.
-    `estimator` classifies each panel; by default it is an RBF SVM on standardised columns.
+    Parameters
+    ----------
+    selector : Panel, selector, evaluator or str
+        An evaluator, or its name, is given to a `GeneticSelector`.
+    X : DataFrame or array
+        The samples.
+    y : array-like
+        Their classes.
+    groups : array-like, optional
+        Each row's subject.
+    sample_weight : array-like, optional
+        Row weights, for both fitting and measuring.
+    prepare : dict, optional
+        Options of a `Preparation` that is refitted before each selection.
+    estimator : classifier, optional
+        What classifies each panel. By default it is a `Panel`'s own, and else an RBF SVM on scaled columns.
+    sizes : list of int, default=(1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100)
+        The numbers of top features to try.
+    cv : int, default=10
+        The number of folds.
+    n_repeats : int, default=1
+        How often the folds are drawn anew.
+    n_resamples : int, default=30
+        The resamples over which choices are counted.
+    n_jobs : int, default=-1
+        The number of threads; -1 is every core.
+    random_state : int, optional
+        The seed.
+
+    Returns
+    -------
+    Stability
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> selection_stability(Panel(2), *load_iris(return_X_y=True), cv=3, n_resamples=3).accuracy > 0.85
+    True
     """
-    if not isinstance(selector, TableSelector):
-        selector = GeneticSelector(selector)
-    prepare = prepare or {}
-    estimator = (
-        Chain(Preparation(scale=prepare.get("scale", "unit")), SVM()) if estimator is None else estimator
+    if not isinstance(selector, Panel):
+        selector = Panel(
+            select=selector if isinstance(selector, TableSelector) else GeneticSelector(selector),
+            classifier=Chain(Preparation(scale=(prepare or {}).get("scale", "unit")), SVM()),
+        )
+    seed, given = root_seed(random_state), {"prepare": prepare, "classifier": estimator}
+    model = with_seeds(clone(selector).set_params(**{k: v for k, v in given.items() if v is not None}), seed)
+    samples = Samples.of([model], as_table(as_rows(X, y, groups, sample_weight)), y)
+    sizes = [check_count("A panel's size", size) for size in sizes]
+    return panel_stability(
+        model, samples, draw_splits(samples, cv, n_repeats, seed), sizes, n_resamples, seed, n_jobs
     )
-    n_folds, n_resamples = check_count("cv", cv, least=2), check_count("n_resamples", n_resamples, least=2)
-    wanted = {check_count("A panel's size", size) for size in sizes}
-    seed, table = root_seed(random_state), as_table(as_rows(X, y, groups, sample_weight))
-    data = Samples.of([estimator], table, y)
-    labels, weights, resampler = data.target, table.weights, data.resampler()
-    n_draws = -(-n_resamples // min(RESAMPLE_FOLDS, resampler.n_subjects))
-    resamples = resampler.repeated_splits(RESAMPLE_FOLDS, n_draws, seed, _RESAMPLES)
-    folds = resampler.repeated_splits(n_folds, check_count("n_repeats", n_repeats), seed, _FOLDS)
-    _require_two_classes_in(resamples + folds, labels, weights)
-
-    whole, positions = _prepared(prepare, data, np.arange(len(table)))
-    final = whole.fit(seeded_clone(selector, stream(seed, _FINAL), keep_given=True))
-    n_columns = table.shape[1]
-    times_chosen = np.zeros(n_columns)
-    subsets = [(number, train) for number, (train, _) in enumerate(resamples[:n_resamples])]
-    for chosen in parallel_map(
-        _choose, subsets, selector, prepare, data, seed, n_jobs=n_jobs, label="Resamples"
-    ):
-        times_chosen[chosen] += 1
-
-    tops = sorted({min(size, len(final.order_)) for size in wanted or {1}})
-    tasks = [(number, *split) for number, split in enumerate(folds)]
-    shared = (selector, estimator, prepare, data, tops, seed)
-    results = list(parallel_map(_try_panels, tasks, *shared, n_jobs=n_jobs, label="Panels"))
-    times_right = np.zeros((len(tops) + 2, len(table)))
-    for (_, test), (_, right) in zip(folds, results, strict=True):
-        times_right[:, test] += right
-
-    evened = balanced(weights, labels)
-    subjects = resampler.subject_of_row
-    panels = pd.DataFrame(
-        [
-            (*mean_and_error(share, weights, subjects), *mean_and_error(share, evened, subjects))
-            for share in times_right / n_repeats
-        ],
-        columns=["accuracy", "standard_error", "balanced_accuracy", "balanced_standard_error"],
-    )
-    # The small-sample factor, as in a sample's standard deviation.
-    panels[["standard_error", "balanced_standard_error"]] *= np.sqrt(
-        resampler.n_subjects / (resampler.n_subjects - 1)
-    )
-    panels.insert(0, "n_features", [*tops, round(np.mean([size for size, _ in results])), n_columns])
-    panels.insert(0, "panel", ["top"] * len(tops) + ["chosen", "all"])
-    frequencies = times_chosen / n_resamples
-    features = _feature_table(as_table(whole.rows), final, frequencies[positions])
-    return Stability(final, features, stability_index(frequencies, n_resamples), panels, n_resamples)

@@ -45,7 +45,7 @@ class Companions(Addition):
         size = int(np.clip(_MOST_CELLS // rows.shape[1], _FEWEST_ROWS, _MOST_ROWS)) if is_table else 1000
         classes, codes = encode_labels(y, len(y)) if has_classes else (np.empty(0), np.zeros(len(y), np.intp))
         kept = Resampler(codes).thinned(size, stream(self.job.seed))
-        some = as_table(rows.take(kept), fitted.schema_) if is_table else rows.take(kept)
+        some = as_table(rows.take(kept), fitted.needed_schema) if is_table else rows.take(kept)
         return Samples(some, classes, (codes if has_classes else y)[kept])
 
     def equip(self, fitted: BaseEstimator, evaluation: Evaluation) -> None:

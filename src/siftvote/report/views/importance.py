@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from siftvote.markers.finding import Markers
 from siftvote.report import selection_plots
 from siftvote.report.section import Plot, Section
-from siftvote.report.selection_plots import MOST_FEATURES
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
@@ -17,13 +17,21 @@ if TYPE_CHECKING:
 
 @view("Evaluation", 55, ["importance.csv"])
 def importance(found: Evaluation, run: Run) -> Section | None:
-    if (table := found.importance) is None or table.empty:
+    if (table := found.importance) is None:
         return None
-    caption = (
-        "What the model loses on held-out samples when a feature is shuffled, with the standard deviation "
-        "over folds. Correlated features share their importance."
-    )
-    loss = "the true class's probability" if len(found.classes) else "R²"
-    draw = partial(selection_plots.plot_importance, table, loss=loss)
-    plot = Plot.of_rows("importance", caption, draw, table["column"].head(MOST_FEATURES))
-    return Section("Feature importance", plots=[plot], files={"importance.csv": table})
+    section, markers = Section("Feature importance", files={"importance.csv": table}), run.result(Markers)
+    caption = "What the model loses on held-out samples when a feature is shuffled"
+    if markers is not None and markers.axis is not None:
+        draw = partial(selection_plots.plot_importance_along, table, markers.axis)
+        section.plots = [Plot("importance", f"{caption}. A band shares its loss.", draw, 5.5, 1.4, left=0.9)]
+    elif len(names := selection_plots.top_groups(table)["name"]):
+        loss = "the true class's probability" if len(found.classes) else "R²"
+        draw = partial(selection_plots.plot_importance, table, loss=loss)
+        caption += ", with the standard deviation over folds. "
+        caption += (
+            'A name with "+" stands for a group of correlated features.'
+            if table["group"].duplicated().any()
+            else "Correlated features share their importance."
+        )
+        section.plots = [Plot.of_rows("importance", caption, draw, names)]
+    return section

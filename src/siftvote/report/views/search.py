@@ -27,7 +27,9 @@ _MOST_NAMES = 50
 
 @view("TableEstimator", 60, ["selected_features.csv"])
 def used_features(model: TableEstimator, run: Run) -> Section | None:
-    if model is not run.model or np.ndim(run.data.X) != 2:
+    from siftvote.selection.panel.estimator import Panel
+
+    if model is not run.model or np.ndim(run.data.X) != 2 or parts_of(model, Panel):
         return None
     names = model.schema_.names
     if len(used := names[used_columns(model, names)]) == len(names):

@@ -1,0 +1,1 @@
+"""Tests of single features: which differ between the classes, in which direction, and by how much."""

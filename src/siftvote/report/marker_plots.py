@@ -1,0 +1,182 @@
+"""Plots of the tests of single features. Each returns its axes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.seeds import stream
+from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_FOLD, Markers
+from siftvote.report.canvas import AS_TEXT, BLUE, COLOURS, GREY, ORANGE, axes, labels, legend, name_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TOP_MARKERS = 8
+_NAMED, _MOST_POINTS, _LONGEST_KEY = 3, 150, 14
+
+
+def key_names(markers: Markers) -> list[str]:
+    """What the colours of `plot_markers` stand for."""
+    return (
+        labels(markers.classes, _LONGEST_KEY)
+        if len(markers.classes) <= len(COLOURS)
+        else ["others", "highest class"]
+    )
+
+
+def _key_beside(ax: Axes, drawn: list, names: list[str]) -> None:
+    legend(ax, drawn, names, inside="upper left")
+    ax.get_legend().set_bbox_to_anchor((1, 1))
+
+
+def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
+    """Each feature's effect against its p-value. The confirmed features are in colour.
+
+    Parameters
+    ----------
+    markers : Markers
+        What `find_markers` returned, or `run.result(Markers)`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    ax, table = axes(ax), markers.table
+    is_fold = (table["effect_kind"] == LOG_FOLD).mean() > 0.9
+    x = (
+        table["effect"].where(table["effect_kind"] == LOG_FOLD)
+        if is_fold
+        else table["standardised_difference"]
+    )
+    points = pd.DataFrame({"x": x, "y": -np.log10(table["p"].clip(lower=1e-300)), "name": table["feature"]})
+    points["colour"] = np.where(table["q"] <= FALSE_DISCOVERY_RATE, np.where(x > 0, ORANGE, BLUE), GREY)
+    points = points[np.isfinite(x)]
+    # Points that would hide one another only make the file large.
+    cells = (points[["x", "y"]] / points[["x", "y"]].abs().max().clip(lower=1e-300) * 80).round()
+    for colour, some in points[~cells.duplicated()].groupby("colour"):
+        ax.plot(
+            some["x"],
+            some["y"],
+            ".",
+            color=colour,
+            markersize=4 if len(points) > 100 else 7,
+            markeredgewidth=0,
+        )
+    confirmed = points[points["colour"] != GREY]
+    if len(confirmed):
+        ax.axhline(confirmed["y"].min(), color=GREY, linestyle=":", linewidth=1)
+    ax.margins(0.08)
+    (left, right), top, named = ax.get_xlim(), ax.get_ylim()[1], confirmed.head(_NAMED)
+    ceiling = {True: np.inf, False: np.inf}
+    for name, x, y in zip(labels(named["name"], 18), named["x"], named["y"], strict=True):
+        is_right = x > (left + right) / 2
+        ceiling[is_right] = height = min(y, ceiling[is_right] - 0.06 * top)
+        place = (x + (right - left) * (-0.03 if is_right else 0.03), height)
+        line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (int(is_right), 0.5)}
+        style = {"ha": "right" if is_right else "left", "va": "center", "fontsize": 7, **AS_TEXT}
+        ax.annotate(name, (x, y), place, arrowprops=line, **style)
+    names = labels(markers.classes, _LONGEST_KEY)
+    sides = (
+        f"{names[markers.positive]} against {names[1 - markers.positive]}"
+        if len(names) == 2
+        else "highest class against lowest"
+    )
+    ax.set_xlabel(
+        f"{'log2 fold change' if is_fold else 'Difference in standard deviations'},\n{sides}", **AS_TEXT
+    )
+    ax.set_ylabel("-log10 p")
+    ax.locator_params(nbins=5)
+    return ax
+
+
+def plot_markers(markers: Markers, ax: Axes | None = None, *, n_features: int = TOP_MARKERS) -> Axes:
+    """The values of the top features by class, each on its own scale, with each class's mean.
+
+    Parameters
+    ----------
+    markers : Markers
+        What `find_markers` returned, or `run.result(Markers)`.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+    n_features : int, default=8
+        The number of features.
+
+    Returns
+    -------
+    Axes
+    """
+    top, names, rng = markers.table.head(n_features), key_names(markers), stream(0)
+    ax, values = (
+        axes(ax, 6, 1.5 + 0.4 * len(top)),
+        pd.DataFrame(markers.tested.values(markers.terms[:n_features])),
+    )
+    scores = ((values - values.mean()) / values.std().replace(0, 1)).to_numpy()
+    groups = np.broadcast_to(markers.codes[:, None], scores.shape)
+    if len(markers.classes) > len(COLOURS):
+        groups = groups == pd.Index(markers.classes).get_indexer(top["higher_in"])
+    lane, drawn = 0.8 / len(names), []
+    for group, colour in enumerate(COLOURS[: len(names)]):
+        own, middles = (
+            pd.DataFrame(np.where(groups == group, scores, np.nan)),
+            np.arange(len(top)) - 0.4 + lane * (group + 0.5),
+        )
+        rows, features = np.nonzero(own.notna().to_numpy())
+        shown = rng.permutation(len(rows))[: _MOST_POINTS * len(top) // len(names)]
+        y = middles[features[shown]] + lane * rng.uniform(-0.3, 0.3, len(shown))
+        drawn += ax.plot(
+            scores[rows, features][shown].clip(-5, 5),
+            y,
+            ".",
+            color=colour,
+            markersize=4,
+            markeredgewidth=0,
+            alpha=0.7,
+        )
+        ax.vlines(own.mean(), middles - lane / 2, middles + lane / 2, color="black", linewidth=1, zorder=3)
+    name_rows(ax, marker_names(top))
+    ax.set_xlabel("Standard deviations from the mean")
+    _key_beside(ax, drawn, names)
+    return ax
+
+
+def marker_names(table: pd.DataFrame) -> list[str]:
+    categories = table.get("category", [None] * len(table))
+    return [
+        name if pd.isna(one) else f"{name} = {one}"
+        for name, one in zip(table["feature"], categories, strict=True)
+    ]
+
+
+def along_axis(ax: Axes, axis: pd.Series, values: np.ndarray, colour: str) -> list:
+    """A line that is broken at gaps in the axis."""
+    steps = np.abs(np.diff(axis))
+    gaps = 1 + np.flatnonzero(steps > 10 * np.median(steps))
+    ax.set(xlim=(axis.iloc[0], axis.iloc[-1]), xlabel="Place on the axis")
+    ax.locator_params(nbins=6)
+    return ax.plot(
+        np.insert(axis.to_numpy(), gaps, np.nan), np.insert(values, gaps, np.nan), color=colour, linewidth=0.9
+    )
+
+
+def plot_spectra(markers: Markers, ax: Axes) -> Axes:
+    """Each class's mean spectrum, with the confirmed bands shaded, and the strongest darker."""
+    axis, table = markers.axis, markers.tested.table
+    assert axis is not None
+    means = pd.DataFrame(table.values, columns=table.schema.names).groupby(markers.codes).mean()[axis.index]
+    has_key, drawn = len(means) <= len(COLOURS), []
+    for code, mean in enumerate(means.to_numpy()):
+        drawn += along_axis(ax, axis, mean, COLOURS[code] if has_key else BLUE)
+    for features in (markers.confirmed, markers.confirmed[: len(axis) // 10]):
+        edges = np.flatnonzero(np.diff(axis.index.isin(features), prepend=False, append=False)).reshape(-1, 2)
+        borders = np.interp(edges - 0.5, np.arange(len(axis)), axis)
+        spans = [(start, stop - start) for start, stop in borders]
+        ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), color=GREY, alpha=0.18, linewidth=0)
+    ax.set_ylabel("Mean value")
+    if has_key:
+        _key_beside(ax, drawn, key_names(markers))
+    return ax

@@ -1,0 +1,120 @@
+"""Which features differ between the classes."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from siftvote.core.text import count, listing
+from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_FOLD, Markers
+from siftvote.report import marker_plots
+from siftvote.report.marker_plots import TOP_MARKERS, key_names, marker_names
+from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
+from siftvote.report.views import view
+
+if TYPE_CHECKING:
+    from siftvote.report.run import Run
+
+RATE = f"a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
+MARKER_HEADER = ["Higher in", "Effect", "AUC", "q"]
+_UNITS = {
+    "samples": "",
+    "subjects": ", on each subject's mean",
+    "pairs": ", within subjects",
+}
+
+
+def marker_cells(table: pd.DataFrame) -> list[list[str]]:
+    """The cells under `MARKER_HEADER`, for rows of markers.csv."""
+
+    def effect(size: float, kind: str) -> str:
+        units = "SD" if kind.startswith("standard") else "in share"
+        return f"{2**size:.3g}-fold" if kind == LOG_FOLD else f"{size:.2f} {units}"
+
+    return [
+        ["", "", "", ""]
+        if pd.isna(row.higher_in)
+        else [str(row.higher_in), effect(abs(row.effect), row.effect_kind), f"{row.auc:.3f}", f"{row.q:.2g}"]
+        for row in table.itertuples()
+    ]
+
+
+def _adjusted(found: Markers) -> str:
+    return _UNITS[found.unit] + f", adjusted for {listing(found.adjusted_for)}" * bool(found.adjusted_for)
+
+
+def _answer(found: Markers) -> str:
+    if not found.is_testable:
+        return "No feature could be tested: all are constant, or the design alone tells the classes apart."
+    if not (confirmed := found.confirmed):
+        return f"No single feature is confirmed to differ between the classes, at {RATE}{_adjusted(found)}."
+    return (
+        f"At {RATE}{_adjusted(found)}, {len(confirmed):,} of {count(len(found.table), 'feature')} "
+        f"{'is' if len(confirmed) == 1 else 'are'} confirmed to differ between the classes: "
+        f"{listing(confirmed, 3)}."
+    )
+
+
+def _methods(found: Markers, run: Run) -> str:
+    n_logged, n_rows = (found.table["effect_kind"] == LOG_FOLD).sum(), len(found.codes)
+    logs = f" ({n_logged:,} of them after a log)" * bool(n_logged)
+    sample = f", in a sample of {n_rows:,} rows" * (n_rows < (run.data.roles.weight is None) * len(run.data))
+    categories = " Each category of a nominal feature was tested, and Simes's rule gave one p-value."
+    return (
+        f"Each feature{logs} was tested by the F test of a linear model{_adjusted(found)}{sample}. Where "
+        "classes were unequal and a feature was far from normal, a likelihood-ratio test had to agree."
+        f"{categories * ('category' in found.table)} False discovery rates are Benjamini and Hochberg's."
+    )
+
+
+def _plots(found: Markers) -> list[Plot]:
+    key, top = 0.45 + room_for(key_names(found)), marker_names(found.table.head(TOP_MARKERS))
+    height = max(1.2, len(top) * max(0.27, 0.08 * len(key_names(found))))
+    plots = [
+        Plot(
+            "volcano",
+            f"Each feature's effect and p-value. Those in colour pass {RATE}.",
+            partial(marker_plots.plot_volcano, found),
+            bottom=0.65,
+            right=0.3,
+        ),
+        Plot(
+            "markers",
+            "The top features by class, with each class's mean. Values are as tested, but not adjusted.",
+            partial(marker_plots.plot_markers, found),
+            height=height,
+            left=room_for(top),
+            right=key,
+        ),
+    ]
+    if found.axis is not None:
+        caption = "The classes' mean spectra. Confirmed bands are shaded, and the strongest are darker."
+        plots.append(
+            Plot("spectra", caption, partial(marker_plots.plot_spectra, found), 5.5, left=0.9, right=key)
+        )
+    return plots
+
+
+@view("Markers", 52, ["markers.csv"])
+def markers(found: Markers, run: Run) -> Section:
+    section = Section(
+        "Markers",
+        answer=[_answer(found)],
+        methods=[_methods(found, run)],
+        summary={"confirmed_features": found.confirmed},
+        files={"markers.csv": found.table},
+    )
+    if found.is_testable:
+        top = found.table.head(TOP_MARKERS)
+        rows = [[name, *cells] for name, cells in zip(marker_names(top), marker_cells(top), strict=True)]
+        caption = (
+            "Each feature on its own, on all samples. The effects and AUCs of those that came first are "
+            f"flattered by that.{first_of(len(top), len(found.table))}"
+        )
+        section.plots, section.tables = (
+            _plots(found),
+            [PageTable(caption, ["Feature", *MARKER_HEADER], rows, 2)],
+        )
+    return section

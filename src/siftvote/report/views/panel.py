@@ -1,0 +1,82 @@
+"""A panel: its features, whether the data support it, and what could stand in for each."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from siftvote.core.text import count, listing
+from siftvote.estimators.parts import describe
+from siftvote.markers.finding import Markers
+from siftvote.markers.stand_ins import stand_ins
+from siftvote.report.section import PageTable, Section, first_of
+from siftvote.report.views import view
+from siftvote.report.views.markers import MARKER_HEADER, RATE, marker_cells
+
+if TYPE_CHECKING:
+    from siftvote.report.run import Run
+    from siftvote.selection.panel.estimator import Panel
+
+_MOST_ROWS = 50
+
+
+def is_supported(run: Run) -> bool:
+    found = run.result(Markers)
+    return found is not None and bool(found.confirmed)
+
+
+def _answer(panel: Panel, found: Markers, run: Run) -> list[str]:
+    members, n_columns = panel.features_, len(panel.schema_.names)
+    size = f"{len(members):,} of {count(len(found.table), 'feature')}"
+    if not is_supported(run):
+        beats_chance = run.evaluation is not None and run.evaluation.intervals.get("auc", (0, 1))[0] > 0.5
+        advice = (
+            "Held-out AUC is above chance, so they may work together, but test them on new samples first."
+            if beats_chance
+            else "They may well be noise."
+        )
+        return [f"No feature passes {RATE}, so no panel is supported. The search kept {size}. {advice}"]
+    doubted = [name for name in members if name not in set(found.confirmed)]
+    beside = panel.selected_features_[len(members) :]
+    needs = f"New samples need only these{f' and {listing(beside)}' * bool(len(beside))}."
+    if panel.needed_ is None:
+        needs = f"The preparation works across features, so new samples still need all {n_columns:,} columns."
+    return [
+        f"The panel has {size}: {listing(members, 10)}. {needs}",
+        *[f"Not confirmed on their own: {listing(doubted, 10)}."] * bool(doubted),
+        f"Its classifier is {describe(panel.classifier_)}.",
+    ]
+
+
+@view("Panel", 8, ["selected_features.csv", "stand_ins.csv"])
+def panel(panel: Panel, run: Run) -> Section | None:
+    if (found := run.result(Markers)) is None:
+        return None
+    members = panel.features_.tolist()
+    others = stand_ins(found, members, panel.check_columns(panel.schema_.names)[1])
+    by_member = others.groupby("feature")["stand_in"].agg(lambda names: listing(names, 3))
+    shown = found.table.set_index("feature").reindex(members[:_MOST_ROWS])
+    rows = [
+        [name, by_member.get(name, ""), *cells]
+        for name, cells in zip(shown.index, marker_cells(shown), strict=True)
+    ]
+    caption = (
+        "The features in the order of their choice, each with its own test. A stand-in is a feature that "
+        f"correlates closely with it.{first_of(_MOST_ROWS, len(members))}"
+    )
+    about = {
+        "is_supported": is_supported(run),
+        "method": panel.method_,
+        "classifier": describe(panel.classifier_),
+        "needs_all_columns": panel.needed_ is None,
+        "stand_ins": {name: others["stand_in"][others["feature"] == name].tolist() for name in members},
+    }
+    return Section(
+        "The panel",
+        [f"The features were chosen by {panel.method_}."],
+        tables=[PageTable(caption, ["Feature", "Stand-ins", *MARKER_HEADER], rows, 3)],
+        answer=_answer(panel, found, run),
+        summary={"selected_features": members, "panel": about},
+        files={"selected_features.csv": pd.DataFrame({"feature": members}), "stand_ins.csv": others},
+    )

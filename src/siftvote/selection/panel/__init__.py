@@ -1,0 +1,1 @@
+"""Short panels: a few features, and a classifier that needs no others."""

@@ -1,0 +1,292 @@
+"""The panel: a few features, and a classifier that needs no others."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.metaestimators import available_if
+
+from siftvote.core.errors import SiftvoteError, check_choice, check_count, unknown
+from siftvote.core.labels import ClassWeight, require_two_classes, with_class_weights
+from siftvote.core.parallel import one_blas_thread
+from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
+from siftvote.core.storable import storable
+from siftvote.core.text import count, listing
+from siftvote.data.rows import Data
+from siftvote.data.table import Table
+from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.nesting import fit_nested, input_for, predict_nested, probabilities_nested
+from siftvote.estimators.parts import describe
+from siftvote.learners.linear import Logistic
+from siftvote.learners.linear.tuning import TuningFolds
+from siftvote.learners.weights import rows_with_weight
+from siftvote.preprocessing.preparation import Preparation
+from siftvote.selection.base import TableSelector
+from siftvote.selection.panel.methods import Method, Trial, Trials, named_classifier, own_methods
+
+CLASSIFIERS = ("auto", "kernel", "logistic")
+SIZES, USUAL_SIZE = (1, 2, 3, 5, 10, 20), 10
+MAX_CHOOSING_ROWS = 10_000
+Names = str | Sequence[str] | None
+
+
+def _classifier_has(method: str) -> Any:
+    return available_if(
+        lambda panel: (
+            method == "predict_proba"
+            if isinstance(panel.classifier, str)
+            else hasattr(panel.classifier, method)
+        )
+    )
+
+
+@storable
+class Panel(TableClassifier):
+    """Chooses a few features and classifies by them. New samples need no other column.
+
+    Parameters
+    ----------
+    max_features : int, optional
+        The number of features, `include` among them. By default, inner folds choose from 1 to 20.
+    select : selector, optional
+        One of siftvote's selectors. By default, inner folds choose between two kinds of forward selection
+        and the lasso's path.
+    classifier : {"auto", "kernel", "logistic"} or classifier, default="auto"
+        "auto" is the kernel discriminant, unless logistic regression does clearly better in inner folds.
+    include : list of str, optional
+        Features that must be in the panel. The others are chosen for what they add to these.
+    avoid : list of str, optional
+        Features that must not be in it.
+    covariates : list of str, optional
+        Columns such as age, which are included and do not count towards `max_features`.
+    prepare : dict, optional
+        Options of a `Preparation` that comes first. If it works across columns, as a normalisation does,
+        new samples need them all.
+    class_weight : "balanced" or dict, optional
+        How much the rows of each class count.
+    other_sizes : list of int, default=()
+        Also fit the top features at these sizes, and all features, so that validation can compare them.
+    random_state : int, optional
+        The seed of the inner folds.
+
+    Attributes
+    ----------
+    selected_features_ : ndarray of str
+        The columns that the classifier uses: `include`, then the others from the best on, then covariates.
+    features_ : ndarray of str
+        The same without the covariates.
+    ranking_ : ndarray of str
+        The features that were ranked, best first. It begins with `features_`.
+    needed_ : ndarray of str or None
+        The only columns that new samples need; None if the preparation needs all.
+    classifier_ : classifier
+        The fitted classifier.
+    method_ : str
+        How the features were chosen, in words.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> panel = Panel(3, include=["hue"], random_state=0).fit(X, y)
+    >>> panel.selected_features_[0], panel.score(X[panel.selected_features_], y) > 0.9
+    ('hue', True)
+    """
+
+    preparation_: Preparation | None
+    selector_: TableSelector | None
+    classifier_: BaseEstimator
+    # The classifier's columns, as positions among the prepared ones.
+    columns_: np.ndarray
+    others_: list[tuple[np.ndarray, BaseEstimator]]
+    features_: np.ndarray
+    selected_features_: np.ndarray
+    ranking_: np.ndarray
+    method_: str
+    step_attributes = ("preparation_", "selector_", "classifier_")
+
+    def __init__(
+        self,
+        max_features: int | None = None,
+        *,
+        select: TableSelector | None = None,
+        classifier: str | BaseEstimator = "auto",
+        include: Names = None,
+        avoid: Names = None,
+        covariates: Names = None,
+        prepare: dict[str, Any] | None = None,
+        class_weight: ClassWeight = None,
+        other_sizes: Sequence[int] = (),
+        random_state: Seed = None,
+    ) -> None:
+        self.max_features = max_features
+        self.select = select
+        self.classifier = classifier
+        self.include = include
+        self.avoid = avoid
+        self.covariates = covariates
+        self.prepare = prepare
+        self.class_weight = class_weight
+        self.other_sizes = other_sizes
+        self.random_state = random_state
+
+    def check_columns(self, names: np.ndarray) -> tuple[list[str], list[str], list[str]]:
+        """`include`, `avoid` and `covariates` as lists, checked against the columns `names`."""
+        known = set(names)
+        include, avoid, covariates = (
+            _listed(one, known) for one in (self.include, self.avoid, self.covariates)
+        )
+        include = [name for name in include if name not in covariates]
+        if both := [name for name in avoid if name in include + covariates]:
+            raise SiftvoteError(f"{listing(both)} cannot be both in the panel and avoided. Choose one.")
+        if self.max_features is not None and len(include) > check_count("max_features", self.max_features):
+            raise SiftvoteError(
+                f"{len(include)} features are to be included in a panel of {self.max_features}. "
+                "Raise max_features."
+            )
+        if len(avoid) + len(covariates) == len(known):
+            raise SiftvoteError("Every column is avoided or a covariate. Leave some features to choose from.")
+        return include, avoid, covariates
+
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        include, avoid, covariates = self.check_columns(table.schema.names)
+        if self.class_weight is not None:
+            weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
+            table = table.with_roles(weight=weights)
+        table, codes = rows_with_weight(table, codes)
+        require_two_classes(np.unique(labels := self.classes_[codes]))
+        self.preparation_ = None
+        if self.prepare:
+            options = {"scale": "none", **self.prepare, "one_hot": False, "covariates": covariates}
+            self.preparation_ = Preparation(**options).fit_table(table)
+            table = self.preparation_.transform_table(table)
+        names = pd.Index(table.schema.names)
+        if lost := [name for name in include if name not in names]:
+            raise SiftvoteError(f"The preparation dropped {listing(lost)}. Raise max_missing to include it.")
+        included, beside = names.get_indexer(include), names.get_indexer(covariates)
+        allowed = np.flatnonzero(~names.isin(avoid))
+
+        with one_blas_thread():
+            fixed = np.searchsorted(allowed, np.append(included, beside))
+            order, size, trial = self._choose(
+                table.select(allowed) if avoid else table, labels, fixed, len(include)
+            )
+            ranking = np.append(included, allowed[order])
+            if not len(ranking):  # No column varies.
+                ranking = np.setdiff1d(allowed, beside)[:1]
+
+            def fitted(size: int) -> tuple[np.ndarray, BaseEstimator]:
+                columns = np.append(ranking[:size], beside)
+                return columns, self._fit_classifier(table.select(columns), labels, trial)
+
+            self.columns_, self.classifier_ = fitted(size)
+            self.others_ = [fitted(other) for other in self.other_sizes]
+            if self.others_:
+                whole = Logistic(log="auto", random_state=0) if trial else clone(self.classifier)
+                self.others_.append((allowed, fit_nested(whole, table.select(allowed), labels)))
+        self.ranking_, self.selected_features_ = (
+            table.schema.names[ranking],
+            table.schema.names[self.columns_],
+        )
+        self.features_ = self.ranking_[:size]
+        stands_alone = self.preparation_ is None or all(self.preparation_.formulas(self.columns_))
+        self.needed_ = self.selected_features_ if stands_alone else None
+
+    def _choose(
+        self, table: Table, labels: np.ndarray, fixed: np.ndarray, n_included: int
+    ) -> tuple[np.ndarray, int, Trial | None]:
+        """The order of the columns that are not `fixed`, the panel's size, and the trial that it won."""
+        is_named = isinstance(self.classifier, str)
+        if is_named:
+            check_choice("classifier", self.classifier, CLASSIFIERS)
+        name, seed = self.classifier if is_named else "auto", root_seed(self.random_state)
+        codes = np.unique(labels, return_inverse=True)[1]
+        if not (folds := TuningFolds.of(table, codes, seed, MAX_CHOOSING_ROWS)):
+            raise SiftvoteError("A panel needs samples of two subjects or more. Add some.")
+        some = table.take(folds.used)
+        sizes = [max(size - n_included, 0) for size in ([self.max_features] if self.max_features else SIZES)]
+        most, self.selector_ = max([*sizes, *self.other_sizes]), None
+        if self.select is None:
+            methods = own_methods(some, name)
+        else:
+            order, n_chosen = self._run_selector(table, labels, fixed, seed)
+            sizes, most = [min(n_chosen, sizes[0]) if self.max_features else n_chosen], len(order)
+            methods = [Method(describe(self.selector_), lambda *_: order, named_classifier(name))]
+            if not is_named:
+                self.method_ = methods[0].words
+                return order, sizes[0] + n_included, None
+        sizes = sorted({min(size, table.shape[1] - len(fixed)) for size in sizes})
+        trial = Trials(some, folds, fixed).best(methods, int(np.clip(USUAL_SIZE, sizes[0], sizes[-1])), sizes)
+        self.method_ = trial.method.words
+        order = trial.method.rank(folds.codes, folds.weights, most, fixed)
+        return order, trial.size + n_included, trial if is_named else None
+
+    def _run_selector(
+        self, table: Table, labels: np.ndarray, fixed: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, int]:
+        if not len(free := np.setdiff1d(np.arange(table.shape[1]), fixed)):
+            raise SiftvoteError("Every feature is included, so there is nothing to select. Leave select out.")
+        selector = seeded_clone(self.select, stream(seed, 1), keep_given=True)
+        self.selector_ = fit_nested(selector, table.select(free) if len(fixed) else table, labels)
+        return free[selector.order_], len(selector.chosen_)
+
+    def _fit_classifier(self, table: Table, labels: np.ndarray, trial: Trial | None) -> BaseEstimator:
+        if trial is None:
+            return fit_nested(clone(self.classifier), table, labels)
+        fitted = clone(trial.method.classifier).fit(table, labels)
+        # The trial's folds chose their own features. Folds of these columns would make noise look certain.
+        fitted.coefficients_ = trial.sharpness * fitted.coefficients_
+        fitted.intercepts_ = trial.sharpness * fitted.intercepts_ + trial.offsets
+        return fitted
+
+    def as_others(self) -> Iterator[None]:
+        """At each step the panel predicts as one of `other_sizes` does, and at the last with all features."""
+        own = self.columns_, self.classifier_
+        for self.columns_, self.classifier_ in self.others_:  # noqa: B020
+            yield
+        self.columns_, self.classifier_ = own
+
+    def _narrowed(self, X: Data) -> Table:
+        table = self._read_table(X)
+        if self.preparation_ is not None:
+            table = self.preparation_.transform_table(table)
+        return table.select(self.columns_)
+
+    def predict(self, X: Data) -> np.ndarray:
+        """The class of each row of `X`."""
+        table = self._narrowed(X)
+        return predict_nested(self.classifier_, table)
+
+    @_classifier_has("predict_proba")
+    def predict_proba(self, X: Data) -> np.ndarray:
+        """For each row of `X`, the probability of each of `classes_`."""
+        table = self._narrowed(X)
+        return probabilities_nested(self.classifier_, table, self.classes_)
+
+    @_classifier_has("decision_function")
+    def decision_function(self, X: Data) -> np.ndarray:
+        """The classifier's own scores for the rows `X`."""
+        table = self._narrowed(X)
+        return self.classifier_.decision_function(input_for(self.classifier_, table))
+
+    def kept_columns(self) -> np.ndarray:
+        return self.selected_features_
+
+    def describe(self) -> str:
+        beside = self.selected_features_[len(self.features_) :]
+        return (
+            f"{describe(self.classifier_)}, on a panel of {count(len(self.features_), 'feature')} chosen by "
+            f"{self.method_}{f', beside {listing(beside)}' * bool(len(beside))}"
+        )
+
+
+def _listed(given: Names, known: set[str]) -> list[str]:
+    """Distinct names of columns. Text that is no column's name may be several, with commas."""
+    listed = [] if given is None else [given] if isinstance(given, str) else map(str, given)
+    names = [part for one in listed for part in ([one] if one in known else map(str.strip, one.split(",")))]
+    for name in names:
+        if name not in known:
+            raise unknown("column", name, known)
+    return list(dict.fromkeys(names))
