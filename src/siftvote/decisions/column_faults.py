@@ -5,16 +5,18 @@ from sklearn.base import BaseEstimator
 
 from siftvote.core.text import listing
 from siftvote.data.rows import Rows
+from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
-from siftvote.decisions.columns import ColumnProfile
+from siftvote.decisions.columns import SCALE_FACTOR, ColumnProfile
 from siftvote.decisions.explanations import outputs
 from siftvote.decisions.familiarity import Familiarity
 
 # Columns matter from this share of the model, or this mean change in its probabilities.
 _MATTERS = 0.05
 _BY_CHANCE = 1e-3
-# Rows this many times the cut-off away are no shifted cohort.
-_JUNK = 10
+# Multiples of the cut-off for unfamiliar rows.
+_ORDINARY, _JUNK = 2, 10
+_FEW_COLUMNS, _STANDS_OUT, _PLAIN_FACTOR = 3, 3, 50
 _FEWEST_ROWS, _MOST_CELLS = 100, 1_000_000
 
 
@@ -42,20 +44,29 @@ def _blank(rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
     return f"{_named(profile, columns)[0]} blank{unseen} in every row, and the model depends on that."
 
 
-def _is_junk(some: Table, factors: np.ndarray, profile: ColumnProfile, familiarity: Familiarity) -> bool:
-    """Whether the rows stay strange once rescaled. Then no change of unit explains them, and they get flags.
+def _changes_of_unit(some: Table, profile: ColumnProfile, familiarity: Familiarity) -> np.ndarray:
+    """The factor of each column whose unit seems to have changed, and 1 for the others.
 
-    Where most columns are off, a factor for each brings anything near, so the rows must then be familiar.
+    In junk and in a shifted cohort, columns move by all manner of factors. A change of unit stands far
+    out from the other columns, or is the same for most of them, and undoing it leaves plausible rows.
     """
-    is_off = factors != 1
-    is_general = 2 * is_off.sum() > np.count_nonzero((profile.size > 0) & (profile.influence > 0)) > 2
-    common = np.where(profile.size > 0, 10 ** np.median(np.log10(factors[is_off])).round(), 1)
-    as_given, each_mended, all_mended = (
-        np.median(familiarity.strangeness(some.with_values(some.values / divisors)))
-        for divisors in (1, factors, common)
-    )
-    is_flat = np.isinf(as_given) and np.isinf(all_mended)
-    return bool(is_flat or (each_mended > (1 if is_general else _JUNK) and all_mended > _JUNK))
+    factors, is_off = profile.scales(some)
+    is_off &= some.shape[1] < 3 or np.mean(np.ptp(some.values, axis=1) == 0) < 0.5  # Flat lines are junk.
+
+    def strangeness(divisors: np.ndarray) -> float:
+        return float(np.median(familiarity.strangeness(some.with_values(some.values / divisors))))
+
+    if is_off.sum() > max(_FEW_COLUMNS, np.count_nonzero(factors > 0) / 2):
+        common = np.median(factors[is_off])
+        is_alike = np.median(np.abs(np.log(factors[is_off] / common))) < np.log(2)
+        mended = (np.where(these, common, 1) for these in (is_off, profile.schema.kinds == NUMERIC))
+        is_plausible = is_alike and min(map(strangeness, mended)) < _ORDINARY
+        return np.where(is_off & is_plausible, factors, 1)
+    others = np.abs(np.log(factors[~is_off & (factors > 0)]))
+    least = np.log(SCALE_FACTOR) + _STANDS_OUT * (np.quantile(others, 0.9) if len(others) else 0)
+    is_off &= np.abs(np.log(factors)) > (least if is_off.sum() > _FEW_COLUMNS else min(least, np.log(_PLAIN_FACTOR)))
+    found = np.where(is_off, factors, 1)
+    return np.ones(len(found)) if is_off.sum() > 1 and strangeness(found) > _JUNK else found
 
 
 def _moves_predictions(model: BaseEstimator, table: Table, factors: np.ndarray) -> bool:
@@ -67,8 +78,8 @@ def _moves_predictions(model: BaseEstimator, table: Table, factors: np.ndarray) 
 def _off_scale(
     model: BaseEstimator, rows: Rows, some: Table, profile: ColumnProfile, familiarity: Familiarity
 ) -> str | None:
-    factors = profile.scale_factors(some)
-    if not len(columns := np.flatnonzero(factors != 1)) or _is_junk(some, factors, profile, familiarity):
+    factors = np.where(profile.influence > 0, _changes_of_unit(some, profile, familiarity), 1)
+    if not len(columns := np.flatnonzero(factors != 1)):
         return None
     is_key = profile.influence[columns].max() >= _MATTERS
     if not (is_key or _moves_predictions(model, as_table(rows, profile.schema), factors)):

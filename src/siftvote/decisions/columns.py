@@ -28,7 +28,7 @@ def _single(values: np.ndarray) -> np.ndarray:
     return values.clip(-1e36, 1e36).astype(np.float32)
 
 
-def _magnitudes(values: np.ndarray) -> np.ndarray:
+def magnitudes(values: np.ndarray) -> np.ndarray:
     """Zero is zero on any scale, so it counts as blank."""
     return np.where(values == 0, np.nan, np.abs(_single(values)))
 
@@ -78,11 +78,11 @@ class ColumnProfile(Part):
             influence = np.maximum(influence, _shares(measured * is_used))
         # Where a model chose its columns, each of them counts.
         influence = np.maximum(influence, is_used * (1e-9 if is_used.all() else 1 / len(used)))
-        magnitudes = _magnitudes(table.values)
-        magnitudes[:, [*np.flatnonzero(schema.kinds != NUMERIC), *schema.dates]] = np.nan
+        sizes = magnitudes(table.values)
+        sizes[:, [*np.flatnonzero(schema.kinds != NUMERIC), *schema.dates]] = np.nan
         # By class, since a new file may hold only the class in which a marker is a hundred times higher.
         low, middle, high = np.stack(
-            [column_quantiles(magnitudes[codes == k], (0.05, 0.5, 0.95)) for k in np.unique(codes)], axis=1
+            [column_quantiles(sizes[codes == k], (0.05, 0.5, 0.95)) for k in np.unique(codes)], axis=1
         )
         leading = np.argsort(-influence, kind="stable")[: min(_N_LEADING, len(used))]
         return cls(
@@ -90,18 +90,18 @@ class ColumnProfile(Part):
             _single(influence),
             _single((np.isnan(table.values).sum(axis=0) + 1) / (len(table) + 2)),
             *column_quantiles(_single(table.values), (0, 0.5, 1)),
-            column_quantiles(magnitudes, (0.5,), 3 * _FEWEST_VALUES)[0],
+            column_quantiles(sizes, (0.5,), 3 * _FEWEST_VALUES)[0],
             np.fmin.reduce(np.minimum(low, middle / SCALE_FACTOR)),
             np.fmax.reduce(np.maximum(high, middle * SCALE_FACTOR)),
             leading,
             column_quantiles(table.values[:, leading], _BACKGROUND),
         )
 
-    def scale_factors(self, table: Table) -> np.ndarray:
-        """How many times larger each column has become, if most of it is on another scale. Otherwise 1."""
-        low, middle, high = column_quantiles(_magnitudes(table.values), (0.25, 0.5, 0.75), _FEWEST_VALUES)
-        is_off = ((low > self.ceiling) | (high < self.floor)) & (self.influence > 0) & (self.size > 0)
-        return np.where(is_off, middle.astype(float) / np.where(is_off, self.size, 1), 1)
+    def scales(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """How many times larger each column has become, or NaN; and whether most of it is out of bounds."""
+        low, middle, high = column_quantiles(magnitudes(table.values), (0.25, 0.5, 0.75), _FEWEST_VALUES)
+        factors = middle.astype(float) / self.size
+        return factors, ((low > self.ceiling) | (high < self.floor)) & (factors > 0)
 
     def shift(self, table: Table) -> pd.DataFrame:
         """The numeric columns with their medians in training and in `table`, the furthest moved first."""

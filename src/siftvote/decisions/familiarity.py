@@ -9,6 +9,7 @@ import pandas as pd
 from siftvote.core.storable import storable
 from siftvote.data.rows import Rows
 from siftvote.data.table import Table
+from siftvote.decisions.columns import column_quantiles, magnitudes
 from siftvote.decisions.distance import ClassDistance
 from siftvote.decisions.held_out import inner_splits
 from siftvote.decisions.measurements import ImageMeasurements, TableMeasurements
@@ -62,9 +63,7 @@ class Familiarity(Part):
             TableMeasurements.learn(rows) if isinstance(rows, Table) else ImageMeasurements.learn(rows)
         )
         values, codes = measurements.of(rows), samples.resampler().labels
-        magnitudes = np.sort(np.where(values == 0, np.nan, np.abs(values)), axis=0)
-        sizes = magnitudes[(~np.isnan(magnitudes)).sum(axis=0) // 2, np.arange(values.shape[1])]
-        sizes = np.nan_to_num(sizes, nan=1.0)
+        sizes = np.nan_to_num(column_quantiles(magnitudes(values), (0.5,))[0], nan=1.0)
         splits = inner_splits(samples, _FOLDS, seed)
         distances = [
             ClassDistance.learn(values[train], codes[train], sizes).of(values[test]) for train, test in splits
@@ -72,10 +71,10 @@ class Familiarity(Part):
         tested = np.concatenate([test for _, test in splits])
         units = tested if rows.roles.unit is None else rows.roles.unit[tested]
         cutoff = Quantiles.of(np.concatenate(distances), rows.weights[tested], units).bound(1 - FALSE_ALARMS)
-        least_range = np.fmin.reduce(_ranges(values[:, measurements.is_number])) / 10
+        least_range = column_quantiles(_ranges(values[:, measurements.is_number])[:, None], (0.02,)).item() / 10
         most_blanks = (1 + np.quantile(np.isnan(values).mean(axis=1), 0.99)) / 2
         distance = ClassDistance.learn(values, codes, sizes)
-        return cls(measurements, distance, max(cutoff, 1e-3), float(least_range), float(most_blanks))
+        return cls(measurements, distance, max(cutoff, 1e-3), least_range, float(most_blanks))
 
     def _chunks(self, rows: Rows) -> Iterator[np.ndarray]:
         size = max(1, _CHUNK_CELLS // len(self.distance.sizes) // (1 if len(rows.shape) == 2 else 30))
