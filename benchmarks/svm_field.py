@@ -1,7 +1,8 @@
 """The default ensemble against careful peers.
 
-Run `python benchmarks/svm_field.py [development|reserved] [MODEL...]`.
+Run `python benchmarks/svm_field.py [development|reserved|classic] [MODEL...]`.
 The recipe was designed on the development tables alone. Every model sees the same outer folds.
+"classic" compares 24 members of the default with 24 of classyfire's method on well-known tables.
 """
 
 import sys
@@ -10,7 +11,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import SHARED, show
+from common import SHARED, load_table, show
 from scipy.stats import skew
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import RandomForestClassifier
@@ -33,6 +34,10 @@ FIELD = [
     "breast_tcga_multiblock",
 ]  # fmt: skip
 HALVES = {"development": FIELD[::2], "reserved": FIELD[1::2]}
+CLASSIC = [
+    "colon", "leukemia", "srbct", "gastric_nmr", "olive_oil_ftir", "sonar", "ionosphere", "vehicle", "iris",
+    "glass", "labor", "vote", "soybean", "titanic", "diabetes", "credit-g",
+]  # fmt: skip
 METADATA = ["sample_id", "class", "subject", "batch", "order", "sample_type", "age", "sex", "split"]
 
 
@@ -98,25 +103,48 @@ def predictions(name, X, y, groups, new):
     return sv.SVMEnsemble(preprocess=name, n_jobs=1, random_state=0).fit(X, y, groups).predict(new)
 
 
-def score(name, X, y, groups, predict=predictions):
+def score(name, X, y, groups):
     """Balanced accuracy in percent, pooled over the folds of a repeat, and CPU seconds per fit."""
     start, scores = time.process_time(), []
     for repeat in outer_repeats(X, y, groups):
         predicted = np.empty_like(y)
         for train, test in repeat:
             subjects = None if groups is None else groups[train]
-            predicted[test] = predict(name, X[train], y[train], subjects, X[test])
+            predicted[test] = predictions(name, X[train], y[train], subjects, X[test])
         scores.append(100 * balanced_accuracy_score(y, predicted))
     return np.mean(scores), (time.process_time() - start) / 5 / len(scores)
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    half, *names = sys.argv[1:] or ["reserved"]
-    names = names or ["auto", "standard", "logistic", "SVC", "forest", "LightGBM"]
-    with threadpool_limits(1):
-        found = {table: [score(name, *load_field(table)) for name in names] for table in HALVES[half]}
+def classic():
+    rows = {}
+    for table in CLASSIC:
+        X, y, groups = load_table(table)
+        y, rows[table] = pd.factorize(y)[0], {}
+        for name in ("auto", "standard"):
+            model = sv.SVMEnsemble(24, preprocess=name, n_jobs=1, random_state=0)
+            n_repeats = 2 if len(y) < 400 else 1
+            found = sv.evaluate(model, X, y, groups, cv=5, n_repeats=n_repeats, n_jobs=1)
+            rows[table] |= {name: 100 * found.accuracy, f"{name}, balanced": 100 * found.balanced_accuracy}
+    show_with_mean("Held out (%)", pd.DataFrame(rows).T)
+
+
+def show_with_mean(title, frame):
+    frame.loc["mean"] = frame.mean()
+    show(title, frame.rename_axis("table").reset_index().to_dict("records"))
+
+
+def against_peers(half, names):
+    found = {table: [score(name, *load_field(table)) for name in names] for table in HALVES[half]}
     for part, title in enumerate(["Balanced accuracy (%)", "CPU seconds per fit"]):
         frame = pd.DataFrame({table: np.array(row)[:, part] for table, row in found.items()}, names).T
-        frame.loc["mean"] = frame.mean()
-        show(title, frame.rename_axis("table").reset_index().to_dict("records"))
+        show_with_mean(title, frame)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    part, *names = sys.argv[1:] or ["classic"]
+    with threadpool_limits(1):
+        if part == "classic":
+            classic()
+        else:
+            against_peers(part, names or ["auto", "logistic", "SVC", "forest", "LightGBM"])

@@ -36,7 +36,9 @@ def command_seconds(X, y, jobs):
     with tempfile.TemporaryDirectory() as folder:
         path, out = Path(folder, "table.csv"), Path(folder, "run")
         pd.DataFrame(X).add_prefix("x_").assign(label=y).to_csv(path, index=False)
-        return process_seconds("-m", "siftvote", "fit", path, "--target", "label", "--out", out, "--jobs", jobs)
+        return process_seconds(
+            "-m", "siftvote", "fit", path, "--target", "label", "--out", out, "--jobs", jobs
+        )
 
 
 def grid_search(X, y, splits):

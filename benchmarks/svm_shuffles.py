@@ -1,4 +1,4 @@
-"""The quick permutation statistic: `python benchmarks/svm_shuffles.py [level|power|cost]`."""
+"""The ensemble's stand-in in a permutation test: `python benchmarks/svm_shuffles.py [cost|level|power]`."""
 
 import sys
 
@@ -8,7 +8,6 @@ from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 import siftvote as sv
-from siftvote.core.resampling import Resampler
 from siftvote.data.rows import as_rows
 
 
@@ -45,24 +44,19 @@ KINDS = [
 ]  # fmt: skip
 
 
-def quick_p_value(X, y, subjects, weights, rng, n_shuffles=99):
-    rows = as_rows(X, y, subjects, weights)
-    statistic, resampler = (
-        sv.SVMEnsemble().shuffle_statistic(rows, int(rng.integers(2**30))),
-        Resampler(y, subjects),
-    )
-    null = [statistic.score(resampler.shuffled_labels(rng)) for _ in range(n_shuffles)]
-    return (1 + np.count_nonzero(np.array(null) >= statistic.score(y))) / (n_shuffles + 1)
+def stand_in_p_value(X, y, subjects, weights, n_shuffles, seed=0):
+    model, options = sv.SVMEnsemble(), {"sample_weight": weights, "n_jobs": 1}
+    return sv.permutation_test(model, X, y, subjects, n_shuffles, seed, **options).p_value
 
 
 def quick_share(kind, effect, n_tables, n_shuffles):
-    draws = map(np.random.default_rng, range(n_tables))
+    tables = (simulated(kind, np.random.default_rng(seed), effect) for seed in range(n_tables))
     return 100 * np.mean(
-        [quick_p_value(*simulated(kind, rng, effect), rng, n_shuffles) <= 0.05 for rng in draws]
+        [stand_in_p_value(*one, n_shuffles, seed) <= 0.05 for seed, one in enumerate(tables)]
     )
 
 
-def level(n_tables=300):
+def level(n_tables=200):
     rows = [{"table": kind, "p <= 0.05, %": quick_share(kind, 0, n_tables, 19)} for kind in KINDS]
     show(f"{n_tables} null tables of each kind, 19 shuffles", rows)
 
@@ -83,7 +77,7 @@ def power(n_tables=60, n_members=15):
         scores = np.array([ensemble_score(kind, 1, seed, n_members) for seed in range(n_tables)])
         p_values = (1 + (null >= scores[:, None]).sum(axis=1)) / (len(null) + 1)
         quick = quick_share(kind, 1, n_tables, 59)
-        rows.append({"table": kind, "ensemble, %": 100 * np.mean(p_values <= 0.05), "quick, %": quick})
+        rows.append({"table": kind, "ensemble, %": 100 * np.mean(p_values <= 0.05), "stand-in, %": quick})
     show(f"Power at 0.05 on {n_tables} tables of each kind, against {n_members} members", rows)
 
 
@@ -95,7 +89,7 @@ def cost():
         fit = timed(sv.SVMEnsemble(n_jobs=1, random_state=0).fit, X, y, subjects)
         row = {"table": table, "fit, s": fit.cpu}
         for n in (99, 999):
-            test = timed(quick_p_value, X, fit.result.codes_, subjects, None, np.random.default_rng(0), n)
+            test = timed(stand_in_p_value, X, y, subjects, None, n)
             row |= {f"{n} shuffles, s": test.cpu, f"{n} shuffles, fits": test.cpu / fit.cpu}
         rows.append(row)
     show("CPU time", rows)
@@ -103,5 +97,5 @@ def cost():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["cost", "level", "power"]:
+        for part in sys.argv[1:] or ["cost"]:
             globals()[part]()
