@@ -265,6 +265,15 @@ def test_a_run_says_what_was_chosen_and_obeys_the_users_preparation():
     assert chosen.evaluation.hardest_samples().equals(chosen.model.hardest_samples())
 
 
+@pytest.mark.parametrize("options", [{"prepare": {"max_missing": 0.9}}, {"select": "anova"}], ids=str)
+def test_members_still_choose_after_blanks_are_dealt_with_or_columns_selected(options):
+    X, y = skewed_counts()
+    X = pd.DataFrame(X).add_prefix("taxon").assign(site=list("abc") * 30, empty=[1.0, *[np.nan] * 89])
+    model = sv.recipe("svm-ensemble", n_members=6, random_state=0, **options).fit(X[:60], y[:60])
+    assert model.preparations()["transform"][0].startswith("log")
+    assert model.score(X[60:], y[60:]) > 0.8
+
+
 def test_without_racing_every_point_gets_every_bootstrap():
     table = fitted(*mixed_table(), 3, n_bootstraps=15, racing=False, preprocess="standard").member_table()
     assert (table["n_bootstraps"] == 15 * table["n_points"]).all()

@@ -80,8 +80,10 @@ def recipe(
         )
     if entry.preparation == "own":
         options, prepare, select = options | {"prepare": prepare or None, "select": select}, {}, None
-    if "log" in known and prepare.keys() - {"impute", "max_missing", "zeros", "covariates"}:
-        options.setdefault("log", False)  # The user's own preparation overrules the recipe's.
+    # The user's own preparation overrules the recipe's, unless it only deals with blanks.
+    overrules = bool(prepare.keys() - {"impute", "max_missing", "zeros", "covariates"})
+    if "log" in known and overrules:
+        options.setdefault("log", False)
     scales_itself = entry.preparation == "inside" or "scale" in known
     scale = prepare.pop("scale", None) if scales_itself else None
     front = [Preparation(**{"scale": "none", **prepare, "one_hot": False})] if prepare else []
@@ -97,7 +99,10 @@ def recipe(
     if entry.preparation == "inside" and (front or scale):
         if "preprocess" in options:
             raise SiftvoteError("Give either preprocess, or prepare and select, but not both.")
-        options["preprocess"], front = [*front, Preparation(scale=scale or "unit")], []
+        options["preprocess"], front = (
+            [*front, Preparation(scale=scale or "unit") if overrules else "auto"],
+            [],
+        )
     elif scale:
         options["scale"] = scale
     common = {"random_state": random_state, "n_jobs": n_jobs}

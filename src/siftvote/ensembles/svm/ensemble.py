@@ -1,7 +1,6 @@
 """The ensemble of bootstrap-tuned SVMs."""
 
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import Self
 
@@ -19,10 +18,11 @@ from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
+from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_member, held_out_model
 from siftvote.ensembles.svm.refit import refit
-from siftvote.ensembles.svm.representation import TRANSFORMS, Representation, count_numbers, unweighted_views
+from siftvote.ensembles.svm.representation import Representation, count_numbers, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
 from siftvote.ensembles.svm.training import N_FOLDS, TRAINING_SHARE, TrainingData
 from siftvote.ensembles.svm.voting import VoteCount, judge
@@ -66,7 +66,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         With "auto", each member chooses among standardising, logs, log-ratios and corrections for spectra,
         and how much to favour relevant columns. "standard" is classyfire's method. "pareto", "range", None
         (no scaling) and transformers are used as given, and refitted inside each member. A selector on its
-        own is followed by standard scaling.
+        own is followed by standard scaling. A list may end in "auto", which leaves the rest to the members.
     n_jobs : int, default=-1
         The number of threads; -1 is every core.
     random_state : int, optional
@@ -82,6 +82,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         The held-out accuracy of the vote.
     class_weights_ : ndarray or None
         What each class's rows were multiplied by, if classes were weighted.
+    margin_offsets_ : ndarray or None
+        What the vote takes off each class's margins, if unequal classes were balanced.
     seconds_ : float
         The time of the whole fit.
     size_note_ : str or None
@@ -113,7 +115,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         n_members: int | str = "auto",
         n_bootstraps: int | str = "auto",
         class_weight: ClassWeight = "auto",
-        preprocess: str | BaseEstimator | list[BaseEstimator] | None = "auto",
+        preprocess: str | BaseEstimator | list[BaseEstimator | str] | None = "auto",
         n_jobs: int | None = -1,
         random_state: Seed = None,
         racing: bool = True,
@@ -175,20 +177,32 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
 
     def views(self, rows: Rows) -> list[np.ndarray]:
         """The `rows` under some preparations that members would try. It needs no fit, and sees no label."""
-        table, steps = as_table(rows), self._planned_steps()
-        values = fit_steps(steps, table, np.arange(len(table)), np.zeros(len(table)), stream(0))[1].values
-        return unweighted_views(values, count_numbers(table)) if self._chooses_preparation else [values]
+        table, everything = as_table(rows), np.arange(len(rows))
+        steps, table = fit_steps(self._planned_steps(), table, everything, np.zeros(len(table)), stream(0))
+        if not self._chooses_preparation:
+            return [table.values]
+        return unweighted_views(table.values, count_numbers(steps))
 
     def lighter(self, share: float) -> dict[str, int]:
         n_splits = max(2, round(share * len(self.members_) / N_FOLDS))
         return {"n_members": N_FOLDS * n_splits} if self.n_members == "auto" else {}
 
     def _planned_steps(self) -> list[BaseEstimator]:
-        return [Preparation(scale="none")] if self._chooses_preparation else plan_steps(self.preprocess)
+        if not self._chooses_preparation:
+            return plan_steps(self.preprocess)
+        return [*self._listed_steps[:-1], Preparation(scale="none")]
+
+    @property
+    def _listed_steps(self) -> list[str | BaseEstimator | None]:
+        return list(self.preprocess) if isinstance(self.preprocess, list | tuple) else [self.preprocess]
 
     @property
     def _chooses_preparation(self) -> bool:
-        return isinstance(self.preprocess, str) and self.preprocess == "auto"
+        return self._listed_steps[-1:] == ["auto"]
+
+    @property
+    def _is_classyfire(self) -> bool:
+        return self._listed_steps == ["standard"]
 
     def _build_members(self, rows: Rows, y: ArrayLike) -> TrainingData:
         table, self.codes_ = self._learn(rows, y)
@@ -220,8 +234,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
 
     def _sizes(self, table: Table) -> tuple[int, int]:
         """The members, and the most bootstraps per trial point."""
-        by_rows = (SMALL_ROWS if self._chooses_preparation else CLASSYFIRE_ROWS) / len(table)
-        by_cells = SMALL_CELLS / table.values.size if self._chooses_preparation else 1
+        by_rows = (CLASSYFIRE_ROWS if self._is_classyfire else SMALL_ROWS) / len(table)
+        by_cells = 1 if self._is_classyfire else SMALL_CELLS / table.values.size
         share = min(by_rows**1.5, by_cells)
         members = (
             FULL_SIZE if share >= 1 else max(FEWEST_MEMBERS, int(FULL_SIZE * share) // N_FOLDS * N_FOLDS)
@@ -238,10 +252,10 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         check_choice("class weight", self.class_weight, ["auto", "balanced"])
         if self.class_weight == "balanced":
             return FULL_BALANCE
-        if isinstance(self.preprocess, str) and self.preprocess == "standard":
+        if self._is_classyfire:
             return 0.0
         is_wide = len(table) <= STUDY_ROWS_PER_COLUMN * table.shape[1]
-        is_assay = len(table) <= STUDY_ROWS and count_numbers(table) >= STUDY_NUMBERS
+        is_assay = len(table) <= STUDY_ROWS and np.sum(table.schema.kinds == NUMERIC) >= STUDY_NUMBERS
         return FULL_BALANCE if is_wide or is_assay else 0.0
 
     def _class_weights(self, table: Table) -> np.ndarray | None:
@@ -325,12 +339,14 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         if self.class_weights_ is not None:
             how = "to count equally" if isinstance(self.class_weight, str) else "as given"
             words += f", with the classes weighted {how}"
+        if self.margin_offsets_ is not None:
+            words += " and the vote's boundaries centred on held-out margins"
         if self.members_[0].transform == GIVEN:
             return words
-        chosen = Counter(member.transform for member in self.members_).most_common()
+        chosen = self.preparations().groupby("description")["members"].sum().nlargest(len(self.members_))
         return (
             f"{words}. Each member chose its preparation by inner folds of its own training samples: "
-            + ", ".join(f"{n} took {TRANSFORMS[name].words}" for name, n in chosen)
+            + ", ".join(f"{n} took {transform}" for transform, n in chosen.items())
             + (
                 f"; {n_weighted} weighted the features by how well each separates the classes"
                 * (n_weighted > 0)

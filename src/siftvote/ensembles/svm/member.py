@@ -13,7 +13,7 @@ from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.choice import N_INNER_FOLDS, InnerFolds, choose_preparation
 from siftvote.ensembles.svm.racing import Trials
-from siftvote.ensembles.svm.representation import Representation
+from siftvote.ensembles.svm.representation import Representation, count_numbers
 from siftvote.ensembles.svm.simplex import SOFT_START, STARTS, tune
 from siftvote.ensembles.svm.training import PREPARING, TUNING, PreparedRows, TrainingData
 from siftvote.ensembles.svm.voting import judge
@@ -99,7 +99,9 @@ def held_out_model(data: TrainingData, member: Member, number: int) -> HeldOutMo
     steps, rows = data.run_steps(train, stream(data.seed, PREPARING, number))
     representation = None
     if member.transform != GIVEN:
-        representation, rows = data.represent(rows, train, member.transform, member.weighting)
+        representation, rows = data.represent(
+            rows, count_numbers(steps), train, member.transform, member.weighting
+        )
         rows = representation.weigh(rows)
     limit = most_rows(member.bootstrap_error, len(data.classes))
     machines = PreparedRows(data, rows, train).fit(member.relative_gamma, member.cost, limit, number)
@@ -116,7 +118,7 @@ def _inner_folds(
 def build_member(data: TrainingData, search: Search, number: int) -> Member:
     start = time.perf_counter()
     train, test = data.split(number)
-    rows = data.run_steps(train, stream(data.seed, PREPARING, number))[1]
+    steps, rows = data.run_steps(train, stream(data.seed, PREPARING, number))
     rng, n_classes = stream(data.seed, TUNING, number), len(data.classes)
     used, weights = data.thinned(train, MAX_TUNING_ROWS, rng)
 
@@ -124,8 +126,8 @@ def build_member(data: TrainingData, search: Search, number: int) -> Member:
     if search.chooses_preparation:
         some, their_weights = data.thinned(train, MAX_CHOOSING_ROWS, rng)
         inner = _inner_folds(data, some, their_weights, rng)
-        transform, weighting = choose_preparation(rows[some], data.n_numbers, inner)
-        representation, rows = data.represent(rows, train, transform, weighting)
+        transform, weighting = choose_preparation(rows[some], count_numbers(steps), inner)
+        representation, rows = data.represent(rows, count_numbers(steps), train, transform, weighting)
         if weighting != "equal":  # These weights have seen every training label, so bootstraps would flatter.
             trials = _inner_folds(data, used, weights, rng).trials(rows[used], [weighting])[0]
         rows = representation.weigh(rows)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from siftvote.core.parallel import parallel_map
 from siftvote.core.seeds import stream
 from siftvote.ensembles.svm.member import GIVEN, Member, most_rows
-from siftvote.ensembles.svm.representation import Representation
+from siftvote.ensembles.svm.representation import Representation, count_numbers
 from siftvote.ensembles.svm.training import REFITTING, PreparedRows, TrainingData
 from siftvote.learners.svm.machines import Machines
 
@@ -34,12 +34,14 @@ def _refit_one(prepared: PreparedRows, member: Member, number: int) -> Machines:
 
 
 def _refit_some(
-    data: TrainingData, values: np.ndarray, members: list[Member], numbers: list[int]
+    data: TrainingData, values: np.ndarray, n_numbers: int, members: list[Member], numbers: list[int]
 ) -> tuple[Representation | None, list[Machines]]:
     """Members that chose the same preparation share it. Gamma keeps its relative size."""
     everything, first, representation = np.arange(len(values)), members[numbers[0]], None
     if first.transform != GIVEN:
-        representation, values = data.represent(values, everything, first.transform, first.weighting)
+        representation, values = data.represent(
+            values, n_numbers, everything, first.transform, first.weighting
+        )
         values = representation.weigh(values)
     prepared = PreparedRows(data, values, everything)
     return representation, [_refit_one(prepared, members[number], number) for number in numbers]
@@ -58,7 +60,8 @@ def refit(data: TrainingData, members: list[Member], n_jobs: int | None) -> Refi
     steps, values = data.run_steps(np.arange(len(data.codes)), stream(data.seed, REFITTING))
     # Every task prepares the rows again, which on a wide table costs more than many fits.
     tasks = list(_tasks(members, 1 + _ROWS_PER_TASK // len(values) + values.shape[1] // 50))
-    done = list(parallel_map(_refit_some, tasks, data, values, members, n_jobs=n_jobs, label="Final fits"))
+    shared = (data, values, count_numbers(steps), members)
+    done = list(parallel_map(_refit_some, tasks, *shared, n_jobs=n_jobs, label="Final fits"))
     in_task_order = list(chain.from_iterable(machines for _, machines in done))
     machines = [in_task_order[place] for place in np.argsort(np.concatenate(tasks))]
     used = np.unique(np.concatenate([one.support for one in machines]))

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.storable import storable
-from siftvote.data.schema import NOMINAL
-from siftvote.data.table import Table
 from siftvote.preprocessing.normalization import ScatterCorrection
 from siftvote.preprocessing.scaling import Scaling, learn_scaling
 
@@ -41,9 +40,9 @@ TRANSFORMS = {
 WEIGHTINGS = {"equal": 0, "mild": 1, "strong": 2}
 
 
-def count_numbers(table: Table) -> int:
-    """How many columns are numbers once the table is encoded. They come before the 0/1 columns."""
-    return int(np.count_nonzero(table.schema.kinds != NOMINAL))
+def count_numbers(steps: list[BaseEstimator]) -> int:
+    """How many columns leave the fitted steps as numbers. They come before the 0/1 columns."""
+    return len(steps[-1].encoding_.numeric)
 
 
 def is_spectrum(numbers: np.ndarray) -> bool:
@@ -166,6 +165,7 @@ def unweighted_views(values: np.ndarray, n_numbers: int) -> list[np.ndarray]:
 
 def _derivative(spectra: np.ndarray, order: int) -> np.ndarray:
     """Savitzky and Golay's, from a parabola through each whole window. SciPy's takes a second to import."""
-    offsets = np.arange(WINDOW) - WINDOW // 2
+    window = min(WINDOW, spectra.shape[1])  # A selector may leave fewer columns on all rows than on some.
+    offsets = np.arange(window) - window // 2
     taps = np.linalg.pinv(np.vander(offsets, 3, increasing=True))[order]
-    return np.einsum("ijk,k->ij", np.lib.stride_tricks.sliding_window_view(spectra, WINDOW, axis=1), taps)
+    return np.einsum("ijk,k->ij", np.lib.stride_tricks.sliding_window_view(spectra, window, axis=1), taps)

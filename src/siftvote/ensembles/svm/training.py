@@ -11,7 +11,7 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.distances import distances_within, in_units, typical_distance
-from siftvote.ensembles.svm.representation import Representation, count_numbers
+from siftvote.ensembles.svm.representation import Representation
 from siftvote.learners.svm.kernels import Kernel
 from siftvote.learners.svm.machines import Machines, fit_machines
 from siftvote.preprocessing.steps import fit_steps
@@ -38,7 +38,6 @@ class TrainingData:
 
     def __post_init__(self) -> None:
         self.resampler = Resampler(self.codes, self.table.roles.subject)
-        self.n_numbers = count_numbers(self.table)
         self._folds: dict[int, np.ndarray] = {}
 
     def split(self, number: int) -> tuple[np.ndarray, np.ndarray]:
@@ -56,10 +55,10 @@ class TrainingData:
         return steps, table.values
 
     def represent(
-        self, values: np.ndarray, train: np.ndarray, transform: str, weighting: str
+        self, values: np.ndarray, n_numbers: int, train: np.ndarray, transform: str, weighting: str
     ) -> tuple[Representation, np.ndarray]:
         """A preparation as fitted on `train`, and all rows after its transform but before its weighting."""
-        found, rows = Representation.learn(transform, values, self.n_numbers, train)
+        found, rows = Representation.learn(transform, values, n_numbers, train)
         return found.weighted(weighting, rows[train], self.codes[train], self.weights[train]), rows
 
     def thinned(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
