@@ -226,6 +226,8 @@ def test_an_assay_of_many_samples_still_has_its_classes_balanced():
     X, y = make_classification(450, 40, weights=[0.75], random_state=0)
     assert fitted(X, y, 1).class_weights_ is not None
     assert fitted(X[:, :39], y, 1).class_weights_ is None
+    study = sv.Study(pd.DataFrame(X).add_prefix("peak").assign(kind=y), target="kind")
+    assert study.fit(members=3, permutations=0, class_weight="none").model.class_weights_ is None
 
 
 def shifted_classes(seed, n_columns, one_in):

@@ -33,6 +33,8 @@ class ModelOptions:
         self.own = {_OPTION_OF_FLAG.get(name, name): value for name, value in given.items()}
         preparing = {name: self.own.pop(name) for name in Preparation().get_params() if name in self.own}
         self.prepare = self.own.pop("prepare", {}) | preparing
+        if self.own.get("class_weight") == "none":  # A flag cannot say None.
+            self.own["class_weight"] = None
         if isinstance(plan := self.own.get("plan"), str | PathLike):
             try:
                 self.own["plan"] = json.loads(Path(plan).read_bytes())

@@ -18,7 +18,7 @@ class ModelOptions:
         Text, _model("Select features first: cfs, consistency, both, wrapper, filtered, stumps or anova.")
     ] = None
     max_features: Annotated[Count, _model("The most features to select.", min=1)] = None
-    class_weight: Annotated[Text, _model("balanced, to weigh all classes alike.")] = None
+    class_weight: Annotated[Text, _model("balanced weighs all classes alike, and none all rows.")] = None
     n_members: Annotated[Count, _model("svm-ensemble, ga-nets: members.", "--members", min=1)] = None
     n_bootstraps: Annotated[
         Count, _model("svm-ensemble: most bootstraps per point.", "--bootstraps", min=1)
