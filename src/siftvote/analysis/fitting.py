@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from siftvote.analysis.data import LOG, rows_of
 from siftvote.analysis.job import Job
-from siftvote.analysis.prediction import prediction_table
+from siftvote.analysis.prediction_table import Asked, prediction_table
 from siftvote.core.errors import SiftvoteError
 from siftvote.decisions.operating_point import own_evaluation
 from siftvote.design.findings import LighterFolds
@@ -56,7 +56,7 @@ def _fit_with_lighter_folds(job: Job, model: BaseEstimator, samples: Samples, im
 def predict_unlabelled(job: Job, model: BaseEstimator) -> None:
     if job.data.unlabelled is not None:
         try:
-            job.results.append(Unlabelled(prediction_table(model, job.data.unlabelled)))
+            job.results.append(Unlabelled(prediction_table(model, job.data.unlabelled, Asked())))
         except SiftvoteError as error:  # The run's work must not be lost to these rows.
             LOG.warning(f"The unlabelled rows have no predictions: {error}")
 

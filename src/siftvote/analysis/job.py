@@ -45,11 +45,18 @@ def call_text(name: str, *values: object, **options: object) -> str:
 class Job:
     """One call of a study: its data, and its options sorted by what they are for.
 
-    `name` is the command's, and `results` gathers what the run will show.
+    `name` is the command's, and `results` gathers what the run will show. If it `is_locked`, a saved model
+    is scored, and the data are the test set.
     """
 
     def __init__(
-        self, name: str, command: str, data: Dataset, positive: object, options: dict[str, Any]
+        self,
+        name: str,
+        command: str,
+        data: Dataset,
+        positive: object,
+        options: dict[str, Any],
+        is_locked: bool = False,
     ) -> None:
         self.name, self.command, self.data, self.positive = name, command, data, positive
         self.started = time.perf_counter()
@@ -71,6 +78,7 @@ class Job:
         self.additions = [
             addition(self, {option: options.pop(option) for option in addition.options if option in options})
             for addition in all_additions()
+            if addition.suits_locked_models or not is_locked
         ]
         self.model_options = ModelOptions(options)
         self.recipe: str | None = None
@@ -78,7 +86,7 @@ class Job:
         #: Each recipe as it was before the additions wrapped it.
         self.unwrapped: dict[str | None, BaseEstimator] = {}
         #: The separate test set, once the model has been scored on one.
-        self.test: Dataset | None = None
+        self.test: Dataset | None = data if is_locked else None
         self.results: list[object] = []
         for addition in self.additions:
             self.data = addition.correct(self.data)

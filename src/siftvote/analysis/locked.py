@@ -10,12 +10,13 @@ from sklearn.base import BaseEstimator, is_classifier
 from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new, rows_of
 from siftvote.analysis.job import Job, call_text
 from siftvote.analysis.prediction import Model, model_file, reading_of
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.labels import class_position
 from siftvote.decisions.familiarity import Familiarity
 from siftvote.decisions.record import TrainingRecord
 from siftvote.estimators.parts import companion
 from siftvote.io.dataset import Dataset
+from siftvote.io.names import comma_list
 from siftvote.io.reading import Source
 from siftvote.io.roles.subjects import groups_from_ids
 from siftvote.report.run import Run
@@ -36,10 +37,16 @@ def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset
         raise SiftvoteError("Say which column holds the class, with --target.")
     given = {name: options[name] for name in FILE_OPTIONS if name in options}
     data = read_new(reading, new, labelled=True, **given)
-    if "groups" in roles and data.groups is None:  # It names no column, so it is a pattern.
-        data.groups = groups_from_ids(roles["groups"], data.ids)
+    if "groups" in options and data.groups is None:  # It names no column, so it is a pattern.
+        data.groups = groups_from_ids(options["groups"], data.ids)
         if (data.groups == "").any():
-            raise SiftvoteError(f"--groups {roles['groups']!r} is no column, and does not match every id.")
+            raise SiftvoteError(f"--groups {options['groups']!r} is no column, and does not match every id.")
+    if unwanted := comma_list(options.get("exclude_classes"), data.class_counts.__contains__):
+        for name in sorted(
+            set(unwanted) - data.class_counts.keys() - set(vars(reading).get("excluded_classes", ()))
+        ):
+            raise unknown("class", name, data.class_counts)
+        data = data.take(np.flatnonzero(~np.isin(data.y.astype(str), unwanted)))
     return data.as_cases()
 
 
@@ -66,7 +73,8 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
         What the report records in place of this call.
     **options
         `target`, `groups`, `batch`, `weights` and `frequency`, where the new file names them otherwise;
-        the options for reading a file, such as `labels` or `sheet`; `positive` and `prevalence`; and
+        the options for reading a file, such as `labels` or `sheet`; `exclude_classes`; `positive` and
+        `prevalence`; and
         `out`, `overwrite` and `figures`.
 
     Returns
@@ -82,7 +90,7 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     True
     """
     options = {name: value for name, value in options.items() if value is not None}
-    for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS}:
+    for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS, "exclude_classes"}:
         raise SiftvoteError(f"A saved model is scored as it is, so {name.replace('_', '-')} does not apply.")
     file, command = model_file(model), command or call_text("evaluate_model", model, new, **options)
     fitted = load(file) if file else model
@@ -91,11 +99,9 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     positive = options.pop("positive", record and record.positive)
     if positive is not None and is_classifier(fitted):
         class_position(fitted.classes_, positive)
-    job = Job(
-        "evaluate", command, data, positive, {one: options[one] for one in _RUN_OPTIONS if one in options}
-    )
-    job.recipe, job.test = record.recipe if record else None, data
-    job.additions = [addition for addition in job.additions if addition.suits_locked_models]
+    running = {name: options[name] for name in _RUN_OPTIONS if name in options}
+    job = Job("evaluate", command, data, positive, running, is_locked=True)
+    job.recipe = record.recipe if record else None
     with job.running(paths_among(file, new, options.get("labels"))):
         job.report(fitted, _score(fitted, job))
     return job.run

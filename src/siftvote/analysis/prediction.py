@@ -5,32 +5,27 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
 from siftvote.analysis.data import LOG, paths_among, read_new, rows_of
+from siftvote.analysis.prediction_table import Asked, prediction_table
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
 from siftvote.decisions.column_faults import column_faults
 from siftvote.decisions.columns import ColumnProfile
-from siftvote.decisions.explanations import explanations
 from siftvote.decisions.familiarity import Familiarity
-from siftvote.decisions.positive import positive_position
-from siftvote.decisions.quantiles import check_share
-from siftvote.decisions.record import TrainingRecord
-from siftvote.decisions.sets import SetCutoffs, joined
-from siftvote.estimators.nesting import predict_both, predict_nested
-from siftvote.estimators.parts import Part, companion
+from siftvote.estimators.parts import companion
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source, reading_of_schema
 from siftvote.io.writing import write_csv
 from siftvote.store.files import load, reporting_damage
 
-T = TypeVar("T")
 Model = BaseEstimator | str | PathLike[str]
+_MOST_COUNTED = 1000
 _NOT_CSV = (".xlsx", ".xls", ".sav", ".parquet", ".json", ".tsv", ".gz")
 
 
@@ -51,102 +46,26 @@ def reading_of(model: BaseEstimator) -> Reading:
     return state["reading_"] if "reading_" in state else reading_of_schema(model.needed_schema)
 
 
-def _needed(model: BaseEstimator, kind: type[T], flag: str) -> T:
-    if (found := companion(model, kind)) is not None:
-        return found
-    if companion(model, TrainingRecord):
-        raise SiftvoteError(
-            f"{flag} needs a model of {'classes' if kind is SetCutoffs else 'a table'}. Leave it out."
-        )
-    raise SiftvoteError(f"{flag} needs what `fit` and `Study.fit` now keep in a model. Fit this one again.")
-
-
-def _sets(model: BaseEstimator, probabilities: np.ndarray, confidence: float) -> np.ndarray:
-    cutoffs, names = _needed(model, SetCutoffs, "--confidence"), model.classes_.astype(str).astype(object)
-    if len(rare := names[cutoffs.are_too_rare(confidence)]):
-        LOG.warning(
-            f"Training had too few samples or subjects to rule out {listing(rare)} at this confidence."
-        )
-    return joined(names, cutoffs.members(probabilities, confidence))
-
-
-def _restated(
-    model: BaseEstimator, probabilities: np.ndarray, prevalence: float, positive: object
-) -> np.ndarray:
-    record = _needed(model, TrainingRecord, "--prevalence")
-    positive = record.positive if positive is None else positive
-    if positive is None and len(model.classes_) > 2:
-        raise SiftvoteError("Say which class the prevalence is of, with --positive.")
-    position = positive_position(model.classes_, positive)
-    LOG.info(
-        f"Probabilities are for where {100 * prevalence:.4g}% are {listing([model.classes_[position]])}."
-    )
-    assert record.recalibration is not None
-    return record.recalibration.at_prevalence(position, prevalence).apply(probabilities)
-
-
-def prediction_table(
-    model: BaseEstimator,
-    data: Dataset,
-    *,
-    confidence: float | None = None,
-    prevalence: float | None = None,
-    positive: object = None,
-    explain: bool = False,
-) -> pd.DataFrame:
-    """The id, the predicted class, one probability per class, and whatever the model adds or is asked for."""
-    rows, columns, asked, called = rows_of(data), {"id": data.ids}, {}, None
-    if is_classifier(model):
-        columns["predicted"], probabilities = predict_both(model, rows, model.classes_)
-        called = pd.Index(model.classes_).get_indexer(columns["predicted"]) if explain else None
-        if confidence:
-            asked["set"] = _sets(model, probabilities, confidence)
-        if prevalence:
-            probabilities = _restated(model, probabilities, prevalence, positive)
-        if hasattr(model, "predict_proba"):
-            columns |= {f"p_{label}": probabilities[:, k] for k, label in enumerate(model.classes_)}
-        for part in vars(model).get("companions_", ()):
-            columns |= part.columns_from_calls(rows, columns["predicted"], probabilities)
-    elif confidence or prevalence:
-        raise SiftvoteError(
-            "--confidence and --prevalence are about classes, and this model predicts a number."
-        )
-    else:
-        columns["predicted"] = predict_nested(model, rows)
-    if explain:
-        asked["explanation"] = explanations(model, rows, _needed(model, ColumnProfile, "--explain"), called)
-    for part in [model, *vars(model).get("companions_", ())]:
-        columns |= part.extra_columns(rows) if isinstance(part, Part) else {}
-    return pd.DataFrame(columns | asked | data.extra_columns)
-
-
 def _check_columns(model: BaseEstimator, data: Dataset, force: bool) -> None:
     profile, familiarity = companion(model, ColumnProfile), companion(model, Familiarity)
-    if (
-        profile
-        and familiarity
-        and (faults := " ".join(column_faults(model, rows_of(data), profile, familiarity)))
-    ):
+    if not (profile and familiarity):
+        return
+    if faults := " ".join(column_faults(model, rows_of(data), profile, familiarity)):
         if not force:
             raise SiftvoteError(f"{faults} Correct the file, or add --force to predict all the same.")
         LOG.warning(faults)
 
 
-def _report_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
-    """Count them, and with `reject` take their classes away."""
-    is_odd = table["unfamiliar"].to_numpy()
-    text = (
-        f"{is_odd.sum():,} of {count(len(table), 'sample')} {'is' if is_odd.sum() == 1 else 'are'} unfamiliar"
-    )
-    if not is_odd.any():
+def _count_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
+    odd = table["unfamiliar_columns"][table["unfamiliar"]]
+    text = f"{len(odd):,} of {count(len(table), 'sample')} {'is' if len(odd) == 1 else 'are'} unfamiliar"
+    if not len(odd):
         LOG.info(f"{text}.")
         return
-    causes = Counter("|".join(table["unfamiliar_columns"][is_odd].head(1000)).split("|"))
-    names = listing([name for name, _ in causes.most_common(4) if name][:3])
+    causes = Counter(filter(None, "|".join(odd.head(_MOST_COUNTED)).split("|")))
+    text += f", most often in {listing(dict(causes.most_common(3)))}" * bool(causes)
     fate = "They have no prediction." if reject else "--reject leaves their predictions blank."
-    LOG.warning(f"{text}{names and ', most often in '}{names}. Up to 5% is usual. {fate}")
-    for name in table.columns.intersection(["predicted", "set", "explanation"]) if reject else ():
-        table[name] = table[name].astype(object).where(~is_odd, None)
+    LOG.warning(f"{text}. Up to 5% is usual. {fate}")
 
 
 def write_predictions(table: pd.DataFrame, out: str | PathLike[str] | TextIO) -> None:
@@ -226,20 +145,14 @@ def predict(
     if out is not None:
         sources = new if isinstance(new, list | tuple) else [new]
         _check_out(Path(out), overwrite, paths_among(file, *sources, options.get("labels")))
-    for name, share in {"The confidence": confidence, "The prevalence": prevalence}.items():
-        if share is not None:
-            check_share(name, share)
+    asked = Asked(confidence, prevalence, positive, explain, reject)
     fitted = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
         data = read_new(reading_of(fitted), new, **options)
-        if reject:
-            _needed(fitted, Familiarity, "--reject")
         _check_columns(fitted, data, force)
-        table = prediction_table(
-            fitted, data, confidence=confidence, prevalence=prevalence, positive=positive, explain=explain
-        )
+        table = prediction_table(fitted, data, asked)
     if "unfamiliar" in table:
-        _report_unfamiliar(table, reject)
+        _count_unfamiliar(table, reject)
     if out is not None:
         write_predictions(table, out)
     return table

@@ -12,6 +12,7 @@ from siftvote.analysis.locked import evaluate_model
 from siftvote.analysis.models import default_recipe, input_kind
 from siftvote.analysis.prediction import Model
 from siftvote.core.errors import SiftvoteError
+from siftvote.decisions.operating_point import without_rule
 from siftvote.io.dataset import Dataset
 from siftvote.io.read import read
 from siftvote.io.reading import Source
@@ -141,7 +142,9 @@ class Study:
                 job.results.append(self._permuted(job, model, permutations))
             elif permutations is None and new is None:
                 recipe_alone = job.unwrapped[job.recipe]
-                is_quick = recipe_alone is model and input_kind(job.data) != "images"
+                is_quick = (
+                    type(recipe_alone) is type(without_rule(model)) and input_kind(job.data) != "images"
+                )
                 most_cells = RECIPES[str(job.recipe)].shuffled_cells if is_quick else 0
                 job.results.append(default_test(recipe_alone, job.rows, job.data.y, job.seed, most_cells))
             fitting.predict_unlabelled(job, model)
@@ -214,8 +217,9 @@ class Study:
             "cv": job.folds,
             "early_stop": early_stop,
         }
-        if has_stand_in(job.unwrapped[job.recipe]) and job.metric != "cost":
-            model = job.unwrapped[job.recipe]  # The stand-in allows for batches and pairs by itself.
+        if job.metric != "cost":  # No other measure needs a threshold to show that there is a signal.
+            recipe = job.unwrapped[job.recipe]  # Its stand-in allows for batches and pairs by itself.
+            model = recipe if has_stand_in(recipe) else without_rule(model)
         return permutation_test(model, **job.validating, **options)
 
     def select(self, *, resamples: int = 30, **options: Any) -> Run:
@@ -259,7 +263,8 @@ class Study:
             names = [name.strip() for some in listed for name in some.split(",")]
             names = names or (usual if kind == "table" else [default_recipe(job.data)])
             models = job.models(list(dict.fromkeys([*names, *(BASELINES if baselines else ())])))
-            metric, folds = job.metric or "balanced_accuracy", job.folds or DEFAULT_FOLDS
+            metric = job.metric or ("cost" if options.get("cost") else "balanced_accuracy")
+            folds = job.folds or DEFAULT_FOLDS
             job.results.append(compare(models, **job.validating, cv=folds, metric=metric, baselines=False))
         return job.run
 

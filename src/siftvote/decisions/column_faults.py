@@ -10,10 +10,12 @@ from siftvote.data.table import Table, as_table
 from siftvote.decisions.columns import SCALE_FACTOR, ColumnProfile
 from siftvote.decisions.explanations import outputs
 from siftvote.decisions.familiarity import Familiarity
+from siftvote.design.batches import BatchAdjustment
+from siftvote.estimators.parts import parts_of
 
 # Columns matter from this share of the model, or this mean change in its probabilities.
 _MATTERS = 0.05
-_BY_CHANCE = 1e-3
+_BY_CHANCE, _FEW_ROWS = 1e-3, 10
 # Multiples of the cut-off for unfamiliar rows.
 _ORDINARY, _JUNK = 2, 10
 _FEW_COLUMNS, _STANDS_OUT, _PLAIN_FACTOR = 3, 3, 50
@@ -34,6 +36,8 @@ def _named(profile: ColumnProfile, columns: np.ndarray) -> tuple[str, int]:
 
 def _blank(rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
     is_suspect = np.isnan(some.values).all(axis=0) & (profile.blank_rate ** len(rows) < _BY_CHANCE)
+    # A few rows may well share one new category, which is read as a blank.
+    is_suspect &= (profile.schema.kinds == NUMERIC) | (len(rows) > _FEW_ROWS)
     if profile.influence[is_suspect].sum() < _MATTERS:
         return None
     suspects = np.flatnonzero(is_suspect & (profile.influence > 0))
@@ -64,7 +68,9 @@ def _changes_of_unit(some: Table, profile: ColumnProfile, familiarity: Familiari
         return np.where(is_off & is_plausible, factors, 1)
     others = np.abs(np.log(factors[~is_off & (factors > 0)]))
     least = np.log(SCALE_FACTOR) + _STANDS_OUT * (np.quantile(others, 0.9) if len(others) else 0)
-    is_off &= np.abs(np.log(factors)) > (least if is_off.sum() > _FEW_COLUMNS else min(least, np.log(_PLAIN_FACTOR)))
+    is_off &= np.abs(np.log(factors)) > (
+        least if is_off.sum() > _FEW_COLUMNS else min(least, np.log(_PLAIN_FACTOR))
+    )
     found = np.where(is_off, factors, 1)
     return np.ones(len(found)) if is_off.sum() > 1 and strangeness(found) > _JUNK else found
 
@@ -81,7 +87,7 @@ def _off_scale(
     factors = np.where(profile.influence > 0, _changes_of_unit(some, profile, familiarity), 1)
     if not len(columns := np.flatnonzero(factors != 1)):
         return None
-    is_key = profile.influence[columns].max() >= _MATTERS
+    is_key = profile.influence[columns].max() >= _MATTERS and not parts_of(model, BatchAdjustment)
     if not (is_key or _moves_predictions(model, as_table(rows, profile.schema), factors)):
         return None
     subject, first = _named(profile, columns)

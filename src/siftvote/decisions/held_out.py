@@ -1,8 +1,9 @@
 """Held-out probabilities, from which thresholds and sets are learnt."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from siftvote.core.resampling import Split
@@ -47,6 +48,11 @@ class Scores:
         sizes = np.maximum(np.bincount(self.truth, self.weights, self.probabilities.shape[1]), 1e-9)
         return sizes / sizes.sum()
 
+    @property
+    def has_few_values(self) -> bool:
+        """Whether many rows share a score, as those in one leaf of a tree do."""
+        return 2 * len(pd.unique(self.probabilities[:, 0])) <= len(self.truth)
+
     def take(self, rows: np.ndarray) -> "Scores":
         return Scores(*(values[rows] for values in vars(self).values()))
 
@@ -59,9 +65,8 @@ class Scores:
         A tree's leaves are not those of the trees in the folds, so a held-out cut-off may fall just on the
         wrong side of a large leaf. What fails on the training rows would fail on new ones too.
         """
-        if 2 * len(np.unique(self.probabilities[:, 0])) > len(self.truth):
+        if not self.has_few_values:
             return [self]
         units = np.arange(len(samples)) if samples.rows.roles.unit is None else samples.rows.roles.unit
         own = probabilities_nested(fitted, samples.rows, samples.classes)
-        training = replace(self, probabilities=own, truth=samples.target, weights=samples.rows.weights)
-        return [self, replace(training, units=units)]
+        return [self, Scores(own, samples.target, samples.rows.weights, units)]

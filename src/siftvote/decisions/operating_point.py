@@ -21,7 +21,7 @@ from siftvote.decisions.quantiles import check_share
 from siftvote.decisions.rules import Aim, Rule
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
-from siftvote.estimators.parts import Part, describe, parts_of
+from siftvote.estimators.parts import Part, describe, lighter_clone, parts_of
 from siftvote.recipes.registry import RECIPES, imported
 from siftvote.validation.folds import run_folds
 from siftvote.validation.results import Evaluation
@@ -153,7 +153,7 @@ class OperatingPoint(TableClassifier):
         if found is None:
             fit_nested(estimator, samples.rows, samples.y)
             splits = _enough_of(inner_splits(samples, check_count("cv", self.cv, 2), seed), samples)
-            found = run_folds(self.estimator, samples, splits, seed, n_jobs=-1)
+            found = run_folds(lighter_clone(estimator, 1 / len(splits)), samples, splits, seed, n_jobs=-1)
         self._adopt(estimator, aim, Scores.held_out(found), samples)
         return self
 
@@ -184,13 +184,9 @@ class OperatingPoint(TableClassifier):
         for part in parts_of(fitted, Part):
             part.follow(self.rule_)
 
-    def _passed_on(self, X: Data) -> Data:
-        check_is_fitted(self)
-        return self._read_table(X) if "schema_" in vars(self) else X
-
     def _own_probabilities(self, X: Data) -> np.ndarray:
-        rows = self._passed_on(X)
-        return probabilities_nested(self.estimator_, rows, self.classes_)
+        check_is_fitted(self)
+        return probabilities_nested(self.estimator_, X, self.classes_)
 
     def predict(self, X: Data) -> np.ndarray:
         """The class that the rule calls for each row of `X`, which need not be the most probable."""
@@ -210,4 +206,9 @@ class OperatingPoint(TableClassifier):
 
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
         inner = self.estimator_
-        return inner.extra_columns(as_rows(self._passed_on(rows))) if isinstance(inner, Part) else {}
+        return inner.extra_columns(rows) if isinstance(inner, Part) else {}
+
+
+def without_rule(model: BaseEstimator) -> BaseEstimator:
+    """The model that gives the scores."""
+    return vars(model).get("estimator_", model.estimator) if isinstance(model, OperatingPoint) else model

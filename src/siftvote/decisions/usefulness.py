@@ -107,11 +107,19 @@ def in_population(evaluation: Evaluation, aim: Aim) -> Scores:
 
 @dataclass(eq=False)
 class Usefulness:
-    """An evaluation, seen as the decision that `aim` describes. `threshold` is NaN if it has none."""
+    """An evaluation, seen as the decision that `aim` describes.
+
+    Attributes
+    ----------
+    threshold : the probability from which the positive class is called, or NaN.
+    training : the final model on its own rows, if its threshold falls between a few large leaves. Its rates
+        then jump away from the folds' mean, so their intervals are stretched to cover these too.
+    """
 
     evaluation: Evaluation
     aim: Aim
     threshold: float
+    training: Evaluation | None = None
 
     @property
     def positive(self) -> object:
@@ -119,7 +127,14 @@ class Usefulness:
 
     @cached_property
     def rates(self) -> dict[str, Estimate]:
-        return rates(self.evaluation, self.aim.positive, self.aim.prevalence)
+        found = rates(self.evaluation, self.aim.positive, self.aim.prevalence)
+        if self.training is None:
+            return found
+        own = rates(self.training, self.aim.positive, self.aim.prevalence)
+        return {
+            name: Estimate(one.value, min(one.low, own[name].low), max(one.high, own[name].high))
+            for name, one in found.items()
+        }
 
     @cached_property
     def calibration(self) -> dict[str, Estimate]:

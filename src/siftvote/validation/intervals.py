@@ -129,8 +129,8 @@ class SubjectBootstrap:
             ordered = (negatives * (positives.cumsum(axis=1) - positives / 2)).sum(axis=1)
             n_positive, n_negative = positives.sum(axis=1), negatives.sum(axis=1)
             pairs = (n_positive + extra) * (n_negative + self.imaginary[:, 0] - extra)
-            low += sizes[code] / sizes.sum() * ordered / pairs
-            high += sizes[code] / sizes.sum() * (1 - (n_positive * n_negative - ordered) / pairs)
+            low += sizes[code] / sizes.sum() * ratio(ordered, pairs)
+            high += sizes[code] / sizes.sum() * (1 - ratio(n_positive * n_negative - ordered, pairs))
         return low, high
 
     def mean(self, losses: np.ndarray, worst: float) -> Draws:

@@ -19,7 +19,10 @@ from siftvote.decisions.recalibration import Recalibration
 from siftvote.decisions.rules import Aim, least_cost_threshold
 from siftvote.decisions.usefulness import Usefulness, in_population
 from siftvote.estimators.parts import is_fitted
+from siftvote.io.names import split_at
+from siftvote.validation.evaluation import evaluate_fitted
 from siftvote.validation.results import Evaluation
+from siftvote.validation.samples import Samples
 
 
 def _costs(given: str | Iterable[str] | Mapping, classes: list[object]) -> dict[tuple[object, object], float]:
@@ -31,13 +34,10 @@ def _costs(given: str | Iterable[str] | Mapping, classes: list[object]) -> dict[
     by_name, costs = {str(label): label for label in classes}, {}
     for text in [given] if isinstance(given, str) else map(str, given):
         names, _, amount = text.rpartition("=")
-        halves = (
-            (names[:at].strip(), names[at + 1 :].strip()) for at, mark in enumerate(names) if mark == ":"
-        )
         try:
-            true, predicted = next(pair for pair in halves if set(pair) <= by_name.keys())
+            true, predicted = split_at(":", names, by_name.__contains__)
             costs[by_name[true], by_name[predicted]] = float(amount)
-        except (StopIteration, ValueError):
+        except (KeyError, ValueError):
             raise SiftvoteError(
                 f"--cost takes TRUE:PREDICTED=NUMBER, not {text!r}. The classes are {listing(classes, 12)}."
             ) from None
@@ -71,6 +71,10 @@ class Decision(Addition):
             return model.set_params(**dict.fromkeys(own, asked["costs"]))
         return wrapped
 
+    def equip(self, fitted: BaseEstimator, evaluation: Evaluation) -> None:
+        if isinstance(fitted, OperatingPoint):  # It hands new rows on untouched.
+            fitted.estimator_.reading_, fitted.estimator_.needed_ = fitted.reading_, fitted.needed_
+
     def revised(self, model: BaseEstimator, evaluation: Evaluation) -> Evaluation:
         """Probabilities and costs that are meant for a population, as they apply to the rows at hand."""
         if not isinstance(model, OperatingPoint) or not model.prevalence:
@@ -97,7 +101,16 @@ class Decision(Addition):
         threshold = _threshold(model, aim, evaluation)
         if (prevalence := self.given.get("prevalence")) is not None:
             aim = replace(aim, prevalence=check_share("The prevalence", prevalence))
-        return [Usefulness(evaluation, aim, threshold)]
+        return [Usefulness(evaluation, aim, threshold, self._on_training_rows(model, aim, evaluation))]
+
+    def _on_training_rows(self, model: BaseEstimator, aim: Aim, evaluation: Evaluation) -> Evaluation | None:
+        job = self.job
+        if not (
+            aim.rate and is_fitted(model) and job.test is None and Scores.held_out(evaluation).has_few_values
+        ):
+            return None
+        samples = Samples.of([model], job.rows, job.data.y)
+        return evaluate_fitted(model, samples, samples.prior(), job.seed)
 
 
 def _threshold(model: BaseEstimator, aim: Aim, evaluation: Evaluation) -> float:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from siftvote.core.text import count
+from siftvote.decisions.operating_point import without_rule
 from siftvote.report import ensemble_plots
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
@@ -49,7 +50,7 @@ def members(model: SVMEnsemble, run: Run) -> Section:
     section.text += [model.size_note_] if model.size_note_ else []
     _show_preparations(section, model)
     # Behind a step that saw all rows, the members' held-out figures would flatter.
-    if model is not run.model:
+    if model is not without_rule(run.model):
         return section
     held_out, training = model.test_accuracy_.mean(), model.train_accuracy_.mean()
     section.text.append(
