@@ -95,7 +95,7 @@ def rates(design, n_runs):
 
 
 if __name__ == "__main__":
-    n_runs = int(sys.argv[1]) if sys.argv[1:] else 500
+    n_runs = int(sys.argv[1]) if sys.argv[1:] else 1000
     show(
         f"Share of {n_runs:,} runs that split {N_ROWS:,} rows "
         "(unless named: 2 classes, a predictor of two values)",

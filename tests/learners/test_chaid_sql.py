@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from support import mixed_table
 
 import siftvote as sv
@@ -176,3 +178,22 @@ def test_the_probability_of_a_named_class(database):
 def test_bad_requests(kind, options, message):
     with pytest.raises(sv.SiftvoteError, match=message):
         kind().fit(np.eye(30), np.arange(30) % 3).to_sql(**options)
+
+
+def test_times_with_a_zone(database):
+    if database.dialect == "mariadb":
+        pytest.skip("MariaDB has no type that keeps a time zone")
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=100, freq="h", tz="Asia/Tokyo")})
+    database.load(X.astype(str), ["TIMESTAMPTZ"])
+    assert_agrees(database, sv.CHAID().fit(X, np.arange(100) // 10 % 2), X)
+
+
+@given(st.text(max_size=6))
+@example("\0'")
+def test_any_text_stays_text(text):
+    X = pd.DataFrame({"word": [f"a{text}", "other", "other"] * 10})
+    with databases.sqlite() as connection:
+        database = databases.Database("sqlite", connection)
+        database.load(X, ["TEXT"])
+        model = sv.CHAID().fit(X, [0, 1, 1] * 10)
+        assert database.select(model.to_sql()) == [[0, 1, 1] * 10]

@@ -59,18 +59,16 @@ class TreeFold:
     def _best_column(self, shared: _SharedNode, columns: np.ndarray) -> int | None:
         if shared.log_p is None:
             return None
-        if (forced := self.grower.forced_column(shared.node)) is not None:
-            return forced
+        if shared is self.root and self.grower.first_split is not None:
+            return self.grower.first_split
         log_p = shared.log_p[columns]
         least = float(log_p[log_p.argmin()])
         if least != least:  # NaN is the arg-min wherever there is one.
             wanted = np.flatnonzero(np.isnan(shared.log_p))
             wanted = wanted if len(wanted) <= _TESTED_AT_ONCE else columns[np.isnan(log_p)]
-            shared.log_p[wanted] = self.grower.log_p_values(
-                shared.node, self.grower.predictors(wanted, shared.node)
-            )
+            shared.log_p[wanted] = self.grower.log_p_values(shared.node, wanted)
             return self._best_column(shared, columns)
-        if not self.grower.is_significant(least):
+        if least == np.inf:
             return None
         return int(columns[(log_p <= least + TIE * (1 + abs(least))).argmax()])
 

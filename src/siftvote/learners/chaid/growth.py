@@ -155,16 +155,12 @@ class Grower:
     def is_significant(self, log_p: float) -> bool:
         return log_p < np.inf and min(log_p, 0) <= self.criteria.log_alpha_split
 
-    def forced_column(self, node: Node) -> int | None:
-        """The column that must split the node, significant or not."""
-        return self.first_split if node.depth == 0 else None
-
     def split(self, node: Node, predictors: Predictors) -> NodeSplit:
         if node.stop != tree.SPLIT:
             return NodeSplit(node.stop)
-        if (forced := self.forced_column(node)) is not None:
+        if (forced := self.first_split if node.depth == 0 else None) is not None:
             predictors = self.predictors(np.array([forced]), node)
-        split = _Contest(self, node, predictors).winner()
+        split = _NodeTests(self, node, predictors).winner()
         if forced is not None and split.stop != tree.SPLIT:
             raise SiftvoteError(
                 f"The first split cannot be on {self.coding.schema.names[forced]!r}: "
@@ -174,18 +170,18 @@ class Grower:
             return NodeSplit(tree.NOT_SIGNIFICANT, split.column, split.test)
         return split
 
-    def log_p_values(self, node: Node, predictors: Predictors) -> np.ndarray:
-        """Each predictor's adjusted log p, or infinity where it cannot be significant."""
-        contest = _Contest(self, node, predictors)
-        each = contest.floors()
-        if contest.subjects is not None:
+    def log_p_values(self, node: Node, columns: np.ndarray) -> np.ndarray:
+        """Each column's adjusted log p, or infinity where it is not significant."""
+        tests = _NodeTests(self, node, self.predictors(columns, node))
+        each = tests.floors()
+        if tests.subjects is not None:
             for j in np.flatnonzero(each < np.inf).tolist():
                 if self.is_significant(each[j]):
-                    each[j] = contest.confirmed(contest.best(j, j + 1)).test[0]
-        return each
+                    each[j] = tests.confirmed(tests.best(j, j + 1)).test[0]
+        return np.where(np.minimum(each, 0) <= self.criteria.log_alpha_split, each, np.inf)
 
 
-class _Contest:
+class _NodeTests:
     """The predictors' tests at one node."""
 
     def __init__(self, grower: Grower, node: Node, predictors: Predictors) -> None:

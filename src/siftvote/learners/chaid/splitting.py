@@ -54,14 +54,17 @@ def tally(
                     sums[cell, WEIGHT_2] += squared
                     sums[cell, SUM_2] += squared * value
                     sums[cell, SQUARES_2] += squared * value * value
-        else:
-            label = np.uintp(labels[row])
+        elif len(case):
+            label, block = np.uintp(labels[row]), np.uintp(n_classes)
             for j in range(len(fields)):
                 cell = np.uintp(starts[j] + code_at(words, row, fields, j))
                 sums[cell, label] += count
-                if len(case):
-                    sums[cell, n_classes + labels[row]] += weight
-                    sums[cell, 2 * n_classes + labels[row]] += squared
+                sums[cell, label + block] += weight
+                sums[cell, label + block + block] += squared
+        else:
+            label = np.uintp(labels[row])
+            for j in range(len(fields)):
+                sums[np.uintp(starts[j] + code_at(words, row, fields, j)), label] += count
     return sums
 
 
