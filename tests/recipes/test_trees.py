@@ -129,7 +129,10 @@ def survey(tmp_path_factory):
     [
         ("chaid", {}),
         ("chaid", {"class_weight": "balanced", "first_split": "q2"}),
-        ("ga-chaid", {"max_evaluations": 10}),
+        ("chaid", {"cost": ["yes:no=8"]}),
+        ("chaid", {"sensitivity": 0.8}),
+        ("chaid", {"prevalence": 0.5}),
+        ("ga-chaid", {"max_evaluations": 10, "specificity": 0.6}),
     ],
 )
 def test_the_files_and_the_loaded_model_answer_as_predict_does(survey, recipe, options, tmp_path):

@@ -3,6 +3,9 @@
 from typing import TYPE_CHECKING
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.decisions.positive import positive_position
+from siftvote.learners.chaid import CHAID
+from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.drawing import Drawing
 from siftvote.recipes.trees import fitted_tree
 from siftvote.report import canvas
@@ -13,10 +16,17 @@ if TYPE_CHECKING:
 COLOURS = (*canvas.COLOURS[:-1], "#F0E442")  # Black would merge with the text.
 
 
+def positive_class(tree: BaseCHAID, named: object) -> object:
+    """The class of interest: the one that is named, or else the likelier of two to be meant."""
+    if named is None and isinstance(tree, CHAID) and len(tree.classes_) == 2:
+        return tree.classes_[positive_position(tree.classes_)]
+    return named
+
+
 def _drawing(model: object, target: object, whole: bool) -> Drawing:
     if (tree := fitted_tree(model)) is None:
         raise SiftvoteError(f"There is no fitted CHAID tree in this {type(model).__name__} to draw.")
-    return tree.drawing(target, whole)
+    return tree.drawing(positive_class(tree, target), whole)
 
 
 def tree_size(model: object, *, target: object = None, whole: bool = False) -> tuple[float, float]:
@@ -49,7 +59,8 @@ def plot_tree(
     ax : matplotlib Axes, optional
         By default a new figure is made, as large as the tree needs. On smaller axes, the text shrinks.
     target : class, optional
-        The class whose rate each node gives. By default the last of two; of more, each node's own.
+        The class whose rate each node gives. Of two classes, by default the one opposite a class such as
+        "no" or "control", and else the last. Of more, each node gives the rate of its own prediction.
     whole : bool, default=False
         Draw up to 300 nodes. Otherwise the weakest splits are left out until the rest fit 13.33 by 7.5
         inches, and the plot says so.

@@ -26,6 +26,8 @@ SLIDE_WIDTH, SLIDE_HEIGHT, SLIDE_LEVELS = 13.33, 7.5, 3
 FONT_SIZE, LETTER, LINE_HEIGHT, PADDING = 9, 0.078, 0.155, 0.04
 WIDTH, COLUMN_GAP, ROW_GAP, BAR, HEADER = 2.35, 0.2, 0.03, 0.05, 0.62
 LEAF_WIDTH, LEAF_BAR = 5.55, 0.7
+# So many letters fit across a box if they are not bold.
+PLAIN_LETTERS = 32
 
 
 class Bars(NamedTuple):
@@ -49,8 +51,10 @@ class _Box(NamedTuple):
         return (len(self.title) + len(self.lines)) * LINE_HEIGHT + 2 * PADDING + BAR
 
 
-def _wrapped(text: str, inches: float) -> list[str]:
-    return wrap(text, int((inches - 2 * PADDING) / LETTER), max_lines=3, placeholder=" ...")
+def _wrapped(text: str, n_letters: float) -> list[str]:
+    """At most three lines. A figure stays on the line of its "n" or "p"."""
+    glued = text.replace(", n ", ", n\0").replace("(p ", "(p\0")
+    return [line.replace("\0", " ") for line in wrap(glued, int(n_letters), max_lines=3, placeholder=" ...")]
 
 
 @dataclass(eq=False)
@@ -64,9 +68,7 @@ class Drawing:
 
     def __post_init__(self) -> None:
         tree = self.tree = self.wording.tree
-        self.figures_width = (
-            min(max(len(self.outcomes[node]) for node in range(len(tree))), 32) * 0.9 * LETTER + 4 * PADDING
-        )
+        self.figures_width = min(max(map(len, self.outcomes)), PLAIN_LETTERS) * 0.9 * LETTER + 4 * PADDING
         self.boxes = {0: self._box(0, is_leaf=True)}
         gains, candidates = tree.improvements(), [(0.0, 0)]
         while candidates:
@@ -89,12 +91,11 @@ class Drawing:
         is_folded = is_leaf and self.tree.stop[node] == SPLIT
         title = f"[{node}{'+' if is_folded else ''}] {self.wording.branch(node, brief=7, named=False)}"
         if is_leaf:
-            title_width = LEAF_WIDTH - LEAF_BAR - self.figures_width
-            figures = wrap(self.outcomes[node], 32, max_lines=3, placeholder=" ...")
-            return _Box(_wrapped(title, title_width), figures, is_leaf)
-        split = f"{self.wording.name(node)} (p\0{p_value(self.tree.log_p[node])})"
-        lines = [*_wrapped(self.outcomes[node], WIDTH * 1.1), *_wrapped(f"by {split}", WIDTH * 1.1)]
-        return _Box(_wrapped(title, WIDTH), [line.replace("\0", " ") for line in lines], is_leaf)
+            room = LEAF_WIDTH - LEAF_BAR - self.figures_width - 2 * PADDING
+            return _Box(_wrapped(title, room / LETTER), _wrapped(self.outcomes[node], PLAIN_LETTERS), is_leaf)
+        split = f"by {self.wording.name(node)} (p {p_value(self.tree.log_p[node])})"
+        lines = [*_wrapped(self.outcomes[node], PLAIN_LETTERS), *_wrapped(split, PLAIN_LETTERS)]
+        return _Box(_wrapped(title, (WIDTH - 2 * PADDING) / LETTER), lines, is_leaf)
 
     def _levels(self) -> int:
         return int(self.tree.depth[max(self.boxes)])

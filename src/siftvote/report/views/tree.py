@@ -24,10 +24,11 @@ _SQL_COMMENT = """\
 @view("BaseCHAID", 71, ["tree_rules.txt", "tree.sql", "tree_nodes.csv", "tree_gains.csv"])
 def tree(part: BaseCHAID, run: Run) -> Section:
     from siftvote.recipes.trees import fitted_tree
-    from siftvote.report.tree_plot import COLOURS
+    from siftvote.report.tree_plot import COLOURS, positive_class
 
     model = fitted_tree(run.model) or part
-    rules, drawing = model.rules(), model.drawing(run.positive)
+    positive = positive_class(model, run.positive)
+    rules, drawing = model.rules(), model.drawing(positive)
     more = [f"And {count(len(rules) - _MOST_RULES, 'more rule')}."] if len(rules) > _MOST_RULES else []
     caption = "The tree grown on all samples, with one rule per leaf below. Its shares are training figures."
     return Section(
@@ -36,7 +37,7 @@ def tree(part: BaseCHAID, run: Run) -> Section:
         items=rules[:_MOST_RULES] + more,
         files={
             "tree_rules.txt": "\n".join(rules),
-            "tree.sql": lambda: _SQL_COMMENT + model.sql_columns(target=run.positive, dialect=run.dialect),
+            "tree.sql": lambda: _SQL_COMMENT + model.sql_columns(target=positive, dialect=run.dialect),
             "tree_nodes.csv": model.nodes,
             "tree_gains.csv": model.gains,
         },
