@@ -1,5 +1,6 @@
 """The recipes `chaid` and `ga-chaid`."""
 
+from collections.abc import Sequence
 from copy import copy
 from math import ceil
 from typing import Any, Self
@@ -235,9 +236,17 @@ def fitted_tree(model: object) -> CHAID | CHAIDRegressor | None:
 
 
 def chaid(
-    *, random_state: Seed = None, n_jobs: int | None = -1, numeric_target: bool = False, **tree_options: Any
+    *,
+    random_state: Seed = None,
+    n_jobs: int | None = -1,
+    numeric_target: bool = False,
+    covariates: Sequence[str] | None = None,
+    **tree_options: Any,
 ) -> CHAID | CHAIDRegressor:
-    """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread."""
+    """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread.
+
+    `covariates` are predictors like any other, so that the rules and the SQL are the whole model.
+    """
     tree = CHAIDRecipe(**tree_options)
     if not numeric_target:
         return tree
