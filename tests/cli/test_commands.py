@@ -175,7 +175,7 @@ def test_frequencies_are_copies_and_the_sql_file_predicts(tmp_path):
     summary = as_json("fit", "cells.csv", "--target", "class", "--recipe", "chaid", "--frequency", "n")
     assert (summary["n_samples"], summary["accuracy"]) == (200, pytest.approx(0.85))
     query = f"SELECT {(tmp_path / 'run/tree.sql').read_text()} FROM (SELECT 'b' AS site)"
-    assert sqlite3.connect(":memory:").execute(query).fetchone() == ("yes",)
+    assert sqlite3.connect(":memory:").execute(query).fetchone() == (2, 0.8, "yes")
 
 
 def test_a_numeric_target_with_case_weights(table):

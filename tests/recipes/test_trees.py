@@ -150,6 +150,21 @@ def test_the_files_and_the_loaded_model_answer_as_predict_does(survey, recipe, o
     assert "corrected for survey weights" in run.methods
 
 
+def test_covariates_are_predictors_of_the_tree(survey):
+    run = sv.Study(survey[0], target="bought", covariates=["q2"], drop=["w"]).fit("chaid", folds=2, jobs=1)
+    assert set(run.model.kept_columns()) == {"q1", "q2"}
+    assert '"q2"' in run.files["tree.sql"]
+
+
+def test_rules_on_adjusted_values_come_with_a_caution():
+    rng, batch = np.random.default_rng(0), np.arange(240) % 3
+    frame = pd.DataFrame({"y": np.arange(240) % 2, "plate": batch.astype(str), "noise": rng.random(240)})
+    study = sv.Study(frame.assign(x=rng.normal(3 * frame.y + 5 * batch)), target="y", batch="plate")
+    for options, n_cautions in (({}, 0), ({"adjust": "combat"}, 1)):
+        cautions = study.fit("chaid", jobs=1, **options).cautions
+        assert sum("corrected values" in caution for caution in cautions) == n_cautions
+
+
 def test_a_study_of_a_numeric_target():
     X, _ = mixed_table(300)
     frame = X[["signal", "colour"]].assign(spend=np.random.default_rng(0).normal(X.signal.fillna(0)))

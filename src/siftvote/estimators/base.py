@@ -66,9 +66,13 @@ class TableEstimator(Part, BaseEstimator):
     def _learn_table(self, X: Data) -> Table:
         table = as_table(X, owner=type(self).__name__)
         self.schema_ = table.schema
+        self._forget_study()
+        return table
+
+    def _forget_study(self) -> None:
+        """What a Study added to an earlier fit does not hold for a new one."""
         for earlier in ("reading_", "companions_", "needed_"):
             self.__dict__.pop(earlier, None)
-        return table
 
     def _read_table(self, X: Data) -> Table:
         check_is_fitted(self)

@@ -27,7 +27,7 @@ from siftvote.selection.tree_evaluator import TreeEvaluator
 
 
 class _TakesGroups(BaseCHAID):
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         X: Data,
         y: ArrayLike,
@@ -137,8 +137,7 @@ class GeneticCHAID(TableClassifier):
         tree.set_params(predictors=sorted(self.selector_.chosen_.tolist()))
         self.estimator_ = tree.fit(X, y, sample_weight=sample_weight, case_weight=case_weight)
         self.schema_, self.classes_ = tree.schema_, tree.classes_
-        for earlier in ("reading_", "companions_"):
-            vars(self).pop(earlier, None)
+        self._forget_study()
         return self
 
     def _search(

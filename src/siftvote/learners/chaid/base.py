@@ -139,8 +139,7 @@ class BaseCHAID(TableEstimator):
         self.tree_ = grower.grow(
             every if self.predictors is None else positions(self.predictors, self.schema_)
         )
-        for earlier in ("reading_", "companions_", "rule_"):
-            vars(self).pop(earlier, None)
+        self._forget_study()
         return self
 
     def describe(self) -> str:

@@ -146,7 +146,7 @@ class CHAID(BaseCHAID, TableClassifier):  # type: ignore[misc]
         self.classes_, labels = read_classes(y, len(reader))
         rows = self._usable_rows(reader, labels, labels >= 0, sample_weight, case_weight)
         require_two_classes(self.classes_)
-        self.costs_ = cost_matrix(self.costs, self.classes_)
+        self.costs_, self.rule_ = cost_matrix(self.costs, self.classes_), None
         self.class_weights_ = None if self.class_weight is None else self._weigh_classes(labels, rows)
         order = class_order(self.ordinal_target, self.classes_, y)
         if order is None:
@@ -264,7 +264,7 @@ class CHAID(BaseCHAID, TableClassifier):  # type: ignore[misc]
         )
 
     def _particulars(self) -> list[str]:
-        found = ["for an ordinal target"] if np.ndim(self.ordinal_target) or self.ordinal_target else []
+        found = ["for an ordinal target"] if np.iterable(self.ordinal_target) or self.ordinal_target else []
         found += super()._particulars()
         if self.class_weight is not None:
             weights = "equally" if isinstance(self.class_weight, str) else f"as {dict(self.class_weight)}"

@@ -40,11 +40,11 @@ def _number(value: float) -> str:
     return text if "e" in text or len(text) <= 15 else f"{text}e0"
 
 
-def literal(value: object) -> exp.Expression:
+def literal(value: object) -> exp.Condition:
     if isinstance(value, int | float):
         return exp.Literal(this=_number(value) if isinstance(value, float) else str(+value), is_string=False)
     first, *others = str(value).split("\0")
-    text: exp.Expression = exp.Literal.string(first)
+    text: exp.Condition = exp.Literal.string(first)
     for part in others:
         for piece in exp.Chr(expressions=[literal(0)]), literal(part):
             text = exp.DPipe(this=text, expression=piece)
@@ -109,7 +109,7 @@ class SqlWriter:
             conditions[node] = conditions[parent] + own
         return {node: " AND ".join(parts) for node, parts in conditions.items() if tree.stop[node] != SPLIT}
 
-    def _in_categories(self, column: exp.Expression, j: int, takes: np.ndarray) -> list[exp.Expression]:
+    def _in_categories(self, column: exp.Condition, j: int, takes: np.ndarray) -> list[exp.Condition]:
         categories = self.coding.categories(j)
         taken = [categories[code] for code in np.flatnonzero(takes[1:])]
         others = _other_spellings(categories, self.codes.get(self.coding.schema.names[j], {}))
@@ -129,17 +129,17 @@ class SqlWriter:
             taken = [str(value) for value in taken]
         return [exp.In(this=column, expressions=[literal(value) for value in dict.fromkeys(taken)])]
 
-    def _in_bins(self, column: exp.Expression, j: int, takes: np.ndarray) -> list[exp.Expression]:
+    def _in_bins(self, column: exp.Condition, j: int, takes: np.ndarray) -> list[exp.Condition]:
         low, high = interval(self.coding.cuts_of(j), takes)
         bounds = [] if low is None else [self._bound(column, j, low, is_low=True)]
         bounds += [] if high is None else [self._bound(column, j, high, is_low=False)]
         for first, last in self.missing_ranges.get(self.coding.schema.names[j], ()):
             if (low is None or last > low) and (high is None or first <= high):
-                ends = (literal(float(np.clip(end, -1e300, 1e300))) for end in (first, last))
+                ends = literal(float(max(first, -1e300))), literal(float(min(last, 1e300)))
                 bounds.append(exp.paren(column.between(*ends)).not_())
         return bounds or [exp.paren(column.is_(exp.null()).not_())]
 
-    def _bound(self, column: exp.Expression, j: int, cut: float, is_low: bool) -> exp.Expression:
+    def _bound(self, column: exp.Condition, j: int, cut: float, is_low: bool) -> exp.Condition:
         if j in self.coding.schema.dates:
             column, limit = self._dates(column, moment(cut))
             return column > limit if is_low else column <= limit
@@ -151,7 +151,7 @@ class SqlWriter:
             return test.and_(column.neq(literal(single)))
         return exp.paren(test.or_(column.eq(literal(single))))
 
-    def _dates(self, column: exp.Expression, cut: str) -> tuple[exp.Expression, exp.Expression]:
+    def _dates(self, column: exp.Condition, cut: str) -> tuple[exp.Condition, exp.Condition]:
         """The column and the cut, in forms that compare as times."""
         if self.dialect == "sqlite":
             return exp.func("julianday", column), exp.func("julianday", literal(cut))

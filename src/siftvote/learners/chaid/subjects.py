@@ -110,7 +110,9 @@ class NodeSubjects:
             n = min(step, n_subjects - first)
             some = slice(self.bounds[first], self.bounds[first + n])
             cells, weights = groups[some] * n + self.subject[some] - first, self.weights[some]
-            sums = np.bincount(cells * n_axes + self.axis[some], weights * self.score[some], n * total.size)
+            sums: np.ndarray = np.bincount(
+                cells * n_axes + self.axis[some], weights * self.score[some], n * total.size
+            )
             sums -= np.outer(np.bincount(cells, weights, n * n_groups), self.centre).ravel()
             sums = sums.reshape(n_groups, -1)
             contrasts = (sums - shares * sums.sum(axis=0)) / np.sqrt(shares)

@@ -6,6 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from siftvote.core.text import count
+from siftvote.design.corrections import corrections_of
+from siftvote.estimators.parts import Part, parts_of
 from siftvote.report.section import Plot, Section
 from siftvote.report.views import view
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 
 _MOST_RULES = 60
+_NOT_RAW = "The tree's rules and SQL are about the corrected values. For raw ones, use siftvote predict."
 _SQL_COMMENT = """\
 -- Use as: SELECT id, <all that follows> AS predicted FROM your_table
 -- A missing value must be NULL, and not a word such as NA or a code that the training file did not declare.
@@ -31,8 +34,10 @@ def tree(part: BaseCHAID, run: Run) -> Section:
     rules, drawing = model.rules(), model.drawing(positive)
     more = [f"And {count(len(rules) - _MOST_RULES, 'more rule')}."] if len(rules) > _MOST_RULES else []
     caption = "The tree grown on all samples, with one rule per leaf below. Its shares are training figures."
+    is_corrected = corrections_of(run.data.reading) or any(one.actions() for one in parts_of(run.model, Part))
     return Section(
         "The tree",
+        cautions=[_NOT_RAW] if is_corrected else [],
         plots=[Plot("tree", caption, partial(drawing.draw, colours=COLOURS), *drawing.size(), 0, 0, 0, 0)],
         items=rules[:_MOST_RULES] + more,
         files={
