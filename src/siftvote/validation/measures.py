@@ -42,8 +42,10 @@ class Measure:
     def format(self, value: float) -> str:
         if np.isnan(value):
             return "undefined"
+        if self.is_share:
+            return f"{value:.1%}"
         return (
-            f"{value:.1%}" if self.is_share else f"{value:.3f}" if 0.01 < abs(value) < 100 else f"{value:.4g}"
+            f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3{'f' if 0.01 < abs(value) < 10 else 'g'}}"
         )
 
 

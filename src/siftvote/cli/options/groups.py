@@ -11,9 +11,12 @@ from typer import Option
 Text = str | None
 Texts = list[str] | None
 Count = int | None
+_LEADING = ("target", "labels")
 
 
-def in_panel(panel: str) -> Callable[..., Any]:
+def in_panel(panel: str | None) -> Callable[..., Any]:
+    """Options under one heading of --help. With None they are among the few that come first."""
+
     def option(text: str, *names: str, **settings: Any) -> Any:
         return Option(*names, help=text, rich_help_panel=panel, show_default=False, **settings)
 
@@ -43,6 +46,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**values, **filled)
 
+    flat.sort(key=lambda one: one.name not in _LEADING)
     keywords = [one.replace(kind=Parameter.KEYWORD_ONLY) for one in flat]
     vars(expanded)["__signature__"] = signature(command).replace(parameters=keywords)
     expanded.__annotations__ = {one.name: one.annotation for one in flat}

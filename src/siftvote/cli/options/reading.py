@@ -6,13 +6,13 @@ from typing import Annotated
 
 from siftvote.cli.options.groups import Text, Texts, in_panel
 
-_file, _data = in_panel("File"), in_panel("Data")
+_usual, _file, _data = in_panel(None), in_panel("File"), in_panel("Data")
 
 
 @dataclass
 class FileOptions:
     id: Annotated[Text, _file("The column that names the rows.")] = None
-    labels: Annotated[Path | None, _file("A sample sheet, joined by the samples' names.")] = None
+    labels: Annotated[Path | None, _usual("A sample sheet, joined by the samples' names.")] = None
     sheet: Annotated[Text, _file("A workbook's sheet, by name or number.")] = None
     samples_in: Annotated[Text, _file("rows or columns.")] = None
     block: Annotated[Text, _file("Which of an export's blocks of samples to read, such as iBAQ.")] = None
@@ -28,16 +28,16 @@ class FileOptions:
 
 @dataclass
 class DataOptions:
-    target: Annotated[Text, _data("The class column. An ARFF's last attribute unless given.")] = None
+    target: Annotated[Text, _usual("The class column, in the table or the sample sheet.")] = None
     groups: Annotated[
-        Text, _data("The column of subjects, or a regular expression on ids or file names.")
+        Text, _usual("The column of subjects, or a regular expression on ids or file names.")
     ] = None
     no_groups: Annotated[bool, _data("Do not look for subjects.", "--no-groups")] = False
-    batch: Annotated[Text, _data("The column of plates, sites or cohorts.")] = None
+    batch: Annotated[Text, _usual("The column of plates, sites or cohorts.")] = None
     no_batch: Annotated[bool, _data("Do not look for batches.", "--no-batch")] = False
     order: Annotated[Text, _data("The column with each sample's place in the run.")] = None
     qc: Annotated[Text, _data("The class of the quality controls.")] = None
-    covariates: Annotated[Texts, _data("Columns of the table or the sheet, such as age,sex.")] = None
+    covariates: Annotated[Texts, _usual("Columns of the table or the sheet, such as age,sex.")] = None
     drop: Annotated[Texts, _data("Leave out columns: names, ranges A:B or patterns QC*.")] = None
     columns: Annotated[Texts, _data("Use only these columns, given as for --drop.")] = None
     keep: Annotated[Texts, _data("Use a column that looks like an identifier or free text.")] = None
@@ -45,7 +45,7 @@ class DataOptions:
     ordinal: Annotated[Texts, _data("An ordered column; for text, size=S<M<L.")] = None
     classes: Annotated[Texts, _data("Read only these classes, such as ill,well.")] = None
     exclude_classes: Annotated[Texts, _data("Leave out these classes, such as blanks.")] = None
-    positive: Annotated[Text, _data("The positive class.")] = None
+    positive: Annotated[Text, _usual("The positive class.")] = None
     weights: Annotated[Text, _data("The column of case weights.")] = None
     frequency: Annotated[Text, _data("The column that counts the cases behind each row.")] = None
     numeric_target: Annotated[

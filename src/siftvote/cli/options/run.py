@@ -10,7 +10,7 @@ from siftvote.cli.options.groups import Count, Text, in_panel
 from siftvote.recipes.registry import RECIPES
 
 DataPath = Annotated[
-    Path, Argument(metavar="DATA", help="A table, or a folder with one subfolder of images per class.")
+    Path, Argument(metavar="DATA", help="A table, an instrument's export, or a folder of images or spectra.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 OutFolder = Annotated[Path | None, Option(help="The folder for the report and tables.")]

@@ -71,7 +71,16 @@ def _class_table(found: Evaluation) -> PageTable:
         ]
         for row in found.per_class[found.per_class["support"] > 0].itertuples()
     ]
-    header = ["Class", "Samples", "Sensitivity", "Specificity", "Precision", "F", "AUC"]
+    are_weighted = found.roles.weight is not None and found.roles.share is None
+    header = [
+        "Class",
+        "Weighted base" if are_weighted else "Samples",
+        "Sensitivity",
+        "Specificity",
+        "Precision",
+        "F",
+        "AUC",
+    ]
     return PageTable("Each class against the rest.", header, by_class)
 
 
