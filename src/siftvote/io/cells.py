@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 # MISSING is missing in any column. A MARKER is missing among numbers, but a category among words.
 # So are BELOW and ABOVE, but among numbers they lie beyond the measuring range.
@@ -33,6 +34,7 @@ _SPELT_NUMBER = {
 _NEGATIVE = (
     r"^(?:\([$€£]? ?([\d.,][^()$€£]*)[$€£]?\)|([\d.,][^-]*)-|-[$€£] ?(.+))$"  # As accountants write it.
 )
+_SPACING = re.compile(r"[\s_]+")
 _PROBE = 128
 
 
@@ -43,7 +45,7 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """A key under which spellings that differ in case, spacing or a closing stop are the same."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", tidy(text)).casefold()).rstrip(".: ")
+    return _SPACING.sub(" ", unicodedata.normalize("NFKC", tidy(text)).casefold()).rstrip(".: ")
 
 
 def spell(value: Any) -> str:
@@ -64,18 +66,30 @@ def flags(mask: pa.Array) -> np.ndarray:
 def categorical(codes: np.ndarray, spellings: Iterable[str | None], ordered: bool = False) -> pd.Categorical:
     """Codes into `spellings`, merging equal ones. An empty spelling, like code -1, is missing."""
     position: dict[str, int] = {}
-    recoded = [position.setdefault(text, len(position)) if text else -1 for text in spellings]
-    dtype = pd.CategoricalDtype(pd.Index(list(position), dtype=str), ordered)
-    return pd.Categorical.from_codes(np.array([*recoded, -1])[codes], dtype=dtype, validate=False)
+    new = [position.setdefault(text, len(position)) if text else -1 for text in spellings]
+    return recoded(codes, new, pd.Index(list(position), dtype=str), ordered)
+
+
+def recoded(codes: np.ndarray, new: ArrayLike, levels: pd.Index, ordered: bool = False) -> pd.Categorical:
+    """Codes renumbered to their places in `new`. Code -1 stays missing."""
+    narrow = np.append(new, -1).astype(np.min_scalar_type(-len(levels) - 2))
+    return pd.Categorical.from_codes(
+        narrow[codes], dtype=pd.CategoricalDtype(levels, ordered), validate=False
+    )
 
 
 def categories_of(cells: pa.Array) -> pd.Categorical:
     """Tidied cells as categories, in order of appearance."""
     encoded = cells.dictionary_encode()
-    spellings = encoded.dictionary.to_pylist()
-    if not pc.all(pc.ascii_is_printable(encoded.dictionary)).as_py():
-        return categorical(encoded.indices.to_numpy(), map(tidy, spellings))
-    return categorical(encoded.indices.to_numpy(), map(str.strip, spellings))
+    codes, distinct = encoded.indices.to_numpy(), encoded.dictionary
+    if (
+        not pc.all(pc.ascii_is_printable(distinct)).as_py()
+        or pc.any(pc.match_substring_regex(distinct, "^ | $")).as_py()
+    ):
+        return categorical(codes, map(tidy, distinct.to_pylist()))
+    is_filled = flags(pc.not_equal(distinct, ""))
+    levels = pd.Index(distinct.filter(is_filled).to_pandas(), dtype=str)
+    return recoded(codes, np.where(is_filled, is_filled.cumsum() - 1, -1), levels)
 
 
 def proven_decimal(cells: pa.Array, separator: str | None) -> str | None:

@@ -29,11 +29,12 @@ from siftvote.io.reading import Annotations
 
 MAX_CELLS = 500_000_000
 _FEW_CODES = 12
+_NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
 
 
 def _name_key(name: str) -> str:
     """As `fold`, and the same for 901.50 and 901.5."""
-    return repr(float(name.replace(",", "."))) if re.fullmatch(r"\d{1,9}([.,]\d+)?", name) else fold(name)
+    return repr(float(name.replace(",", "."))) if _NUMBER.fullmatch(name) else fold(name)
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

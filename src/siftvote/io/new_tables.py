@@ -180,11 +180,11 @@ def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: l
             table.numbers[j] = table.strict_numbers(j, strays | bounds)
         if name in reading.missing_ranges:
             table.numbers[j, _user_missing(table.numbers[j], reading.missing_ranges[name])] = np.nan
-    kinds.refuse_infinity(features, features.numeric)
+    own_ranges = limits.measured_range(table, features.numeric)
     if not reading.format_1:
         ranges = reading.measured_range
         if ranges is None:  # Without the training range, "<LOD" is 0 unless that would not be low.
-            ranges = limits.measured_range(table)[order]
+            ranges = own_ranges[order]
             ranges[:, 0] = np.fmin(ranges[:, 0], 0)
         is_numeric = ~np.isin(order, list(features.others))
         notes += limits.place_beyond_range(table, order[is_numeric], ranges[is_numeric])

@@ -14,7 +14,6 @@ from pyarrow import csv as arrow_csv
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count
 from siftvote.io.columns import Columns, check_size
-from siftvote.io.formats.tall import tall_columns
 from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layout.locating import to_columns
 from siftvote.io.request import Request
@@ -25,7 +24,7 @@ _NAMED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FOOTNOTE = re.compile(r"\s|^[#`*\x1a]")
 _SERIES_REMARK = re.compile(rb'(?im)^"?!series_.*\n?')  # In a GEO series matrix.
-_TALL_BYTES = 2_000_000
+_TALL_BYTES, _SAMPLE_BYTES = 10_000_000, 50_000
 _HEAD_BYTES = 1_000_000
 _WIDE = 1000
 
@@ -46,17 +45,19 @@ def read_delimited(text: bytes, request: Request) -> Columns:
     if separator != " " and f'{separator} "' not in "".join(head):
         if width >= _WIDE and b'"' not in text:
             grid = _split_grid(text, separator, width)
-        elif (
-            len(text) > _TALL_BYTES and width < _WIDE / 10 and (b'"' not in text or not text.count(b'"') % 2)
-        ):
-            top = _regular_grid(text[: text.find(b"\n", _TALL_BYTES // 20) + 1], separator, width)
-            columns = top and tall_columns(text, top, request, notes)
+        elif len(text) > _TALL_BYTES and 1 < width < _WIDE / 4:
+            from siftvote.io.formats.tall import tall_columns  # Its kernels take a moment to load.
+
+            top = _regular_grid(text[: text.find(b"\n", _SAMPLE_BYTES) + 1], separator, width)
+            columns = tall_columns(text, top, request, notes) if top else None
         grid = None if columns else grid or _regular_grid(text, separator, width)
     if columns is None:
         grid = grid or _any_grid(text.decode(), separator, notes)
         grid.separator = separator
         columns = to_columns(grid, request, notes)
-    columns.bare_na = text.startswith(b'"') and f'"{separator}"' in head[0] and b'"NA"' not in text
+    columns.bare_na = (
+        text.startswith(b'"') and f'"{separator}"' in head[0] and b'"NA"' not in text[:_TALL_BYTES]
+    )
     return columns
 
 

@@ -7,6 +7,7 @@ import io
 import lzma
 import re
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -48,7 +49,9 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
         if path.is_dir():
             return read_spectra(path, request)
         content = path.read_bytes()
-        columns = _read(_unpack(content), Path(path.name), request)
+        with ThreadPoolExecutor(1) as meanwhile:
+            checksum = meanwhile.submit(hashlib.sha256, content)
+            columns = _read(_unpack(content), Path(path.name), request)
         if not columns.n_rows:
             raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
         if request.samples_in == "columns" and "samples_in" not in columns.style:
@@ -57,7 +60,7 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
         raise SiftvoteError(f"{source} cannot be opened: {error.strerror}. Check the path.") from error
     except SiftvoteError as error:
         raise SiftvoteError(f"{source}: {error}") from error
-    return columns, hashlib.sha256(content).hexdigest()
+    return columns, checksum.result().hexdigest()
 
 
 def _unpack(content: bytes) -> bytes:
@@ -102,7 +105,7 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
 
 def _telling_text(content: bytes) -> bytes:
     """Each word with a letter beyond ASCII, once. Among digits or repeats, a detector is misled."""
-    if b"\0" in content[:1000] or content.isascii():
+    if b"\0" in content[:1000]:
         return content[:1000]
     lines = islice((line for line in io.BytesIO(content) if not line.isascii()), 1000)
     words = islice((word[0] for line in lines for word in _ACCENTED_WORD.finditer(line)), 5000)
@@ -111,6 +114,8 @@ def _telling_text(content: bytes) -> bytes:
 
 def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
     """The text, and the encoding that it had. Of code pages, the training file's is the likeliest."""
+    if not request.encoding and content.isascii() and b"\0" not in content[:1000]:
+        return content, "ascii"
     pages = _UNICODE + _CODE_PAGES
     found = (
         request.encoding
@@ -118,8 +123,6 @@ def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
     )
     if found in _CODE_PAGES and not request.encoding:
         found = request.style.get("encoding") or found
-    if found == "ascii" and not request.encoding and content.isascii():
-        return content, found
     try:
         return content.decode(found or "").removeprefix("\ufeff").encode(), found or ""
     except (UnicodeError, LookupError) as error:

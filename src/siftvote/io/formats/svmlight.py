@@ -3,6 +3,8 @@
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -15,13 +17,13 @@ _START = re.compile(r"([^\s,;:]+[ \t]+)?(qid:\d+[ \t]+)?\d+:[-+.\deE]+(\s|$)")
 _LABEL = re.compile(r"[^\s:]+(?=\s|$)")
 
 
-def _records(text: str) -> list[str]:
-    return [record for line in text.splitlines() if (record := line.partition("#")[0].strip())]
+def _records(text: str) -> Iterator[str]:
+    return (record for line in text.splitlines() if (record := line.partition("#")[0].strip()))
 
 
 def is_svmlight(head: str) -> bool:
     # A row of zeros is a label alone.
-    records = [record for record in _records(head)[:20] if not re.fullmatch(r"[-+.\w]+", record)]
+    records = [record for record in islice(_records(head), 20) if not re.fullmatch(r"[-+.\w]+", record)]
     return bool(records) and all(map(_START.match, records[:3]))
 
 
@@ -29,7 +31,7 @@ def read_svmlight(text: str, request: Request) -> Columns:
     """Columns are named by the file's own indices, or by the training file's if that counted otherwise."""
     from sklearn.datasets import load_svmlight_file
 
-    records = _records(text)
+    records = list(_records(text))
     labels = [found[0] if (found := _LABEL.match(record)) else "" for record in records]
     body = "".join(f"0 {record[len(label) :]}\n" for record, label in zip(records, labels, strict=True))
     try:

@@ -118,7 +118,8 @@ def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
 
 def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: bool) -> Columns:
     """Without the rows that are empty, repeat or extend the header, or add the others up."""
-    notes, rows = columns.notes, (columns.kinds != BLANK).any(axis=0)
+    notes, rows = columns.notes, columns.kinds[0] != BLANK
+    rows[~rows] = (columns.kinds[:, ~rows] != BLANK).any(axis=0)
     if not rows.any():
         return columns.take(np.zeros(0, dtype=np.intp))
     top = np.flatnonzero(rows[: max(1, min(len(body.rows), 2 * HEAD_ROWS))])

@@ -11,7 +11,7 @@ from siftvote.io.checks.leaks import LeakSearch
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.reading import TableReading
-from siftvote.io.roles import kinds, limits
+from siftvote.io.roles import limits
 from siftvote.io.roles.identifiers import find_identifiers
 from siftvote.io.roles.kinds import Features
 from siftvote.io.roles.notes import category_notes, stray_notes
@@ -67,8 +67,7 @@ def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -
 def fix_features(features: Features, reading: TableReading) -> pd.DataFrame:
     """The chosen columns as X. The reading learns what they are."""
     table, order, numeric = features.columns, np.flatnonzero(features.chosen), features.numeric
-    kinds.refuse_infinity(features, numeric)
-    ranges = limits.measured_range(table)
+    ranges = limits.measured_range(table, numeric)
     table.notes += limits.place_beyond_range(table, numeric, ranges[numeric])
     table.notes += stray_notes(features) + category_notes(features)
     reading.features = [table.names[j] for j in order.tolist()]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from siftvote.io.cells import WORD
 from siftvote.io.names import name_words
@@ -56,7 +57,7 @@ def find_identifiers(features: Features) -> list[Identifier]:
 def _by_content(features: Features, j: int, name: str) -> Identifier | None:
     """Text is an identifier if few rows share it. Whole numbers are only if the name says so too."""
     n_rows, column = features.columns.n_rows, features.others.get(j)
-    is_text = hasattr(column, "codes")
+    is_text = isinstance(column, pd.Categorical)
     is_sure, is_likely = bool(_SURE_NAME.fullmatch(name)), bool(_LIKELY_NAME.fullmatch(name))
     is_possible = is_sure or is_likely or bool(_POSSIBLE_NAME.fullmatch(name))
     if column is None:
@@ -65,7 +66,7 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
             return None
         is_long = np.abs(values).max(initial=0) > 2**53  # Floats cannot tell such numbers apart.
         n_distinct = len(features.columns.spelling(j).categories if is_long else np.unique(values))
-    elif is_text:
+    elif isinstance(column, pd.Categorical) and (is_possible or len(column.categories) > min(20, n_rows / 2)):
         values = column.codes[column.codes >= 0]
         n_distinct = int(np.count_nonzero(np.bincount(values)))
     else:

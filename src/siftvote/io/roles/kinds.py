@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, infinite_cell
+from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
 from siftvote.io.cells import (
     BELOW,
@@ -19,6 +19,7 @@ from siftvote.io.cells import (
     WORD,
     categorical,
     parse_numbers,
+    recoded,
     text_array,
 )
 from siftvote.io.columns import Columns
@@ -31,7 +32,7 @@ _OTHER_DATE = re.compile(
 )
 _NUMBER_LIKE = re.compile(r"[-+]?\d[\d., ]*")
 _STRAY_SHARE = 0.1
-_FEW_CODES = 12
+_FEW_CODES, _FEW_COLUMNS = 12, 50
 
 Orders = Names | Mapping[str, Iterable[Any]]
 
@@ -61,6 +62,12 @@ class Features:
 
     def frame(self, order: np.ndarray, names: list[str]) -> pd.DataFrame:
         """The columns at the positions `order`, under `names`."""
+        if len(order) <= _FEW_COLUMNS:  # One block would be a copy, which is dear in a tall table.
+            by_name = {
+                name: self.others.get(j, self.columns.numbers[j])
+                for name, j in zip(names, order.tolist(), strict=True)
+            }
+            return pd.DataFrame(by_name, copy=False)
         is_other = np.isin(order, list(self.others))
         plain, numbers = order[~is_other], self.columns.numbers
         is_run = len(plain) and (np.diff(plain) == 1).all()
@@ -147,7 +154,7 @@ def _sorted(column: pd.Categorical, by_number: bool) -> pd.Categorical:
         return column
     keys = parse_numbers(text_array(level.replace(",", ".") for level in levels))[0] if by_number else levels
     order = np.argsort(keys, kind="stable")
-    return categorical(np.append(np.argsort(order), -1)[column.codes], levels[order])
+    return recoded(column.codes, np.argsort(order), column.categories[order])
 
 
 def _all_match(pattern: re.Pattern[str], column: pd.Categorical) -> bool:
@@ -165,10 +172,10 @@ def as_dates(column: pd.Categorical) -> pd.DatetimeIndex | None:
 def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     """Whether a column with words in it is numeric all the same. If so, its words are remembered."""
     columns = features.columns
+    if columns.kinds[j].min() > NUMBER and columns.kinds[j].max() == WORD:
+        return False
     values, rows = columns.numbers[j], np.flatnonzero(columns.kinds[j] == WORD)
     values = values[np.isfinite(values)]
-    if not len(values) and len(rows):
-        return False
     spelling = columns.spelling(j)
     if not len(values):  # One marker throughout, such as <LOD. Two, such as - and None, are categories.
         return len(set(spelling.categories) - gaps) < 2
@@ -217,9 +224,3 @@ def _ordered(column: pd.Categorical, order: list[str], name: str, has_own_order:
             f"Give every category, lowest first, as in '{name}=low<middle<high'."
         )
     return column.set_categories(list(dict.fromkeys(order)), ordered=True)
-
-
-def refuse_infinity(features: Features, numeric: np.ndarray) -> None:
-    infinite = np.isinf(features.columns.numbers)
-    if len(bad := numeric[infinite.any(axis=1)[numeric]]):
-        raise infinite_cell(features.columns.names[bad[0]], infinite[bad[0]].argmax())

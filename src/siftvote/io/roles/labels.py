@@ -20,17 +20,22 @@ from siftvote.io.columns import Columns
 from siftvote.io.names import Names, comma_list
 
 _NEVER_LABELS = {"?", "NaN", "nan", "<NA>", "#N/A", "#NULL!"}
-_SMALLEST_CLASS = 3
+_SMALLEST_CLASS, _FEW_CLASSES = 3, 16
 _SPELLING_OF = {"integer": re.compile(r"0|-?[1-9][0-9]{0,17}"), "boolean": re.compile("True|False")}
+
+
+def _sizes(labels: pd.Categorical) -> np.ndarray:
+    """The number of rows in each category."""
+    if len(labels.categories) > _FEW_CLASSES:
+        return np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+    return np.array([np.count_nonzero(labels.codes == k) for k in range(len(labels.categories))], int)
 
 
 def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: list[str]) -> pd.Categorical:
     """Column j's labels, with the rows that have none missing."""
     labels = columns.spelling(j)
     levels = labels.categories.tolist()
-    sizes = dict(
-        zip(levels, np.bincount(labels.codes + 1, minlength=len(levels) + 1)[1:].tolist(), strict=True)
-    )
+    sizes = dict(zip(levels, _sizes(labels).tolist(), strict=True))
     gaps = set(missing or ())
     if missing is None and j not in columns.declared:
         # "NA" may be a class, unless the others are numbers, it is too rare for one, or R wrote it.
@@ -65,14 +70,14 @@ def label_type(spellings: list[str]) -> str:
 
 def typed_labels(labels: pd.Categorical, kind: str) -> np.ndarray:
     """Labels, none of them missing, as that type. One that does not fit it stays text."""
-    is_used = np.bincount(labels.codes, minlength=len(labels.categories)) > 0
+    is_used = _sizes(labels) > 0
     levels = labels.categories[is_used].tolist()
     fits = [kind != "text" and bool(_SPELLING_OF[kind].fullmatch(level)) for level in levels]
     values = [
         level if not fit else level == "True" if kind == "boolean" else int(level)
         for level, fit in zip(levels, fits, strict=True)
     ]
-    return np.array(values, dtype=None if all(fits) else object)[(is_used.cumsum() - 1)[labels.codes]]
+    return np.array(values, dtype=None if all(fits) else object)[is_used.cumsum() - 1][labels.codes]
 
 
 def class_named(name: str, known: list[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from siftvote.core.errors import infinite_cell
 from siftvote.core.text import count, listing
 from siftvote.io.cells import ABOVE, BELOW, NUMBER, WORD, parse_numbers, text_array
 from siftvote.io.columns import Columns
@@ -40,9 +41,14 @@ def read_bounds(columns: Columns, j: int, words: Iterable[str]) -> list[str]:
     return value_of.index.tolist()
 
 
-def measured_range(columns: Columns) -> np.ndarray:
-    """Each column's lowest and highest number, or NaN."""
-    return np.column_stack([np.fmin.reduce(columns.numbers, axis=1), np.fmax.reduce(columns.numbers, axis=1)])
+def measured_range(columns: Columns, numeric: np.ndarray) -> np.ndarray:
+    """The lowest and highest number of the `numeric` columns, by column. Infinity is refused."""
+    ranges = np.full((len(columns.names), 2), np.nan)
+    for part in [slice(j, j + 1) for j in numeric] if len(numeric) < 100 else [slice(None)]:
+        ranges[part] = np.transpose([end.reduce(columns.numbers[part], axis=1) for end in (np.fmin, np.fmax)])
+    for j in numeric[np.isinf(ranges[numeric]).any(axis=1)]:
+        raise infinite_cell(columns.names[j], int(np.isinf(columns.numbers[j]).argmax()))
+    return ranges
 
 
 def place_beyond_range(columns: Columns, numeric: np.ndarray, ranges: np.ndarray) -> list[str]:

@@ -30,6 +30,7 @@ _CONDITION = re.compile(
     r"|\d ?(h|hr|min|d|wk|mg|[mnuµ]m)$|^(19|20)\d\d([-_.]?\d\d){0,2}$"
 )
 _FEWEST_SUBJECTS, _MOST_REPLICATES, _MOST_IDS = 5, 12, 5000
+_SAMPLED_ROWS = 50_000
 _FEWEST_COPIES, _BEYOND_CHANCE, _FEW_CODES = 0.01, 50, 20
 
 
@@ -99,16 +100,23 @@ def copied_rows(X: pd.DataFrame) -> np.ndarray | None:
     is_measured = (n_distinct > _FEW_CODES) | ((n_distinct > 4) & (values % 1 > 0).any(axis=0))
     if not is_measured.any():
         return None
-    key = np.zeros(len(X))
-    for k, j in enumerate(np.argsort(-n_distinct * is_measured)[: min(8, is_measured.sum())]):
-        key += np.nan_to_num(X[head.columns[j]].to_numpy()) * np.sqrt(k + np.e)
+    varied = head.columns[np.argsort(-n_distinct * is_measured)[: min(8, is_measured.sum())]]
+    # Copies share every value, so a band of one column's values is a sample that keeps them together.
+    leading, band = X[varied[0]].to_numpy(), np.arange(min(len(X), _SAMPLED_ROWS))
+    if len(X) > _SAMPLED_ROWS:
+        low, high = np.nanquantile(
+            leading[:: len(X) // 2000], 0.5 + np.array([-0.5, 0.5]) * _SAMPLED_ROWS / len(X)
+        )
+        band = np.flatnonzero((leading >= low) & (leading <= high))
+    key = np.sum(
+        [np.nan_to_num(X[name].to_numpy()[band]) * np.sqrt(k + np.e) for k, name in enumerate(varied)], axis=0
+    )
     # Rows with nothing measured are alike by nature.
-    in_order = np.sort(key[key != 0])
-    if (np.diff(in_order) == 0).sum() < max(1, _FEWEST_COPIES * len(X)):
+    if (np.diff(np.sort(key[key != 0])) == 0).sum() < max(1, _FEWEST_COPIES * len(key)):
         return None
     codes = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
     firsts = np.unique(codes, return_index=True)[1]
-    first = np.where(key == 0, np.arange(len(X)), firsts[codes])
+    first = np.where((X[varied].fillna(0) == 0).all(axis=1), np.arange(len(X)), firsts[codes])
     n_copies = (first != np.arange(len(X))).sum()
     sample = X.iloc[firsts[:5000], :50]
     by_chance = _chance_of_a_match(sample) * len(firsts) ** 2 / 2
