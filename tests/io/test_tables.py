@@ -235,7 +235,7 @@ def test_labels_in_a_second_file(study, saved, turned):
     assert (data.y.tolist(), data.groups.tolist()) == (study["class"][1:].tolist(), study.site[1:].tolist())
     assert data.unlabelled.ids.tolist() == ["S00"]
     with pytest.raises(SiftvoteError, match="repeats the ids 'S00'"):
-        read_table(path, "class", labels=saved(study.iloc[[0, 0, 1], :2]))
+        read_table(path, "class", labels=saved(study.iloc[[0, 0, 1], :2].assign(**{"class": [*"aba"]})))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """A rectangle of text cells, as CSV and Excel files hold, and what the user asks of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 
@@ -38,6 +38,7 @@ class Grid:
     columns: np.ndarray
     has_endings: bool = False  # Whether each cell still ends in the byte that ended it in the file.
     separator: str | None = None
+    respelt: dict[int, str] = field(default_factory=dict)  # By position, what `row` gives in place of a cell.
 
     def at(self, positions: np.ndarray) -> pa.Array:
         cells = self.cells.take(positions)
@@ -52,7 +53,8 @@ class Grid:
         return cls(cells, np.arange(len(rows)) * width, np.arange(width))
 
     def row(self, i: int) -> list[str]:
-        return _tidied(self.at(self.rows[i] + self.columns))
+        cells = _tidied(self.at(positions := self.rows[i] + self.columns))
+        return list(map(self.respelt.get, positions.tolist(), cells)) if self.respelt else cells
 
     def column(self, j: int) -> list[str]:
         return _tidied(self.block(j, j + 1))

@@ -36,12 +36,12 @@ def _identities(about: Columns) -> np.ndarray:
         leading = np.array([cell.partition(";")[0] for cell in first], object)  # Of a group of proteins.
         return leading if len(set(leading)) == len(set(first)) else first
     masses, times = _called(about, _MASS), _called(about, _TIME)
-    if masses and times:
-        pairs = list(zip(about.numbers[masses[0]].tolist(), about.numbers[times[0]].tolist(), strict=True))
-        rounded = [f"{mz:.4f}@{rt:.2f}" for mz, rt in pairs]
+    if masses and (times or not (max(variety) or masses[0] == 0)):
+        pairs = about.numbers[[masses[0], *times[:1]]].T.tolist()
+        rounded = [("{:.4f}@{:.2f}" if times else "m/z {:.4f}").format(*pair) for pair in pairs]
         uses = Counter(rounded)
         names = [
-            name if uses[name] == 1 else "{}@{}".format(*pair)
+            name if uses[name] == 1 else "@".join(map(str, pair))
             for name, pair in zip(rounded, pairs, strict=True)
         ]
         return np.where(np.isnan(pairs).any(axis=1), first, np.array(names, object))
@@ -89,6 +89,8 @@ def annotations_of(about: Columns, names: list[str]) -> Annotations:
     """The columns that tell features apart and are short enough to show."""
     kept = {}
     for j, heading in enumerate(about.names):
+        if len(kept) == _MOST_KEPT:
+            break
         if about.kinds[j].min() == NUMBER and about.kinds[j].max() <= MARKER:
             cells = about.numbers[j].copy()
         elif (about.kinds[j] > BLANK).any():
@@ -97,6 +99,7 @@ def annotations_of(about: Columns, names: list[str]) -> Annotations:
                 continue
         else:
             continue
-        if len(about.spelling(j).unique()) > 1 and len(kept) < _MOST_KEPT:
+        is_named_so = heading == about.names[0] and about.texts(0).tolist() == names
+        if len(about.spelling(j).unique()) > 1 and not (is_named_so or about.is_repeated(heading)):
             kept[heading] = cells
     return Annotations(names, kept) if kept else Annotations()

@@ -6,11 +6,13 @@ from itertools import compress
 
 import numpy as np
 
+from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
-from siftvote.io.cells import MISSING_SPELLINGS, NUMBER, WORD, fold
+from siftvote.io.cells import MARKER, MISSING_SPELLINGS, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layout.annotations import annotations_of, feature_names, flagged
+from siftvote.io.layout.headers import is_total
 from siftvote.io.layout.sample_columns import Export, is_block_title, sample_columns, spread
 from siftvote.io.layout.sheets import Join
 from siftvote.io.request import Request
@@ -68,6 +70,22 @@ def _count_worded_rows(body: Grid, samples: np.ndarray, request: Request) -> int
     return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
 
 
+def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarray:
+    """All rows but gaps between parts of the table, a row of units and a row of totals."""
+    is_numeric = values.kinds.min(axis=1) == NUMBER
+    is_kept = (
+        is_numeric | (values.kinds.max(axis=1) > MARKER) | np.isin(about.kinds, [NUMBER, WORD]).any(axis=0)
+    )
+    if len(is_kept) > 3 and not is_numeric[0]:
+        has_numbers = (about.kinds[:, 1:] == NUMBER).mean(axis=1) > 0.9
+        is_kept[0] &= not (has_numbers & (about.kinds[:, 0] == WORD)).any()
+    last_names = (str(about.spelling(j)[-1]) for j in range(min(len(about.names), 5)))
+    if len(is_kept) > 3 and any(is_total(name, values.numbers.T) for name in last_names):
+        is_kept[-1] = False
+        notes.append("Skipped the row of totals below the table.")
+    return is_kept
+
+
 def _features(body: Grid, about: Columns, samples: np.ndarray, request: Request, notes: list[str]) -> Columns:
     """The rows of `body` as columns, named and annotated from the columns `about` them."""
     is_plain = request.format_1 or len(about.names) == 1
@@ -78,12 +96,15 @@ def _features(body: Grid, about: Columns, samples: np.ndarray, request: Request,
     if n_flagged := int((~is_real).sum()):
         shown = listing(about.texts(0)[~is_real], 3)
         notes.append(f"Left out {count(n_flagged, 'feature')} flagged as decoys or contaminants: {shown}.")
-    # A row with no name and nothing in it is a gap between parts of the table.
-    for k in [k for k, name in enumerate(names) if not name]:
-        is_real[k] &= any(body.row(k))
-    values = replace(body, rows=body.columns[samples], columns=body.rows[is_real])
-    features = values.as_columns(list(compress(names, is_real)), values.decimal(request), request, notes)
-    features.annotations = annotations_of(about.take(np.flatnonzero(is_real)), features.names)
+    values = replace(body, rows=body.columns[samples], columns=body.rows)
+    features = values.as_columns(names, values.decimal(request), request, notes)
+    kept = np.flatnonzero(is_real & _are_features(features, about, notes))
+    if not len(kept):
+        raise SiftvoteError(
+            "Every feature is empty, or flagged as a decoy or a contaminant. Check the export."
+        )
+    features = features.select(kept.tolist())
+    features.annotations = annotations_of(about.take(kept), features.names)
     return features
 
 
@@ -91,14 +112,18 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     """The samples as rows. `header` is the row of headings, and `join` matches some row to the sheet."""
     headings, above = grid.row(header), [filled_cells(grid.row(i)) for i in range(header)]
     body = replace(grid, rows=grid.rows[header + 1 :])
+    if not len(body.rows):
+        raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
     some = replace(body, rows=body.rows[:: max(1, len(body.rows) // _PROFILE_ROWS)])
     export = Export(headings, above, *some.parse(some.decimal(request, guess=True), request))
     if join is None:
         labelled = _labelled(grid, header, above, request.target)
+        if (has_numbers := (export.kinds == NUMBER).mean(axis=1))[labelled].max(initial=0) > 0.5:
+            labelled &= (has_numbers > 0) | (export.kinds != WORD).all(axis=1)
     else:
         labelled = np.isin(grid.row(join.place), [name for pairs in join.blocks.values() for name in pairs])
     on_headings = join if join is not None and join.place == header else None
-    samples, annotations, affix, block = sample_columns(export, request, on_headings, labelled, notes)
+    samples, annotations, affixes, block = sample_columns(export, request, on_headings, labelled, notes)
     # A plain table that merely lies on its side keeps its rows of words as features.
     is_plain = bool(request.format_1 or (annotations.sum() == 1 and annotations[0] and join is None))
     n_worded = _count_worded_rows(body, samples, request) if not is_plain else 0
@@ -117,7 +142,7 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     features = _features(body, about, samples, request, notes)
 
     described = descriptions(above, int(samples.argmax()))
-    ids = [affix.strip(heading) for heading in headings]
+    ids = [affixes[0].strip(heading) for heading in headings]
     has_ids = join is not None or len(set(compress(ids, samples))) > samples.sum() / 2
     has_ids &= fold(headings[0]) not in map(fold, request.names)
     id_name = headings[0] if not has_ids or (is_plain and not header and headings[0]) else "sample"
@@ -132,7 +157,7 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     columns.style = features.style | {
         "samples_in": "columns",
         "block": block,
-        "affix": astuple(affix),
+        "affixes": list(map(astuple, affixes)),
         "annotations": about.names,
         "is_first_a_sample": bool(samples[0]),
     }

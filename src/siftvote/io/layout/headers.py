@@ -22,15 +22,17 @@ _ANSWER_KINDS = {"Response", "Open-Ended Response"}
 _MOST_HEADER_ROWS = 3
 # Survey tools' own columns. The first are plain signs of one, and the others are then its too.
 _SURVEY_SIGN = re.compile(
-    r"(response|collector) id|duration in seconds|(recipient \w+|ip) ?(name|address)?|ipaddress|recorded date"
-    r"|location (latitude|longitude|accuracy)|distribution channel|user language|external (data )?reference"
-    r"|submitdate|lastpage|startlanguage"
+    r"(response|collector) ?id|duration in seconds|(recipient ?\w+|ip) ?(name|address)?|recorded ?date"
+    r"|location ?(latitude|longitude|accuracy)|distribution ?channel|user ?language"
+    r"|external ?(data )?reference|submitdate|lastpage|startlanguage|completion time"
 )
 _SURVEY_OTHER = re.compile(
-    r"(start|end) ?date|status|progress|finished|respondent id|email address|(first|last) name"
+    r"(start|end) ?date|(start|last modified) time|status|progress|finished"
+    r"|respondent id|email( address)?|((first|last) )?name"
     r"|custom data \d+|response set|seed|datestamp|ipaddr|refurl|q (recaptcha|relevant).*"
     r"|.* (first click|last click|page submit|click count)"
 )
+_SET = re.compile(r"(?i)train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout")
 _RADIOMICS = re.compile(r"(\w+_)?(diagnostics|general_info)_[A-Z].*")
 
 
@@ -82,13 +84,12 @@ def _use_header_rows(columns: Columns, headings: list[str], rows: list[list[str]
         }
 
 
-def _is_total(columns: Columns, last: int) -> bool:
-    """Whether the last row is called a total, and is one."""
-    worded = np.flatnonzero(columns.kinds[:5, last] == WORD).tolist()
-    if not any(_TOTAL.fullmatch(fold(str(columns.spelling(j)[last]))) for j in worded):
+def is_total(name: str, numbers: np.ndarray) -> bool:
+    """Whether the last row of `numbers`, which is (columns, rows), is called a total and is one."""
+    if not _TOTAL.fullmatch(fold(name)):
         return False
-    sums = np.nansum(columns.numbers[:, :last], axis=1)
-    return bool((np.isclose(sums, columns.numbers[:, last], rtol=1e-3) & (sums != 0)).any())
+    sums = np.nansum(numbers[:, :-1], axis=1)
+    return bool((np.isclose(sums, numbers[:, -1], rtol=1e-3) & (sums != 0)).any())
 
 
 def _count_statistics(columns: Columns, last: int) -> int:
@@ -139,7 +140,8 @@ def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: b
     if n_statistics := _count_statistics(columns, last):
         rows[last + 1 - n_statistics :], last = False, last - n_statistics
         notes.append(f"Skipped {count(n_statistics, 'row')} of statistics below the table.")
-    if last > 2 and _is_total(columns, last):
+    names = (str(columns.spelling(j)[last]) for j in np.flatnonzero(columns.kinds[:5, last] == WORD).tolist())
+    if last > 2 and any(is_total(name, columns.numbers[:, : last + 1]) for name in names):
         rows[last] = False
         notes.append("Skipped the row of totals below the table.")
     if not rows.all():
@@ -160,18 +162,25 @@ def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: b
     return columns
 
 
+def _is_split(columns: Columns, j: int, name: str) -> bool:
+    """Whether a column records an earlier analysis's training and test sets."""
+    if name not in {"split", "set", "subset", "partition"} or columns.kinds[j].max() != WORD:
+        return False
+    return all(_SET.fullmatch(level) for level in columns.spelling(j).categories)
+
+
 def mark_run_metadata(columns: Columns) -> list[str]:
     """Mark what a survey tool or PyRadiomics records about its own run, and return those columns' names."""
     found = [j for j, name in enumerate(columns.names) if _RADIOMICS.match(name)]
     if found:
         found += [j for name in ("Image", "Mask") if (j := columns.find(name)) is not None and j]
     words = list(map(name_words, columns.names[:1000]))
-    found += [j for j, name in enumerate(words) if name == "qc warning"]
+    found += [j for j, name in enumerate(words) if name == "qc warning" or _is_split(columns, j, name)]
     if len(signs := [j for j, name in enumerate(words[:30]) if _SURVEY_SIGN.fullmatch(name)]) > 1 or (
-        signs and {"start date", "startdate"}.intersection(words)
+        signs and {"start date", "startdate", "start time"}.intersection(words)
     ):
         found += signs + [j for j, name in enumerate(words) if _SURVEY_OTHER.fullmatch(name)]
-        ids = [j for j in found if words[j] in {"response id", "respondent id"}]
+        ids = [j for j in found if words[j] in {"response id", "responseid", "respondent id"}]
         columns.id = columns.id or next((columns.names[j] for j in ids), None)
     columns.metadata.update(found)
     return [columns.names[j] for j in sorted(set(found))]

@@ -1,6 +1,7 @@
 """Finding the table in a rectangle of text cells: where its header is, and which way round it lies."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -15,6 +16,7 @@ from siftvote.io.layout.exports import descriptions, filled_cells, turned_column
 from siftvote.io.layout.headers import sample_rows
 from siftvote.io.layout.long_tables import names_samples
 from siftvote.io.layout.matching import FILE_ENDING, Affix
+from siftvote.io.layout.sample_columns import is_block_title, spread
 from siftvote.io.layout.sheets import Join, SampleSheet
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
@@ -89,7 +91,8 @@ def _join_across(grid: Grid, heading: int, sheet: SampleSheet) -> tuple[Join | N
     places = [j for j, name in enumerate(headings) if j < 30 or sheet.columns.has(name)]
     down = sheet.best_join((j, headings[j], body.column(j)) for j in places)
     is_export = describes_features(headings)
-    if down and down.share > 0.9 and down.merit > 2 and Affix() in down.blocks and not is_export:
+    is_certain = down and down.share > 0.9 and down.merit > 2 and Affix() in down.blocks
+    if is_certain and not is_export and not any(map(str.isdecimal, headings[:30])):
         return None, True
     rows = [heading, *range(heading - 1, -1, -1), *range(heading + 1, min(heading + 3, len(grid.rows)))]
     across = sheet.best_join((i, "", grid.row(i)) for i in rows if i <= heading or len(headings) < 5000)
@@ -168,7 +171,27 @@ def _is_described_above(grid: Grid, heading: int, keys: set[str]) -> bool:
     return False
 
 
+def _with_joined_headings(grid: Grid) -> Grid:
+    """Where each name spans several figures, such as "RT" and "Area", the two rows as one of headings."""
+    for i in range(1, min(len(grid.rows), 6)):
+        uses = Counter(filter(None, replace(grid, columns=grid.columns[:200]).row(i)))
+        if (
+            not any(n > 1 and is_block_title([cell]) for cell, n in uses.items())
+            or _variety([*uses.elements()]) > 0.7
+        ):
+            continue
+        lower, upper = grid.row(i), spread(grid.row(i - 1))
+        joined = [
+            f"{name} {cell}" if uses[cell] > 1 else cell for name, cell in zip(upper, lower, strict=True)
+        ]
+        if _variety(joined) == 1 and len(set(upper)) < len(upper) / 2 + 2:
+            respelt = dict(zip((grid.rows[i] + grid.columns).tolist(), joined, strict=True))
+            return replace(grid, rows=np.delete(grid.rows, i - 1), respelt=respelt)
+    return grid
+
+
 def to_columns(grid: Grid, request: Request, notes: list[str]) -> Columns:
+    grid = _with_joined_headings(grid) if request.header and not request.format_1 else grid
     layout = locate(grid, request)
     grid = replace(grid, columns=grid.columns[layout.left :])
     if layout.turned and request.header:

@@ -1,14 +1,14 @@
 """Long tables, with one row for each sample and feature, turned wide."""
 
 import re
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER
+from siftvote.io.cells import BLANK, NUMBER, WORD
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.layout.annotations import annotations_of, feature_names
 from siftvote.io.names import comma_list, name_words
@@ -29,8 +29,9 @@ _FEATURE = (
 _VALUE = (
     r"npx|npq|(pg )?max lfq",
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
-    r"|concentration|conc|expression|counts?|result|c[tq])",
+    r"|concentration|conc|expression|counts?|result|c[tq]|reads|signal|amount)",
 )
+_FEWEST_NAMES = 8
 
 
 def _called(table: Columns, patterns: tuple[str, ...]) -> list[int]:
@@ -48,10 +49,12 @@ def _codes(table: Columns, j: int) -> np.ndarray:
     return pd.factorize(table.spelling(j))[0]
 
 
-def _is_constant_within(table: Columns, j: int, codes: np.ndarray, firsts: np.ndarray) -> bool:
+def _is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
     is_number = table.kinds[j] == NUMBER
     values = table.numbers[j] if is_number.all() else table.spelling(j).codes
-    return bool((values == values[firsts][codes]).all())
+    by_code = np.empty(codes.max() + 2, values.dtype)
+    by_code[codes] = values
+    return bool((values == by_code[codes]).all())
 
 
 def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
@@ -70,9 +73,8 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
     doubtful = None
     for i in _called(table, _SAMPLE) if values and features else ():
         samples = _codes(table, i) + 1
-        firsts = np.unique(np.append(samples, 0), return_index=True)[1] % len(samples)
         if 2 * samples.max() > len(samples) or (
-            target is not None and not _is_constant_within(table, target, samples, firsts)
+            target is not None and not _is_constant_within(table, target, samples)
         ):
             continue
         for j, value in product(features, values):
@@ -80,11 +82,42 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
             if (n_pairs := pairs.max() + 1) < 2 * samples.max():
                 continue
             # A protein's value may be given again beside each of its peptides.
-            if _is_constant_within(table, value, pairs, np.unique(pairs, return_index=True)[1]):
+            if _is_constant_within(table, value, pairs):
                 return i, j, value
             if n_pairs > 0.8 * len(samples) or request.sample_sheet is not None:
                 doubtful = doubtful or (i, j, value)
-    return doubtful
+    return doubtful or _find_by_shape(table, request, target)
+
+
+def _find_by_shape(table: Columns, request: Request, target: int | None) -> tuple[int, int, int] | None:
+    """Under any headings: two columns of many names meet once in each row, beside just one measurement."""
+    if len(table.names) > 12 or (target is None and request.sample_sheet is None):
+        return None
+    worded = [j for j in np.flatnonzero(table.kinds[:, 0] == WORD).tolist() if j != target]
+    sizes = {j: n for j in worded if (n := len(table.spelling(j).categories)) >= _FEWEST_NAMES}
+    for i, j in permutations(sizes, 2):
+        if not table.n_rows <= sizes[i] * sizes[j] <= 1.25 * table.n_rows:
+            continue
+        samples, features = _codes(table, i), _codes(table, j)
+        if min(samples.min(), features.min()) < 0 or len(pd.unique(samples * sizes[j] + features)) < len(
+            samples
+        ):
+            continue
+        if request.sample_sheet is not None:
+            is_sample = (
+                request.sample_sheet.best_join([(i, table.names[i], table.spelling(i).categories.tolist())])
+                is not None
+            )
+        else:
+            is_sample = target is not None and _is_constant_within(table, target, samples)
+        varying = [
+            k
+            for k in range(len(table.names))
+            if not (_is_constant_within(table, k, samples) or _is_constant_within(table, k, features))
+        ]
+        if is_sample and len(varying) == 1 and (table.kinds[varying[0]] == NUMBER).mean() > 0.3:
+            return i, j, varying[0]
+    return None
 
 
 def _with_reruns(
@@ -94,7 +127,7 @@ def _with_reruns(
     pairs, cells = pd.factorize(samples * (features.max() + 1) + features)
     if len(cells) == len(pairs):
         return samples
-    if _is_constant_within(table, found[2], pairs, np.unique(pairs, return_index=True)[1]):
+    if _is_constant_within(table, found[2], pairs):
         return samples
     turn = pd.Series(pairs).groupby(pairs).cumcount().to_numpy()
     runs = pd.factorize(samples * (turn.max() + 1) + turn)[0]
@@ -125,10 +158,8 @@ def widened(table: Columns, request: Request) -> Columns:
     place = np.full((len(feature_rows), len(sample_rows)), -1)
     place[features, samples] = np.arange(table.n_rows)
     others = [j for j in range(len(table.names)) if j not in found]
-    of_samples = [j for j in others if _is_constant_within(table, j, samples, sample_rows)]
-    of_features = [
-        j for j in others if j not in of_samples and _is_constant_within(table, j, features, feature_rows)
-    ]
+    of_samples = [j for j in others if _is_constant_within(table, j, samples)]
+    of_features = [j for j in others if j not in of_samples and _is_constant_within(table, j, features)]
     about = table.select([found[1], *of_features]).take(feature_rows)
     values, gap = table.spelling, 0.0 if request.absent_as_zero else np.nan
     wide = Columns(

@@ -16,7 +16,9 @@ from siftvote.io.layout.sheets import Join
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
 
-_AMOUNT = r"intensity|intensities|areas?|abundances?|height|i?baq|(max)?lfq|quantity|tpm|fpkm"
+_AMOUNT = (
+    r"intensity|intensities|areas?|abundances?|height|i?baq|conc(entration)?|(max)?lfq|quantity|tpm|fpkm"
+)
 _FIGURE = re.compile(rf"\b({_AMOUNT}|counts?|peptides|coverage)\b")
 _BLOCK_WORD = re.compile(
     rf"{_FIGURE.pattern}|peak|razor|unique|total|norm(ali[sz]ed)?|raw|spectral|ms|sequence|pg|reporter"
@@ -36,6 +38,7 @@ _ANNOTATION = re.compile(
     r"|sum|total|fold|log ?fc|[pq] ?val(ue)?|anova|fdr|weight|width|fill|ratio|ids?|taxid|entrez\w*|index|idx"
     rf"|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
 )
+_CONTROL = re.compile(r"(?i)^(qc|blank|pool)|(qc|blank|pool)$")
 _STATISTIC = re.compile(r"(?i)average|mean|stdev|sd")
 
 
@@ -57,11 +60,11 @@ class Export:
 
 
 class SampleColumns(NamedTuple):
-    """Masks of the samples and of the annotations, with the samples' affix and the name of their block."""
+    """Masks of the samples and of the annotations, each block's affix, and the name of the first block."""
 
     samples: np.ndarray
     annotations: np.ndarray
-    affix: Affix
+    affixes: list[Affix]  # The samples' comes first.
     block: str
 
 
@@ -119,16 +122,16 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
     """The columns whose cells are like the samples', and whose headings are not an annotation's."""
     n_filled = ((export.kinds != BLANK) & (export.kinds != MISSING)).sum(axis=1)
     wordy = (export.kinds == WORD).sum(axis=1) / np.maximum(n_filled, 1)
-    usual = wordy[known] if known.any() else wordy[1:][n_filled[1:] > 0]
+    is_stored = np.isin(export.headings, request.style.get("annotations", []))
+    usual = wordy[known] if known.any() else wordy[1:][((n_filled > 0) & ~is_stored)[1:]]
     may_be = (wordy <= (usual.min() if len(usual) else 0) + 0.5) & (n_filled > 0)
     if (export.kinds[known | may_be] == NUMBER).mean() > 0.2 if may_be.any() else False:
         may_be &= (export.kinds == NUMBER).any(axis=1) | (export.kinds > MISSING + 1).any(axis=1)
-    stored = set(request.style.get("annotations", ()))
     for j in np.flatnonzero(may_be & ~known).tolist():
         words = re.sub(r"\b(ms[12]|log(2|10))", "", name_words(affix.strip(export.headings[j])))
         is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)
         is_statistic = any(_STATISTIC.fullmatch(row[j]) for row in export.above)
-        may_be[j] = not (is_annotation or is_statistic or export.headings[j] in stored)
+        may_be[j] = not (is_annotation or is_statistic or is_stored[j])
     may_be[0] &= bool(affix) or request.style.get("is_first_a_sample", False)
     return may_be
 
@@ -148,10 +151,9 @@ def _are_alike(export: Export, known: np.ndarray) -> np.ndarray:
     is_alike = (sizes > sizes[known].min() - 0.5) & (sizes < sizes[known].max() + 0.5)
     first, last = np.flatnonzero(known)[[0, -1]]
     # Annotations come first, so there a like size alone proves little.
-    is_alike[:first] &= np.array(
-        [bool(re.search(r"(?i)\d|qc|blank|pool", one)) for one in export.headings[:first]], bool
-    )
+    is_alike[:first] &= np.array([bool(re.search(r"\d", one)) for one in export.headings[:first]], bool)
     is_alike[first:last] = True
+    is_alike |= np.array([bool(_CONTROL.search(heading)) for heading in export.headings])
     return is_alike | _are_named_alike(export.headings, known)
 
 
@@ -166,9 +168,8 @@ def _in_any_block(headings: list[str], blocks: dict[Affix, np.ndarray]) -> np.nd
         found |= members | (_fitting(affix, headings) if affix else False)
     if affix := next((affix for affix in blocks if affix and affix.is_whole), Affix()):
         samples = [affix.strip(heading) for heading in headings if affix.fits(heading)]
-        found |= np.isin(
-            headings, [name for pairs in match_names(headings, samples).values() for name in pairs]
-        )
+        others = match_names(headings, samples)
+        found |= np.isin(headings, [name for other in filter(None, others) for name in others[other]])
     return found
 
 
@@ -177,10 +178,14 @@ def _unlabelled_blocks(
 ) -> dict[Affix, np.ndarray]:
     """The blocks of a table whose samples nothing names. That of plain names may have no known member."""
     headings, blocks = export.headings, dict(families)
-    before, after, is_whole = request.style.get("affix") or ((), (), True)
-    stored = Affix(tuple(before), tuple(after), is_whole)
-    if stored and stored not in blocks and (members := _fitting(stored, headings)).any():
-        blocks = {stored: members} | blocks
+    stored = [
+        Affix(tuple(before), tuple(after), whole) for before, after, whole in request.style.get("affixes", ())
+    ]
+    unclaimed = np.ones(len(headings), dtype=bool)
+    for affix in sorted(filter(None, stored), key=lambda one: -len(str(one))):
+        if (members := _fitting(affix, headings) & unclaimed).any():
+            blocks[affix] = members & families.get(affix, True)
+            unclaimed &= ~members
     plain = _may_be_samples(export, request, Affix(), np.zeros(len(headings), bool))
     plain &= ~_in_any_block(headings, blocks)
     largest = max((members.sum() for members in blocks.values()), default=-1)
@@ -231,6 +236,8 @@ def sample_columns(
         affix = own.pop()
     block, in_block = str(affix), _in_any_block(headings, {affix: known} | blocks | families)
     samples = _samples_of(export, request, affix, known, in_block)
+    for rival in [one for one in blocks if len(str(one)) > len(block)]:  # "Intensity L" fits "Intensity" too.
+        samples &= known | ~_fitting(rival, headings)
     if titles is not None and (found := [titles[j] for j in np.flatnonzero(samples) if titles[j]]):
         block = _choose(found, request, notes)
         in_block |= samples & (np.array(titles) != "")
@@ -245,4 +252,4 @@ def sample_columns(
     is_used = (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
     annotations = ~samples & ~in_block & is_used
     annotations[0] = not samples[0]
-    return SampleColumns(samples, annotations, affix, block)
+    return SampleColumns(samples, annotations, list(dict.fromkeys([affix, *blocks])), block)

@@ -31,12 +31,13 @@ class SampleSheet:
 
     def __init__(self, columns: Columns, target: str | None, id: str | None) -> None:
         self.columns, self.is_chosen = columns, columns.find(id) is not None
+        self.target = columns.find(target)
         self.keys: dict[int, list[str]] = {}
-        others = [j for j in range(len(columns.names)) if j != columns.find(target)]
+        others = [j for j in range(len(columns.names)) if j != self.target]
         for j in [columns.require(id)] if id and self.is_chosen else others[:200]:
             filled = [cell for cell in columns.texts(j) if cell]
             is_measured = (columns.numbers[j] % 1 > 0).any() and j != others[0]
-            if self.is_chosen or (len(set(filled)) > len(filled) / 2 and not is_measured):
+            if self.is_chosen or (len(set(filled)) >= max(len(filled) / 2, 1) and not is_measured):
                 self.keys[j] = filled
         if not self.keys:
             raise SiftvoteError(
@@ -58,6 +59,7 @@ class SampleSheet:
                     continue
                 merit = n_matched * (0.5 if j in self._numeric else 1)
                 merit += 0.2 * (Affix() in blocks) + 0.1 * is_namesake  # These only settle ties.
+                merit += 0.05 * n_matched / len(names)
                 if best is None or merit > best.merit:
                     best = Join(place, j, blocks, n_matched / min(len(names), len(keys)), merit)
             if best and best.share == 1 and best.key not in self._numeric and Affix() in best.blocks:
@@ -81,11 +83,10 @@ class SampleSheet:
     def beside(self, join: Join, ids: np.ndarray, notes: list[str]) -> Columns:
         """The sheet with one row for each of `ids`."""
         keys = pd.Index(self.columns.texts(join.key), dtype=object)
-        if len(repeated := keys[keys.duplicated() & (keys != "")].unique()):
-            raise SiftvoteError(
-                f"The sample sheet repeats the ids {listing(repeated)}. Give each id one row."
-            )
-        pairs, row_of = max(join.blocks.values(), key=len), dict(zip(keys, range(len(keys)), strict=True))
+        pairs = max(join.blocks.values(), key=len)
+        row_of = dict(zip(keys[::-1], reversed(range(len(keys))), strict=True))
+        if keys.has_duplicates:
+            self._check_repeats(keys, keys.isin(list(pairs.values())), notes)
         rows = np.array([row_of[pairs[name]] if name in pairs else -1 for name in ids])
         lacking, spare = ids[rows < 0].tolist(), keys.difference([*pairs.values(), ""], sort=False).tolist()
         if min(len(lacking), len(spare)) > 3 * len(pairs):
@@ -97,6 +98,19 @@ class SampleSheet:
         if spare:
             notes.append(f"The sample sheet has ids that the data lack: {listing(spare)}.")
         return self.columns.take(rows)
+
+    def _check_repeats(self, keys: pd.Index, is_used: np.ndarray, notes: list[str]) -> None:
+        """A sample may have several rows, as for each of its files, if they agree on its class."""
+        classes = np.arange(len(keys)) if self.target is None else self.columns.texts(self.target)
+        distinct = pd.DataFrame({"key": keys, "class": classes})[is_used].drop_duplicates()["key"]
+        if len(repeated := distinct[distinct.duplicated()].unique()):
+            raise SiftvoteError(
+                f"The sample sheet repeats the ids {listing(repeated)}. Give each id one row."
+            )
+        if len(repeated := keys[is_used & keys.duplicated()].unique()):
+            notes.append(
+                f"The sample sheet has several rows for {listing(repeated)}. The first of each counts."
+            )
 
     def mismatch(self, names: list[str]) -> SiftvoteError:
         """The error for a table none of whose `names` match."""

@@ -64,12 +64,14 @@ def _find_subjects(joined: JoinedTable, labels: pd.Categorical | None, free: lis
 
 def find_controls(joined: JoinedTable, qc: str, target: str | None) -> tuple[str, str]:
     """The quality controls' class as the file spells it, and its column: the target, or a sample type."""
-    seen: list[str] = []
+    seen, found = list[str](), []
     for name in [*filter(None, [target]), *joined.called(_SAMPLE_TYPE)]:
-        seen = [*seen, *(levels := pd.unique(joined.texts(name, set())).tolist())]
+        seen += (levels := pd.unique(joined.texts(name, set())).tolist())
         if near := [level for level in levels if fold(level) == fold(qc)]:
-            return qc if qc in near else near[0], str(joined.claim(name))
-    raise unknown("class", qc, filter(None, seen))
+            found.append((qc if qc in near else near[0], str(joined.claim(name))))
+    if not found:
+        raise unknown("class", qc, filter(None, seen))
+    return found[0]
 
 
 def use_file_weights(joined: JoinedTable, reading: TableReading, kept: np.ndarray) -> None:

@@ -51,7 +51,8 @@ def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | N
     if not found["bare"]:
         return True
     if all(map(str.isdecimal, values)):
-        is_count = "0" in values and not is_pure
+        sizes = column[known].value_counts()
+        is_count = "0" in values and not is_pure and sizes["0"] > 2 * sizes[sizes > 0].median()
         return len(values) >= (3 if re.fullmatch(_SURE, found["bare"]) and not is_count else 15)
     if np.mean([bool(re.search(r"\d", value)) for value in values]) > 0.8:
         return True

@@ -97,6 +97,10 @@ def inspection(found: Inspection, run: Run) -> Section:
         lines.append("No class column was named. Give it with --target.")
     if data.groups is not None:
         lines.append(f"{len(pd.unique(data.groups)):,} subjects.")
+    if data.roles.batch is not None:
+        lines.append(f"{len(pd.unique(data.roles.batch)):,} batches.")
+    if data.reading.covariates:
+        lines.append(f"Covariates: {listing(data.reading.covariates, 8)}.")
     corner = data.corner()
     cells = [list(map(str, row)) for row in corner.itertuples(index=False)]
     return Section(

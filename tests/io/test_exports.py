@@ -1,0 +1,262 @@
+"""Exports and their sample sheets: the join, the blocks, the annotations and long tables."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from programs import GENES, MASSES, N_FEATURES, PROGRAMS, block, class_of, lines, long, text
+
+import siftvote as sv
+from siftvote.io.layout.matching import match_names
+
+NAMES = ["S1", "S2", "S3", "S4", "S5", "S10", "S11", "S12", "S21"]
+VALUES = np.random.default_rng(0).integers(1000, 90_000, (N_FEATURES, len(NAMES)))
+
+
+def sheet_of(names, **others):
+    """With a running number, and in another order than the export."""
+    columns = {"No": range(1, len(names) + 1), "sample": names, "state": list(map(class_of, names))}
+    return pd.DataFrame(columns | others)[::-1]
+
+
+@pytest.fixture
+def export(saved):
+    return lambda program, names=NAMES: saved(PROGRAMS[program][0](names, VALUES[:, : len(names)]))
+
+
+@pytest.mark.parametrize(
+    ("names", "new_names"),
+    [(NAMES, ["Yy-3"]), ([str(number) for number in range(1001, 1010)], ["2001", "2002", "2003"])],
+    ids=["words", "numbers"],
+)
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_programs(export, stored, program, names, new_names):
+    data = sv.read_table(export(program, names), "state", labels=sheet_of(names[:-1]))
+    np.testing.assert_array_equal(data.X, VALUES[:, :-1].T)
+    np.testing.assert_array_equal(data.unlabelled.X, VALUES[:, -1:].T)
+    assert data.X.columns[0] == PROGRAMS[program][1]
+    assert (data.ids.tolist(), data.y.tolist()) == (names[:-1], list(map(class_of, names[:-1])))
+    assert (data.groups, data.warnings) == (None, [])
+    new = sv.read_new(export(program, new_names), stored(data.reading))
+    np.testing.assert_array_equal(new.X, VALUES[:, : len(new_names)].T)
+
+
+@pytest.mark.parametrize(
+    ("program", "target"),
+    [
+        ("ms_dial", "Class"),
+        ("metabolon", "Group"),
+        ("metabolomics_workbench", "State"),
+        ("geo", "disease state"),
+        ("spectronaut_report", "R.Condition"),
+    ],
+)
+def test_exports_that_hold_their_classes(export, program, target):
+    data = sv.read_table(export(program), target)
+    np.testing.assert_array_equal(data.X, VALUES.T)
+    assert data.y.tolist() == list(map(class_of, NAMES))
+
+
+@pytest.mark.parametrize("program", ["fragpipe", "feature_counts", "olink_long"])
+def test_a_data_frame_is_read_as_its_file_is(export, program):
+    frame = pd.read_csv(export(program), sep="[\t;]", comment="#", engine="python")
+    np.testing.assert_array_equal(sv.read_table(frame, "state", labels=sheet_of(NAMES)).X, VALUES.T)
+
+
+@pytest.mark.parametrize(
+    ("names", "keys", "pairs"),
+    [
+        (["X10.K", "X11.K"], ["10-K", "11-K"], [(0, 0), (1, 1)]),
+        (["a/S10.bam", "a/S2.bam", "a/S3.bam"], ["S1", "S2", "S3"], [(1, 1), (2, 2)]),
+        (["K11", "K12"], ["raw/K12.mzML", "raw/K11.mzML"], [(0, 1), (1, 0)]),
+        (["K11", "K12"], ["K12_S1_L001.fq", "K11_S2_L001.fq"], [(0, 1), (1, 0)]),
+        (["S2_S1_L1", "S1_S2_L1"], ["S1", "S2"], [(0, 1), (1, 0)]),
+        (["d1_P1_x", "d2_P1_2_x", "d3_P3_x"], ["P1", "P1_2", "P3"], [(0, 0), (1, 1), (2, 2)]),
+        (["CD4+", "CD4-"], ["CD4-", "CD8+"], [(1, 0)]),
+    ],
+)
+def test_names_match_one_to_one(names, keys, pairs):
+    assert next(iter(match_names(names, keys).values())) == {names[i]: keys[k] for i, k in pairs}
+
+
+def test_a_failed_join_shows_the_nearest_pair(export):
+    with pytest.raises(
+        sv.SiftvoteError, match=r"nearest pair is 'S12b' in the sheet and 'S12 .*' in the data"
+    ):
+        sv.read_table(
+            export("fragpipe"), "state", labels=pd.DataFrame({"id": ["S12b", "T7"], "state": [*"ab"]})
+        )
+    with pytest.raises(sv.SiftvoteError, match="Only 1 of the sheet's samples"):
+        sv.read_table(export("deseq"), "state", labels=sheet_of(["S1", *(f"T{k}" for k in range(8))]))
+
+
+def test_a_block_is_named_chosen_and_remembered(export, saved):
+    path, sheet = export("fragpipe"), sheet_of(NAMES)
+    assert "block 'maxlfq intensity', and not" in " ".join(sv.read_table(path, "state", labels=sheet).notes)
+    data = sv.read_table(path, "state", labels=sheet, block="Intensity")
+    np.testing.assert_array_equal(data.X, 2 * VALUES.T)
+    np.testing.assert_array_equal(sv.read_new(path, data.reading).X, 2 * VALUES.T)
+    with pytest.raises(sv.SiftvoteError, match="trained on the block 'intensity'"):
+        sv.read_new(saved(text({"Gene": GENES} | block("iBAQ {}", NAMES, VALUES))), data.reading)
+
+
+def test_a_second_block_beside_plain_names_is_no_set_of_samples(saved):
+    path = saved(text({"gene": GENES} | block("{}", NAMES, VALUES) | block("{}.scaled", NAMES, VALUES + 1)))
+    data = sv.read_table(path, "state", labels=sheet_of(NAMES))
+    assert data.unlabelled is None
+    np.testing.assert_array_equal(sv.read_new(path, data.reading).X, VALUES.T)
+
+
+def test_a_new_sample_need_not_share_the_training_prefix(saved):
+    path = saved(text({"gene": GENES} | block("plate1_{}", NAMES, VALUES)))
+    reading = sv.read_table(path, "state", labels=sheet_of(NAMES)).reading
+    new = saved(text({"gene": GENES} | block("plate{n}_{}", NAMES[:3], VALUES[:, :3])))
+    np.testing.assert_array_equal(sv.read_new(new, reading).X, VALUES[:, :3].T)
+
+
+def test_decoys_and_contaminants_are_counted(saved):
+    about = {"Protein IDs": ["CON__P1", *GENES[1:]], "Reverse": ["", "+", *[""] * (N_FEATURES - 2)]}
+    data = sv.read_table(saved(text(about | block("{}", NAMES, VALUES))), "state", labels=sheet_of(NAMES))
+    assert data.X.columns.tolist() == GENES[2:]
+    assert any("Left out 2 features flagged" in note for note in data.notes)
+
+
+def test_annotations_reach_the_output_tables(export):
+    run = sv.Study(export("ms_dial"), "Class").fit("logistic", folds=2, permutations=0)
+    listed = [table for table in run.tables.values() if "feature" in table]
+    assert listed
+    for table in listed:
+        assert set(table.loc[table["feature"] == "compound a", "Average Mz"]) == {100.0123}
+
+
+def test_a_workbook_describes_its_features_on_another_sheet(study, tmp_path):
+    peaks = pd.DataFrame({"Name": ["ratio", "mass", "cells", "site"], "Label": [*"rmcs"], "auc": range(4)})
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        study.to_excel(book, sheet_name="Data", index=False)
+        peaks.to_excel(book, sheet_name="Peak", index=False)
+    reading = sv.read_table(tmp_path / "study.xlsx", "class").reading
+    table = reading.annotate(pd.DataFrame({"feature": ["mass", "mass"], "auc": 0.5}))
+    assert (
+        table.to_dict("records") == [{"feature": "mass", "auc": 0.5, "Label": "m", "auc (annotation)": 1}] * 2
+    )
+
+
+def test_absent_and_repeated_features_in_new_files(saved):
+    def write(rows, genes=GENES):
+        return saved(text(pd.DataFrame({"gene": genes} | block("{}", NAMES, VALUES)).iloc[rows]))
+
+    reading = sv.read_table(write(slice(None)), "state", labels=sheet_of(NAMES)).reading
+    with pytest.raises(sv.SiftvoteError, match="'GEN0'.*absent_as_zero"):
+        sv.read_new(write(slice(1, None)), reading)
+    assert sv.read_new(write(slice(1, None)), reading, absent_as_zero=True).X["GEN0"].eq(0).all()
+    twice = ["GEN1", *GENES[1:]]
+    reading = sv.read_table(write(slice(None), twice), "state", labels=sheet_of(NAMES)).reading
+    with pytest.raises(sv.SiftvoteError, match="share a name"):
+        sv.read_new(write(slice(None, None, -1), twice), reading)
+
+
+def test_a_long_table_with_other_headings_and_repeats():
+    table = long(
+        NAMES, VALUES, {"tube": NAMES, "state": list(map(class_of, NAMES))}, {"what": GENES}, "level"
+    )
+    rerun = table[table["tube"] == "S1"].assign(level=7)
+    data = sv.read_table(pd.concat([table, rerun]), "state", long="tube,what,level")
+    np.testing.assert_array_equal(data.X, [*VALUES.T, [7] * N_FEATURES])
+    assert data.groups[0] == data.groups[-1]
+    with pytest.raises(sv.SiftvoteError, match="several values for 'S1' and 'GEN0'"):
+        sv.read_table(pd.concat([table, rerun[:1]]), "state", long="tube,what,level")
+
+
+def test_an_export_without_classes_says_what_helps(export):
+    with pytest.raises(sv.SiftvoteError, match="samples are in columns.*labels option"):
+        sv.read_table(export("fragpipe"), "state")
+    with pytest.raises(sv.SiftvoteError, match="holds no classes"):
+        sv.read_table(export("fragpipe"), "Gene")
+
+
+ANSWERS = "".join(
+    f"2025-03-{k + 1:02},R_{k}x,{60 + 7 * k},{'ab'[k % 2]},{20 + k * k % 17}\n" for k in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    ("header", "target", "feature"),
+    [
+        (
+            "StartDate,ResponseId,Duration (in seconds),Q1,Q2\n"
+            "Start Date,Response ID,Duration (in seconds),Would you return?,How old are you?\n"
+            + ",".join(['"{""ImportId"":""x""}"'] * 5),
+            "Q1",
+            "Q2",
+        ),
+        (
+            "Start Date,Respondent ID,Collector ID,Return?,About you\n,,,Response,Age",
+            "Return?",
+            "About you - Age",
+        ),
+        (
+            "day,who,seconds,kind,age\ntime,string,continuous,discrete,continuous\nmeta,meta,ignore,class,",
+            None,
+            "age",
+        ),
+    ],
+    ids=["Qualtrics", "SurveyMonkey", "Orange"],
+)
+def test_rows_below_the_header_are_no_respondents(saved, header, target, feature):
+    data = sv.read_table(saved(f"{header}\n{ANSWERS}"), target)
+    assert data.class_counts == {"a": 6, "b": 6}
+    assert data.X.to_dict("list") == {feature: pd.read_csv(io.StringIO(ANSWERS), header=None)[4].tolist()}
+
+
+@pytest.mark.parametrize(
+    ("name", "sheet", "target", "shape", "n_subjects"),
+    [
+        ("HMP2_taxonomy.tsv", "HMP2_metadata.tsv", "diagnosis", (1595, 87), 130),
+        ("mzmine_FeatureMatrix.csv", "mzmine_MetaData.txt", "Sample", (13, 3726), 0),
+        ("maxquant_proteinGroups.txt.gz", None, None, (10, 773), 0),
+        ("fragpipe_combined_proteins.tsv", "fragpipe_metadata.xlsx", "grouping1", (20, 10), 0),
+        ("progenesis_peak_table.csv", "progenesis_metadata.csv", "Biological_Group", (24, 1334), 0),
+        ("metaboscape_peaktable.csv", "metaboscape_metadata.csv", "Biological_Group", (13, 1000), 0),
+        ("MTBLS1_maf.tsv", "MTBLS1_samples.txt", "Factor Value[Metabolic syndrome]", (132, 218), 0),
+    ],
+)
+def test_published_exports(shared, name, sheet, target, shape, n_subjects):
+    folder = shared / "data" / "exports"
+    data = sv.read_table(folder / name, target, labels=sheet and folder / sheet)
+    assert (data.X.shape, len(data.columns_by_kind["numeric"])) == (shape, shape[1])
+    assert len(set(() if data.groups is None else data.groups)) == n_subjects
+    pd.testing.assert_frame_equal(sv.read_new(folder / name, data.reading).X, data.X)
+
+
+def test_names_that_span_several_figures(saved):
+    rows = [[gene, *np.column_stack([own / 9, own]).ravel()] for gene, own in zip(GENES, VALUES, strict=True)]
+    path = saved(
+        lines(["", *(cell for name in NAMES for cell in (name, ""))], ["Gene", *["RT", "Area"] * 9], *rows)
+    )
+    data = sv.read_table(path, "state", labels=sheet_of(NAMES))
+    np.testing.assert_array_equal(data.X, VALUES.T)
+    np.testing.assert_array_equal(sv.read_new(path, data.reading).X, VALUES.T)
+
+
+def test_a_block_whose_affix_holds_another_is_apart(saved):
+    blocks = block("Intensity {}", NAMES, VALUES) | block("Intensity L {}", NAMES, VALUES // 2)
+    data = sv.read_table(path := saved(text({"Gene": GENES} | blocks)), "state", labels=sheet_of(NAMES))
+    assert data.unlabelled is None
+    np.testing.assert_array_equal(sv.read_new(path, data.reading).X, VALUES.T)
+
+
+def test_units_and_totals_are_no_features_and_headings_alone_no_table(saved):
+    header, body = text({"row ID": range(N_FEATURES), "row m/z": MASSES} | block("{}", NAMES, VALUES)).split(
+        "\n", 1
+    )
+    units, totals = lines(["", "Da", *[""] * 9]), lines(["Total", "", *VALUES.sum(axis=0)])
+    data = sv.read_table(saved(f"{header}\n{units}{body}{totals}"), "state", labels=sheet_of(NAMES))
+    np.testing.assert_array_equal(data.X, VALUES.T)
+    with pytest.raises(sv.SiftvoteError, match="no rows"):
+        sv.read_table(saved(header), "state", labels=sheet_of(NAMES))
+
+
+def test_a_long_table_is_told_by_its_shape():
+    table = long(NAMES, VALUES, {"tube": NAMES}, {"what": GENES}, "level")
+    np.testing.assert_array_equal(sv.read_table(table, "state", labels=sheet_of(NAMES)).X, VALUES.T)

@@ -1,0 +1,113 @@
+"""Cells and files that could be read as something else without a word."""
+
+import bz2
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+import siftvote as sv
+
+
+def table(cells, sep=",", other="0.25"):
+    rows = (sep.join(["ab"[k % 2], cell, other]) for k, cell in enumerate(cells))
+    return "\n".join([sep.join(["class", "x", "z"]), *rows])
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        (table(["(0.57)", "0.57-", "1.5"]), [-0.57, -0.57, 1.5]),
+        (table(["50", "54%"]), [50, 54]),
+        (table(["5,963", "6,328"], ";"), [5.963, 6.328]),
+        (table(["5,963", "328"], ";"), [5963, 328]),
+        (table(["1.312", "0.976"], ";", "4,75"), [1.312, 0.976]),
+        (table(["<1.0", "4.8", "<LOD", "n.d.", "2.0"]), [0.5, 4.8, 0.25, 0.25, 2]),
+        (table(["1.5", "2.5"]) + "\n" + table(["3.5"]), [1.5, 2.5, 3.5]),
+    ],
+)
+def test_cells(saved, text, values):
+    assert sv.read_table(saved(bz2.compress(text.encode())), "class").X["x"].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "value"),
+    [
+        (table(['"2,04"', '"2,798"'], other='"0,5"'), 'x,z\n"1,234",5', 1.234),
+        (table(["5.3%", "7.1%"]), "x,z\n5.3,1", 5.3),
+        (table(["4.0", "7.1"]), "x,z\n<LOD,1", 2),
+        (table(["4.0", "7.1"]), "x,z\n<1,1", 0.5),
+    ],
+)
+def test_new_cells_mean_what_they_did_in_training(saved, stored, training, new, value):
+    reading = stored(sv.read_table(saved(training), "class").reading)
+    assert sv.read_new(saved(new), reading).X["x"].tolist() == [value]
+
+
+def test_the_training_encoding_is_tried_on_new_files(saved):
+    reading = sv.read_table(
+        saved(table(["Muğla", "Van"] * 2).encode("cp1254")), "class", encoding="cp1254"
+    ).reading
+    assert sv.read_new(saved("x,z\nMuğla,1".encode("cp1254")), reading).X["x"].tolist() == ["Muğla"]
+
+
+def test_numbers_as_headings_match_by_value(saved):
+    reading = sv.read_table(saved("class,901.50,902.0\na,1.5,2.5\nb,3.5,4.5"), "class").reading
+    assert sv.read_new(saved("902,901.5\n7,8"), reading).X.to_numpy().tolist() == [[8, 7]]
+
+
+def test_a_file_without_a_header_may_not_gain_a_column(saved):
+    reading = sv.read_table(saved("5.3,24.7,ill\n7.1,26.1,well"), "3", header=False).reading
+    with pytest.raises(sv.SiftvoteError, match="same columns in the same order"):
+        sv.read_new(saved("1,5.3,24.7\n2,7.1,26.1"), reading)
+
+
+def test_sorted_ages_stay_and_long_ids_are_distinct(study, saved):
+    frame = study.assign(sample_id=202001010000000001 + 7 * np.arange(30), age=np.arange(30, 60))
+    data = sv.read_table(saved(frame.assign(**{"class": [*"ab"] * 15})), "class")
+    assert ("age" in data.X, len(set(data.ids)), data.groups, data.warnings) == (True, 30, None, [])
+
+
+def test_an_index_in_parquet_is_no_feature(study, tmp_path):
+    pd.concat([study[:15], study[15:].reset_index(drop=True)]).to_parquet(tmp_path / "both.parquet")
+    assert sv.read_table(tmp_path / "both.parquet", "class").X.columns.tolist() == list(study.columns[2:])
+
+
+def test_svmlight_labels_are_numbers_and_indices_may_start_at_zero(saved):
+    data = sv.read_table(saved("+1 1:5 2:6\n1 1:7 2:8\n+1 2:1\n-1 1:2 2:3"))
+    assert data.class_counts == {"+1": 3, "-1": 1}
+    assert sv.read_new(saved("1 0:5 1:6"), data.reading).X.to_numpy().tolist() == [[5, 6]]
+    assert sv.read_table(saved("1 1:5 16000000:6\n0 1:7")).X.shape == (2, 2)
+
+
+def test_hidden_sheets_merged_cells_and_stray_cells(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, n_rows in [(book.active, 2), (book.create_sheet("shown"), 4)]:
+        for row in [["class", "dose", "x"], *(["ab"[k % 2], 1.5, k / 4] for k in range(n_rows))]:
+            sheet.append(row)
+    book.worksheets[0].sheet_state = "hidden"
+    sheet.merge_cells("B2:B5")
+    sheet["Z90000"] = "note"
+    book.save(tmp_path / "book.xlsx")
+    assert sv.read_table(tmp_path / "book.xlsx", "class").X["dose"].tolist() == [1.5] * 4
+
+
+def test_stata_value_labels(tmp_path):
+    frame = pd.DataFrame({"state": [1, 2, 1], "x": [0.5, 1.5, np.nan]})
+    pyreadstat.write_dta(frame, tmp_path / "a.dta", variable_value_labels={"state": {1: "ill", 2: "well"}})
+    data = sv.read_table(tmp_path / "a.dta", "state")
+    assert data.y.tolist() == ["ill", "well", "ill"]
+    np.testing.assert_array_equal(data.X["x"], frame["x"])
+
+
+def test_an_spss_weight_variable_weighs(tmp_path):
+    frame = pd.DataFrame({"note": ["a long note, of more than eight bytes"] * 4, "ill": [1, 2] * 2})
+    path = tmp_path / "a.sav"
+    pyreadstat.write_sav(frame.assign(w=[0.5, 1.5, 2, 1], x=[0.1, 0.7, 0.2, 0.4]), path)
+    content = bytearray(path.read_bytes())
+    content[76] = 7  # The header's weight index, which counts the note's five records.
+    path.write_bytes(content)
+    data = sv.read_table(path, "ill")
+    assert (data.weights.tolist(), "w" in data.X) == ([0.5, 1.5, 2, 1], False)
