@@ -124,10 +124,8 @@ def test_decoys_and_contaminants_are_counted(saved):
 
 def test_annotations_reach_the_output_tables(export):
     run = sv.Study(export("ms_dial"), "Class").fit("logistic", folds=2, permutations=0)
-    listed = [table for table in run.tables.values() if "feature" in table]
-    assert listed
-    for table in listed:
-        assert set(table.loc[table["feature"] == "compound a", "Average Mz"]) == {100.0123}
+    for name, key in [("markers", "feature"), ("importance", "column")]:
+        assert run.tables[name].set_index(key).loc["compound a", "Average Mz"] == 100.0123
 
 
 def test_a_workbook_describes_its_features_on_another_sheet(study, tmp_path):

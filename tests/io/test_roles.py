@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.datasets import load_iris
 
 from siftvote import SiftvoteError
 from siftvote.io.read import read
@@ -146,3 +147,25 @@ def test_a_raw_frame_is_conformed(study):
 def test_bad_options(study, options, message):
     with pytest.raises(SiftvoteError, match=message):
         read(study, **options)
+
+
+@pytest.mark.parametrize(
+    "spelling", ["D{stem:02}-N{repeat:03}", "{stem}01-{repeat:03}"], ids=["days", "sites"]
+)
+def test_ids_that_begin_with_a_day_or_a_site_are_not_grouped(study, spelling):
+    ids = [spelling.format(stem=row // 5 + 1, repeat=row % 5 + 1) for row in range(30)]
+    assert read_table(study.assign(sample_id=ids), "class").groups is None
+
+
+def test_a_class_of_one_subject_is_not_held_out(study):
+    frame = study.assign(patient=[f"P{row // 5}" for row in range(30)])
+    data = read_table(frame.assign(**{"class": np.repeat([*"abcdee"], 5)}), "class")
+    assert data.groups is None
+    assert any("single subject" in warning for warning in data.warnings)
+
+
+def test_coarse_rows_are_equal_by_chance_until_they_are_copied():
+    flowers = load_iris(as_frame=True).frame
+    flowers.iloc[[34, 37]] = flowers.iloc[9]
+    assert read_table(flowers, "target").groups is None
+    assert len(set(read_table(pd.concat([flowers] * 2), "target").groups)) == 147

@@ -86,12 +86,13 @@ class Reading:
         raise SiftvoteError("These data came from no file, so there is no way to read new files like them.")
 
     def annotate(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table that has a column called feature, followed by what the file said about each feature."""
-        if "feature" not in table.columns or not (self.annotations or self.variable_labels):
+        """A table whose rows are features, followed by what the file said about each."""
+        key = next((name for name in ("feature", "column") if name in table.columns), None)
+        if key is None or not (self.annotations or self.variable_labels):
             return table
-        about = self.annotations.to_frame().reindex(table["feature"]).set_axis(table.index)
+        about = self.annotations.to_frame().reindex(table[key]).set_axis(table.index)
         if self.variable_labels:
-            about["variable_label"] = table["feature"].map(self.variable_labels)
+            about["variable_label"] = table[key].map(self.variable_labels)
         about = about.rename(columns={name: f"{name} (annotation)" for name in table.columns})
         return pd.concat([table, about.dropna(axis=1, how="all")], axis=1)
 

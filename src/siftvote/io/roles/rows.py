@@ -106,6 +106,12 @@ def labelled_rows(
     return with_own_subjects(data), rows
 
 
+def _is_one_per_class(data: Dataset) -> bool:
+    if data.y is None or data.reading.numeric_target:
+        return False
+    return bool((pd.Series(data.groups).groupby(data.y).nunique() == 1).mean() > 0.5)
+
+
 def settle_subjects(data: Dataset, reading: TableReading, no_groups: bool) -> None:
     """Keep copies of a row together, and say which subjects were found unasked."""
     if data.groups is not None:
@@ -114,6 +120,12 @@ def settle_subjects(data: Dataset, reading: TableReading, no_groups: bool) -> No
             data.notes.append("Every group has a single row, which is the same as giving no groups.")
         elif not reading.groups_given and n_subjects in {1, len(data)}:
             data.groups = reading.groups = reading.groups_pattern = None
+        elif not reading.groups_given and _is_one_per_class(data):
+            data.groups = reading.groups = reading.groups_pattern = None
+            data.warnings.append(
+                "Most classes seem to be repeats of a single subject, which cannot be held out. The accuracy "
+                "says how well those subjects are told apart, and nothing about new ones."
+            )
         elif not reading.groups_given:
             alike = data.ids[data.groups == pd.Series(data.groups).mode()[0]][:2]
             where = (
