@@ -276,6 +276,14 @@ def test_members_still_choose_after_blanks_are_dealt_with_or_columns_selected(op
     assert model.score(X[60:], y[60:]) > 0.8
 
 
+def test_members_figures_are_shown_behind_a_threshold_but_not_behind_a_step():
+    X, y = mixed_table()
+    study = sv.Study(X.assign(kind=y), target="kind")
+    assert len(study.fit(members=6, permutations=0, specificity=0.8).tables["members"]) == 6
+    with pytest.raises(sv.SiftvoteError, match="no step in front"):
+        sv.plot_running_accuracy(sv.Chain(sv.Preparation(), sv.SVMEnsemble(3)).fit(X, y))
+
+
 def test_without_racing_every_point_gets_every_bootstrap():
     table = fitted(*mixed_table(), 3, n_bootstraps=15, racing=False, preprocess="standard").member_table()
     assert (table["n_bootstraps"] == 15 * table["n_points"]).all()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.estimators.parts import fitted_part
+from siftvote.estimators.parts import fitted_part, walk
 from siftvote.report.canvas import BLUE, GREY, ORANGE, as_percent, axes, legend, whole_ticks
 from siftvote.validation.measures import METRICS
 
@@ -27,11 +29,16 @@ def _ensemble_in(model: BaseEstimator) -> SVMEnsemble:
     return fitted_part(model, SVMEnsemble)
 
 
+def has_step_in_front(model: object, ensemble: SVMEnsemble) -> bool:
+    """If so, that step was fitted on all rows, and the members' hold-outs were not held out from it."""
+    in_front = takewhile(lambda part: part is not ensemble, walk(model))
+    return not all(isinstance(part, ClassifierMixin) for part in in_front)
+
+
 def _held_out_accuracies(model: BaseEstimator) -> np.ndarray:
-    # Behind a step that was fitted on all rows, the members' hold-outs are not held out.
-    if model is not _ensemble_in(model):
+    if has_step_in_front(model, ensemble := _ensemble_in(model)):
         raise SiftvoteError("This plot needs a fitted SVMEnsemble, with no step in front of it.")
-    return model.test_accuracy_
+    return ensemble.test_accuracy_
 
 
 def _bins(values: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ def _vote_importance(model: SVMEnsemble, samples: Samples, seed: int) -> pd.Data
     groups, everything = ColumnGroups.of(samples, seed), np.arange(len(samples))
 
     def vote(table: Table, rows: np.ndarray) -> np.ndarray:
-        count = VoteCount.empty(len(rows), len(samples.classes))
+        count = VoteCount.empty(len(rows), len(samples.classes), model.margin_offsets_)
         for member in members:
             if len(own := np.flatnonzero(np.isin(rows, member.held_out))):
                 count.add(own, *member.judge(table.take(own)))

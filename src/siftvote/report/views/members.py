@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from siftvote.core.text import count
-from siftvote.decisions.operating_point import without_rule
 from siftvote.report import ensemble_plots
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
@@ -49,8 +48,7 @@ def members(model: SVMEnsemble, run: Run) -> Section:
     section = Section("The ensemble's members", plots=[tuning], summary={"n_members": len(model.members_)})
     section.text += [model.size_note_] if model.size_note_ else []
     _show_preparations(section, model)
-    # Behind a step that saw all rows, the members' held-out figures would flatter.
-    if model is not without_rule(run.model):
+    if ensemble_plots.has_step_in_front(run.model, model):
         return section
     held_out, training = model.test_accuracy_.mean(), model.train_accuracy_.mean()
     section.text.append(

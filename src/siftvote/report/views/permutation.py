@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from siftvote.validation.permutation import PermutationResult
 
 _STAND_IN = (
-    "The stand-in finds a real difference about as often as the whole ensemble does. Its score is the best "
-    "of several, on the true labels and on every shuffle alike, so it serves this test and is not the "
-    "model's. To shuffle the whole ensemble, run permute with --members."
+    "The stand-in finds a real difference about as often as the whole ensemble does. Its score of {score} is "
+    "the best of several, as on every shuffle, so it serves this test and is not the model's. To shuffle the "
+    "whole ensemble, run permute with --members."
 )
 
 
@@ -33,13 +33,15 @@ def _answer(found: PermutationResult) -> str:
         verdict = "but so few shuffles cannot give p = 0.05 or less"
     else:
         verdict = "so chance could explain the result"
-    scored = "A quick stand-in for the ensemble has a held-out" if found.is_stand_in else "Held-out"
-    line = (
-        f"The permutation test gives p = {found.p_value:.2g}, {verdict}. "
-        f"{scored} {metric.title} {'of' if found.is_stand_in else 'is'} {metric.format(found.score)}, "
-        f"against a median of {metric.format(found.five_numbers['median'])} on "
-        f"{count(n_shuffles, 'shuffle')} of the labels."
-    )
+    shuffles = f"{count(n_shuffles, 'shuffle')} of the labels"
+    line = f"The permutation test gives p = {found.p_value:.2g}, {verdict}. "
+    if found.is_stand_in:  # Its score, beside the model's, would be taken for the model's.
+        line += f"It scored a quick stand-in for the ensemble on {shuffles}."
+    else:
+        line += (
+            f"In the test, held-out {metric.title} is {metric.format(found.score)}, against a median of "
+            f"{metric.format(found.five_numbers['median'])} on {shuffles}."
+        )
     if found.stopped_early:
         line += " The test stopped early, once p could not reach 0.05."
     elif np.isclose(found.p_value * (n_shuffles + 1), 1):
@@ -61,7 +63,7 @@ def permutation(found: PermutationResult, run: Run) -> Section:
     details = {name: value for name, value in vars(found).items() if name != "model_text"}
     return Section(
         "Permutation test",
-        [tested, *[_STAND_IN] * found.is_stand_in],
+        [tested, *[_STAND_IN.format(score=metric.format(found.score))] * found.is_stand_in],
         [
             Plot(
                 "null",
