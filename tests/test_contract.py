@@ -38,7 +38,7 @@ QUICK = {
     "ImageChain": lambda: sv.ImageChain(sv.ImageFeatures(), sv.NaiveBayes()),
     "MLP": lambda: sv.MLP(random_state=0),
     "MultiBoost": lambda: sv.MultiBoost(sv.NaiveBayes(), 3),
-    "OperatingPoint": lambda: sv.OperatingPoint(sv.NaiveBayes(), cv=2),
+    "OperatingPoint": lambda: sv.OperatingPoint(sv.NaiveBayes(), n_folds=2),
     "Panel": lambda: sv.Panel(2, random_state=0),
     "SVM": lambda: sv.SVM(tol=1e-10),
     "SVMEnsemble": lambda: sv.SVMEnsemble(3, 5, random_state=0),

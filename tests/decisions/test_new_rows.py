@@ -289,6 +289,7 @@ def test_a_test_set_that_has_moved_is_said_to():
     assert run.summary["shift"]["n_features_outside"] == 1
     assert run.tables["shift"]["feature"][0] == "height"
     assert any("shifted" in caution and "'height'" in caution for caution in run.cautions)
+    assert "wrong label" not in run._repr_html_()
     assert not study.evaluate("pls-da", test=new).cautions
 
 
@@ -298,3 +299,11 @@ def test_a_real_second_series_is_shifted_and_not_refused(shared):
     run = sv.Study(first, "class").fit("pls-da", test=second, **QUICK)
     assert run.summary["shift"]["n_features_outside"] == 42
     assert len(sv.predict(run.model, second)) == 194
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("factor", [0, 1e-150, 1e150])
+def test_constant_and_extreme_columns_do_not_lose_a_fit(factor):
+    rows = clinic(60).assign(height=lambda rows: rows["height"] * factor)
+    model = sv.Study(rows, "class").fit("chaid", **QUICK).model
+    assert sv.predict(model, rows)["unfamiliar"].mean() < 0.1

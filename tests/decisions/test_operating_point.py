@@ -50,12 +50,13 @@ def test_the_rate_holds_on_new_rows_and_in_the_saved_model(recipe, rate, options
     np.testing.assert_array_equal(called, table["p_ill"] >= point["threshold"])
     np.testing.assert_array_equal(model.predict(NEW), table["predicted"])
     assert f"set for a {rate} of 90%" in repr(run)
+    assert run.answer[0].startswith("Held-out balanced accuracy")
     assert ("members.csv" in run.files) == (recipe == "svm-ensemble")
 
 
 def test_a_threshold_does_not_let_noise_look_good():
     X, y, groups = replicated_noise(90, 20)
-    model = sv.OperatingPoint(sv.KNN(7), specificity=0.8, cv=3)
+    model = sv.OperatingPoint(sv.KNN(7), specificity=0.8, n_folds=3)
     found = rates(sv.evaluate(model, X, y, groups, cv=3, n_jobs=1), 1)
     assert found["specificity"].value > 0.75
     assert found["specificity"].value + found["sensitivity"].value < 1.15

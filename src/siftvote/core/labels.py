@@ -53,6 +53,8 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def require_two_classes(classes: np.ndarray) -> None:
+    if not len(classes):
+        raise SiftvoteError("There are 0 samples. Give rows of at least two classes.")
     if len(classes) < 2:
         raise SiftvoteError(f"All rows are of one class, {str(classes[0])!r}. Give at least two classes.")
 

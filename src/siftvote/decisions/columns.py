@@ -30,7 +30,7 @@ def _single(values: np.ndarray) -> np.ndarray:
 
 def magnitudes(values: np.ndarray) -> np.ndarray:
     """Zero is zero on any scale, so it counts as blank."""
-    return np.where(values == 0, np.nan, np.abs(_single(values)))
+    return np.where(values == 0, np.nan, np.abs(_single(values)).clip(1e-36))
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ class OperatingPoint(TableClassifier):
         The positive class's share where the model will be used. Probabilities are restated for it.
     positive : optional
         The positive class. By default it is the one opposite a class such as "control", and else the last.
-    cv : int, default=5
+    n_folds : int, default=5
         The folds that give the held-out predictions. An SVM ensemble and `Auto` have their own.
     random_state : int, optional
         The seed of the folds.
@@ -108,7 +108,7 @@ class OperatingPoint(TableClassifier):
         costs: Mapping[tuple[object, object], float] | None = None,
         prevalence: float | None = None,
         positive: object = None,
-        cv: int = 5,
+        n_folds: int = 5,
         random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
@@ -117,7 +117,7 @@ class OperatingPoint(TableClassifier):
         self.costs = costs
         self.prevalence = prevalence
         self.positive = positive
-        self.cv = cv
+        self.n_folds = n_folds
         self.random_state = random_state
 
     def aim(self, classes: np.ndarray) -> Aim:
@@ -152,7 +152,7 @@ class OperatingPoint(TableClassifier):
         found = own_evaluation(estimator, samples, seed)
         if found is None:
             fit_nested(estimator, samples.rows, samples.y)
-            splits = _enough_of(inner_splits(samples, check_count("cv", self.cv, 2), seed), samples)
+            splits = _enough_of(inner_splits(samples, check_count("n_folds", self.n_folds, 2), seed), samples)
             found = run_folds(lighter_clone(estimator, 1 / len(splits)), samples, splits, seed, n_jobs=-1)
         self._adopt(estimator, aim, Scores.held_out(found), samples)
         return self

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 from sklearn.base import BaseEstimator
 
 from siftvote.data.rows import Rows
@@ -11,6 +12,9 @@ from siftvote.data.table import as_table
 from siftvote.decisions.column_faults import column_faults, spread_sample
 from siftvote.decisions.columns import ColumnProfile
 from siftvote.decisions.familiarity import Familiarity
+
+# In a smaller test set a median is little more than one value, and often outside the range by chance.
+_FEWEST_ROWS = 10
 
 
 @dataclass(eq=False)
@@ -20,6 +24,14 @@ class Shift:
     unfamiliar: np.ndarray
     columns: pd.DataFrame | None
     faults: list[str]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether more rows are unfamiliar, or more medians out of range, than chance would explain."""
+        n_rows, n_odd = len(self.unfamiliar), int(self.unfamiliar.sum())
+        has_moved = self.columns is not None and self.columns["outside"].mean() > 0.01
+        is_odd = n_odd > 0.15 * n_rows and bdtrc(n_odd - 1, n_rows, 0.05) < 0.01
+        return bool(is_odd or (has_moved and n_rows >= _FEWEST_ROWS))
 
     @classmethod
     def of(

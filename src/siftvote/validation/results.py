@@ -13,7 +13,7 @@ from siftvote.core.seeds import stream
 from siftvote.core.tallies import confusion_table, hardest_table
 from siftvote.data.roles import Roles
 from siftvote.validation.intervals import CROSS_VALIDATION_VARIANCE, SubjectBootstrap, interval
-from siftvote.validation.measures import Measure, leading_measure, measures_of
+from siftvote.validation.measures import METRICS, Measure, leading_measure, measures_of
 from siftvote.validation.paired import Difference, PairedTest
 from siftvote.validation.predictions import Predictions, class_average, per_class, ratio
 
@@ -56,6 +56,8 @@ class Evaluation:
         What to know before trusting the figures.
     hardest : DataFrame or None
         `hardest_samples` by the calls of an ensemble's members, which say more than its vote.
+    leads_with : str or None
+        The name of the `leading_measure`, if the predictions alone do not show which suits the task.
     holds_out_batches : bool
         Whether each row was predicted by a model that had seen no row of its batch.
 
@@ -81,6 +83,7 @@ class Evaluation:
     importance: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     hardest: pd.DataFrame | None = None
+    leads_with: str | None = None
     holds_out_batches: bool = False
 
     accuracy = _measure("accuracy", "The share of correct predictions.")
@@ -171,7 +174,7 @@ class Evaluation:
     @property
     def leading_measure(self) -> Measure:
         """The measure that suits the task, with which the headline opens."""
-        return leading_measure(self.held_out)
+        return METRICS[self.leads_with] if self.leads_with else leading_measure(self.held_out)
 
     @cached_property
     def against_baseline(self) -> Difference:

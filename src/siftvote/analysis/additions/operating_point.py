@@ -77,10 +77,12 @@ class Decision(Addition):
 
     def revised(self, model: BaseEstimator, evaluation: Evaluation) -> Evaluation:
         """Probabilities and costs that are meant for a population, as they apply to the rows at hand."""
-        if not isinstance(model, OperatingPoint) or not model.prevalence:
+        if not isinstance(model, OperatingPoint):
             return evaluation
+        if model.specificity or model.sensitivity:  # Such a threshold gives up accuracy on purpose.
+            evaluation = replace(evaluation, leads_with="balanced_accuracy")
         held_out, shares = evaluation.held_out, Scores.held_out(evaluation).class_shares
-        if np.count_nonzero(held_out.class_sizes) < 2:
+        if not model.prevalence or np.count_nonzero(held_out.class_sizes) < 2:
             return evaluation
         population = Recalibration(shares).at_prevalence(
             model.aim(evaluation.classes).positive, model.prevalence

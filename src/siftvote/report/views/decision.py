@@ -64,10 +64,12 @@ def _answer(found: Usefulness, run: Run) -> list[str]:
 
 def _cautions(found: Usefulness) -> list[str]:
     aim = found.aim
-    if not aim.rate or found.evaluation.is_test_set:
+    if not aim.rate:
         return []
+    if found.rates["specificity" if aim.specificity else "sensitivity"].high < aim.rate:
+        return [f"The threshold was set for {_rate(aim)}, and the held-out samples fall short of that."]
     most = aim.errors(Scores.held_out(found.evaluation)).highest_share
-    if most >= aim.rate - 1e-9:
+    if most >= aim.rate - 1e-9 or found.evaluation.is_test_set:
         return []
     return [f"There are too few samples or subjects to promise {_rate(aim)}. Expect about {most:.0%}."]
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import capitalised
+from siftvote.decisions.shift import Shift
 from siftvote.report import evaluation_plots
 from siftvote.report.canvas import COLOURS, ROW_INCHES
 from siftvote.report.evaluation_plots import LONGEST_KEY, MOST_CLASSES
@@ -149,7 +150,10 @@ def hardest_samples(found: Evaluation, run: Run) -> Section | None:
         ]
         for row in table.head(_MOST_HARD_ROWS).itertuples()
     ]
-    caption = f"Check these for a wrong label or a bad measurement.{first_of(_MOST_HARD_ROWS, len(table))}"
+    caption = "Check these for a wrong label or a bad measurement."
+    if (shift := run.result(Shift)) and shift.is_plain:
+        caption = "The shift between the two sets may explain these."
+    caption += first_of(_MOST_HARD_ROWS, len(table))
     header = ["Sample", "Class", "Mistaken for", "Wrong when held out"]
     section.tables += [PageTable(caption, header, rows, 3)] if rows else []
     return section

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scipy.special import bdtrc
-
 from siftvote.core.text import count, listing
 from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
@@ -14,21 +12,17 @@ if TYPE_CHECKING:
     from siftvote.decisions.shift import Shift
     from siftvote.report.run import Run
 
-_MOST_COLUMNS = 10
-# In a smaller test set a median is little more than one value, and often outside the range by chance.
-_FEWEST_ROWS = 10
+_MOST_COLUMNS = 8
 
 
 @view("Shift", 22, ["shift.csv"])
 def shift(found: Shift, run: Run) -> Section:
     n_rows, n_odd = len(found.unfamiliar), int(found.unfamiliar.sum())
-    is_shifted = n_odd > 0.15 * n_rows and bdtrc(n_odd - 1, n_rows, 0.05) < 0.01
     lines = [f"{n_odd:,} of {count(n_rows, 'test sample')} are unfamiliar, where up to 5% is usual."]
     section = Section("Shift between the training and test samples", text=lines, cautions=[*found.faults])
     section.summary["shift"] = summary = {"n_unfamiliar": n_odd, "unfamiliar_share": n_odd / n_rows}
     if found.columns is not None and len(found.columns):
         outside = found.columns[found.columns["outside"]]
-        is_shifted |= n_rows >= _FEWEST_ROWS and len(outside) > 0.01 * len(found.columns)
         names = f": {listing(outside['feature'], 3)}" if len(outside) else ""
         lines.append(
             f"In {len(outside):,} of {count(len(found.columns), 'numeric feature')} the test median is "
@@ -48,7 +42,7 @@ def shift(found: Shift, run: Run) -> Section:
         section.tables += [PageTable(caption, ["Feature", "Training range", "Test median"], rows)] * bool(
             rows
         )
-    if is_shifted:
+    if found.is_plain:
         advice = (
             "Errors may come from that shift, so check the batch, units and preparation before the labels."
         )
