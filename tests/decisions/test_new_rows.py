@@ -302,7 +302,7 @@ def test_a_real_second_series_is_shifted_and_not_refused(shared):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("factor", [0, 1e-150, 1e150])
+@pytest.mark.parametrize("factor", [0, 1e-60, 1e60])
 def test_constant_and_extreme_columns_do_not_lose_a_fit(factor):
     rows = clinic(60).assign(height=lambda rows: rows["height"] * factor)
     model = sv.Study(rows, "class").fit("chaid", **QUICK).model

@@ -9,7 +9,6 @@ from siftvote.core.storable import storable
 from siftvote.data.schema import NUMERIC, Schema
 from siftvote.data.table import Table
 from siftvote.estimators.parts import Part
-from siftvote.selection.univariate import relevance
 
 #: Values this many times larger or smaller than any class's may be on another scale.
 SCALE_FACTOR = 8
@@ -71,6 +70,8 @@ class ColumnProfile(Part):
         cls, table: Table, codes: np.ndarray, used: np.ndarray, importance: pd.DataFrame | None
     ) -> "ColumnProfile":
         """`used` are the positions of the model's columns, and `importance` is that of its evaluation."""
+        from siftvote.selection.univariate import relevance  # A slow import, which `predict` can do without.
+
         schema, is_used = table.schema, np.isin(np.arange(table.shape[1]), used)
         influence = _shares(relevance(table, codes, table.weights) * is_used)
         if importance is not None:
