@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_iris
 
-from siftvote import SiftvoteError
+from siftvote import SiftvoteError, read_table
 from siftvote.io.read import read
 
 FEATURES = ["mass", "ratio", "cells", "site"]

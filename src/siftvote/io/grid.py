@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,7 +114,7 @@ class Grid:
         return numbers, kinds
 
     def _filled_like(self, pattern: str) -> list[int]:
-        """The columns whose first cells all fit a pattern, unless they are blank."""
+        """The columns whose first cells with digits all fit a pattern."""
         head = replace(self, rows=self.rows[:HEAD_ROWS])
         cells, shape = head.block(0, len(head.columns)), (len(head.columns), len(head.rows))
         fits, has_digit = (
@@ -132,32 +133,37 @@ class Grid:
         columns.style = {"separator": self.separator, "decimal": decimal}
         if decimal == ",":
             columns.notes.append("Numbers have a decimal comma.")
-        if request.decimal or request.format_1:
-            return columns
-        other, changed = "," if decimal == "." else ".", []
+        if not request.decimal and not request.format_1:
+            self._use_own_marks(columns, "," if decimal == "." else ".", request.style)
+        return columns
+
+    def _may_have_mark(self, columns: Columns, mark: str, training: dict[str, Any]) -> list[int]:
+        """The columns that may have this decimal mark, which is not the file's."""
         wordy, rows = np.nonzero(columns.kinds[:, :2000] == WORD)
-        is_proof = parse_numbers(self.at(self.columns[wordy] + self.rows[rows]), other)[1] == NUMBER
-        is_alike = request.style.get("separator") == self.separator
+        is_proof = parse_numbers(self.at(self.columns[wordy] + self.rows[rows]), mark)[1] == NUMBER
+        found = set(pd.unique(wordy[is_proof]).tolist())
         # Semicolons come from countries with a decimal comma, where no comma marks thousands.
-        with_commas = self._filled_like(r"^-?\d{1,3},\d{3}$") if (self.separator, other) == (";", ",") else []
-        stored = request.style.get("marks", {}) if is_alike else {}
-        usual = {columns.find(name) for name, mark in stored.items() if mark == other} - {None}
-        if (
-            is_alike and request.style.get("decimal") == other
-        ):  # Training's exceptions may be all that proved one.
-            usual = set(range(len(names) * bool(stored))) - set(map(columns.find, stored))
-        for j in sorted({*pd.unique(wordy[is_proof]).tolist(), *usual, *with_commas}):
+        if (self.separator, mark) == (";", ","):
+            found.update(self._filled_like(r"^-?\d{1,3},\d{3}$"))
+        if training.get("separator") == self.separator and "marks" in training:
+            odd = {j for name in training["marks"] if (j := columns.find(name)) is not None}
+            # In a short new file, training's odd columns may be the only ones that prove a mark.
+            found |= set(range(len(columns.names))) - odd if training["decimal"] == mark else odd
+        return sorted(found)
+
+    def _use_own_marks(self, columns: Columns, mark: str, training: dict[str, Any]) -> None:
+        changed = []
+        for j in self._may_have_mark(columns, mark, training):
             cells = self.block(j, j + 1)
-            numbers, kinds = parse_numbers(cells, other)
+            numbers, kinds = parse_numbers(cells, mark)
             was_number = columns.kinds[j] == NUMBER
             is_clean = (kinds[was_number] == NUMBER).all() and (kinds == WORD).mean() <= 0.1
-            if is_clean and proven_decimal(cells, self.separator) in {other, ""}:
+            if is_clean and proven_decimal(cells, self.separator) in {mark, ""}:
                 columns.numbers[j], columns.kinds[j] = numbers, kinds
                 changed.append(columns.names[j])
         if changed:
-            columns.style["marks"] = dict.fromkeys(changed, other)
-            columns.notes.append(f"The decimal mark is {other!r} in {listing(changed)}.")
-        return columns
+            columns.style["marks"] = dict.fromkeys(changed, mark)
+            columns.notes.append(f"The decimal mark is {mark!r} in {listing(changed)}.")
 
 
 def _tidied(cells: pa.Array) -> list[str]:

@@ -90,7 +90,7 @@ def _grid(
 
 def _until_gap(sheet: "CalamineSheet", notes: list[str]) -> list[list]:
     """The table of a sheet that a stray cell has made vast."""
-    rows, n_blank, first = [], 0, (sheet.start or (0, 0))[0]
+    rows, n_blank, first = list[list](), 0, (sheet.start or (0, 0))[0]
     for row in sheet.iter_rows():
         n_blank = n_blank + 1 if row.count("") == len(row) else 0
         if n_blank > _LONGEST_GAP and rows:

@@ -15,20 +15,25 @@ from siftvote.io.layout.locating import locate, to_columns
 from siftvote.io.request import Request
 
 
-def read_frame(frame: object, request: Request) -> tuple[Columns, str]:
-    """The columns of a pandas frame, or of any that narwhals knows, and a checksum of its content."""
-    if not isinstance(frame, pd.DataFrame):
-        import narwhals
+def _as_pandas(frame: object) -> pd.DataFrame:
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    import narwhals
 
-        wrapped = narwhals.from_native(frame, pass_through=True)
-        if not isinstance(wrapped, narwhals.DataFrame | narwhals.LazyFrame):
-            raise SiftvoteError(f"A {type(frame).__name__} cannot be read. Give a path or a data frame.")
-        frame = wrapped.lazy().collect().to_pandas()
+    wrapped = narwhals.from_native(frame, pass_through=True)
+    if not isinstance(wrapped, narwhals.DataFrame | narwhals.LazyFrame):
+        raise SiftvoteError(f"A {type(frame).__name__} cannot be read. Give a path or a data frame.")
+    return wrapped.lazy().collect().to_pandas()
+
+
+def read_frame(source: object, request: Request) -> tuple[Columns, str]:
+    """The columns of a pandas frame, or of any that narwhals knows, and a checksum of its content."""
+    frame = _as_pandas(source)
     if 0 in frame.shape:
         raise SiftvoteError(f"The data frame has {len(frame)} rows and {frame.shape[1]} columns.")
     columns = _frame_columns(frame, request)
     checksum = hashlib.sha256("\0".join(columns.names).encode())
-    checksum.update(np.ascontiguousarray(columns.numbers))
+    checksum.update(np.ascontiguousarray(columns.numbers).data)
     for j in np.flatnonzero(np.isnan(columns.numbers[:, :100]).all(axis=1)).tolist():
         checksum.update(pd.util.hash_array(columns.spelling(j)))
     return columns, checksum.hexdigest()

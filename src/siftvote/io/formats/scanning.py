@@ -64,7 +64,7 @@ def scan(
                 first, digits, n_decimals = at, 0, 0
                 while np.uint8(text[at] - _ZERO) < 10:
                     digits, at = 10 * digits + (text[at] - _ZERO), at + one
-                n_digits = np.int64(at - first)
+                n_digits = int(np.int64(at - first))
                 if n_digits and text[at] == decimal:
                     at += one
                     while np.uint8(text[at] - _ZERO) < 10:

@@ -87,7 +87,7 @@ def flagged(about: Columns) -> np.ndarray:
 
 def annotations_of(about: Columns, names: list[str]) -> Annotations:
     """The columns that tell features apart and are short enough to show."""
-    kept = {}
+    kept: dict[str, np.ndarray] = {}
     for j, heading in enumerate(about.names):
         if len(kept) == _MOST_KEPT:
             break

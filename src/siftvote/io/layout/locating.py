@@ -113,36 +113,32 @@ def locate(grid: Grid, request: Request) -> Layout:
         return Layout(top, left, turned)
     grid = replace(grid, columns=grid.columns[left:])
     heading = _heading_row(grid, full, request)
-    is_open, is_joined = request.samples_in is None, False
+    is_joined = False
     if request.sample_sheet is not None and request.samples_in != "rows":
         join, is_joined = _join_across(grid, heading, request.sample_sheet)
         if join:
             return Layout(heading, left, True, True, join)
 
-    keys = set(map(fold, request.names[:200]))
+    keys, headings = set(map(fold, request.names[:200])), grid.row(heading)
     side = replace(grid, rows=grid.rows[top : top + 5000]).column(0)
-    down, across, header = _hits(side, keys), 0, top
-    # A wide table's rows are searched in full only while nothing has been found in its first column.
-    searched = replace(grid, columns=grid.columns[:1000]) if down else grid
-    headings = grid.row(heading)
+    down = _hits(side, keys)
     is_export = request.style.get("samples_in") == "columns" or describes_features(headings)
     # Where features may be in rows, a row that names one is no header.
-    is_anywhere = not (request.is_new and (is_export or "long" in request.style))
-    for i in full[: max(3, SAMPLE_CELLS // len(searched.columns))] if keys and is_anywhere else [heading]:
-        if (hits := _hits(searched.row(i), keys)) > across:
-            across, header = hits, i
-        if 2 * across > len(keys):
-            break
+    is_anywhere = keys and not (request.is_new and (is_export or "long" in request.style))
+    # A wide table's rows are searched in full only while nothing has been found in its first column.
+    searched = replace(grid, columns=grid.columns[:1000]) if down else grid
+    header, across = _row_with_most(keys, searched, full if is_anywhere else [heading], top)
     if header < heading and (_hits(headings, keys) >= across or is_joined):
         header = heading
-    if not is_open or is_joined:
-        pass
-    elif not request.is_new and _is_described_above(grid, heading, keys):
-        turned = across = True
+    is_found = bool(down or across or is_joined)
+    if request.samples_in is not None or is_joined:
+        return Layout(heading if turned else header, left, turned, is_found)
+    if not request.is_new and _is_described_above(grid, heading, keys):
+        turned = is_found = True
     elif down == across == 1 and fold(side[header - top]) in keys:
         # The name heads a row and a column alike. Labels repeat, and names do not.
         turned = _variety(grid.row(header)[1:]) < min(_variety(side[header - top + 1 :]), _REPEATING)
-    elif down or across:
+    elif is_found:
         turned = down > across
     elif request.sample_sheet is None:
         is_long = (
@@ -150,12 +146,28 @@ def locate(grid: Grid, request: Request) -> Layout:
             or "long" in request.style
             or (describes_features(headings) and names_samples(headings))
         )
-        turned = is_export and not is_long
-        # For a misspelt name, turn the table all the same, so that the error can suggest the right one.
-        heads = [fold(cell) for cell in side[1:HEAD_ROWS]]
-        for near in get_close_matches(next(iter(keys)), heads, n=1, cutoff=0.75) if len(keys) == 1 else ():
-            turned |= _variety(grid.row(top + 1 + heads.index(near))[1:]) < _REPEATING < _variety(side)
-    return Layout(heading if turned else header, left, turned, bool(down or across or is_joined))
+        turned = (is_export and not is_long) or _nearly_heads_a_row(keys, grid, top, side)
+    return Layout(heading if turned else header, left, turned, is_found)
+
+
+def _row_with_most(keys: set[str], grid: Grid, rows: list[int], default: int) -> tuple[int, int]:
+    """The first of the rows that holds most of the names, and how many it holds."""
+    best, most = default, 0
+    for i in rows[: max(3, SAMPLE_CELLS // len(grid.columns))]:
+        if (hits := _hits(grid.row(i), keys)) > most:
+            best, most = i, hits
+        if 2 * most > len(keys):
+            break
+    return best, most
+
+
+def _nearly_heads_a_row(keys: set[str], grid: Grid, top: int, side: list[str]) -> bool:
+    """Whether the target is a misspelt row of labels. The error can then suggest the right name."""
+    heads = [fold(cell) for cell in side[1:HEAD_ROWS]]
+    near = get_close_matches(next(iter(keys)), heads, n=1, cutoff=0.75) if len(keys) == 1 else []
+    return any(
+        _variety(grid.row(top + 1 + heads.index(one))[1:]) < _REPEATING < _variety(side) for one in near
+    )
 
 
 def _is_described_above(grid: Grid, heading: int, keys: set[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +70,8 @@ class SampleColumns(NamedTuple):
 
 def spread(cells: list[str]) -> list[str]:
     """A row in which each title stands for the blank cells after it too."""
-    return list(accumulate(cells, lambda last, cell: cell or last))
+    last = ""
+    return [last := cell or last for cell in cells]
 
 
 def is_block_title(cells: list[str]) -> bool:

@@ -67,7 +67,7 @@ def subject_pattern(ids: np.ndarray, n_classes: int) -> tuple[str, bool] | None:
     ('^(.+)_', True)
     >>> subject_pattern(np.array([f"{kind}_{k}" for kind in ("ctrl", "case") for k in range(10)]), 2)
     """
-    names, fits = list(dict.fromkeys(ids[:_MOST_IDS])), []
+    names, fits = list(dict.fromkeys(ids[:_MOST_IDS])), list[tuple[bool, int, int, str]]()
     for pattern in _ID_PATTERNS:
         matches = list(filter(None, map(re.compile(pattern).match, names)))
         stems = Counter(match[1] for match in matches)
@@ -131,7 +131,7 @@ def _chance_of_a_match(distinct: pd.DataFrame) -> float:
 
     def share_equal(keys: np.ndarray) -> float:
         sizes = np.unique(keys, return_counts=True)[1]
-        return sizes @ (sizes - 1) / max(1, len(keys) * (len(keys) - 1))
+        return int(sizes @ (sizes - 1)) / max(1, len(keys) * (len(keys) - 1))
 
     total = hashes.sum(axis=0)
     return max(share_equal(total - own) * share_equal(own) for own in hashes)
