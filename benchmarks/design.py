@@ -1,0 +1,201 @@
+"""Batches, covariates, pairs and quality controls: simulations, real tables, and what a design costs.
+
+python benchmarks/design.py [noise] [coverage] [covariates] [pairs] [adjust] [controls] [cost] [combat]
+"""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import SHARED, show, timed
+
+import siftvote as sv
+from siftvote.design.batch_effects import ADJUSTMENTS, Reference, effect_of, without_effect
+
+QUICK = {"recipe": "logistic", "jobs": 1}
+#: The metadata that are not features, by table.
+BATCHED = {
+    "mtbls92_response": ["split"],
+    "sacurine_qc": ["age", "sample_type"],
+    "amide_lcms": ["sample_type"],
+    "crc_5cohorts": ["age", "sex"],
+    "nsclc_radiomics_3cohorts": [],
+}
+
+
+def field_table(name):
+    return pd.read_csv(SHARED / "data" / "field" / f"{name}.csv.gz")
+
+
+def without_controls(name):
+    return field_table(name).drop(columns=BATCHED[name]).query("`class` != 'QC'")
+
+
+def table(values, y, **columns):
+    return pd.DataFrame({"class": y.astype(int), **columns}).join(pd.DataFrame(values).add_prefix("f"))
+
+
+def batched(rng, shares, size, effect=0.0, shift=1.0, n_columns=100):
+    batch = np.repeat(np.arange(len(shares)), size)
+    y = rng.random(len(batch)) < np.asarray(shares)[batch]
+    values = rng.normal(size=(len(y), n_columns)) + rng.normal(0, shift, (len(shares), n_columns))[batch]
+    values[:, :5] += effect * y[:, None]
+    return table(values, y, batch=batch)
+
+
+def claims_success(summary):
+    gap = summary["against_baseline"]
+    return gap["p_value"] <= 0.05 and gap["difference"] > 0
+
+
+def noise(n_tables):
+    rows = []
+    for shares in ([0.2, 0.8], [0.15, 0.85, 0.25, 0.75], [0.2, 0.8] * 6):
+        found = []
+        for seed in range(n_tables):
+            frame = batched(np.random.default_rng(seed), shares, max(160 // len(shares), 20))
+            study = sv.Study(frame, "class")
+            summary = study.evaluate(**QUICK).summary
+            found.append(
+                {
+                    "mixed folds": summary.get("within_batches", {}).get("balanced_accuracy", np.nan),
+                    "headline": summary["balanced_accuracy"],
+                    "headline over 0.6": summary["balanced_accuracy"] > 0.6,
+                    "said to beat the baseline": claims_success(summary),
+                    "p <= 0.05": study.permute(jobs=1).summary["p_value"] <= 0.05,
+                }
+            )
+        rows.append({"batches": len(shares), **pd.DataFrame(found).mean()})
+    show(f"Noise in batches of unequal class shares: means over {n_tables} tables", rows)
+
+
+def coverage(n_tables):
+    rows = []
+    for n_batches in (4, 12):
+        found = []
+        for seed in range(n_tables):
+            rng = np.random.default_rng(seed)
+            old, new = (batched(rng, [0.5] * n, 20, 0.8, 0.5, 20) for n in (n_batches, 150))
+            run = sv.Study(old, "class").fit(**QUICK, adjust="none", permutations=0)
+            low, high = run.summary["intervals"]["accuracy"]
+            truth = run.model.score(new, new["class"])
+            found.append({"covered": low <= truth <= high, "width": high - low})
+        rows.append(
+            {"batches": n_batches, "cover": run.summary["intervals_cover"], **pd.DataFrame(found).mean()}
+        )
+    show(f"Intervals of accuracy against 150 new batches, over {n_tables} tables", rows)
+
+
+def covariates(n_tables):
+    rows = []
+    cases = {
+        "noise, 5,000 columns": (0, 0, 5000),
+        "echoes of age": (1, 0, 100),
+        "a signal of their own": (1, 0.6, 100),
+    }
+    for name, (echo, effect, n_columns) in cases.items():
+        found = []
+        for seed in range(n_tables if n_columns < 1000 else max(n_tables // 8, 1)):
+            rng = np.random.default_rng(seed)
+            y = np.arange(150) % 2
+            age, values = rng.normal(size=150) + 1.15 * y, rng.normal(size=(150, n_columns))
+            values[:, :10] += echo * age[:, None]
+            values[:, 10:20] += effect * y[:, None]
+            study = sv.Study(table(values, y, age=age), "class", covariates="age")
+            added = study.evaluate(members=9, bootstraps=8, folds=5, jobs=1).summary["added_value"]
+            aucs = {key: value for key, value in added.items() if key.endswith("_auc")}
+            found.append(aucs | {"said to add": added["interval"][0] > 0})
+        rows.append({"features": name, "tables": len(found), **pd.DataFrame(found).mean()})
+    show("Features beside age, with the SVM ensemble", rows)
+
+
+def pairs(n_tables):
+    found = []
+    for seed in range(n_tables):
+        rng, subject = np.random.default_rng(seed), np.repeat(np.arange(30), 2)
+        values = np.exp(rng.normal(size=(30, 100))[subject] + rng.normal(0, 0.3, (60, 100)))
+        study = sv.Study(table(values, np.arange(60) % 2, patient=subject), "class", groups="patient")
+        summary = study.fit(paired=True, members=9, bootstraps=8, jobs=1).summary
+        found.append(
+            {"accuracy": summary["accuracy"], "said to beat the baseline": claims_success(summary)}
+            | {"p <= 0.05": summary["p_value"] <= 0.05}
+        )
+    show(f"Paired noise: means over {n_tables} tables", [dict(pd.DataFrame(found).mean())])
+    study = sv.Study(field_table("st000496_saliva_paired"), "class")
+    scores = {how: study.fit(paired=how, permutations=0, jobs=1).summary["accuracy"] for how in (False, True)}
+    show("Accuracy on st000496_saliva_paired", [{"by subject": scores[False], "paired": scores[True]}])
+
+
+def adjust(_):
+    rows = []
+    for name in BATCHED:
+        study = sv.Study(without_controls(name), "class")
+        for recipe, options in {"svm-ensemble": {"members": 15}, "logistic": {}}.items():
+            runs = {
+                how: study.evaluate(recipe, adjust=how, jobs=1, **options)
+                for how in ("none", *ADJUSTMENTS, "auto")
+            }
+            scores = {how: 100 * run.summary["balanced_accuracy"] for how, run in runs.items()}
+            behind = max(score for how, score in scores.items() if how != "auto") - scores["auto"]
+            mixed = 100 * runs["none"].summary["within_batches"]["balanced_accuracy"]
+            rows.append({"table": name, "recipe": recipe, "mixed folds": mixed, **scores, "behind": behind})
+    show("Balanced accuracy on held-out batches", rows)
+
+
+def controls(_):
+    rows = []
+    for name in ("sacurine_qc", "amide_lcms"):
+        plain = sv.Study(without_controls(name), "class")
+        study = sv.Study(field_table(name).drop(columns=BATCHED[name]), "class", qc="QC", order="order")
+        before, after = (one.evaluate(members=15, jobs=1).summary for one in (plain, study))
+        scores = {"without controls": before["balanced_accuracy"], "with": after["balanced_accuracy"]}
+        rows.append({"table": name, **after["quality_controls"], **scores})
+    show("The controls' median spread, and balanced accuracy on held-out batches", rows)
+
+
+def cost(_):
+    rows = []
+    for name in BATCHED:
+        frame, seconds = without_controls(name), {}
+        for no_batch in (True, False, True, False):  # The first two warm up.
+            study = sv.Study(frame, "class", no_batch=no_batch)
+            seconds[no_batch] = timed(study.fit, jobs=1).cpu
+            if rows and len(seconds) == 2:
+                break
+        ratio = seconds[False] / seconds[True]
+        rows.append({"table": name, "without": seconds[True], "with batches": seconds[False], "ratio": ratio})
+    show("CPU-seconds of a default fit", rows)
+
+
+def combat(_):
+    frame = without_controls("sacurine_qc")
+    batch, logs = frame["batch"].to_numpy(), np.log(frame.iloc[:, 4:].to_numpy())
+    reference = Reference.learn([logs[batch == name] for name in set(batch)])
+    scores = reference.scores(logs)
+    for name in set(batch):
+        scores[batch == name] = without_effect(
+            scores[batch == name], effect_of(scores[batch == name], "combat")
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(logs, index=batch).to_csv(Path(folder, "in.csv"))
+        script = (
+            "d <- read.csv('in.csv'); write.csv(t(sva::ComBat(t(d[-1]), d[[1]])), 'out.csv', row.names=FALSE)"
+        )
+        subprocess.run(["Rscript", "-e", script], cwd=folder, check=True, capture_output=True)
+        gap = np.abs(pd.read_csv(Path(folder, "out.csv")).to_numpy() - reference.levels(scores)).max()
+    show("ComBat against sva, on the logs of sacurine_qc", [{"values": logs.size, "largest difference": gap}])
+
+
+if __name__ == "__main__":
+    parts = {
+        part.__name__: part for part in (noise, coverage, covariates, pairs, adjust, controls, cost, combat)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["noise", "pairs", "controls", "cost"])
+    parser.add_argument("--tables", type=int, default=10, help="simulated tables for each case")
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        parts[name](arguments.tables)
