@@ -10,15 +10,17 @@ from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
 from siftvote.design.batch_effects import ADJUSTMENTS, Reference, effect_of, without_effect
 from siftvote.design.levels import Levels, measured_columns, moments, rows_by
-from siftvote.validation.batch_splits import ClassIsBatch
+from siftvote.validation.batch_splits import ClassIsBatch, class_by_batch
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_FOLDS = 800, 2000, 5
 _RIDGE = 1.0  # Times the number of columns.
 _SOFTNESS = 0.2
-# An adjustment makes every new sample depend on its batch, so it has to earn its place.
-MARGIN = 0.01
+#: A shift between batches, in deviations within them, beyond which adjusting is the better guess. Below
+#: it, the loss from removing a batch's mix of classes with its shift tends to be the greater.
+PLAIN_SHIFT = 1.0
+_LIKE_MIXES = 0.1  # The share of rows that would have to change class for all batches to be alike.
 
 
 def _held_out_score(values: np.ndarray, codes: np.ndarray, splits: list[Split]) -> float:
@@ -38,15 +40,28 @@ def _held_out_score(values: np.ndarray, codes: np.ndarray, splits: list[Split]) 
     return float(pd.Series(right).groupby(codes).mean().mean())
 
 
-def adjustment_scores(samples: Samples, covariates: Sequence[str] | None, seed: int) -> dict[str, float]:
-    """The score of "none" and of each adjustment. Empty if no batch can be held out."""
+def _lead_of_adjusting(shift: float, counts: np.ndarray) -> float:
+    """Scores on a few batches are noisy, so the better guess gets a head start.
+
+    Adjusting does its harm where batches differ in their mix of classes.
+    """
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    if np.abs(counts - expected).sum() / 2 < _LIKE_MIXES * counts.sum() and shift > PLAIN_SHIFT / 2:
+        return 0.03
+    return 0.01 if shift > PLAIN_SHIFT else -0.01
+
+
+def choose_adjustment(
+    samples: Samples, covariates: Sequence[str] | None, seed: int
+) -> tuple[str | None, dict[str, float]]:
+    """The best of "none" and the adjustments, and the score of each. None if no batch can be held out."""
     samples = samples.take(samples.resampler().thinned(_MOST_ROWS, stream(seed)))
     try:
         splits = draw_splits(samples, _MOST_FOLDS, 1, seed)
     except ClassIsBatch:
-        return {}
+        return None, {}
     if not holds_out_batches(samples, splits):
-        return {}
+        return None, {}
     columns = stream(seed).permutation(measured_columns(samples.rows.schema, covariates))
     table = samples.rows.select(np.sort(columns[:_MOST_COLUMNS]))
     levels, batches = Levels.learn(table, None).of(table), rows_by(samples.batches).values()
@@ -57,8 +72,6 @@ def adjustment_scores(samples: Samples, covariates: Sequence[str] | None, seed: 
         for rows in batches:
             adjusted[rows] = without_effect(scores[rows], effect_of(scores[rows], method))
         found[method] = _held_out_score(adjusted, samples.target, splits)
-    return found
-
-
-def best_adjustment(scores: dict[str, float]) -> str:
-    return max(scores, key=lambda method: scores[method] + MARGIN * (method == "none"))
+    shift = np.sqrt(2 * np.var([moments(scores[rows])[1] for rows in batches], axis=0, ddof=1).mean())
+    lead = _lead_of_adjusting(shift, class_by_batch(samples))
+    return max(found, key=lambda method: found[method] + lead * (method != "none")), found

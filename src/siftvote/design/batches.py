@@ -13,7 +13,7 @@ from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.rows import Data, Rows, plain_values
 from siftvote.data.table import Table
-from siftvote.design.batch_choice import adjustment_scores, best_adjustment
+from siftvote.design.batch_choice import PLAIN_SHIFT, choose_adjustment
 from siftvote.design.batch_effects import (
     ADJUSTMENTS,
     FEWEST_ROWS,
@@ -31,8 +31,8 @@ from siftvote.validation.samples import Samples
 METHODS = ("auto", "none", *ADJUSTMENTS)
 # The method for when no batch can be held out to choose one.
 _UNTRIED = "combat"
-# Shifts, in deviations within batches. Removing a smaller one risks removing the batch's mix of classes.
-_ANOTHER_BATCH, _WORTH_ADJUSTING = 0.5, 1.0
+# Rows this many deviations away from the training batch of their name are of another.
+_ANOTHER_BATCH = 0.5
 
 
 @storable
@@ -88,7 +88,7 @@ class BatchAdjustment(Part):
                 f"{which} only {count(len(scores), 'row')}, and this model adjusts a new batch from at "
                 f"least {FEWEST_ROWS} of its own. Give the whole batch, or fit a model with --adjust none."
             )
-        elif self.if_shifted and not self._is_shifted(scores, _WORTH_ADJUSTING):
+        elif self.if_shifted and not self._is_shifted(scores, PLAIN_SHIFT):
             return scores
         return without_effect(scores, effect_of(scores, self.method))
 
@@ -159,8 +159,8 @@ class BatchAdjusted(Wrapper):
             method = "none"
         if method == "auto":
             samples = Samples(table, self.classes_, codes)
-            self.scores_ = adjustment_scores(samples, self.covariates, root_seed(self.random_state))
-            method = best_adjustment(self.scores_) if self.scores_ else _UNTRIED
+            chosen, self.scores_ = choose_adjustment(samples, self.covariates, root_seed(self.random_state))
+            method = chosen or _UNTRIED
         if method != "none":
             self.adjustment_ = BatchAdjustment.learn(table, codes, method, self.covariates)
             self.adjustment_.if_shifted = self.method == "auto" and not self.scores_

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from siftvote.validation.results import Evaluation
 
 _MOST_LINES, _MOST_IN_A_SENTENCE = 30, 6
+_NOTABLE_GAP = 0.05
 
 
 def group_table(caption: str, heading: str, table: pd.DataFrame) -> PageTable:
@@ -53,6 +54,19 @@ def _each_batch(found: Evaluation, table: pd.DataFrame) -> str:
     return f"Batch by batch, {measure.title} is {each}." if len(scores) else ""
 
 
+def _unequal_shares(found: Evaluation, table: pd.DataFrame) -> list[str]:
+    """Pooling batches whose classes differ can lift or sink a figure, as in Simpson's paradox."""
+    if not len(found.classes) or len(mixed := table.dropna(subset="balanced_accuracy")) < 2:
+        return []
+    mean = np.average(mixed["balanced_accuracy"], weights=mixed["n_samples"])
+    if abs(mean - found.balanced_accuracy) < _NOTABLE_GAP:
+        return []
+    return [
+        "The batches differ in their shares of the classes, which moves the figures for all samples "
+        f"together. Taken batch by batch, balanced accuracy has a mean of {mean:.1%}."
+    ]
+
+
 def _coverage(found: Evaluation) -> str:
     if found.intervals_cover == "batches":
         return "The intervals cover new batches."
@@ -69,6 +83,11 @@ def _adjustment(found: BatchFindings, run: Run, section: Section) -> None:
     raw = " Any rules or equation apply to the adjusted values." * bool(adjustment)
     section.text.append(f"{what}.{raw}")
     if found.scores:
+        section.text.append(
+            "To choose, a quick classifier was tried on held-out batches. It scored "
+            + ", ".join(f"{score:.1%} with {method!r}" for method, score in found.scores.items())
+            + ". Close calls go by the size of the shifts and by the batches' classes. Each fold chose anew."
+        )
         section.methods.append(
             "In each training set, ridge regression on inner held-out batches chose among no batch "
             "adjustment, centring, ComBat and standardising. On all samples it chose "
@@ -79,13 +98,10 @@ def _adjustment(found: BatchFindings, run: Run, section: Section) -> None:
                 "A fold had only one batch to learn from, so it adjusted the other by ComBat if that lay "
                 "more than one standard deviation off."
             )
-        rows = [[method, f"{score:.1%}"] for method, score in found.scores.items()]
-        caption = "The choice of adjustment, by a quick classifier on held-out batches. Each fold chose anew."
-        section.tables.append(PageTable(caption, ["Adjustment", "Score"], rows))
         section.summary["adjustment_scores"] = found.scores
 
 
-@view("BatchFindings", 12, ["batches.csv"])
+@view("BatchFindings", 20.1, ["batches.csv"])
 def batches(found: BatchFindings, run: Run) -> Section:
     held_out, section = found.held_out, Section("Batches")
     if (names := held_out.roles.batch) is not None:
@@ -99,6 +115,7 @@ def batches(found: BatchFindings, run: Run) -> Section:
                 f"Within the batches that the model has seen, {measure.title} is "
                 f"{with_interval(within, measure)}. {_each_batch(held_out, table)} {_coverage(held_out)}"
             )
+            section.cautions += _unequal_shares(held_out, table)
             section.methods.append("The figure within batches comes from 3 folds that mixed the batches.")
             section.summary["within_batches"] = within.measures | {"intervals": within.intervals}
         elif not held_out.is_test_set:

@@ -10,8 +10,10 @@ import pandas as pd
 
 from siftvote.core.text import capitalised, count, listing
 from siftvote.design.corrections import corrections_of
+from siftvote.design.covariates import WithCovariates
 from siftvote.design.drift import DriftCorrection
 from siftvote.design.pairs import PairCentring
+from siftvote.estimators.parts import parts_of
 from siftvote.report.design_plots import plot_spreads
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
@@ -22,6 +24,11 @@ if TYPE_CHECKING:
     from siftvote.design.findings import AddedValue, BySubject, LighterFolds, Subgroups
     from siftvote.io.dataset import Dataset
     from siftvote.report.run import Run
+
+_ON_THE_SCORE = (
+    "The model is a logistic regression on the covariates and on one score of the features. Any tree, rules, "
+    "SQL or equation in this run give that score, and not the final prediction."
+)
 
 
 @view("Dataset", 9)
@@ -66,7 +73,7 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
     return section
 
 
-@view("AddedValue", 13)
+@view("AddedValue", 20.2)
 def added_value(found: AddedValue, run: Run) -> Section:
     gain, names, measure = found.gain, listing(run.data.reading.covariates), found.both.leading_measure
     verdict = "The features add to" if gain.low > 0 else "These data do not show that the features add to"
@@ -79,6 +86,7 @@ def added_value(found: AddedValue, run: Run) -> Section:
     header = ["Model", auc, capitalised(measure.title)]
     return Section(
         "What the features add",
+        [_ON_THE_SCORE] * bool(parts_of(run.model, WithCovariates)),
         tables=[PageTable(f"All three were measured by {found.both.method}.", header, rows)],
         answer=[
             f"{verdict} {names}: {auc} is {rows[0][1]} with the covariates alone, {rows[1][1]} with the "
@@ -96,17 +104,6 @@ def added_value(found: AddedValue, run: Run) -> Section:
     )
 
 
-@view("WithCovariates", 13.5)
-def with_covariates(found: object, run: Run) -> Section:
-    return Section(
-        "Covariates in the model",
-        [
-            "The model is a logistic regression on the covariates and on one score of the features. Any "
-            "tree, rules, SQL or equation in this run give that score, and not the final prediction."
-        ],
-    )
-
-
 @view("Subgroups", 21, ["subgroups.csv"])
 def subgroups(found: Subgroups, run: Run) -> Section:
     named = found.table.assign(group=found.table["covariate"] + ": " + found.table["group"])
@@ -118,7 +115,7 @@ def subgroups(found: Subgroups, run: Run) -> Section:
     )
 
 
-@view("BySubject", 12.5, ["subject_predictions.csv"])
+@view("BySubject", 20.15, ["subject_predictions.csv"])
 def by_subject(found: BySubject, run: Run) -> Section:
     pooled = found.evaluation
     how = "the vote of its rows" if found.by_vote else "the mean probabilities of its rows"
@@ -136,7 +133,7 @@ def by_subject(found: BySubject, run: Run) -> Section:
     )
 
 
-@view("LighterFolds", 14)
+@view("LighterFolds", 12)
 def lighter_folds(found: LighterFolds, run: Run) -> Section:
     settings = ", ".join(f"{name} = {value:.3g}" for name, value in found.settings.items())
     return Section(
