@@ -54,7 +54,9 @@ def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | N
         sizes = column[known].value_counts()
         is_count = "0" in values and not is_pure and sizes["0"] > 2 * sizes[sizes > 0].median()
         return len(values) >= (3 if re.fullmatch(_SURE, found["bare"]) and not is_count else 15)
-    if np.mean([bool(re.search(r"\d", value)) for value in values]) > 0.8:
+    if np.mean([bool(re.search(r"\d|^[A-Z]{1,3}$", value)) for value in values]) > 0.8:
+        return not {"Y", "N"} <= set(values) or len(values) > 7
+    if is_pure and len(values) > 3:
         return True
     may_be_kinds = found["bare"] in {"subject", "animal", "customer", "user"}
     return len(values) > (_FEW_CODES if may_be_kinds and not is_pure else 7)
