@@ -88,6 +88,15 @@ def test_a_file_of_junk_gets_flags_and_no_error(oil_model, kind):
     assert table[["predicted", "set"]].isna().all(axis=None)
 
 
+def test_junk_in_a_narrow_table_gets_flags_too(clinic_run):
+    junk = clinic(30).assign(
+        **dict(
+            zip(["glucose", "height", "age"], np.random.default_rng(0).normal(300, 200, (3, 30)), strict=True)
+        )
+    )
+    assert sv.predict(clinic_run, junk)["unfamiliar"].all()
+
+
 def test_a_flat_line_is_unfamiliar_among_standardised_columns():
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 30))).add_prefix("x")
     model = sv.Study(rows.assign(y=np.arange(60) % 2), "y").fit("pls-da", **QUICK).model

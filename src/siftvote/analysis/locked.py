@@ -32,7 +32,9 @@ _RUN_OPTIONS = ("positive", "prevalence", "seed", "out", "overwrite", "figures",
 def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset:
     reading = reading_of(model)
     roles = {name: options[name] for name in _ROLES if name in options and name in vars(reading)}
-    reading = replace(reading, **roles, **({"groups_pattern": None} if "groups" in roles else {}))
+    if "groups" in roles:
+        roles["groups_pattern"] = None
+    reading = replace(reading, **roles)
     if reading.target is None:
         raise SiftvoteError("Say which column holds the class, with --target.")
     given = {name: options[name] for name in FILE_OPTIONS if name in options}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from siftvote.io.reading import Reading, Source, reading_of_schema
 from siftvote.io.writing import write_csv
 from siftvote.store.files import load, reporting_damage
 
-Model = BaseEstimator | str | PathLike[str]
+Model: TypeAlias = BaseEstimator | str | PathLike[str]
 _MOST_COUNTED = 1000
 _NOT_CSV = (".xlsx", ".xls", ".sav", ".parquet", ".json", ".tsv", ".gz")
 

@@ -119,7 +119,7 @@ def _number_columns(
 
 
 def prediction_table(model: BaseEstimator, data: Dataset, asked: Asked) -> pd.DataFrame:
-    rows, added = rows_of(data), {}
+    rows, added = rows_of(data), dict[str, np.ndarray]()
     if asked.reject:
         _needed(model, Familiarity, "--reject")
     for part in [model, *vars(model).get("companions_", ())]:

@@ -7,18 +7,19 @@ from siftvote.core.text import listing
 from siftvote.data.rows import Rows
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
-from siftvote.decisions.columns import SCALE_FACTOR, ColumnProfile
+from siftvote.decisions.columns import MATTERS, SCALE_FACTOR, ColumnProfile
 from siftvote.decisions.explanations import outputs
 from siftvote.decisions.familiarity import Familiarity
 from siftvote.design.batches import BatchAdjustment
 from siftvote.estimators.parts import parts_of
 
-# Columns matter from this share of the model, or this mean change in its probabilities.
-_MATTERS = 0.05
 _BY_CHANCE, _FEW_ROWS = 1e-3, 10
-# Multiples of the cut-off for unfamiliar rows.
-_ORDINARY, _JUNK = 2, 10
-_FEW_COLUMNS, _STANDS_OUT, _PLAIN_FACTOR = 3, 3, 50
+# In multiples of the cut-off for unfamiliar rows.
+_PLAUSIBLE = 2
+_FEW_COLUMNS, _MANY_COLUMNS = 3, 50
+# A column must have moved this many times as far as most others, on the log scale. Where few columns are
+# out of bounds, the plain factor is always enough.
+_STANDS_OUT, _PLAIN_FACTOR = 3, 50
 _FEWEST_ROWS, _MOST_CELLS = 100, 1_000_000
 
 
@@ -38,11 +39,11 @@ def _blank(rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
     is_suspect = np.isnan(some.values).all(axis=0) & (profile.blank_rate ** len(rows) < _BY_CHANCE)
     # A few rows may well share one new category, which is read as a blank.
     is_suspect &= (profile.schema.kinds == NUMERIC) | (len(rows) > _FEW_ROWS)
-    if profile.influence[is_suspect].sum() < _MATTERS:
+    if profile.influence[is_suspect].sum() < MATTERS:
         return None
     suspects = np.flatnonzero(is_suspect & (profile.influence > 0))
     columns = suspects[np.isnan(as_table(rows, profile.schema.select(suspects)).values).all(axis=0)]
-    if profile.influence[columns].sum() < _MATTERS:
+    if profile.influence[columns].sum() < MATTERS:
         return None
     unseen = ", or in categories that training never saw," * bool(profile.schema.kinds[columns].any())
     return f"{_named(profile, columns)[0]} blank{unseen} in every row, and the model depends on that."
@@ -64,7 +65,7 @@ def _changes_of_unit(some: Table, profile: ColumnProfile, familiarity: Familiari
         common = np.median(factors[is_off])
         is_alike = np.median(np.abs(np.log(factors[is_off] / common))) < np.log(2)
         mended = (np.where(these, common, 1) for these in (is_off, profile.schema.kinds == NUMERIC))
-        is_plausible = is_alike and min(map(strangeness, mended)) < _ORDINARY
+        is_plausible = is_alike and min(map(strangeness, mended)) < _PLAUSIBLE
         return np.where(is_off & is_plausible, factors, 1)
     others = np.abs(np.log(factors[~is_off & (factors > 0)]))
     least = np.log(SCALE_FACTOR) + _STANDS_OUT * (np.quantile(others, 0.9) if len(others) else 0)
@@ -72,13 +73,14 @@ def _changes_of_unit(some: Table, profile: ColumnProfile, familiarity: Familiari
         least if is_off.sum() > _FEW_COLUMNS else min(least, np.log(_PLAIN_FACTOR))
     )
     found = np.where(is_off, factors, 1)
-    return np.ones(len(found)) if is_off.sum() > 1 and strangeness(found) > _JUNK else found
+    is_alone = is_off.sum() == 1 and len(found) >= _MANY_COLUMNS  # Junk would not spare so many others.
+    return found if is_alone or not is_off.any() or strangeness(found) < _PLAUSIBLE else np.ones(len(found))
 
 
 def _moves_predictions(model: BaseEstimator, table: Table, factors: np.ndarray) -> bool:
     given, mended = outputs(model, table), outputs(model, table.with_values(table.values / factors))
     unit = 2 if given.shape[1] > 1 else mended.std()
-    return bool(np.abs(given - mended).sum(axis=1).mean() > _MATTERS * unit)
+    return bool(np.abs(given - mended).sum(axis=1).mean() > MATTERS * unit)
 
 
 def _off_scale(
@@ -87,7 +89,7 @@ def _off_scale(
     factors = np.where(profile.influence > 0, _changes_of_unit(some, profile, familiarity), 1)
     if not len(columns := np.flatnonzero(factors != 1)):
         return None
-    is_key = profile.influence[columns].max() >= _MATTERS and not parts_of(model, BatchAdjustment)
+    is_key = profile.influence[columns].max() >= MATTERS and not parts_of(model, BatchAdjustment)
     if not (is_key or _moves_predictions(model, as_table(rows, profile.schema), factors)):
         return None
     subject, first = _named(profile, columns)

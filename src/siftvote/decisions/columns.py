@@ -12,6 +12,8 @@ from siftvote.estimators.parts import Part
 
 #: Values this many times larger or smaller than any class's may be on another scale.
 SCALE_FACTOR = 8
+#: Columns matter from this share of the model, or this mean change in its probabilities.
+MATTERS = 0.05
 _FEWEST_VALUES = 3
 _N_LEADING, _BACKGROUND = 25, (0.125, 0.375, 0.625, 0.875)
 
@@ -86,11 +88,16 @@ class ColumnProfile(Part):
             [column_quantiles(sizes[codes == k], (0.05, 0.5, 0.95)) for k in np.unique(codes)], axis=1
         )
         leading = np.argsort(-influence, kind="stable")[: min(_N_LEADING, len(used))]
+        foremost = leading[:3][influence[leading[:3]] > influence.max() / 2]  # These matter in any table.
+        influence[foremost] = influence[foremost].clip(1.01 * MATTERS)
+        lowest, median, highest = column_quantiles(_single(table.values), (0, 0.5, 1))
         return cls(
             schema,
             _single(influence),
             _single((np.isnan(table.values).sum(axis=0) + 1) / (len(table) + 2)),
-            *column_quantiles(_single(table.values), (0, 0.5, 1)),
+            lowest,
+            median,
+            highest,
             column_quantiles(sizes, (0.5,), 3 * _FEWEST_VALUES)[0],
             np.fmin.reduce(np.minimum(low, middle / SCALE_FACTOR)),
             np.fmax.reduce(np.maximum(high, middle * SCALE_FACTOR)),
