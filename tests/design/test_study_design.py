@@ -75,7 +75,7 @@ def test_shuffles_within_batches_do_not_take_the_batch_for_a_signal():
     assert run.summary["p_value"] > 0.05
 
 
-@pytest.mark.parametrize("name", ["fit", "evaluate", "permute", "compare"])
+@pytest.mark.parametrize("name", ["fit", "evaluate", "permute", "compare", "select"])
 def test_classes_that_are_batches_get_words_in_place_of_a_figure(name, tmp_path):
     batched([0, 1, 0, 1]).to_csv(tmp_path / "t.csv", index=False)
     result = command(name, tmp_path / "t.csv", "--target", "class", "--out", tmp_path / "run", "--jobs", 1)

@@ -23,6 +23,7 @@ _remembered: dict[tuple[str, bytes], np.ndarray] = {}
 
 def _find(spectrum: np.ndarray, method: str) -> np.ndarray:
     from pybaselines import Baseline
+    from pybaselines.utils import ParameterWarning
 
     n_points = len(spectrum)
     if n_points < _FEWEST_POINTS or not np.ptp(spectrum):
@@ -31,8 +32,9 @@ def _find(spectrum: np.ndarray, method: str) -> np.ndarray:
         return Baseline().snip(spectrum, max_half_window=max(n_points // 25, 2), decreasing=True)[0]
     # The same stiffness for the same spectrum at any resolution, as far as the solver's precision allows.
     stiffness = float(np.clip(1e6 * (n_points / 1000) ** 4, 10, 1e12))
-    with warnings.catch_warnings(action="ignore"):  # It warns when it ends early, which is no fault.
-        return getattr(Baseline(), method)(spectrum, lam=stiffness)[0]
+    # It warns when it ends early, which is no fault. A filter that is put back afterwards would race.
+    warnings.filterwarnings("ignore", category=ParameterWarning)
+    return getattr(Baseline(), method)(spectrum, lam=stiffness)[0]
 
 
 def _baseline(spectrum: np.ndarray, method: str) -> np.ndarray:
