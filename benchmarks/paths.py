@@ -1,4 +1,4 @@
-"""Every recipe and command: `python benchmarks/paths.py [recipes|tasks|commands|startup]`.
+"""Every recipe and command: `python benchmarks/paths.py [recipes|tasks|commands|studies|startup]`.
 
 Each API case runs in a forked process of its own, so that its peak memory is its own. Needs Linux.
 """
@@ -12,15 +12,18 @@ import sys
 import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import show, timed
 from joblib import parallel_config
+from PIL import Image, ImageOps
+from skimage.data import astronaut
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_iris, make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import GridSearchCV, cross_validate, permutation_test_score
@@ -255,43 +258,136 @@ def commands():
     show(f"Commands, small {SMALL} and large {LARGE}", list(rows.values()))
 
 
-def startup():
+# Rows and columns. Each subject has two rows.
+STUDIES = {"base": (80, 300), "10x rows": (800, 300), "10x columns": (80, 3000), "large": (400, 10_000)}
+PLAIN = {"target": "class", "no_batch": True}
+#: The command, its options of reading, and its other options.
+STUDY_PATHS = {
+    "sample sheet": ("inspect", PLAIN, {}),
+    "default fit, with markers": ("fit", PLAIN, {}),
+    "batches": ("fit", {"target": "class"}, {}),
+    "pairs": ("fit", PLAIN | {"target": "visit"}, {"paired": True}),
+    "covariates": ("fit", PLAIN | {"covariates": "age"}, {}),
+    "panel": ("select", PLAIN, {"max_features": 5}),
+    "threshold": ("fit", PLAIN, {"specificity": 0.9}),
+}
+PREDICTIONS = {"predict": {}, "sets": {"confidence": 0.9}, "explanations": {"explain": True}}
+
+
+def write_study(folder, n_rows, n_columns):
+    """An export with samples in columns, and its sheet."""
+    rng, row = np.random.default_rng(3), np.arange(n_rows)
+    subject, visit, batch = row // 2, row % 2, row // 4 % 4
+    logs = rng.normal(size=(n_rows, n_columns)) + rng.normal(size=(n_rows, n_columns))[subject]
+    logs += rng.normal(0, 0.5, (4, n_columns))[batch]
+    logs[:, :10] += 1.5 * (subject % 2)[:, None]
+    logs[:, 10:20] += visit[:, None]
+    names = [f"K{number}" for number in row]
+    export = pd.DataFrame(
+        np.exp(0.5 * logs.T + 9).round(1), columns=[f"{name}.mzML Peak area" for name in names]
+    )
+    export.insert(0, "row m/z", rng.uniform(80, 900, n_columns).round(4))
+    export.rename(index="peak {}".format).to_csv(Path(folder, "peaks.csv"), index_label="name")
+    sheet = {"sample": names, "patient": [f"P{number}" for number in subject], "batch": batch}
+    sheet |= {"class": np.array(["well", "ill"])[subject % 2], "visit": np.array(["before", "after"])[visit]}
+    pd.DataFrame(sheet | {"age": rng.integers(30, 80, n_rows)[subject]}).to_csv(
+        Path(folder, "sheet.csv"), index=False
+    )
+    return Path(folder, "peaks.csv"), Path(folder, "sheet.csv")
+
+
+def write_photographs(folder, n_photographs):
+    """One portrait at many places in a larger frame, upright or mirrored."""
+    rng, portrait = np.random.default_rng(0), Image.fromarray(astronaut())
+    for number in range(n_photographs):
+        frame = Image.new("RGB", (1024, 768), "grey")
+        frame.paste(ImageOps.mirror(portrait) if number % 2 else portrait, tuple(rng.integers(250, size=2)))
+        (path := Path(folder, "photos", "ab"[number % 2], f"{number}.jpg")).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        frame.save(path)
+    return Path(folder, "photos")
+
+
+def flags(options):
+    for name, value in options.items():
+        yield from [f"--{name.replace('_', '-')}", value][: 1 if value is True else 2]
+
+
+def both_ways(call, *arguments):
+    """The call's time, then the command's time and memory."""
+    seconds = timed(call).wall
+    return seconds, *launched("-m", "siftvote", *arguments)
+
+
+def study_case(name, data, reading, options):
+    written = {} if name == "inspect" else {"out": data.with_name("run"), "overwrite": True}
+
+    def call():
+        return getattr(sv.Study(data, **reading), name)(**options, **written)
+
+    return both_ways(call, name, data, *flags(reading | options | written))
+
+
+def study_cases(shape):
+    with tempfile.TemporaryDirectory() as scratch:
+        data, sheet = write_study(scratch, *shape)
+        found = {
+            path: study_case(name, data, reading | {"labels": sheet}, options)
+            for path, (name, reading, options) in STUDY_PATHS.items()
+        }
+        for path, options in PREDICTIONS.items():
+            call = partial(sv.predict, f"{scratch}/run", data, **options)
+            found[path] = both_ways(call, "predict", f"{scratch}/run", data, *flags(options))
+        if shape[1] == STUDIES["base"][1]:
+            found["faces, a quarter as many"] = study_case(
+                "fit", write_photographs(scratch, shape[0] // 4), {}, {}
+            )
+    return found
+
+
+def studies():
+    study_cases((40, STUDIES["base"][1]))  # Compiles and imports.
+    found = {label: study_cases(shape) for label, shape in STUDIES.items()}
+    rows = [
+        {"path": path}
+        | {
+            label: "{:.1f}; {:.1f}; {}".format(*one[path]) if path in one else ""
+            for label, one in found.items()
+        }
+        for path in found["base"]
+    ]
+    show(f"Whole studies {STUDIES}: seconds in Python; seconds and MiB on the command line", rows)
+
+
+def startup(recipes=RECIPES):
     def best(*arguments):
         return min(launched(*arguments)[0] for _ in range(5))
 
-    imports = best("-c", "import sklearn, pandas, numba")
+    imports = best("-c", "import sklearn, pandas, numba, matplotlib.pyplot")
     with tempfile.TemporaryDirectory() as scratch:
-        path = write_table(scratch, SMALL)
-        fit = [
-            "-m",
-            "siftvote",
-            "fit",
-            path,
-            "--target",
-            "label",
-            "--out",
-            f"{scratch}/run",
-            "--overwrite",
-            "--recipe",
-        ]
+        load_iris(as_frame=True).frame.to_csv(path := f"{scratch}/iris.csv", index=False)
+        fit = ["-m", "siftvote", "fit", path, "--target", "target", "--out", f"{scratch}/run", "--overwrite"]
         rows = []
-        for name in RECIPES[::-1]:
+        for name in list(recipes)[::-1]:
             empty_cache = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/{name}"}
-            budget = ["--time-budget", 3] * (name == "auto")
-            first, second = (launched(*fit, name, *budget, environment=empty_cache)[0] for _ in range(2))
-            rows.append({"recipe": name, "first run s": first, "second run s": second})
-        show("Compiling", rows)
-        seconds = {
-            "--help": best("-m", "siftvote", "--help"),
-            "predict": best("-m", "siftvote", "predict", f"{scratch}/run", path),
-        }
-    show(
-        f"Start-up, against {imports:.2f} s to import scikit-learn, pandas and Numba",
-        [{"command": name, "s": value, "ratio": value / imports} for name, value in seconds.items()],
-    )
+            recipe = ["--recipe", name, *["--time-budget", 3] * (name == "auto")]
+            first, *later = (launched(*fit, *recipe, environment=empty_cache)[0] for _ in range(3))
+            rows.append(
+                {"command": f"fit {name}", "first run": first / imports, "later": min(later) / imports}
+            )
+        for arguments in (["--help"], ["predict", f"{scratch}/run", path]):
+            rows.append(
+                {
+                    "command": arguments[0],
+                    "first run": "",
+                    "later": best("-m", "siftvote", *arguments) / imports,
+                }
+            )
+    show(f"Waiting on iris, in units of the {imports:.2f} s that the four libraries take to import", rows)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["recipes", "tasks", "commands", "startup"]:
+    for part in sys.argv[1:] or ["recipes", "tasks", "commands", "studies", "startup"]:
         globals()[part]()
