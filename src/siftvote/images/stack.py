@@ -94,7 +94,19 @@ def channel_of(stack: np.ndarray, channel: str, lighting: str) -> np.ndarray:
     if channel in COLOUR_CHANNELS:
         return stack @ COLOUR_CHANNELS[channel]
     grey = grey_stack(stack)
-    return grey if channel == GREY else even_lighting(grey, "local" if lighting == "auto" else lighting)
+    if channel == GREY:
+        return grey
+    return (
+        even_lighting(_lift_shadows(grey), "local") if lighting == "auto" else even_lighting(grey, lighting)
+    )
+
+
+def _lift_shadows(stack: np.ndarray) -> np.ndarray:
+    """A square root, so that eyes and mouths in the shade count beside edges in the light."""
+    above = np.subtract(stack, stack.min(axis=(1, 2), keepdims=True), dtype=np.float64)
+    # Starting a little above zero keeps the root from blowing up the noise of the darkest pixels.
+    above += 0.02 * above.max(axis=(1, 2), keepdims=True)
+    return np.sqrt(above, out=above)
 
 
 def integral_images(stack: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ def find_faces(pixels: np.ndarray, down_to: float = LARGEST_FACE) -> list[Face]:
     support = _search(octaves, down_to, SMALLEST_SHARE, dense=down_to == EVERY_FACE)
     if not support:
         support = _search(octaves, down_to, _SMALLEST_RETRIED, dense=True)
-    if max(support.values(), default=0) < _SURE:
+    if all(votes < _SURE and _is_side_lit(octaves.patch(face)) for face, votes in support.items()):
         support |= _search(octaves, down_to, _SMALLEST_RETRIED, dense=True, evened=True)
     kept: list[Face] = []
     for face in sorted(support, key=support.__getitem__, reverse=True):
@@ -211,11 +211,11 @@ def _search(
             face, n_votes = _settle(octaves, start, evened, needed)
             if n_votes < needed or face.width < WINDOW:
                 continue
-            is_sure = n_votes >= _SURE * needed
-            if is_sure or not _is_blank(octaves.patch(face)):
+            sureness = min(1, n_votes / (_SURE * needed))
+            if sureness == 1 or not _is_blank(octaves.patch(face)):
                 support[face] = n_votes / needed
                 # A doubtful face may be clutter, with the real one far smaller.
-                smallest = max(smallest, face.width * (down_to if is_sure else min(down_to, 1 / 3)))
+                smallest = max(smallest, sureness * down_to * face.width)
         width /= _SCALE_STEP
     return support
 

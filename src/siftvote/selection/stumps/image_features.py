@@ -66,7 +66,8 @@ class ImageFeatures(TransformerMixin, Supervised):
         that fills only part of them, or are crops of faces from `read_images`.
     lighting : {"auto", "local", "global", "none"}, default="auto"
         Remove brightness and contrast around each pixel ("local"), for the whole image ("global") or not at
-        all. "auto" is "local", but also offers the brightness of patches where that tells classes apart.
+        all. "auto" lifts the shadows before "local", and also offers the brightness of patches where that
+        tells classes apart.
     n_candidates : int or None, default=500
         How many random filters each round of boosting tries. None tries them all.
     n_jobs : int, default=-1
