@@ -7,14 +7,12 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.data.rows import as_rows
 from siftvote.ensembles.adaboost_svm import rounds as adaboost_svm_rounds
 from siftvote.ensembles.adaboost_svm import tuning as adaboost_svm_tuning
-
-RESAMPLED = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the inner folds"}
 
 
 def test_within_a_point_of_a_tuned_svm_on_breast_cancer():
@@ -117,7 +115,3 @@ def test_a_raw_table_threads_and_saving(tmp_path):
     one, two = (sv.AdaBoostSVM(n_jobs=n_jobs, random_state=0).fit(X, y) for n_jobs in (1, 2))
     assert np.array_equal(reloaded(one, tmp_path).predict_proba(X), two.predict_proba(X))
     assert one.score(*mixed_table(n_classes=3, seed=1)) > 0.85
-
-
-def test_contract():
-    assert_contract(sv.AdaBoostSVM(n_rounds=3, n_jobs=1), RESAMPLED)

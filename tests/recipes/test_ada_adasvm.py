@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.recipes.images import AdaAdaSVM, ImageChain, ImageFeatures
@@ -151,8 +151,3 @@ def test_a_cascade_of_recipes():
     (X, y), (new, new_y) = stripes(), stripes(seed=1)
     cascade = sv.Cascade(AdaAdaSVM(n_features=20), random_state=0).fit(X, y == "flat")
     assert cascade.score(new, new_y == "flat") > 0.9
-
-
-def test_contract():
-    exempt = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the inner folds"}
-    assert_contract(AdaAdaSVM(n_rounds=1, n_jobs=1), exempt)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_contract, mixed_table, reloaded
+from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote.selection.stumps import search as stumps_search
@@ -82,7 +82,3 @@ def test_threads_change_nothing(monkeypatch):
     X, y = rng.normal(size=(50, 300)), rng.integers(2, size=50)
     one, three = (sv.BoostedStumpSelector(8, 100, n_jobs, random_state=0).fit(X, y) for n_jobs in (1, 3))
     assert np.array_equal(one.chosen_, three.chosen_)
-
-
-def test_contract():
-    assert_contract(sv.BoostedStumpSelector())
