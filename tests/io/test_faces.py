@@ -72,6 +72,7 @@ def test_a_study_crops_unasked_and_says_so(run):
     assert "no face found: 'bare/empty.png'" in " ".join(run.cautions)
     assert "largest of several faces was taken in 'bare/two.png'" in " ".join(run.data.notes)
     assert "cropped to its largest face" in run.methods
+    assert "shadows were lifted" in run.methods
     assert {"images", "filters"} <= run.plots.keys()
 
 

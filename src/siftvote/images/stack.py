@@ -18,7 +18,7 @@ from siftvote.io.image_files import ENDINGS, LUMA, resize
 # How many numbers a step works on at a time: 8 MB, which stays in the processor's cache.
 BLOCK_VALUES = 2**20
 LIGHTINGS = ("local", "global", "none")
-EVEN, GREY = "even", "grey"
+EVEN, LIFTED, GREY = "even", "lifted", "grey"
 COLOUR_CHANNELS = {"red-green": np.array([1.0, -1.0, 0.0]), "blue-yellow": np.array([-0.5, -0.5, 1.0])}
 
 OneImage: TypeAlias = np.ndarray | Image.Image | str | PathLike[str]
@@ -96,9 +96,9 @@ def channel_of(stack: np.ndarray, channel: str, lighting: str) -> np.ndarray:
     grey = grey_stack(stack)
     if channel == GREY:
         return grey
-    return (
-        even_lighting(_lift_shadows(grey), "local") if lighting == "auto" else even_lighting(grey, lighting)
-    )
+    if channel == LIFTED:
+        grey = _lift_shadows(grey)
+    return even_lighting(grey, "local" if lighting == "auto" else lighting)
 
 
 def _lift_shadows(stack: np.ndarray) -> np.ndarray:

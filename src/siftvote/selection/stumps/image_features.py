@@ -24,7 +24,16 @@ from siftvote.images.framing import Framing
 from siftvote.images.gabor import GaborFeatures
 from siftvote.images.haar import HaarFeatures
 from siftvote.images.patches import PatchFeatures
-from siftvote.images.stack import COLOUR_CHANNELS, EVEN, GREY, LIGHTINGS, Images, grey_stack, image_rows
+from siftvote.images.stack import (
+    COLOUR_CHANNELS,
+    EVEN,
+    GREY,
+    LIFTED,
+    LIGHTINGS,
+    Images,
+    grey_stack,
+    image_rows,
+)
 from siftvote.io.image_reading import Size
 from siftvote.selection.stumps.filters import FilterPool, Quota, responses
 
@@ -66,8 +75,8 @@ class ImageFeatures(TransformerMixin, Supervised):
         that fills only part of them, or are crops of faces from `read_images`.
     lighting : {"auto", "local", "global", "none"}, default="auto"
         Remove brightness and contrast around each pixel ("local"), for the whole image ("global") or not at
-        all. "auto" lifts the shadows before "local", and also offers the brightness of patches where that
-        tells classes apart.
+        all. "auto" is "local", but first lifts the shadows of faces, and also offers the brightness of
+        patches where that tells classes apart.
     n_candidates : int or None, default=500
         How many random filters each round of boosting tries. None tries them all.
     n_jobs : int, default=-1
@@ -80,7 +89,8 @@ class ImageFeatures(TransformerMixin, Supervised):
     banks_ : list of FilterBank
         The selected filters, in the order of their choice.
     channels_ : list of str
-        What each bank looks at: "even" (grey with even lighting), "grey", "red-green" or "blue-yellow".
+        What each bank looks at: "even" (grey with even lighting), "lifted" (the same after a square root),
+        "grey", "red-green" or "blue-yellow".
     framing_ : Framing
         The working `size`, the `crop`, and whether `colour` is used.
     mean_image_ : ndarray of shape (height, width)
@@ -153,7 +163,8 @@ class ImageFeatures(TransformerMixin, Supervised):
 
     def _candidates(self, seed: int) -> list[tuple[str, FilterBank]]:
         """Every bank that selection may draw from, with its channel."""
-        banks = [(EVEN, bank) for bank in self._shape_banks(seed, 1)]
+        shapes = LIFTED if self.lighting == "auto" and self.framing_.crop == "face" else EVEN
+        banks = [(shapes, bank) for bank in self._shape_banks(seed, 1)]
         if self.lighting == "auto":
             banks.append((GREY, PatchFeatures(random_state=seed)))
         for channel in COLOUR_CHANNELS if self.framing_.colour else ():
@@ -202,7 +213,7 @@ class ImageFeatures(TransformerMixin, Supervised):
     def get_feature_names_out(self, input_features: None = None) -> np.ndarray:
         """The filters' names, after their channel unless that is the usual one."""
         check_is_fitted(self)
-        prefixes = ("" if channel == EVEN else f"{channel} " for channel in self.channels_)
+        prefixes = ("" if channel in (EVEN, LIFTED) else f"{channel} " for channel in self.channels_)
         return np.concatenate(
             [
                 prefix + bank.get_feature_names_out()
@@ -211,13 +222,15 @@ class ImageFeatures(TransformerMixin, Supervised):
         )
 
     def actions(self) -> list[str]:
-        cropped = (
-            "each image was cropped to its largest face, found by scikit-image's cascade, and set upright"
-        )
-        evened = {"global": "for each image", "none": None}.get(self.lighting, "around each pixel")
-        return [cropped] * (self.framing_.crop == "face") + [
-            f"brightness and contrast were evened out {evened} for the filters of shape"
-        ] * bool(evened and EVEN in self.channels_)
+        done = []
+        if self.framing_.crop == "face":
+            done.append("each image was cropped to its largest face (scikit-image's cascade) and set upright")
+        if LIFTED in self.channels_:
+            done.append("shadows were lifted by a square root")
+        if self.lighting != "none" and {EVEN, LIFTED} & set(self.channels_):
+            where = "for each image" if self.lighting == "global" else "around each pixel"
+            done.append(f"brightness and contrast were evened out {where} for the filters of shape")
+        return done
 
     def describe(self) -> str:
         kinds = dict.fromkeys(type(bank).__name__.removesuffix("Features") for bank in self.banks_)
