@@ -92,29 +92,32 @@ def flaml(X, y, groups):
 PEERS = {"SVC": svc, "logistic": logistic, "forest": forest, "LightGBM": lightgbm}
 
 
-def measure(method, table):
-    """Pooled balanced accuracy, and the slowest fit's CPU seconds. A number is a budget for `auto`."""
-    seconds = [0.0]
-
-    def predict(method, X, y, groups, new):
-        if isinstance(method, str):
-            preparation = sv.Preparation().fit(X)
-            X, new, fit = preparation.transform(X), preparation.transform(new), PEERS.get(method, flaml)
-        else:
-            fit = sv.recipe("auto", time_budget=method, random_state=0).fit
-        fitted = timed(fit, X, y, groups)
-        seconds.append(fitted.cpu)
-        return fitted.result.predict(new)
-
+def with_folds(table):
+    """(X, class codes, subjects, the splits of each repeat)."""
     if table in svm_field.FIELD:
-        chosen = svm_field.peer_predictions if method in PEERS else predict
-        return svm_field.score(method, *svm_field.load_field(table), chosen)[0], max(seconds)
+        X, y, groups = svm_field.load_field(table)
+        return X, y, groups, svm_field.outer_repeats(X, y, groups)
     X, labels, groups = load_table(table)
     y = pd.factorize(labels)[0]
-    predicted = np.empty_like(y)
-    for train, test in Resampler(y, groups).splits(5, np.random.default_rng(1)):
-        predicted[test] = predict(method, X.take(train), y[train], take_rows(groups, train), X.take(test))
-    return 100 * balanced_accuracy_score(y, predicted), max(seconds)
+    return X, y, groups, [Resampler(y, groups).splits(5, np.random.default_rng(1))]
+
+
+def measure(method, table):
+    """Pooled balanced accuracy, and the slowest fit's CPU seconds. A number is a budget for `auto`."""
+    if table in svm_field.FIELD and method in PEERS:
+        return svm_field.score(method, *svm_field.load_field(table))
+    X, y, groups, repeats = with_folds(table)
+    predicted, scores, slowest = np.empty_like(y), [], 0
+    for splits in repeats:
+        for train, test in splits:
+            if isinstance(method, str):
+                rows, fit = sv.Preparation().fit(take_rows(X, train)).transform(X), PEERS.get(method, flaml)
+            else:
+                rows, fit = X, sv.recipe("auto", time_budget=method, random_state=0).fit
+            fitted = timed(fit, take_rows(rows, train), y[train], take_rows(groups, train))
+            predicted[test], slowest = fitted.result.predict(take_rows(rows, test)), max(slowest, fitted.cpu)
+        scores.append(100 * balanced_accuracy_score(y, predicted))
+    return np.mean(scores), slowest
 
 
 def main():

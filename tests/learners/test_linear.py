@@ -141,7 +141,7 @@ def test_a_linear_svm_has_scikit_learns_coefficients(n_classes):
     )
 
 
-@pytest.mark.parametrize("n_columns", [12, 200])
+@pytest.mark.parametrize("n_columns", [12, 60, 200])
 def test_pls_has_scikit_learns_components_and_the_textbooks_statistics(n_columns):
     X, y = table(n_columns, 2)
     rows = scale(X)

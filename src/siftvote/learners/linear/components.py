@@ -11,7 +11,8 @@ class Components:
     """PLS by the kernel algorithm of Dayal and MacGregor (1997), with weighted rows.
 
     Fit k leaves out the rows of fold k, and the last fit has every row. In a wide table, a direction is held
-    as a sum of the rows, so that one Gram matrix serves all fits and components.
+    as amounts of the rows followed by its products with them, so that one Gram matrix serves all fits, with
+    one pass over it per component.
 
     Attributes
     ----------
@@ -37,11 +38,11 @@ class Components:
         self._gram = self._covariances = None
         if len(rows) < min(rows.shape[1], MAX_PRODUCT_SIZE):
             self._gram = rows @ rows.T
-            self._centres = self.shares @ self._gram
         else:
             self._centres = self.shares @ rows
-            if rows.shape[1] < MAX_PRODUCT_SIZE / 2:
+            if rows.shape[1] < min(MAX_PRODUCT_SIZE / 2, len(rows) / 2):
                 self._covariances = self._fold_covariances(row_weights, fold)
+        self._size = rows.shape[1] if self._gram is None else len(rows)
         self._extract(n_components)
 
     def _fold_covariances(self, row_weights: np.ndarray, fold: np.ndarray) -> np.ndarray:
@@ -58,16 +59,18 @@ class Components:
 
     def _from_rows(self, amounts: np.ndarray) -> np.ndarray:
         """The directions that are these sums of the rows."""
-        return amounts if self._gram is not None else _times(amounts, self._rows)
+        if self._gram is None:
+            return _times(amounts, self._rows)
+        return np.concatenate([amounts, _times(amounts, self._gram)], axis=-1)
 
-    def _paired(self, directions: np.ndarray) -> np.ndarray:
-        """The form of directions whose plain product with another direction is their inner product."""
-        return directions if self._gram is None else _times(directions, self._gram)
+    def _inner(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The inner products of each fit's directions."""
+        return first[..., -self._size :] @ second[..., : self._size].mT
 
-    def _covariance_times(self, paired: np.ndarray) -> np.ndarray:
+    def _covariance_times(self, directions: np.ndarray) -> np.ndarray:
         if self._covariances is not None:
-            return paired @ self._covariances
-        scores = paired if self._gram is not None else _times(paired, self._rows.T)
+            return directions @ self._covariances
+        scores = _times(directions, self._rows.T) if self._gram is None else directions[..., self._size :]
         return self._from_rows(self.shares[:, None] * (scores - scores @ self.shares[:, :, None]))
 
     def _extract(self, n_components: int) -> None:
@@ -80,31 +83,32 @@ class Components:
             check_stop()
             weight = cross
             if n_targets > 1:
-                weight = np.linalg.eigh(cross @ self._paired(cross).mT)[1][:, None, :, -1] @ cross
-            paired = self._paired(weight)
-            strength = paired @ weight.mT
+                weight = np.linalg.eigh(self._inner(cross, cross))[1][:, None, :, -1] @ cross
+            strength = self._inner(weight, weight)
             if a == 0:
                 negligible = 1e-14 * strength + 1e-300
             inverse_length = (strength > negligible) / np.sqrt(np.maximum(strength, negligible))
-            rotation = (weight - paired @ self.loadings.mT @ self.rotations) * inverse_length
-            paired = self._paired(rotation)
-            spread = self._covariance_times(paired)
-            variance = paired @ spread.mT
+            weight = weight * inverse_length
+            rotation = weight - self._inner(weight, self.loadings[:, :a]) @ self.rotations[:, :a]
+            spread = self._covariance_times(rotation)
+            variance = self._inner(rotation, spread)
             inverse_variance = 1 / np.where(variance > 0, variance, np.inf)
-            target_loading = paired @ cross.mT * inverse_variance
-            self.weights[:, a, None], self.rotations[:, a, None] = weight * inverse_length, rotation
+            target_loading = self._inner(rotation, cross) * inverse_variance
+            self.weights[:, a, None], self.rotations[:, a, None] = weight, rotation
             self.loadings[:, a, None], self.variances[:, a] = spread * inverse_variance, variance[:, 0, 0]
             self.target_loadings[:, a, None] = target_loading
             cross = cross - target_loading.mT * spread
 
     def scores(self, fit: int, rows: np.ndarray) -> np.ndarray:
         """These rows' scores in one fit, as (components, rows)."""
-        held = self._rows if self._gram is None else self._gram
-        return self.rotations[fit] @ held[rows].T - (self.rotations[fit] @ self._centres[fit])[:, None]
+        if self._gram is None:
+            return self.rotations[fit] @ (self._rows[rows] - self._centres[fit]).T
+        products = self.rotations[fit, :, self._size :]
+        return products[:, rows] - (products @ self.shares[fit])[:, None]
 
     def in_columns(self, directions: np.ndarray) -> np.ndarray:
         """Directions with one number per column of the table."""
-        return directions if self._gram is None else directions @ self._rows
+        return directions if self._gram is None else directions[..., : self._size] @ self._rows
 
 
 def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
