@@ -71,7 +71,7 @@ RECIPES = {
     "ga-chaid": Recipe("recipes.trees:ga_chaid", ("recipes.trees:chaid", _CHAID), preparation="none"),
     "ada-adasvm": Recipe("recipes.images:AdaAdaSVM", inputs=("table", "images"), default_for=("images",)),
     "logistic": Recipe("recipes.baselines:logistic", in_comparison="baseline", shuffled_cells=50_000),
-    "lasso": Recipe("recipes.baselines:lasso", shuffled_cells=20_000),
+    "lasso": Recipe("recipes.baselines:lasso", shuffled_cells=50_000),
     "pls-da": Recipe("recipes.baselines:pls_da", in_comparison="baseline", shuffled_cells=500_000),
     "forest": Recipe("recipes.baselines:forest", in_comparison="baseline"),
     "auto": Recipe("recipes.auto.estimator:Auto", own_validation="recipes.auto.estimator:fit_and_evaluate"),
