@@ -59,6 +59,10 @@ def text_array(texts: Iterable[str | None]) -> pa.Array:
     return pa.array(list(texts), pa.large_string())
 
 
+def has_fraction(numbers: np.ndarray) -> np.ndarray:
+    return np.abs(np.modf(numbers)[0]) > 0
+
+
 def flags(mask: pa.Array) -> np.ndarray:
     return mask.to_numpy(zero_copy_only=False)
 

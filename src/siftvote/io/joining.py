@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from siftvote.core.errors import infinite_cell, unknown
-from siftvote.io.cells import WORD
+from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.formats.opening import open_columns
 from siftvote.io.layout.long_tables import widened
@@ -44,7 +44,7 @@ class JoinedTable:
         if id is not None and (table.has(id) or not sheet.is_chosen):
             places = [table.require(id)]
         else:
-            is_whole = ~(table.numbers[:, :100] % 1 > 0).any(axis=1)
+            is_whole = ~has_fraction(table.numbers[:, :100]).any(axis=1)
             namesakes = [
                 j for name in [table.id, *sheet.columns.names] if (j := table.find(name)) is not None
             ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count
-from siftvote.io.cells import NUMBER, WORD, fold
+from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
 from siftvote.io.layout.exports import descriptions, filled_cells, turned_columns
@@ -73,7 +73,7 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
     for i in range(start + 1, len(rows)):
         old, new = (list(filter(None, rows[k])) for k in (best, i))
         is_worded = 2 * (kinds[:, i] == WORD).sum() >= len(new)
-        if rows[i][0] and (np.modf(numbers[:, i])[0] > 0).any():
+        if rows[i][0] and has_fraction(numbers[:, i]).any():
             break
         is_fuller = len(new) > len(old) + (not is_worded) and len(set(new)) > len(set(old))
         is_fuller |= len(new) >= len(old) and _variety(old[1:]) < _SAME and is_worded and _variety(new) > 0.9

@@ -10,7 +10,7 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
-from siftvote.io.cells import NUMBER, fold
+from siftvote.io.cells import NUMBER, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layout.matching import Affix, Blocks, match_names
 
@@ -36,7 +36,7 @@ class SampleSheet:
         others = [j for j in range(len(columns.names)) if j != self.target]
         for j in [columns.require(id)] if id and self.is_chosen else others[:200]:
             filled = [cell for cell in columns.texts(j) if cell]
-            is_measured = (columns.numbers[j] % 1 > 0).any() and j != others[0]
+            is_measured = has_fraction(columns.numbers[j]).any() and j != others[0]
             if self.is_chosen or (len(set(filled)) >= max(len(filled) / 2, 1) and not is_measured):
                 self.keys[j] = filled
         if not self.keys:

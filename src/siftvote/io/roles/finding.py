@@ -7,7 +7,7 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import listing
-from siftvote.io.cells import NUMBER, WORD, fold
+from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.checks.twins import repeats_warning
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import Names, as_list
@@ -28,7 +28,7 @@ def _find_batch(joined: JoinedTable, free: list[str]) -> str | None:
     found = None
     for name in joined.called(_BATCH):
         holder, j = joined.column(name)
-        if name in free or (holder.numbers[j] % 1 > 0).any():
+        if name in free or has_fraction(holder.numbers[j]).any():
             continue
         joined.claim(name)
         n_batches = len(set(joined.texts(name, missing_words(None))) - {""})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from siftvote.io.cells import WORD
+from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.names import name_words
 from siftvote.io.roles.kinds import Features
 
@@ -82,7 +82,7 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
     cell_kinds = features.columns.kinds[j]
     if (
         not is_named
-        and np.mean(np.abs(np.modf(features.columns.numbers[j])[0]) > 0) > 0.25
+        and has_fraction(features.columns.numbers[j]).mean() > 0.25
         and (cell_kinds == WORD).any()
     ):
         example = features.columns.texts(j)[np.argmax(cell_kinds == WORD)]
