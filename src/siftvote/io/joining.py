@@ -44,14 +44,11 @@ class JoinedTable:
         if id is not None and (table.has(id) or not sheet.is_chosen):
             places = [table.require(id)]
         else:
-            is_whole = ~has_fraction(table.numbers[:, :100]).any(axis=1)
-            namesakes = [
-                j for name in [table.id, *sheet.columns.names] if (j := table.find(name)) is not None
-            ]
+            head = table.numbers[:30, :100]
+            whole = np.flatnonzero(~has_fraction(head).any(axis=1)).tolist()
             worded = np.flatnonzero(table.kinds[:, :100].max(axis=1) == WORD)[:30].tolist()
-            others = (
-                sorted(table.metadata) if table.id else [0, *worded, *np.flatnonzero(is_whole[:30]).tolist()]
-            )
+            namesakes = [j for j in map(table.find, [table.id, *sheet.columns.names]) if j is not None]
+            others = sorted(table.metadata) if table.id else [0, *worded, *whole]
             places = list(dict.fromkeys(namesakes + others))
         join = sheet.best_join((j, table.names[j], table.texts(j).tolist()) for j in places)
         if join is None:
