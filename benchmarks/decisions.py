@@ -61,7 +61,9 @@ def simca(X, y, new, autoscale, by_class):
         scores = centred @ pca.components_[:n].T
         t2 = (scores**2 / pca.explained_variance_[:n]).sum(axis=1)
         q = (centred**2).sum(axis=1) - (scores**2).sum(axis=1)
-        distances.append(np.hypot(*(one[len(rows) :] / np.quantile(one[: len(rows)], 0.95) for one in (t2, q))))
+        distances.append(
+            np.hypot(*(one[len(rows) :] / np.quantile(one[: len(rows)], 0.95) for one in (t2, q)))
+        )
     return np.min(distances, axis=0)
 
 
@@ -89,13 +91,16 @@ def unfamiliar():
             is_novel = y[order] == left_out
             for method, parts in scores.items():
                 values = np.concatenate(parts)
-                caught.setdefault(method, []).append(np.mean(values[is_novel] > np.quantile(values[~is_novel], 0.95)))
+                caught.setdefault(method, []).append(
+                    np.mean(values[is_novel] > np.quantile(values[~is_novel], 0.95))
+                )
         models = [familiarity(X[fold != k], y[fold != k], subjects[fold != k]) for k in range(4)]
+        known = np.concatenate([one(X[fold == k]) for k, one in enumerate(models)])
         ours, peers = np.mean(caught.pop("ours")), [np.mean(one) for one in caught.values()]
         table.append(
             {
                 "Spectra": name,
-                "False alarms": f"{np.mean(np.concatenate([one(X[fold == k]) for k, one in enumerate(models)]) > 1):.1%}",
+                "False alarms": f"{np.mean(known > 1):.1%}",
                 "Junk caught": f"{np.mean([one(junk(X, rng)) > 1 for one in models]):.1%}",
                 "New class caught": f"{ours:.1%}",
                 "SIMCA, worst to best of 4": f"{min(peers):.1%} to {max(peers):.1%}",
@@ -117,7 +122,8 @@ def simulate(rng, n_subjects, n_columns, shares=(0.5, 0.5), repeats=1, gap=1.5):
 def alarms():
     table, rng = [], np.random.default_rng(0)
     for n, p, repeats, runs in [
-        (30, 4, 1, 40), (200, 4, 1, 40), (40, 40, 1, 40), (30, 100, 3, 40), (2000, 30, 1, 10), (60, 50_000, 1, 6),
+        (30, 4, 1, 40), (200, 4, 1, 40), (40, 40, 1, 40), (30, 100, 3, 40), (2000, 30, 1, 10),
+        (60, 50_000, 1, 6),
     ]:  # fmt: skip
         found = []
         for run in range(runs):
@@ -125,7 +131,15 @@ def alarms():
             X, y, subjects = simulate(rng, n, p, repeats=repeats)
             new = simulate(rng, 100 if p > 1000 else 500, p, repeats=repeats)[0]
             found.append(np.mean(familiarity(shape(X), y, subjects)(shape(new)) > 1))
-        table.append({"Subjects": n, "Rows each": repeats, "Columns": p, "Mean": f"{np.mean(found):.1%}", "Worst run": f"{max(found):.1%}"})
+        table.append(
+            {
+                "Subjects": n,
+                "Rows each": repeats,
+                "Columns": p,
+                "Mean": f"{np.mean(found):.1%}",
+                "Worst run": f"{max(found):.1%}",
+            }
+        )
     show("False alarms on ordinary new subjects, normal and log-normal", table)
 
 
@@ -173,7 +187,8 @@ r <- roc(d$true, d$p_1, levels = c(0, 1), direction = "<")
 ci <- ci.coords(r, 0.5, "threshold", ret = c("sensitivity", "specificity", "ppv", "npv"),
                 boot.stratified = FALSE, progress = "none")
 fits <- list(slope = glm(d$true ~ z, binomial), intercept = glm(d$true ~ offset(z), binomial))
-write.csv(rbind(t(sapply(ci, function(one) one[c(1, 3)])), t(sapply(fits, function(f) tail(confint.default(f), 1)))))
+rates <- sapply(ci, function(one) one[c(1, 3)])
+write.csv(rbind(t(rates), t(sapply(fits, function(fit) tail(confint.default(fit), 1)))))
 """
 
 
@@ -181,17 +196,23 @@ def proc():
     rng = np.random.default_rng(0)
     (X, y, _), test = simulate(rng, 200, 5), simulate(rng, 300, 5)[:2]
     found = sv.evaluate(sv.Logistic(), X, y, test=test)
-    done = subprocess.run(["Rscript", "-e", _PROC], input=found.predictions.to_csv(), text=True, capture_output=True, check=True)
+    done = subprocess.run(
+        ["Rscript", "-e", _PROC], input=found.predictions.to_csv(), text=True, capture_output=True, check=True
+    )
     peer = pd.read_csv(io.StringIO(done.stdout), index_col=0)
     table = [
-        {"Measure": name, "Ours": f"{one.low:.3f} to {one.high:.3f}", "R": "{:.3f} to {:.3f}".format(*peer.loc[name])}
+        {
+            "Measure": name,
+            "Ours": f"{one.low:.3f} to {one.high:.3f}",
+            "R": "{:.3f} to {:.3f}".format(*peer.loc[name]),
+        }
         for name, one in (rates(found, 1) | calibration_line(found, 1)).items()
     ]
     show("95% intervals on 300 test rows, beside pROC's bootstrap and glm", table)
 
 
 def sets():
-    """Both use one model and 10 folds. MAPIE's level is also raised until its worst class is as well covered."""
+    """One model and 10 folds for both. MAPIE's level is also raised until its worst class matches ours."""
     from mapie.classification import CrossConformalClassifier
 
     table, rng, levels = [], np.random.default_rng(0), np.r_[80:100, 99.3, 99.6] / 100
@@ -232,13 +253,17 @@ def overhead():
 
     table, rng, equip, spent = [], np.random.default_rng(0), Companions.equip, []
     Companions.equip = lambda *arguments: spent.append(timed(equip, *arguments).cpu)
-    for recipe, n, p, n_new in [("svm-ensemble", 150, 4, 150), ("svm-ensemble", 100, 20_000, 100), ("chaid", 200_000, 20, 1_000_000)]:
+    for recipe, n, p, n_new in [
+        ("svm-ensemble", 150, 4, 150),
+        ("svm-ensemble", 100, 20_000, 100),
+        ("chaid", 200_000, 20, 1_000_000),
+    ]:
         data, new = (frame(*simulate(rng, rows, p)).drop(columns="subject") for rows in (n, n_new))
         fit = timed(sv.Study(data, "y").fit, recipe, permutations=0, jobs=1)
         model, sizes, seconds = fit.result.model, [], []
         for companions in (model.companions_, []):
             model.companions_ = companions
-            seconds.append(timed(sv.predict, model, new).cpu)
+            seconds.append(min(timed(sv.predict, model, new).cpu for _ in range(3)))
             with tempfile.TemporaryDirectory() as folder:
                 sv.save(model, file := Path(folder, "model.siftvote"))
                 sizes.append(file.stat().st_size / 1000)
@@ -247,7 +272,8 @@ def overhead():
                 "Recipe and table": f"{recipe}, {n:,} x {p:,}",
                 "Of fit's CPU seconds": f"{spent[-1]:.2f} of {fit.cpu:.1f}",
                 "Of the file's kB": f"{sizes[0] - sizes[1]:,.0f} of {sizes[0]:,.0f}",
-                "Of predict's CPU seconds": f"{seconds[0] - seconds[1]:.2f} of {seconds[0]:.2f} for {n_new:,} rows",
+                "Of predict's CPU seconds": f"{seconds[0] - seconds[1]:.2f} of {seconds[0]:.2f}",
+                "Rows predicted": f"{n_new:,}",
             }
         )
     show("What the checks on new rows cost", table)

@@ -71,7 +71,9 @@ class Familiarity(Part):
         tested = np.concatenate([test for _, test in splits])
         units = tested if rows.roles.unit is None else rows.roles.unit[tested]
         cutoff = Quantiles.of(np.concatenate(distances), rows.weights[tested], units).bound(1 - FALSE_ALARMS)
-        least_range = column_quantiles(_ranges(values[:, measurements.is_number])[:, None], (0.02,)).item() / 10
+        least_range = (
+            column_quantiles(_ranges(values[:, measurements.shows_flatness])[:, None], (0.02,)).item() / 10
+        )
         most_blanks = (1 + np.quantile(np.isnan(values).mean(axis=1), 0.99)) / 2
         distance = ClassDistance.learn(values, codes, sizes)
         return cls(measurements, distance, max(cutoff, 1e-3), least_range, float(most_blanks))
@@ -84,7 +86,7 @@ class Familiarity(Part):
         return np.isnan(values).mean(axis=1) > self.most_blanks
 
     def _strangeness(self, values: np.ndarray) -> np.ndarray:
-        is_flat = _ranges(values[:, self.measurements.is_number]) < self.least_range
+        is_flat = _ranges(values[:, self.measurements.shows_flatness]) < self.least_range
         return np.where(is_flat | self._is_empty(values), np.inf, self.distance.of(values) / self.cutoff)
 
     def strangeness(self, rows: Rows) -> np.ndarray:

@@ -49,11 +49,12 @@ class TableMeasurements:
         return self.schema.names[self.sources]
 
     @property
-    def is_number(self) -> np.ndarray:
+    def shows_flatness(self) -> np.ndarray:
+        """The numbers, which are all equal in a flat line."""
         return np.isnan(self.levels)
 
     def of(self, rows: Rows) -> np.ndarray:
-        values, coded = as_table(rows, self.schema).values.take(self.sources, axis=1), ~self.is_number
+        values, coded = as_table(rows, self.schema).values.take(self.sources, axis=1), ~np.isnan(self.levels)
         codes = values[:, coded]
         values[:, coded] = np.where(np.isnan(codes), np.nan, codes == self.levels[coded])
         return values
@@ -78,8 +79,9 @@ class ImageMeasurements:
         return np.array([f"{kind} in {place}" for place in places for kind in kinds], dtype=object)
 
     @property
-    def is_number(self) -> np.ndarray:
-        return np.ones(len(self.names), dtype=bool)
+    def shows_flatness(self) -> np.ndarray:
+        """The amounts of detail, which are all 0 in a blank frame."""
+        return np.tile(np.arange(self.n_channels + 1) == self.n_channels, self.grid**2)
 
     def of(self, rows: Rows) -> np.ndarray:
         pixels = np.asarray(rows.values, np.float32).reshape(*rows.shape[:3], -1)
