@@ -70,6 +70,7 @@ EXEMPT = {
     "Panel": _SPLIT,
     "SVM": {"check_non_transformer_estimators_n_iter": "steps are not counted"},
     "SVMEnsemble": _SPLIT | {"check_fit2d_1feature": "its table has a class of under three rows"},
+    "ShrunkLDA": _SCALED,
     "Stacking": _SPLIT,
     "SubspaceEnsemble": _SPLIT,
     "TopColumns": _SPLIT,

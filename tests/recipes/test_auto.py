@@ -105,6 +105,12 @@ def test_the_safety_stop_leaves_a_model_and_says_so(monkeypatch):
     assert any("the clock cut the search short" in caution for caution in run.cautions)
 
 
+def test_every_candidate_takes_row_weights():
+    X, y = mixed_table()
+    model = sv.Auto(time_budget=1, random_state=0).fit(X, y, sample_weight=np.arange(len(y)) % 3)
+    assert not model.leaderboard_["outcome"].str.startswith("failed").any()
+
+
 def test_shared_steps_are_paid_for_once():
     work = budget.Work(100, 50_000, 2)
     first, second = (Candidate(("ranks", "row space"), name) for name in ("logistic 30", "lda 0.1"))

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from siftvote.analysis.additions import Addition
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Split
-from siftvote.estimators.parts import Part, is_fitted, parts_of
+from siftvote.estimators.parts import Part, parts_of
 from siftvote.learners.linear.pls import PLSDA, SCORE_COLUMNS
 from siftvote.report.views.linear import HeldOutScores
 from siftvote.validation.results import Evaluation
@@ -22,7 +22,7 @@ def _scores(fitted: Part, samples: Samples) -> np.ndarray:
 
 class ComponentScores(Addition):
     def results(self, model: BaseEstimator, evaluation: Evaluation) -> list[object]:
-        if not any(map(is_fitted, parts_of(model, PLSDA))):
+        if not any(part.has_components for part in parts_of(model, PLSDA)):
             return []
         job = self.job
         samples = Samples.of([model], job.rows, job.data.y)

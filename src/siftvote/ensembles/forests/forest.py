@@ -124,7 +124,7 @@ class Forest(TreeModel):
         n_trees: int,
         seed: int,
     ) -> tuple[TreeArrays, np.ndarray]:
-        chances, n_drawn = weights / weights.sum(), min(np.count_nonzero(weights), MAX_ROWS_PER_TREE)
+        chances, n_drawn = weights / weights.sum(), min(int(np.count_nonzero(weights)), MAX_ROWS_PER_TREE)
         batch = int(np.clip(30_000 // len(codes), 1, 50))
 
         def grow(first: int) -> tuple[TreeArrays, np.ndarray]:
@@ -136,7 +136,7 @@ class Forest(TreeModel):
             return grow_trees(columns, codes, len(self.classes_), draws, (*setting, bool(self.extra)), rng)
 
         trees, gains = zip(*parallel_map(grow, range(0, n_trees, batch), n_jobs=self.n_jobs), strict=True)
-        return TreeArrays.joined(trees), sum(gains)
+        return TreeArrays.joined(trees), np.sum(gains, axis=0)
 
     def _tune(
         self,

@@ -56,12 +56,12 @@ def _best_bin(
     n_classes: int,
     size: int,
     min_leaf: int,
-) -> tuple[float, int]:
+) -> tuple[float, np.int64]:
     """The highest purity of a cut, and the last bin on its left. It empties `bins`.
 
     A bin holds its number of rows, then the weight of each class. So do `totals` and `left`.
     """
-    best, best_bin = -1.0, 0
+    best, best_bin = -1.0, np.int64(0)
     n_left = first = second = 0.0
     for k in range(1, n_classes + 1 if n_classes > 2 else 0):
         left[k] = 0.0
@@ -137,7 +137,7 @@ def _grow(
                 totals[0] += totals[k]
                 unsplit += totals[k] * totals[k]
 
-            best, column, limit = -1.0, -1, 0.0
+            best, column, limit = -1.0, np.int64(-1), 0.0
             for turn in range(len(candidates) if n_classes > 1 and size >= 2 * min_leaf else 0):
                 if turn >= n_tried and column >= 0:
                     break

@@ -1,19 +1,16 @@
 """Linear discriminant analysis with a shrunk covariance."""
 
-from typing import Self
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from siftvote.core.storable import storable
-from siftvote.data.rows import Data
 from siftvote.data.table import Table
+from siftvote.estimators.base import WithoutGroups
 from siftvote.learners.linear.base import LinearClassifier, Plane
 from siftvote.preprocessing.row_space import row_basis
 
 
 @storable
-class ShrunkLDA(LinearClassifier):
+class ShrunkLDA(WithoutGroups, LinearClassifier):
     """Linear discriminant analysis, with the covariance shrunk by a fixed share towards a sphere.
 
     Parameters
@@ -37,21 +34,18 @@ class ShrunkLDA(LinearClassifier):
         self.shrinkage = shrinkage
         self.scale = scale
 
-    def fit(self, X: Data, y: ArrayLike) -> Self:  # type: ignore[override]
-        """Learn from the table `X` and its classes `y`."""
-        return super().fit(X, y)
-
     def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
         from sklearn.covariance import shrunk_covariance
 
         basis = row_basis(table.values) if table.shape[1] > len(table) else None
         rows = table.values if basis is None else table.values @ basis
-        sizes, self.setting_ = np.bincount(codes), self.shrinkage
-        means = (codes == np.arange(len(sizes))[:, None]) @ rows / sizes[:, None]
-        within = rows - means[codes]
-        covariance = shrunk_covariance(within.T @ within / len(rows), self.shrinkage)
+        shares, self.setting_ = table.weights / table.weights.sum(), self.shrinkage
+        priors = np.bincount(codes, shares)
+        means = ((codes == np.arange(len(priors))[:, None]) * shares) @ rows / priors[:, None]
+        within = (rows - means[codes]) * np.sqrt(shares)[:, None]
+        covariance = shrunk_covariance(within.T @ within, self.shrinkage)
         slopes = np.linalg.solve(covariance + 1e-10 * (rows.var() or 1) * np.eye(len(covariance)), means.T)
-        intercepts = np.log(sizes / len(rows)) - np.einsum("kp,pk->k", means, slopes) / 2
+        intercepts = np.log(priors) - np.einsum("kp,pk->k", means, slopes) / 2
         return slopes if basis is None else basis @ slopes, intercepts
 
     def describe(self) -> str:

@@ -100,7 +100,7 @@ class Logistic(LinearClassifier):
         fit = LogisticFits(rows, codes, weights[None], 0.0, is_rotated * 1.0)
         costs = COSTS / (rotated.var(axis=0).sum() or 1) / weights.mean()
         self.setting_ = float(costs[0]) if self.C is None else check_positive("C", self.C)
-        self.sharpness_, offsets = 1.0, 0.0
+        self.sharpness_, offsets = 1.0, np.zeros(1)
         if self.C is None and (folds := TuningFolds.of(table, codes, self.random_state)):
             self.setting_, start, self.sharpness_, offsets = _tune(
                 rows[folds.used], fit.factors, folds, costs

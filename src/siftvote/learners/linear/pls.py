@@ -99,7 +99,7 @@ class PLSDA(LinearClassifier):
         fold = folds.fold if folds else np.full(len(table), -1)
         fits = Components(table.values, targets, table.weights, fold, max(most, 2))
         total = fits.means[-1] @ (1 - fits.means[-1])
-        self.setting_, self.q2_, sharpness, offsets = most, None, 1.0, 0.0
+        self.setting_, self.q2_, sharpness, offsets = most, None, 1.0, np.zeros(1)
         if folds:
             errors, scores = _held_out_errors(fits, targets, fold)
             self.q2_ = 1 - errors[:most] / total
@@ -130,8 +130,13 @@ class PLSDA(LinearClassifier):
         table = self._read_table(X)
         return (self.preparation_.transform_table(table).values - self.x_centre_) @ self.x_rotations_
 
+    @property
+    def has_components(self) -> bool:
+        """False before `fit`, and for a file of format 1, which held only the coefficients."""
+        return "x_rotations_" in vars(self)
+
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
-        if "x_rotations_" not in vars(self):  # A file of format 1 holds no components.
+        if not self.has_components:
             return {}
         return dict(zip(SCORE_COLUMNS, self.component_scores(rows).T, strict=False))
 

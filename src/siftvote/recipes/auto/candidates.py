@@ -34,7 +34,8 @@ def candidates_for(table: Table, n_rows: int, time_budget: float) -> list[Candid
 
     `n_rows` of the table take part in the race. Only the look of the numbers counts, and never the labels.
     """
-    n_columns, look, found = table.shape[1], Profile(table), []
+    n_columns, look = table.shape[1], Profile(table)
+    found: list[Candidate] = []
     is_wide, has_many = n_columns > n_rows, n_columns >= 20
 
     def add(steps: Steps, learners: Iterable[str], when: bool = True, by_column: bool = False) -> None:

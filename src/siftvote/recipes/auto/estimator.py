@@ -214,11 +214,11 @@ class Auto(TableClassifier):
             f"{name} ({weight:.0%})"
             for name, weight in zip(blended["candidate"][:5], blended["weight"], strict=False)
         )
-        picked = f"The blend has {len(blended)} members, led by: {parts}."
+        picked = f"The blend has {count(len(blended), 'member')}, led by: {parts}."
         if not self.entrants_:
             return f"{picked} It follows a given plan."
         outcomes = table["outcome"][table["weight"] == 0].str.partition(":")[0].value_counts()
-        rest = "; ".join(f"{outcome}: {count}" for outcome, count in outcomes.items())
+        rest = "; ".join(f"{outcome}: {n}" for outcome, n in outcomes.items())
         return (
             f"{picked} Together they had the least held-out Brier score, with classes weighted for "
             f"{self.plan_['metric'].replace('_', ' ')}, among {len(table)} candidates ({rest})."

@@ -12,7 +12,8 @@ from sklearn.base import BaseEstimator
 from siftvote.core.seeds import seeded_clone, stream
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.forests import BoostedTrees
-from siftvote.estimators.nesting import fit_nested, takes_weights
+from siftvote.estimators.nesting import fit_nested
+from siftvote.learners.linear import ShrunkLDA
 from siftvote.learners.linear.base import LinearClassifier
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.steps import fit_steps
@@ -79,7 +80,6 @@ class CandidateFitter:
         distance = 2 * float(table.values.var(axis=0).sum()) if candidate.steps else 1.0
         learner = LEARNERS[candidate.learner].build(distance if distance > 0 else 1.0, len(table))
         learner = seeded_clone(learner, self._stream(candidate))
-        # Calibration makes up for class weights that a learner cannot take, but not for row weights.
-        if not takes_weights(learner) and self.samples.rows.roles.weight is None:
-            table = table.with_roles(weight=None)
+        if isinstance(learner, ShrunkLDA):  # Class weights would let a rare class blur the pooled covariance.
+            table = table.with_roles(weight=self.samples.rows.weights[self.train])
         return FittedCandidate(steps, fit_nested(learner, table, self.codes), every_row)

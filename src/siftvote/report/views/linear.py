@@ -80,9 +80,11 @@ class HeldOutScores:
 
 def _plot_scores(found: HeldOutScores, ax: Axes) -> None:
     shown = np.random.default_rng(0).permutation(len(found.codes))[:_MOST_POINTS]
+    (x, y), codes = found.scores[shown].T, found.codes[shown]
     drawn = [
         ax.scatter(
-            *found.scores[shown[found.codes[shown] == code]].T,
+            x[codes == code],
+            y[codes == code],
             s=16,
             color=COLOURS[code % len(COLOURS)],
             marker=_MARKERS[code % len(_MARKERS)],
@@ -94,7 +96,8 @@ def _plot_scores(found: HeldOutScores, ax: Axes) -> None:
     ax.set(xlabel="Component 1", ylabel="Component 2")
     if len(drawn) <= _MOST_KEYS:
         legend(ax, drawn, labels(found.classes, _LONGEST_KEY), "upper left")
-        ax.get_legend().set_bbox_to_anchor((1, 1))
+    if key := ax.get_legend():
+        key.set_bbox_to_anchor((1, 1))
 
 
 def _plot_vip(top: pd.DataFrame, ax: Axes) -> None:
@@ -105,7 +108,9 @@ def _plot_vip(top: pd.DataFrame, ax: Axes) -> None:
 
 
 @view("PLSDA", 48, ["pls_scores.csv", "pls_loadings.csv", "pls_components.csv"])
-def components(model: PLSDA, run: Run) -> Section:
+def components(model: PLSDA, run: Run) -> Section | None:
+    if not model.has_components:
+        return None
     n = model.n_components_
     # A step that has seen every label would flatter the inner folds behind Q².
     is_fair = not any(isinstance(step, Supervised) for step in parts_of(run.model, TableTransformer))
