@@ -1,14 +1,13 @@
 """A selection that is widened when the training rows show that it hurts."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import check_stop, parallel_map
 from siftvote.core.resampling import Resampler, Split
-from siftvote.core.seeds import root_seed, seeded_clone, stream
+from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
@@ -45,13 +44,13 @@ class CheckedSelection(TableSelector):
 
     def __init__(
         self,
-        selector: Any,
-        judge: Any,
+        selector: TableSelector,
+        judge: BaseEstimator,
         *,
         max_features: int | None = None,
         n_folds: int = 5,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.selector = selector
         self.judge = judge

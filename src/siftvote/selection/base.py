@@ -1,13 +1,11 @@
 """What every selector of columns has in common."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.data.rows import Rows, plain_values
+from siftvote.data.rows import Data, Rows, plain_values
 from siftvote.data.table import Table
 from siftvote.estimators.base import Supervised, TableTransformer
 
@@ -42,7 +40,7 @@ class TableSelector(SelectorMixin, Supervised, TableTransformer):
     def transform_table(self, table: Table) -> Table:
         return table.select(np.flatnonzero(self.get_support()))
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Data) -> np.ndarray | pd.DataFrame:
         """The chosen columns. A DataFrame keeps its index, dtypes and blanks."""
         X = X if isinstance(X, Rows) else plain_values(X)
         table = self._read_table(X)

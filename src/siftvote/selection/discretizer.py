@@ -1,7 +1,6 @@
 """Supervised binning of numeric columns."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from siftvote.core.labels import encode_labels
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows, plain_values
+from siftvote.data.rows import Data, Rows, plain_values
 from siftvote.data.schema import NUMERIC, ORDINAL, Schema
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableTransformer, WithoutGroups
@@ -34,6 +33,13 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, WithoutGroups, Tabl
     A value equal to a cut goes in the lower bin, a blank stays blank, and other columns pass through. A
     DataFrame comes back with ordered categories, and an array with bin numbers from 0.
 
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The number of threads; -1 is every core.
+
+    Examples
+    --------
     >>> MDLDiscretizer().fit([[1], [2], [3], [7], [8], [9]], list("aaabbb")).cut_points_
     [array([5.])]
     """
@@ -74,7 +80,7 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, WithoutGroups, Tabl
         kinds = np.where(schema.kinds == NUMERIC, ORDINAL, schema.kinds).astype(np.int8)
         return table.with_values(self._bin_numbers(table), Schema(schema.names, schema.named, kinds, levels))
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Data) -> np.ndarray | pd.DataFrame:
         X = X if isinstance(X, Rows) else plain_values(X)
         table = self._read_table(X)
         if not isinstance(X, pd.DataFrame):

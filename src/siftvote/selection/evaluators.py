@@ -1,9 +1,9 @@
 """The evaluators by name, and those that are built from others."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.labels import balanced
@@ -49,7 +49,10 @@ class FilteredEvaluator(Evaluator):
     """
 
     def __init__(
-        self, evaluator: Any = "cfs", resample: str | None = "balance", transformer: Any = None
+        self,
+        evaluator: str | Evaluator = "cfs",
+        resample: str | None = "balance",
+        transformer: BaseEstimator | None = None,
     ) -> None:
         self.evaluator = evaluator
         self.resample = resample
@@ -90,7 +93,7 @@ EVALUATORS: dict[str, type[Evaluator]] = {
 }
 
 
-def as_evaluator(evaluator: Any) -> Evaluator:
+def as_evaluator(evaluator: str | Evaluator) -> Evaluator:
     """The evaluator of that name, or the object itself."""
     if isinstance(evaluator, Evaluator):
         return evaluator

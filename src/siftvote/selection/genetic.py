@@ -2,17 +2,16 @@
 
 from numbers import Real
 from time import monotonic
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_count, check_positive
-from siftvote.core.seeds import root_seed, stream
+from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.selection.base import TableSelector
-from siftvote.selection.evaluator import BatchScorer, TrainingRows
+from siftvote.selection.evaluator import BatchScorer, Evaluator, TrainingRows
 from siftvote.selection.evaluators import as_evaluator
 from siftvote.selection.ledger import SIZE_PENALTY
 from siftvote.selection.search import Search, Settings
@@ -24,28 +23,49 @@ class GeneticSelector(TableSelector):
 
     Parameters
     ----------
-    evaluator : "cfs", "consistency", "both", "wrapper", "filtered" or an `Evaluator`
-    max_features : no larger subset is scored or returned
-    bee : add the bee operator to every generation
-    population_size : by default a thirtieth of the evaluations, between 10 and 100
-    max_generations : by default only the other limits apply
-    max_evaluations : the most subsets scored; by default 4,000, or 600 where each needs model fits
-    patience : stop after this many generations without a better subset; None never does
-    time_budget : seconds. A search that it cuts short cannot be repeated exactly
-    crossover : the share of children with two parents
-    mutation : the adds and drops that a child gets, as a share of its size
-    polish : end by adding, dropping or swapping single columns while that helps
-    max_candidates : a wider table is searched in its most relevant columns only
+    evaluator : {"cfs", "consistency", "both", "wrapper", "filtered"} or Evaluator, default="cfs"
+        What scores a subset.
+    max_features : int, optional
+        No larger subset is scored or returned.
+    bee : bool, default=False
+        Whether to add the bee operator to every generation.
+    population_size : int, optional
+        By default a thirtieth of the evaluations, between 10 and 100.
+    max_generations : int, optional
+        By default only the other limits apply.
+    max_evaluations : int, optional
+        The most subsets scored: by default 4,000, or 600 where each needs model fits.
+    patience : int or None, default=10
+        Stop after this many generations without a better subset. None never does.
+    time_budget : float, optional
+        Seconds. A search that it cuts short cannot be repeated exactly.
+    crossover : float, default=0.8
+        The share of children with two parents.
+    mutation : float, default=0.05
+        The adds and drops that a child gets, as a share of its size.
+    polish : bool, default=True
+        Whether to end by adding, dropping or swapping single columns while that helps.
+    max_candidates : int, default=2000
+        A wider table is searched in its most relevant columns only.
+    n_jobs : int, optional
+        Threads for binning and for a wrapper's refits; -1 is every core.
+    random_state : int, optional
+        The seed.
 
     Attributes
     ----------
-    chosen_ : the chosen columns' positions, most relevant first; never empty
-    order_ : every column: the chosen, then the rest by relevance
-    ranking_ : each column's place in that order, 1 for the best
-    relevance_ : each column's symmetric uncertainty with the class
-    score_ : the evaluator's score of the chosen columns. It is a training figure, not an accuracy to report
-    n_evaluations_, n_generations_ : the subsets scored and the generations bred
-    stop_reason_ : "stall", "evaluations", "generations" or "time"
+    chosen_ : ndarray
+        The chosen columns' positions, most relevant first. It is never empty.
+    order_, ranking_ : ndarray
+        Every column, the chosen first and then by relevance, and each column's place in that order from 1.
+    relevance_ : ndarray
+        Each column's symmetric uncertainty with the class.
+    score_ : float
+        The evaluator's score of the chosen columns. It is a training figure, not an accuracy to report.
+    n_evaluations_, n_generations_ : int
+        The subsets scored and the generations bred.
+    stop_reason_ : {"stall", "evaluations", "generations", "time"}
+        Why breeding ended.
 
     Examples
     --------
@@ -64,7 +84,7 @@ class GeneticSelector(TableSelector):
 
     def __init__(
         self,
-        evaluator: Any = "cfs",
+        evaluator: str | Evaluator = "cfs",
         max_features: int | None = None,
         bee: bool = False,
         *,
@@ -78,7 +98,7 @@ class GeneticSelector(TableSelector):
         polish: bool = True,
         max_candidates: int = 2000,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.evaluator = evaluator
         self.max_features = max_features

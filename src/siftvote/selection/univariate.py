@@ -30,7 +30,19 @@ def relevance(table: Table, codes: np.ndarray, weights: np.ndarray) -> np.ndarra
 
 @storable
 class TopColumns(WithoutGroups, TableSelector):
-    """The `n_features` columns that, each on its own, differ most between the classes."""
+    """The `n_features` columns that, each on its own, differ most between the classes.
+
+    Parameters
+    ----------
+    n_features : int, default=50
+        The number of columns to keep.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> TopColumns(2).fit(*load_iris(return_X_y=True)).chosen_.tolist()
+    [2, 3]
+    """
 
     def __init__(self, n_features: int = 50) -> None:
         self.n_features = n_features

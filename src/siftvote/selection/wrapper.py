@@ -1,10 +1,9 @@
 """Wrapper selection: a subset is as good as a classifier's cross-validated accuracy on it."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.labels import balanced
@@ -21,7 +20,9 @@ from siftvote.selection.wrapper_neighbours import NeighboursScorer
 class WrapperScorer(Scorer):
     """`credit` is what each row adds to the score when it is held out and predicted right."""
 
-    def __init__(self, rows: TrainingRows, estimator: Any, splits: list[Split], credit: np.ndarray) -> None:
+    def __init__(
+        self, rows: TrainingRows, estimator: BaseEstimator, splits: list[Split], credit: np.ndarray
+    ) -> None:
         super().__init__(rows)
         self.estimator, self.splits, self.credit = estimator, splits, credit
         # Without names, a library's classifier gets arrays, which it checks far quicker than DataFrames.
@@ -47,7 +48,7 @@ class WrapperEvaluator(Evaluator):
     `estimator` is `NaiveBayes()` by default, and `metric` is "accuracy" or "balanced_accuracy".
     """
 
-    def __init__(self, estimator: Any = None, cv: int = 5, metric: str = "accuracy") -> None:
+    def __init__(self, estimator: BaseEstimator | None = None, cv: int = 5, metric: str = "accuracy") -> None:
         self.estimator = estimator
         self.cv = cv
         self.metric = metric

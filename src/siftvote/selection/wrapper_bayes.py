@@ -1,9 +1,7 @@
 """The wrapper's scores for naive Bayes, without refitting."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from siftvote.core.jit import kernel
 from siftvote.core.parallel import check_stop
@@ -62,10 +60,12 @@ class NaiveBayesScorer(BatchScorer):
     """The same scores from one fit per fold: naive Bayes on a subset is a sum over its columns."""
 
     @staticmethod
-    def suits(estimator: Any, rows: TrainingRows) -> bool:
+    def suits(estimator: BaseEstimator, rows: TrainingRows) -> bool:
         return type(estimator) is NaiveBayes and rows.table.values.size * rows.n_classes <= MAX_EVIDENCE_CELLS
 
-    def __init__(self, rows: TrainingRows, estimator: Any, splits: list[Split], credit: np.ndarray) -> None:
+    def __init__(
+        self, rows: TrainingRows, estimator: BaseEstimator, splits: list[Split], credit: np.ndarray
+    ) -> None:
         super().__init__(rows)
         n_rows, n_columns = rows.table.shape
         self.evidence = np.zeros((n_columns, rows.n_classes, n_rows))

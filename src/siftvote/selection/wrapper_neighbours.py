@@ -1,8 +1,9 @@
 """The wrapper's scores for nearest neighbours, without refitting."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import check_count
 from siftvote.core.jit import FAST_MATH, kernel
@@ -62,7 +63,7 @@ class NeighboursScorer(Scorer):
     """Each fold is prepared once, column by column: a squared distance is a sum over columns."""
 
     @staticmethod
-    def suits(estimator: Any, rows: TrainingRows, splits: list[Split]) -> bool:
+    def suits(estimator: BaseEstimator, rows: TrainingRows, splits: list[Split]) -> bool:
         table = rows.table
         width = np.maximum(table.schema.n_levels, 1).sum()
         if len(table) > MAX_ROWS or len(splits) * len(table) * width > MAX_CELLS:
@@ -86,7 +87,7 @@ class NeighboursScorer(Scorer):
     def __init__(
         self,
         rows: TrainingRows,
-        estimator: Any,
+        estimator: BaseEstimator,
         splits: list[Split],
         credit: np.ndarray,
         rng: np.random.Generator,

@@ -11,10 +11,11 @@ from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.selection.panel.ranking import normal_scores
+from siftvote.selection.panel.ranking import Terms, normal_scores, standardised
 
-# The prior variances of the plane and of the bumps on it, and the bumps' gamma, all per term.
+# The prior variances of the plane and of the bumps on it, and the bumps' gamma, at a total variance of 1.
 PLANE, BUMPS, GAMMA = 0.3, 0.5, 0.5
+LEAST_SHARE = 0.05
 MAX_LANDMARKS = 200
 _CHUNK_ROWS = 5000
 
@@ -39,7 +40,11 @@ class KernelDiscriminant(TableClassifier):
         self.preparation_ = Preparation(rank=True, scale="none").fit_table(table)
         scores = normal_scores(self.preparation_.transform_table(table).values)
         self.centre_, spreads = scores.mean(axis=0), scores.std(axis=0)
-        self.factor_ = 1 / np.where(spreads > 1e-9, spreads, np.inf) / np.sqrt(scores.shape[1])
+        self.factor_ = 1 / np.where(spreads > 1e-9, spreads, np.inf)
+        terms = Terms(standardised(scores), np.arange(len(spreads))).with_bends()
+        # The last features of a panel are the least sure, and count for less.
+        shares = np.sqrt(terms.strengths(codes, table.weights).reshape(2, -1).sum(axis=0)) + LEAST_SHARE
+        self.factor_ *= np.sqrt(shares / shares.sum())
         points = (scores - self.centre_) * self.factor_
         self.landmarks_ = points[Resampler(codes).thinned(MAX_LANDMARKS, stream(0), least=3)]
 

@@ -38,12 +38,13 @@ def named_classifier(name: str, cost: float = 0.3) -> Classifier:
 
 def own_methods(table: Table, classifier: str) -> list[Method]:
     """The usual one first. The second suits spectra, where a difference of two columns can say it all."""
-    ranked, logged = Terms.ranked(table), Terms.logged(table)
+    logged = Terms.logged(table)
+    tamed = logged.tamed(table)
     other = "kernel" if classifier == "kernel" else "logistic"
     return [
         Method(
-            "forward selection with a ridge penalty on normal scores",
-            (ranked if classifier == "logistic" else ranked.with_bends()).forward,
+            "forward selection with a ridge penalty",
+            (tamed if classifier == "logistic" else tamed.with_bends()).forward,
             named_classifier(classifier),
         ),
         Method(

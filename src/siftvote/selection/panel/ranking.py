@@ -13,6 +13,7 @@ from siftvote.preprocessing.preparation import Preparation
 BEND_WORTH = 0.6
 # The ridge of forward selection is this times log(terms) / rows: about the noise in their correlations.
 RIDGE = 9.0
+SQUASH = 2.5
 LASSO_TERMS = 1000
 _TINY = 1e-5
 
@@ -22,7 +23,7 @@ def normal_scores(ranks: np.ndarray) -> np.ndarray:
     return ndtri(0.05 + 0.9 * ranks)
 
 
-def _standardised(terms: np.ndarray) -> np.ndarray:
+def standardised(terms: np.ndarray) -> np.ndarray:
     terms = terms - terms.mean(axis=0)
     spreads = np.sqrt(np.einsum("ij,ij->j", terms, terms) / len(terms))
     return (terms / np.where(spreads > _TINY, spreads, np.inf)).astype(np.float32, copy=False)
@@ -39,25 +40,33 @@ class Terms:
     @classmethod
     def logged(cls, table: Table) -> "Terms":
         step = Preparation(log="auto").fit_table(table)
-        return cls(_standardised(step.transform_table(table).values), step.source_columns_)
+        return cls(standardised(step.transform_table(table).values), step.source_columns_)
 
-    @classmethod
-    def ranked(cls, table: Table) -> "Terms":
-        step = Preparation(rank=True, scale="none").fit_table(table)
-        return cls(_standardised(normal_scores(step.transform_table(table).values)), step.source_columns_)
+    def tamed(self, table: Table) -> "Terms":
+        """Half these terms of `table`, with outliers drawn in, and half its normal scores.
+
+        Ranks alone would hide a wide gap between two classes.
+        """
+        ranks = Preparation(rank=True, scale="none").fit_table(table).transform_table(table).values
+        drawn_in = SQUASH * np.tanh(self.values / SQUASH)
+        return Terms(standardised(standardised(normal_scores(ranks)) + drawn_in), self.sources)
 
     def with_bends(self) -> "Terms":
         """Also each term's distance from its middle, which finds a class that is both high and low."""
         slopes, bends = self.values, np.abs(self.values)
         bends -= slopes * (np.einsum("ij,ij->j", bends, slopes) / len(slopes))
         worth = np.repeat([1.0, BEND_WORTH], len(self.sources))
-        return Terms(np.hstack([slopes, _standardised(bends)]), np.tile(self.sources, 2), worth)
+        return Terms(np.hstack([slopes, standardised(bends)]), np.tile(self.sources, 2), worth)
 
     def _pulls(self, codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Each term's covariance with each class's standardised indicator, as (classes, terms)."""
         indicators = codes == np.arange(codes.max() + 1)[:, None]
         priors = (indicators @ shares)[:, None]
         return ((indicators - priors) * shares / np.sqrt(priors + 1e-12)).astype(np.float32) @ self.values
+
+    def strengths(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The share of each term's variance that lies between the classes, times its worth."""
+        return self.worth * (self._pulls(codes, weights / weights.sum()) ** 2).sum(axis=0)
 
     def forward(
         self, codes: np.ndarray, weights: np.ndarray, size: int, fixed: np.ndarray, caution: float = 1.0
@@ -94,7 +103,7 @@ class Terms:
     def lasso(self, codes: np.ndarray, weights: np.ndarray, size: int, fixed: np.ndarray) -> np.ndarray:
         """Up to `size` columns in the order in which they enter the lasso's path, beside `fixed`."""
         is_fixed = np.isin(self.sources, fixed)
-        promise = np.where(is_fixed, np.inf, (self._pulls(codes, weights / weights.sum()) ** 2).sum(axis=0))
+        promise = np.where(is_fixed, np.inf, self.strengths(codes, weights))
         tried, rows = np.argsort(-promise, kind="stable")[:LASSO_TERMS], np.flatnonzero(weights)
         path = lasso_path(
             self.values[np.ix_(rows, tried)],
