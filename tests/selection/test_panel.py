@@ -106,7 +106,7 @@ def test_bad_options_are_refused(options, message):
 
 def test_only_a_preparation_across_columns_needs_them_all():
     X, y = planted()
-    alone = fitted(X, y, max_features=3, prepare={"log": True, "impute": "half-minimum"})
+    alone = fitted(X, y, max_features=3, prepare={"log": True, "impute": "half-minimum", "rank": True})
     np.testing.assert_array_equal(alone.predict_proba(X[alone.needed_]), alone.predict_proba(X))
     across = fitted(X, y, max_features=3, prepare={"normalize": "total"})
     assert across.needed_ is None

@@ -72,10 +72,10 @@ def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
         ax.axhline(confirmed["y"].min(), color=GREY, linestyle=":", linewidth=1)
     ax.margins(0.08)
     (left, right), top, named = ax.get_xlim(), ax.get_ylim()[1], confirmed.head(_NAMED)
-    ceiling = {True: np.inf, False: np.inf}
+    height = np.inf
     for name, x, y in zip(labels(named["name"], 18), named["x"], named["y"], strict=True):
         is_right = x > (left + right) / 2
-        ceiling[is_right] = height = min(y, ceiling[is_right] - 0.06 * top)
+        height = min(y, height - 0.06 * top)
         place = (x + (right - left) * (-0.03 if is_right else 0.03), height)
         line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (int(is_right), 0.5)}
         style = {"ha": "right" if is_right else "left", "va": "center", "fontsize": 7, **AS_TEXT}
@@ -116,6 +116,7 @@ def plot_markers(markers: Markers, ax: Axes | None = None, *, n_features: int = 
         pd.DataFrame(markers.tested.values(markers.terms[:n_features])),
     )
     scores = ((values - values.mean()) / values.std().replace(0, 1)).to_numpy()
+    spreads = np.where(values.nunique() <= 2, 0.15, 0)  # Or a category's points would be one.
     groups = np.broadcast_to(markers.codes[:, None], scores.shape)
     if len(markers.classes) > len(COLOURS):
         groups = groups == pd.Index(markers.classes).get_indexer(top["higher_in"])
@@ -127,9 +128,10 @@ def plot_markers(markers: Markers, ax: Axes | None = None, *, n_features: int = 
         )
         rows, features = np.nonzero(own.notna().to_numpy())
         shown = rng.permutation(len(rows))[: _MOST_POINTS * len(top) // len(names)]
+        x = scores[rows, features][shown].clip(-5, 5) + rng.normal(0, spreads[features[shown]])
         y = middles[features[shown]] + lane * rng.uniform(-0.3, 0.3, len(shown))
         drawn += ax.plot(
-            scores[rows, features][shown].clip(-5, 5),
+            x,
             y,
             ".",
             color=colour,
@@ -164,19 +166,24 @@ def along_axis(ax: Axes, axis: pd.Series, values: np.ndarray, colour: str) -> li
 
 
 def plot_spectra(markers: Markers, ax: Axes) -> Axes:
-    """Each class's mean spectrum, with the confirmed bands shaded, and the strongest darker."""
+    """The classes' mean spectra over their differences, with the confirmed bands shaded."""
     axis, table = markers.axis, markers.tested.table
     assert axis is not None
     means = pd.DataFrame(table.values, columns=table.schema.names).groupby(markers.codes).mean()[axis.index]
-    has_key, drawn = len(means) <= len(COLOURS), []
-    for code, mean in enumerate(means.to_numpy()):
-        drawn += along_axis(ax, axis, mean, COLOURS[code] if has_key else BLUE)
-    for features in (markers.confirmed, markers.confirmed[: len(axis) // 10]):
-        edges = np.flatnonzero(np.diff(axis.index.isin(features), prepend=False, append=False)).reshape(-1, 2)
-        borders = np.interp(edges - 0.5, np.arange(len(axis)), axis)
-        spans = [(start, stop - start) for start, stop in borders]
-        ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), color=GREY, alpha=0.18, linewidth=0)
-    ax.set_ylabel("Mean value")
-    if has_key:
+    colours = COLOURS if len(means) <= len(COLOURS) else [BLUE] * len(means)
+    below = ax.inset_axes((0, -0.85, 1, 0.75))
+    for own, lines, title in [(below, means - means.mean(), "Less their mean"), (ax, means, "Class means")]:
+        drawn = [
+            along_axis(own, axis, line, colour)[0]
+            for line, colour in zip(lines.to_numpy(), colours, strict=False)
+        ]
+        own.set_ylabel(title)
+        for features in (markers.confirmed, markers.confirmed[: len(axis) // 10]):
+            edges = np.flatnonzero(np.diff(axis.index.isin(features), prepend=False, append=False))
+            borders = np.interp(edges - 0.5, np.arange(len(axis)), axis).reshape(-1, 2)
+            spans, style = [(start, stop - start) for start, stop in borders], {"alpha": 0.16, "linewidth": 0}
+            own.broken_barh(spans, (0, 1), transform=own.get_xaxis_transform(), color=GREY, **style)
+    ax.set(xlabel="", xticklabels=[])
+    if colours is COLOURS:
         _key_beside(ax, drawn, key_names(markers))
     return ax

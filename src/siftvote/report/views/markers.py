@@ -92,7 +92,16 @@ def _plots(found: Markers) -> list[Plot]:
     if found.axis is not None:
         caption = "The classes' mean spectra. Confirmed bands are shaded, and the strongest are darker."
         plots.append(
-            Plot("spectra", caption, partial(marker_plots.plot_spectra, found), 5.5, left=0.9, right=key)
+            Plot(
+                "spectra",
+                caption,
+                partial(marker_plots.plot_spectra, found),
+                5.5,
+                1.5,
+                bottom=1.8,
+                left=0.9,
+                right=key,
+            )
         )
     return plots
 

@@ -26,11 +26,12 @@ def _answer(found: Stability, size: int) -> list[str]:
         else "largely disagree"
     )
     return [
-        "Each fold chose its own panel. With all features, logistic regression has an accuracy of "
-        f"{everything['accuracy']:.1%} and an AUC of {everything['auc']:.3f}.",
+        "Each fold chose its own panel. With all features, accuracy is "
+        f"{everything['accuracy']:.1%} and AUC {everything['auc']:.3f}.",
         f"The choices on {found.n_resamples} resamples {agreement}: the stability index is "
         f"{found.index:.2f}, where 1 is full agreement and 0 is chance.",
-        *[f"The shortest panel about as good as the best has {count(size, 'feature')}."] * bool(size),
+        *[f"Over the folds, the shortest panel about as good as the best has {count(size, 'feature')}."]
+        * bool(size),
     ]
 
 

@@ -1,6 +1,7 @@
 """The panel: a few features, and a classifier that needs no others."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,17 @@ from siftvote.learners.linear import Logistic
 from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.learners.weights import rows_with_weight
 from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.ranks import Ranks
 from siftvote.selection.base import TableSelector
 from siftvote.selection.panel.methods import Method, Trial, Trials, named_classifier, own_methods
 
 CLASSIFIERS = ("auto", "kernel", "logistic")
 SIZES, USUAL_SIZE = (1, 2, 3, 5, 10, 20), 10
 MAX_CHOOSING_ROWS = 10_000
+# With more classes, the logistic fits of the other methods would take most of the time.
+MANY_CLASSES = 4
+# A table with more features is, as a whole, better served by logistic regression than by a kernel.
+WIDE = 100
 Names = str | Sequence[str] | None
 
 
@@ -184,14 +190,18 @@ class Panel(TableClassifier):
             self.columns_, self.classifier_ = fitted(size)
             self.others_ = [fitted(other) for other in self.other_sizes]
             if self.others_:
-                whole = Logistic(log="auto", random_state=0) if trial else clone(self.classifier)
-                self.others_.append((allowed, fit_nested(whole, table.select(allowed), labels)))
+                whole = table.select(allowed)
+                self.others_.append(
+                    (allowed, Logistic(log="auto", random_state=0).fit(whole, labels))
+                    if trial and len(allowed) > WIDE
+                    else (allowed, self._fit_classifier(whole, labels, trial))
+                )
         self.ranking_, self.selected_features_ = (
             table.schema.names[ranking],
             table.schema.names[self.columns_],
         )
         self.features_ = self.ranking_[:size]
-        stands_alone = self.preparation_ is None or all(self.preparation_.formulas(self.columns_))
+        stands_alone = self.preparation_ is None or _works_by_column(self.preparation_, self.columns_)
         self.needed_ = self.selected_features_ if stands_alone else None
 
     def _choose(
@@ -209,7 +219,7 @@ class Panel(TableClassifier):
         sizes = [max(size - n_included, 0) for size in ([self.max_features] if self.max_features else SIZES)]
         most, self.selector_ = max([*sizes, *self.other_sizes]), None
         if self.select is None:
-            methods = own_methods(some, name)
+            methods = own_methods(some, name)[: None if codes.max() < MANY_CLASSES else 1]
         else:
             order, n_chosen = self._run_selector(table, labels, fixed, seed)
             sizes, most = [min(n_chosen, sizes[0]) if self.max_features else n_chosen], len(order)
@@ -282,11 +292,18 @@ class Panel(TableClassifier):
         )
 
 
+def _works_by_column(preparation: Preparation, columns: np.ndarray) -> bool:
+    """A column that has a formula depends on no other. Nor do its ranks, though they have none."""
+    unranked = copy(preparation)
+    unranked.steps_ = [step for step in preparation.steps_ if not isinstance(step, Ranks)]
+    return all(unranked.formulas(columns))
+
+
 def _listed(given: Names, known: set[str]) -> list[str]:
     """Distinct names of columns. Text that is no column's name may be several, with commas."""
     listed = [] if given is None else [given] if isinstance(given, str) else map(str, given)
     names = [part for one in listed for part in ([one] if one in known else map(str.strip, one.split(",")))]
     for name in names:
         if name not in known:
-            raise unknown("column", name, known)
+            raise unknown("column", name, sorted(known))
     return list(dict.fromkeys(names))

@@ -20,7 +20,7 @@ from siftvote.selection.panel.ranking import Terms
 
 Classifier = KernelDiscriminant | Logistic
 # Inner folds are noisy, and following every lead of theirs loses accuracy.
-METHOD_MARGIN, SIZE_MARGIN = (0.005, 2.0), (0.002, 1.0)
+METHOD_MARGIN, SIZE_MARGIN = (0.005, 2.0), (0.01, 0.0)
 
 
 @dataclass(eq=False)
