@@ -43,6 +43,12 @@ def test_the_command_saves_a_panel_that_reads_a_file_of_its_own_columns(tmp_path
     )
 
 
+def test_a_named_selector_works_beside_covariates():
+    run = sv.Study(cohort(), "status", covariates=["m9"]).select(select="cfs", max_features=2, **QUICK)
+    assert "CFS" in run.summary["panel"]["method"] and "search" in run.plots
+    assert run.model.needed_.tolist() == [*run.summary["selected_features"], "m9"]
+
+
 def test_stand_ins_are_listed():
     run = sv.Study(cohort(), "status").select(max_features=2, include="m0", **QUICK)
     first = run.tables["stand_ins"].iloc[0]

@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,26 +72,16 @@ def confounded(rng, n_columns):
     return pd.DataFrame(X).add_prefix("m").assign(age=age), y, batch
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
-def test_batches_and_covariates_agree_with_limma(tmp_path):
+def test_batches_and_covariates_agree_with_limma():
+    # From limma 3.54.1, lmFit(features, model.matrix(~ y + age + factor(batch))): slope / sigma, and p.
+    expected = [
+        [-0.12868039, -0.36366467, 0.89067127, -0.02829644],
+        [0.708375585, 0.292743980, 0.009768885, 0.932529710],
+    ]
     X, y, batch = confounded(np.random.default_rng(0), 12)
     X.iloc[:3, :4] = np.nan
-    X.assign(y=y, batch=batch).to_csv(tmp_path / "table.csv", index=False)
-    script = """
-        if (!requireNamespace("limma", quietly = TRUE)) quit()
-        d <- read.csv("table.csv")
-        fit <- limma::lmFit(t(d[, 1:12]), model.matrix(~ y + age + factor(batch), d))
-        gap <- fit$coefficients[, 2] / fit$sigma
-        cat(gap, 2 * pt(-abs(gap / fit$stdev.unscaled[, 2]), fit$df.residual))
-    """
-    (tmp_path / "fit.R").write_text(script)
-    printed = subprocess.run(["Rscript", "fit.R"], cwd=tmp_path, capture_output=True, check=True).stdout
-    if not printed:
-        pytest.skip("needs limma")
     table = by_column(X, y, batch=batch, covariates=["age"])
-    np.testing.assert_allclose(
-        table[["effect", "p"]].T, np.array(printed.split(), float).reshape(2, -1), 1e-5
-    )
+    np.testing.assert_allclose(table[["effect", "p"]][2:6].T, expected, rtol=1e-6)
 
 
 def plain(rng):

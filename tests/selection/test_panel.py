@@ -127,9 +127,10 @@ def test_a_class_that_is_both_high_and_low_is_found():
     assert sv.Panel(1, random_state=0).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.85
 
 
-def test_noise_gets_no_confident_probabilities_and_scores_at_chance():
+@pytest.mark.parametrize("select", [None, sv.TopColumns(5)])
+def test_noise_gets_no_confident_probabilities_and_scores_at_chance(select):
     X, y, subjects = replicated_noise(40, 300)
-    found = sv.evaluate(sv.Panel(5), X, y, subjects, cv=3, n_jobs=1)
+    found = sv.evaluate(sv.Panel(5, select=select), X, y, subjects, cv=3, n_jobs=1)
     assert found.auc < 0.7 and found.brier < 0.29
 
 

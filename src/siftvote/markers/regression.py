@@ -27,9 +27,8 @@ def class_tests(design: Design, values: np.ndarray) -> Tests:
     """Test each column of `values` on the rows where it is not blank."""
     units, n_columns = design.pooled(values), values.shape[1]
     has_blanks = np.isnan(units.sum(axis=0))
-    found = Tests(
-        *map(np.empty, (n_columns, (n_columns, design.classes.shape[1]), n_columns)), has_blanks.copy()
-    )
+    levels = np.empty((n_columns, design.classes.shape[1]))
+    found = Tests(np.empty(n_columns), levels, np.empty(n_columns), np.empty(n_columns, dtype=bool))
 
     def keep(columns: np.ndarray, tests: Tests) -> None:
         for whole, part in zip(found, tests, strict=True):

@@ -28,8 +28,10 @@ def key_names(markers: Markers) -> list[str]:
 
 
 def _key_beside(ax: Axes, drawn: list, names: list[str]) -> None:
+    from matplotlib.artist import setp
+
     legend(ax, drawn, names, inside="upper left")
-    ax.get_legend().set_bbox_to_anchor((1, 1))
+    setp(ax.get_legend(), bbox_to_anchor=(1, 1))
 
 
 def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
@@ -181,8 +183,8 @@ def plot_spectra(markers: Markers, ax: Axes) -> Axes:
         for features in (markers.confirmed, markers.confirmed[: len(axis) // 10]):
             edges = np.flatnonzero(np.diff(axis.index.isin(features), prepend=False, append=False))
             borders = np.interp(edges - 0.5, np.arange(len(axis)), axis).reshape(-1, 2)
-            spans, style = [(start, stop - start) for start, stop in borders], {"alpha": 0.16, "linewidth": 0}
-            own.broken_barh(spans, (0, 1), transform=own.get_xaxis_transform(), color=GREY, **style)
+            spans = [(start, stop - start) for start, stop in borders]
+            own.broken_barh(spans, (0, 1), transform=own.get_xaxis_transform(), color=GREY, alpha=0.16, lw=0)
     ax.set(xlabel="", xticklabels=[])
     if colours is COLOURS:
         _key_beside(ax, drawn, key_names(markers))

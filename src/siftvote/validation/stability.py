@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.labels import balanced
@@ -149,9 +150,12 @@ def _feature_table(names: np.ndarray, panel: Panel, choices: list[np.ndarray]) -
     return features.sort_values(["rank", "frequency"], ascending=[True, False], ignore_index=True)
 
 
-def _with_sizes(model: BaseEstimator, sizes: list[int]) -> BaseEstimator:
-    names = [name for name in model.get_params() if name.rpartition("__")[2] == "other_sizes"]
-    return clone(model).set_params(**dict.fromkeys(names, tuple(sizes)))
+def _with_options(model: BaseEstimator, **options: object) -> BaseEstimator:
+    """A clone whose panel, however deep it lies, has these options."""
+    path = next(
+        name.removesuffix("other_sizes") for name in model.get_params() if name.endswith("other_sizes")
+    )
+    return clone(model).set_params(**{path + name: value for name, value in options.items()})
 
 
 def panel_stability(
@@ -178,9 +182,12 @@ def panel_stability(
     most = panel.max_features or len(panel.ranking_)
     tops = sorted({int(np.clip(size, n_included, min(most, len(panel.ranking_)))) for size in sizes or [1]})
 
-    drawn = fold_results(model, samples, resamples, seed, _choice, n_jobs, "Resamples")
+    # A selector that was given owes nothing to the classifier, whose inner folds would repeat it.
+    choosing = model if panel.select is None else _with_options(model, classifier=DummyClassifier())
+    drawn = fold_results(choosing, samples, resamples, seed, _choice, n_jobs, "Resamples")
     features = _feature_table(names, panel, [result.probed for result in drawn])
-    results = fold_results(_with_sizes(model, tops), samples, splits, seed, _other_sizes, n_jobs, "Panels")
+    sized = _with_options(model, other_sizes=tuple(tops))
+    results = fold_results(sized, samples, splits, seed, _other_sizes, n_jobs, "Panels")
     evaluation = summarise(samples, splits, results, seed)
     n_chosen, others = zip(*(result.probed for result in results), strict=True)
     *by_size, with_all = (collect(samples, splits, list(one)) for one in zip(*others, strict=True))

@@ -36,7 +36,12 @@ def marker_cells(table: pd.DataFrame) -> list[list[str]]:
     return [
         ["", "", "", ""]
         if pd.isna(row.higher_in)
-        else [str(row.higher_in), effect(abs(row.effect), row.effect_kind), f"{row.auc:.3f}", f"{row.q:.2g}"]
+        else [
+            f"{row.higher_in} than {row.lower_in}",
+            effect(abs(row.effect), row.effect_kind),
+            f"{row.auc:.3f}",
+            f"{row.q:.2g}",
+        ]
         for row in table.itertuples()
     ]
 

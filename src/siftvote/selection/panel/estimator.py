@@ -26,7 +26,7 @@ from siftvote.learners.weights import rows_with_weight
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.ranks import Ranks
 from siftvote.selection.base import TableSelector
-from siftvote.selection.panel.methods import Method, Trial, Trials, named_classifier, own_methods
+from siftvote.selection.panel.methods import Trial, Trials, own_methods, selector_method
 
 CLASSIFIERS = ("auto", "kernel", "logistic")
 SIZES, USUAL_SIZE = (1, 2, 3, 5, 10, 20), 10
@@ -179,7 +179,7 @@ class Panel(TableClassifier):
             order, size, trial = self._choose(
                 table.select(allowed) if avoid else table, labels, fixed, len(include)
             )
-            ranking = np.append(included, allowed[order])
+            ranking, size = np.append(included, allowed[order]), size + len(include)
             if not len(ranking):  # No column varies.
                 ranking = np.setdiff1d(allowed, beside)[:1]
 
@@ -207,40 +207,30 @@ class Panel(TableClassifier):
     def _choose(
         self, table: Table, labels: np.ndarray, fixed: np.ndarray, n_included: int
     ) -> tuple[np.ndarray, int, Trial | None]:
-        """The order of the columns that are not `fixed`, the panel's size, and the trial that it won."""
-        is_named = isinstance(self.classifier, str)
-        if is_named:
+        """The order of the columns that are not `fixed`, how many of them to take, and the winning trial."""
+        if is_named := isinstance(self.classifier, str):
             check_choice("classifier", self.classifier, CLASSIFIERS)
         name, seed = self.classifier if is_named else "auto", root_seed(self.random_state)
-        codes = np.unique(labels, return_inverse=True)[1]
+        codes, free = np.unique(labels, return_inverse=True)[1], np.delete(np.arange(table.shape[1]), fixed)
         if not (folds := TuningFolds.of(table, codes, seed, MAX_CHOOSING_ROWS)):
             raise SiftvoteError("A panel needs samples of two subjects or more. Add some.")
-        some = table.take(folds.used)
-        sizes = [max(size - n_included, 0) for size in ([self.max_features] if self.max_features else SIZES)]
-        most, self.selector_ = max([*sizes, *self.other_sizes]), None
-        if self.select is None:
-            methods = own_methods(some, name)[: None if codes.max() < MANY_CLASSES else 1]
-        else:
-            order, n_chosen = self._run_selector(table, labels, fixed, seed)
-            sizes, most = [min(n_chosen, sizes[0]) if self.max_features else n_chosen], len(order)
-            methods = [Method(describe(self.selector_), lambda *_: order, named_classifier(name))]
-            if not is_named:
-                self.method_ = methods[0].words
-                return order, sizes[0] + n_included, None
-        sizes = sorted({min(size, table.shape[1] - len(fixed)) for size in sizes})
-        trial = Trials(some, folds, fixed).best(methods, int(np.clip(USUAL_SIZE, sizes[0], sizes[-1])), sizes)
-        self.method_ = trial.method.words
-        order = trial.method.rank(folds.codes, folds.weights, most, fixed)
-        return order, trial.size + n_included, trial if is_named else None
-
-    def _run_selector(
-        self, table: Table, labels: np.ndarray, fixed: np.ndarray, seed: int
-    ) -> tuple[np.ndarray, int]:
-        if not len(free := np.setdiff1d(np.arange(table.shape[1]), fixed)):
-            raise SiftvoteError("Every feature is included, so there is nothing to select. Leave select out.")
+        trials, self.selector_ = Trials(table.take(folds.used), folds, fixed), None
+        wanted = np.array([self.max_features] if self.max_features else SIZES)
+        sizes = np.unique(np.clip(wanted - n_included, 0, len(free))).tolist()
+        if self.select is None or not len(free):
+            methods = own_methods(trials.table, name)[: None if codes.max() < MANY_CLASSES else 1]
+            trial = trials.best(methods, int(np.clip(USUAL_SIZE, sizes[0], sizes[-1])), sizes)
+            self.method_ = trial.method.words
+            order = trial.method.rank(folds.codes, folds.weights, max([*sizes, *self.other_sizes]), fixed)
+            return order, trial.size, trial if is_named else None
         selector = seeded_clone(self.select, stream(seed, 1), keep_given=True)
-        self.selector_ = fit_nested(selector, table.select(free) if len(fixed) else table, labels)
-        return free[selector.order_], len(selector.chosen_)
+        self.selector_ = fitted = fit_nested(clone(selector), table.select(free), labels)
+        self.method_, size = (
+            describe(fitted),
+            min(len(fitted.chosen_), sizes[0] if self.max_features else len(free)),
+        )
+        method = selector_method(selector, trials.table, name)
+        return free[fitted.order_], size, trials.best([method], size, [size]) if is_named else None
 
     def _fit_classifier(self, table: Table, labels: np.ndarray, trial: Trial | None) -> BaseEstimator:
         if trial is None:

@@ -12,8 +12,10 @@ from sklearn.base import clone
 from siftvote.core.calibration import squared_errors
 from siftvote.core.parallel import check_stop
 from siftvote.data.table import Table
+from siftvote.estimators.nesting import fit_nested
 from siftvote.learners.linear import Logistic
 from siftvote.learners.linear.tuning import TuningFolds
+from siftvote.selection.base import TableSelector
 from siftvote.selection.choice import first_as_good
 from siftvote.selection.panel.classifier import KernelDiscriminant
 from siftvote.selection.panel.ranking import Terms
@@ -32,7 +34,7 @@ class Method:
     classifier: Classifier
 
 
-def named_classifier(name: str, cost: float = 0.3) -> Classifier:
+def _classifier(name: str, cost: float = 0.3) -> Classifier:
     return Logistic(cost, log="auto") if name == "logistic" else KernelDiscriminant()
 
 
@@ -45,15 +47,23 @@ def own_methods(table: Table, classifier: str) -> list[Method]:
         Method(
             "forward selection with a ridge penalty",
             (tamed if classifier == "logistic" else tamed.with_bends()).forward,
-            named_classifier(classifier),
+            _classifier(classifier),
         ),
         Method(
             "forward selection with hardly any penalty",
             partial(logged.forward, caution=0.01),
-            named_classifier(other, cost=30),
+            _classifier(other, cost=30),
         ),
-        Method("their order of entry into the lasso's path", logged.lasso, named_classifier(other)),
+        Method("their order of entry into the lasso's path", logged.lasso, _classifier(other)),
     ]
+
+
+def selector_method(selector: TableSelector, table: Table, classifier: str) -> Method:
+    def rank(codes: np.ndarray, weights: np.ndarray, size: int, fixed: np.ndarray) -> np.ndarray:
+        rows, free = np.flatnonzero(weights), np.delete(np.arange(table.shape[1]), fixed)
+        return free[fit_nested(clone(selector), table.take(rows).select(free), codes[rows]).order_]
+
+    return Method("the selector", rank, _classifier(classifier))
 
 
 @dataclass(eq=False)
@@ -78,8 +88,12 @@ class Trials:
     def best(self, methods: list[Method], usual_size: int, sizes: list[int]) -> Trial:
         """The first method as good as any at `usual_size`, at the first of `sizes` that is as good as any."""
         codes, most = self.folds.codes, max(usual_size, *sizes)
+        by_fold = enumerate(self.folds.training_weights)
+        weightings = {fold: weights for fold, weights in by_fold if np.ptp(codes[weights > 0])}
         orders = {
-            method: [method.rank(codes, weights, most, self.fixed) for weights in self.folds.training_weights]
+            method: {
+                fold: method.rank(codes, weights, most, self.fixed) for fold, weights in weightings.items()
+            }
             for method in methods
         }
         found = self._first([self._try(one, orders[one], usual_size) for one in methods], METHOD_MARGIN)
@@ -93,13 +107,13 @@ class Trials:
         losses = np.column_stack([trial.losses for trial in trials])
         return trials[first_as_good(losses, self.folds.weights, subjects, margin)]
 
-    def _try(self, method: Method, orders: list[np.ndarray], size: int) -> Trial:
+    def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
         codes = self.folds.codes
         scores = np.zeros((len(codes), codes.max() + 1))
-        for fold, order in enumerate(orders):
+        for fold, order in orders.items():
             check_stop()
             test, train = (np.flatnonzero((self.folds.fold == fold) == side) for side in (True, False))
-            if np.ptp(codes[train]) and len(columns := np.append(order[:size], self.fixed)):
+            if len(columns := np.append(order[:size], self.fixed)):
                 narrow = self.table.select(columns)
                 fitted = clone(method.classifier).fit(narrow.take(train), codes[train])
                 own = fitted.class_scores(narrow.take(test))
