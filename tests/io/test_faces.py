@@ -36,6 +36,24 @@ def test_a_face_is_found_at_any_place_size_and_tilt(size, x, y, scale, tilt):
     assert np.angle(face.across / FACE.across, deg=True) == pytest.approx(tilt, abs=5)
 
 
+def test_a_head_and_shoulders_that_pass_for_a_large_face_do_not_hide_the_real_one():
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        side, scene = int(rng.integers(130, 220)), Image.fromarray(data.rocket())
+        one = (
+            PORTRAIT.convert("RGBA").resize((side, side)).rotate(rng.uniform(-8, 8), Image.Resampling.BICUBIC)
+        )
+        scene.paste(one, (int(rng.integers(380)), int(rng.integers(180))), one)
+        assert find_faces(np.asarray(scene))[0].width == pytest.approx(FACE.width * side / 200, rel=0.1)
+
+
+@pytest.mark.parametrize("tilt", [-18, 18])
+def test_a_face_too_tilted_for_the_first_scan(tilt):
+    (face,) = find_faces(np.asarray(photograph([(420, 130, 0.7)], (640, 480), tilt)))
+    assert abs(face.centre - (420 + 130j)) < 0.05 * face.width
+    assert np.angle(face.across / FACE.across, deg=True) == pytest.approx(tilt, abs=6)
+
+
 def test_scenes_without_a_face():
     for pixels in (data.coffee(), load_sample_image("flower.jpg"), np.zeros((90, 90), np.uint8)):
         assert find_faces(pixels) == []

@@ -81,6 +81,12 @@ class ModelOptions:
         elif prepare and "covariates" in offered:
             prepare = prepare | {"covariates": offered["covariates"]}
         own = {option: value for option, value in offered.items() if option in entry.options} | own
+        if kind == "images":
+            from siftvote.images.framing import check_training_pixels
+            from siftvote.io.image_reading import check_size
+
+            # The folds are smaller, and would be fitted before the last fit was refused.
+            check_training_pixels(len(data), check_size(own.get("size", offered["size"])))
         if kind != "images" or (kind in entry.inputs and not prepare and "select" not in own):
             return recipe(name, prepare=prepare, random_state=seed, **own)
         from siftvote.recipes.images import ImageChain

@@ -67,7 +67,7 @@ class Framing:
         is_stack = images.ndim > 1
         if is_stack and crop != "none" and are_face_crops(images):
             framing = cls(_working_size(images.shape, size), "face", images.shape[1:3])
-        elif crop == "face" or (crop is None and mostly_hold_small_faces(images, _pixels)):
+        elif crop == "face" or (crop is None and mostly_hold_small_faces(list(images), _pixels)):
             framing = cls(IMAGE_SIZE if size is None else check_size(size), "face")
         else:
             framing = cls(_working_size(images.shape if is_stack else (1, *IMAGE_SIZE), size))

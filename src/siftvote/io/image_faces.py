@@ -34,14 +34,15 @@ CROP_WIDTH, CROP_DROP = 0.9, 0.02
 
 # Once a face is found, the search goes on to faces of this share of its width. Halving that takes four times
 # as long.
-EVERY_FACE, RIVAL_FACES, LARGEST_FACE = 0.0, 0.5, 0.9
+EVERY_FACE: float = 0
+RIVAL_FACES: float = 0.5
+LARGEST_FACE: float = 0.9
 
-_SMALLEST_RETRIED = 1 / 8
-# A face is beyond doubt with this many times the votes that it needs.
-_SURE = 2.5
+# Most faces get over 100 votes, and clutter seldom gets 50.
+_SURE_VOTES = 60
 _SCALE_STEP = 1.15
 _MARGIN = 4
-# In an image of more pixels than this, the first search tries only every other window.
+# In an image of more pixels than this, only every other window is tried. A dense scan allows 8 times more.
 _MOST_DENSE_PIXELS = 100 * 75
 # Real faces have twice this much fine detail, relative to their brightness. A blurred background has less.
 _LEAST_DETAIL = 0.025
@@ -67,18 +68,31 @@ class Face(NamedTuple):
         return abs(self.centre - other.centre) < max(self.width, other.width) / 2
 
 
+class _Scan(NamedTuple):
+    """One way to go over an image, from large windows down to `smallest_share` of its shorter side."""
+
+    smallest_share: float = SMALLEST_SHARE
+    dense: bool = False
+    tilt: float = 0
+    evened: bool = False
+
+
+_RETRIES = (_Scan(1 / 8, dense=True), _Scan(tilt=-12), _Scan(tilt=12))
+
+
 def find_faces(pixels: np.ndarray, down_to: float = LARGEST_FACE) -> list[Face]:
     """The faces in an image, the largest first. Those narrower than `down_to` of it may be passed over."""
     octaves = _Octaves(pixels)
-    support = _search(octaves, down_to, SMALLEST_SHARE, dense=down_to == EVERY_FACE)
-    if not support:
-        support = _search(octaves, down_to, _SMALLEST_RETRIED, dense=True)
-    if all(votes < _SURE and _is_side_lit(octaves.patch(face)) for face, votes in support.items()):
-        support |= _search(octaves, down_to, _SMALLEST_RETRIED, dense=True, evened=True)
+    support = _search(octaves, down_to, _Scan(dense=down_to == EVERY_FACE))
+    for scan in _RETRIES:
+        if max(support.values(), default=0) < 0.5:
+            support |= _search(octaves, down_to, scan)
+    if all(sureness < 1 and _is_side_lit(octaves.patch(face)) for face, sureness in support.items()):
+        support |= _search(octaves, down_to, _Scan(1 / 8, dense=True, evened=True))
     kept: list[Face] = []
     for face in sorted(support, key=support.__getitem__, reverse=True):
         # A barely supported face counts only where there is no better one.
-        if not kept or (support[face] >= _SURE and not any(face.covers(one) for one in kept)):
+        if not kept or (support[face] >= 1 and not any(face.covers(one) for one in kept)):
             kept.append(face)
     return sorted(kept, key=lambda face: -face.width)
 
@@ -139,10 +153,10 @@ class _Octaves:
     def shrunk(self, width: float) -> np.ndarray:
         """The image at the size at which a face of this width fills the window."""
         level = self._level(width)
-        box = np.array(self.images[0].size) / 2**level
+        right, bottom = np.array(self.images[0].size) / 2**level
         size = (np.array(self.images[0].size) * WINDOW / width).round().astype(int).tolist()
         return np.asarray(
-            self.images[level].resize(size, Image.Resampling.BILINEAR, (0, 0, *box)), np.float32
+            self.images[level].resize(size, Image.Resampling.BILINEAR, (0, 0, right, bottom)), np.float32
         )
 
     def patch(self, face: Face) -> np.ndarray:
@@ -189,12 +203,10 @@ def _is_blank(patch: np.ndarray) -> bool:
     return bool((patch - gaussian_filter(patch, 1.5))[middle].std() < _LEAST_DETAIL * patch[middle].mean())
 
 
-def _search(
-    octaves: _Octaves, down_to: float, smallest_share: float, *, dense: bool, evened: bool = False
-) -> dict[Face, float]:
-    """Faces from large to small, each with its votes as a multiple of those that it needed."""
+def _search(octaves: _Octaves, down_to: float, scan: _Scan) -> dict[Face, float]:
+    """Faces from large to small, each with its share of the votes that would put it beyond doubt."""
     shorter = min(octaves.images[0].size)
-    smallest = max(WINDOW, shorter * smallest_share)
+    smallest = max(WINDOW, shorter * scan.smallest_share)
     tried: list[Face] = []
     support: dict[Face, float] = {}
     width = 1.1 * shorter
@@ -202,30 +214,40 @@ def _search(
         check_stop()
         # Among the many small windows, more pass by chance.
         needed = 9 + 6.5 * max(0.0, np.log2(shorter / width))
-        for start in _passing_windows(octaves, width, dense, evened):
-            if any(face.covers(start) for face in support if support[face] >= _SURE) or any(
+        for start in _passing_windows(octaves, width, scan):
+            if any(face.covers(start) for face in support if support[face] >= 1) or any(
                 abs(one.centre - start.centre) < width / 4 and one.width < 1.25 * width for one in tried
             ):
                 continue
             tried.append(start)
-            face, n_votes = _settle(octaves, start, evened, needed)
-            if n_votes < needed or face.width < WINDOW:
+            face, n_votes = _settle(octaves, start, scan.evened, needed)
+            # Few heads are tilted far, but clutter is as likely at any tilt.
+            for_tilt = 3 * max(0, abs(np.angle(face.across, deg=True)) - 12)
+            if n_votes < needed + for_tilt or face.width < WINDOW:
                 continue
-            sureness = min(1, n_votes / (_SURE * needed))
-            if sureness == 1 or not _is_blank(octaves.patch(face)):
-                support[face] = n_votes / needed
+            sureness = n_votes / max(_SURE_VOTES, 2.5 * needed)
+            if sureness >= 1:
+                support[face], smallest = sureness, max(smallest, down_to * face.width)
+            elif not _is_blank(octaves.patch(face)):
                 # A doubtful face may be clutter, with the real one far smaller.
-                smallest = max(smallest, sureness * down_to * face.width)
+                far_smaller = min(sureness**2 * down_to * face.width, shorter / 12)
+                support[face], smallest = sureness, max(smallest, far_smaller)
         width /= _SCALE_STEP
     return support
 
 
-def _passing_windows(octaves: _Octaves, width: float, dense: bool, evened: bool) -> list[Face]:
+def _passing_windows(octaves: _Octaves, width: float, scan: _Scan) -> list[Face]:
     # The margin lets a window reach over the edge, for a face that fills the image.
     grey = np.pad(octaves.shrunk(width), _MARGIN, mode="edge")
-    step = 1 if grey.size <= _MOST_DENSE_PIXELS * (8 if dense else 1) else 2
-    hits = _hits(_even_light(grey, WINDOW) if evened else grey, step)
-    return [Face((hit - _MARGIN * (1 + 1j)) * width / WINDOW, width) for hit in hits]
+    step = 1 if grey.size <= _MOST_DENSE_PIXELS * (8 if scan.dense else 1) else 2
+    middle = complex(*grey.shape[::-1]) / 2 - _MARGIN * (1 + 1j)
+    if scan.evened:
+        grey = _even_light(grey, WINDOW)
+    if scan.tilt:
+        grey = np.asarray(Image.fromarray(grey).rotate(scan.tilt, Image.Resampling.BILINEAR, expand=True))
+    turn = complex(np.exp(1j * np.radians(scan.tilt)))
+    centres = (middle + turn * (hit - complex(*grey.shape[::-1]) / 2) for hit in _hits(grey, step))
+    return [Face(centre * width / WINDOW, turn * width) for centre in centres]
 
 
 def _settle(octaves: _Octaves, face: Face, evened: bool, needed: float) -> tuple[Face, int]:

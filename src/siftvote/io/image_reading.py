@@ -1,7 +1,7 @@
 """Image files to a stack of one size. A model keeps the settings, to read new files in the same way."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -81,12 +81,7 @@ class ImageReading(Reading):
         """
         from siftvote.io.images import read_like
 
-        paths = sources if isinstance(sources, list | tuple) else [sources]
-        for path in paths:
-            is_path = isinstance(path, str | PathLike)
-            if not is_path or Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx", ".arff"):
-                what = path if is_path else "this"
-                raise SiftvoteError(f"This model was fitted on images, and {what} is a table. Give images.")
+        paths = [_image_path(one) for one in (sources if isinstance(sources, list | tuple) else [sources])]
         if labelled:
             return read_like(paths[0], self)
         if every_face and self.crop != "face":
@@ -190,6 +185,16 @@ def read_image_folder(
     return read_images(folder, image_size, groups, no_groups=no_groups, crop=crop, colour=not grey, **chosen)
 
 
+def _image_path(source: object) -> Path:
+    if not isinstance(source, str | PathLike):
+        raise SiftvoteError(
+            "This model was fitted on images. Give their files or folders, or give arrays to its own predict."
+        )
+    if Path(source).suffix.lower() in (".csv", ".tsv", ".xlsx", ".arff"):
+        raise SiftvoteError(f"This model was fitted on images, and {source} is a table. Give images.")
+    return Path(source)
+
+
 def _box_columns(faces: list[Face]) -> dict[str, np.ndarray]:
     """Each face's square before it is tilted about its centre, in the upright photograph's pixels."""
     centres, arrows = np.array(faces).T
@@ -204,11 +209,11 @@ def _box_columns(faces: list[Face]) -> dict[str, np.ndarray]:
     return {name: values.round().astype(int) for name, values in columns.items()}
 
 
-def _files_under(paths: Iterable[FilePath]) -> tuple[list[Path], list[Path]]:
+def _files_under(paths: list[Path]) -> tuple[list[Path], list[Path]]:
     """The files that are named and the images under the folders; and those folders' other files."""
     files: list[Path] = []
     passed_over: list[Path] = []
-    for path in map(Path, paths):
+    for path in paths:
         if path.is_dir():
             found, others = list_folder(path)
             if not found:

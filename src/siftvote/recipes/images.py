@@ -161,7 +161,7 @@ class AdaAdaSVM(TableClassifier):
         check_choice("augment", self.augment, ["auto", *AUGMENTATIONS])
         # An earlier fit may have had the other kind of data.
         for earlier in ("schema_", "reading_", "companions_"):
-            vars(self).pop(earlier, None)
+            self.__dict__.pop(earlier, None)
         self.selector_, self.features_, self.augmentation_ = None, None, "none"
         if is_stack(X):
             rows, codes, folds = self._select_filters(image_rows(X, y, groups, sample_weight), y, seed)

@@ -1,7 +1,7 @@
 """The filters that a model selected, drawn over the mean training image."""
 
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -72,7 +72,10 @@ def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11
 
     for k, (title, colours, lowest, values) in enumerate(tiles):
         left, top = k % n_columns * step_across, k // n_columns * step_down
-        place = {"extent": (left, left + width, top + height, top), "interpolation": "nearest"}
+        place: dict[str, Any] = {
+            "extent": (left, left + width, top + height, top),
+            "interpolation": "nearest",
+        }
         ax.imshow(step.mean_image_, cmap="gray", **place)
         ax.imshow(values, cmap=colours, vmin=lowest, vmax=1, alpha=0.65 * np.abs(values), **place)
         ax.text(left + width / 2, top - 0.02 * width, title, ha="center", va="bottom", fontsize=9)
