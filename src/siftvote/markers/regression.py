@@ -10,6 +10,8 @@ from siftvote.markers.design import Design
 # The F test is trusted if the classes are about equal, if the residuals pass Jarque and Bera's test of
 # normality, or if the smallest class can expect many of the units that carry the variance.
 EQUAL_SHARE, NORMAL, MANY_UNITS = 0.4, 10.0, 50.0
+# A second test that is this sure confirms a feature in a table of any width, so the first may stand.
+BEYOND_DOUBT = 1e-8
 _WORTH_CHECKING = 0.1
 _BATCH_CELLS = 1_000_000
 
@@ -100,7 +102,8 @@ def _tests(design: Design, values: np.ndarray, weights: np.ndarray) -> Tests:
         model, column = some.T
         scores = values[model, :, column][:, None] * levels[model, :, column][..., None]
         ratio = _likelihood_ratio(scores, design.classes.T, shares[model].mT, weights[model])
-        p[model, column] = np.maximum(p[model, column], chdtrc(rank[model], ratio))
+        second = chdtrc(rank[model], ratio)
+        p[model, column] = np.maximum(p[model, column], second * (second > BEYOND_DOUBT))
     levels = np.where((weights @ design.classes > 0)[..., None], levels * is_testable[:, None], np.nan)
     spread = np.sqrt(np.where(is_testable, variance, np.nan))
     return Tests(p.ravel(), levels.mT.reshape(-1, n_classes), spread.ravel(), is_testable.ravel())
