@@ -1,6 +1,6 @@
 """Batches, covariates, pairs and quality controls: simulations, real tables, and what a design costs.
 
-python benchmarks/design.py [noise] [coverage] [covariates] [pairs] [adjust] [controls] [cost] [combat]
+The parts are noise, shuffles, coverage, covariates, pairs, adjust, controls, cost and combat (which needs R).
 """
 
 import argparse
@@ -70,6 +70,19 @@ def noise(n_tables):
             )
         rows.append({"batches": len(shares), **pd.DataFrame(found).mean()})
     show(f"Noise in batches of unequal class shares: means over {n_tables} tables", rows)
+
+
+def shuffles(n_tables):
+    """The default recipe on the four confounded batches. Its p-value is cheap, so that gets more tables."""
+    p_values, scores = [], []
+    for seed in range(20 * n_tables):
+        study = sv.Study(batched(np.random.default_rng([1, seed]), [0.15, 0.85, 0.25, 0.75], 40), "class")
+        p_values.append(study.permute(seed=seed, jobs=1).summary["p_value"])
+        if seed < n_tables:
+            scores.append(study.evaluate(members=9, jobs=1).summary["balanced_accuracy"])
+    found = {"p <= 0.05": np.mean(np.array(p_values) <= 0.05), "mean headline": np.mean(scores)}
+    title = f"The SVM ensemble on confounded noise: {len(p_values)} tests and {n_tables} headlines"
+    show(title, [found | {"lowest": min(scores), "highest": max(scores)}])
 
 
 def coverage(n_tables):
@@ -191,7 +204,8 @@ def combat(_):
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (noise, coverage, covariates, pairs, adjust, controls, cost, combat)
+        part.__name__: part
+        for part in (noise, shuffles, coverage, covariates, pairs, adjust, controls, cost, combat)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["noise", "pairs", "controls", "cost"])
