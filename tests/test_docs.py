@@ -8,6 +8,7 @@ import pytest
 from support import command
 
 import siftvote as sv
+from siftvote.report.folder import output_names
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -32,5 +33,12 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 
 def test_the_reference_has_every_public_name():
-    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert [name for name in sv.__all__ if getattr(sv, name) and f"`{name}" not in reference] == []
+    listed = re.findall(
+        r"^::: siftvote\.(\w+)", (ROOT / "docs/api.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    assert sorted(listed) == sorted(sv.__all__)
+
+
+def test_the_reference_has_every_output_file():
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert [name for name in output_names() if f"`{name}" not in reference] == []

@@ -167,7 +167,7 @@ def test_a_long_table_with_other_headings_and_repeats():
 
 
 def test_an_export_without_classes_says_what_helps(export):
-    with pytest.raises(sv.SiftvoteError, match="samples are in columns.*labels option"):
+    with pytest.raises(sv.SiftvoteError, match="samples are in columns.*--labels"):
         sv.read_table(export("fragpipe"), "state")
     with pytest.raises(sv.SiftvoteError, match="holds no classes"):
         sv.read_table(export("fragpipe"), "Gene")

@@ -211,3 +211,10 @@ def test_profiles():
     for expected, X in tables.items():
         profile = Profile(as_table(X))
         assert (profile.is_skewed, profile.is_counts, profile.is_spectrum) == expected
+
+
+def test_noisy_spectra_have_a_smooth_mean_and_taxa_sorted_by_size_do_not():
+    rng, axis = np.random.default_rng(0), np.arange(200)
+    spectra = np.exp(-(((axis - 80) / 6) ** 2)) + rng.normal(0, 0.05, (40, 200))
+    taxa = rng.poisson(1000 * 0.97**axis, (40, 200))
+    assert [Profile(as_table(one)).has_smooth_mean for one in (spectra, taxa)] == [True, False]

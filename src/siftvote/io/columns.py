@@ -289,6 +289,6 @@ class Columns:
                 if word not in known:
                     raise SiftvoteError(
                         f"Column {self.names[j]!r} must hold numbers, but row {row + 1} has {word!r}. "
-                        "Correct the cell, or list it in the missing option."
+                        "Correct the cell, or list it in --missing."
                     )
         return values

@@ -168,7 +168,7 @@ class TableReading(Reading):
         from siftvote.io.new_tables import read_new
 
         if file_options.pop("every_face", False):
-            raise SiftvoteError("The every_face option is for images, and this model was fitted on a table.")
+            raise SiftvoteError("--every-face is for images, and this model was fitted on a table.")
         listed = sources if isinstance(sources, list | tuple) else [sources]
         if not listed:
             raise SiftvoteError("No new samples were given. Give a file or a data frame.")

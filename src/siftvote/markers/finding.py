@@ -79,7 +79,7 @@ class Markers:
     def axis(self) -> pd.Series | None:
         """If the rows are spectra, each feature's place on their axis, by name."""
         table = self.tested.table
-        if not Profile(table).is_spectrum:
+        if not ((profile := Profile(table)).is_spectrum or profile.has_smooth_mean):
             return None
         names = pd.Series(table.schema.names, table.schema.names)[table.schema.kinds == NUMERIC]
         axis = names.str.extract(r"(\d+(?:\.\d+)?)")[0].dropna().astype(float)

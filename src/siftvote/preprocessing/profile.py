@@ -134,6 +134,14 @@ class Profile:
         return bool(np.median((scores[:, 1:] * scores[:, :-1]).mean(axis=0)) > 0.9)
 
     @property
+    def has_smooth_mean(self) -> bool:
+        """The mean row is a curve, as even noisy spectra's is, and not just columns sorted by their size."""
+        if len(means := self._filled.mean(axis=0)) < _FEWEST_POINTS:
+            return False
+        trend = np.corrcoef(means.argsort().argsort(), np.arange(len(means)))[0, 1]
+        return bool(np.diff(means).var() < 0.2 * means.var() and abs(trend) < 0.8)
+
+    @property
     def has_one_unit(self) -> bool:
         """The columns' spreads are alike, so leaving them unscaled is worth a try."""
         if not self.has_numbers:

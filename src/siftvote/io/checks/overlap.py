@@ -39,6 +39,6 @@ def overlap_warnings(training: Dataset, test: Dataset) -> list[str]:
     if both and not subject_pattern(training.ids, n_classes):
         return [
             f"The ids suggest repeated measures of subjects that are in both the training and the test set. "
-            f"{CONSEQUENCE} If so, set the groups option to '{both[0]}'."
+            f"{CONSEQUENCE} If so, set --groups to '{both[0]}'."
         ]
     return []

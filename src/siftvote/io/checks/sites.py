@@ -34,7 +34,7 @@ def check_sites(data: Dataset, joined: JoinedTable, reading: TableReading, rows:
         if p < 0.01 and strength >= 0.2:
             data.warnings.append(
                 f"The classes differ by {name!r} {figures}, so the model may be telling those apart. To "
-                f"measure it on a new one, set the batch option to {name!r}."
+                f"measure it on a new one, set --batch to {name!r}."
             )
         else:
             data.notes.append(f"The classes show no strong link with {name!r} {figures}.")

@@ -35,7 +35,7 @@ def twin_rows(numbers: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> str
             return None
     return (
         f"About {share:.0%} of the rows have a near-identical twin, which suggests repeated measures, and no "
-        f"groups were given. {CONSEQUENCE} Name the subjects with the groups option."
+        f"groups were given. {CONSEQUENCE} Name the subjects with --groups."
     )
 
 
@@ -44,5 +44,5 @@ def repeats_warning(column: str | None, pattern: str | None) -> str:
     sign = f"Values of {column!r} repeat" if column else "Ids begin alike"
     return (
         f"{sign}, which suggests repeated measures, and no groups were given. {CONSEQUENCE} "
-        f"If so, set the groups option to '{column or pattern}'."
+        f"If so, set --groups to '{column or pattern}'."
     )

@@ -62,7 +62,7 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
     stored = request.style.get("long", ())
     if named := comma_list(request.long, table.has) or (stored if all(map(table.has, stored)) else ()):
         if len(named) != 3:
-            raise SiftvoteError("The long option takes three columns: the sample, the feature and the value.")
+            raise SiftvoteError("--long takes three columns: the sample, the feature and the value.")
         return table.require(named[0]), table.require(named[1]), table.require(named[2])
     is_wide = request.is_new and any(map(table.has, request.names[:200]))
     if is_wide or request.samples_in or table.style.get("samples_in") == "columns" or len(table.names) > 100:
@@ -136,8 +136,8 @@ def _with_reruns(
         pair = " and ".join(repr(table.spelling(j)[is_rerun.argmax()]) for j in found[:2])
         raise SiftvoteError(
             f"The table is long, with {listing(table.names[j] for j in found)}, but has several values for "
-            f"{pair}. Keep one, or name other columns with the long option. If it is not long, set the "
-            "samples_in option to 'rows'."
+            f"{pair}. Keep one, or name other columns with --long. If it is not long, set "
+            "--samples-in to 'rows'."
         )
     return runs
 
@@ -149,7 +149,7 @@ def widened(table: Columns, request: Request) -> Columns:
     names = [table.names[j] for j in found]
     if not (is_named := (_codes(table, found[0]) >= 0) & (_codes(table, found[1]) >= 0)).all():
         if not is_named.any():
-            raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check the long option.")
+            raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check --long.")
         table = table.take(np.flatnonzero(is_named))
     samples, features = _codes(table, found[0]), _codes(table, found[1])
     samples = _with_reruns(table, found, samples, features)

@@ -17,7 +17,7 @@ from siftvote.io.roles.labels import typed_labels
 from siftvote.io.roles.subjects import copied_rows, groups_from_ids, merged_subjects, subjects_with_copies
 
 NO_BATCH = "unknown"
-_UNDO = "The no_groups option undoes that."
+_UNDO = "--no-groups undoes that."
 
 
 def roles_of(joined: JoinedTable, reading: TableReading) -> Roles:
