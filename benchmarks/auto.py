@@ -128,7 +128,9 @@ def main():
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    sv.recipe("auto", time_budget=5).fit(*load_table("labor")[:2])  # Compiles the kernels.
+    sv.recipe("auto", time_budget=max(options.budgets, default=1)).fit(
+        *load_table("labor")[:2]
+    )  # Compiles the kernels.
     known = json.loads(options.cache.read_text()) if options.cache and options.cache.exists() else {}
     for half in options.halves:
         rows = []

@@ -146,5 +146,5 @@ def test_the_command_writes_a_plan_that_it_can_follow(tmp_path):
 
 def test_only_a_long_race_has_the_learners_that_are_slow_to_compile():
     table = as_table(mixed_table()[0])
-    short, long = (set(candidates_for(table, len(table), seconds)) for seconds in (20, 120))
+    short, long = (set(candidates_for(table, len(table), seconds)) for seconds in (5, 120))
     assert {candidate.learner for candidate in long - short} == {"chaid", "svm-ensemble"}

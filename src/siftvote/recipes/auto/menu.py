@@ -123,6 +123,6 @@ LEARNERS = {
         "network", ga_boost(evaluator="none", n_rounds=6, n_jobs=None), Cost(300, 1.1, 0.8)
     ),
     "naive bayes": _as_is("naive bayes", NaiveBayes(), Cost(3)),
-    "svm-ensemble": _as_is("svm-ensemble", SVMEnsemble(6, 20, None, n_jobs=None), Cost(600, 1.2, 0.5), 60),
+    "svm-ensemble": _as_is("svm-ensemble", SVMEnsemble(6, 20, None, n_jobs=None), Cost(600, 1.2, 0.5), 20),
     "chaid": _as_is("chaid", CHAID(), Cost(20), 120),
 }
