@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
+from siftvote.data.table import as_table
 from siftvote.design.batch_effects import ADJUSTMENTS, Reference, effect_of, without_effect
-from siftvote.design.levels import Levels, measured_columns, moments, rows_by
+from siftvote.design.levels import Levels, batch_rows, measured_columns, moments
 from siftvote.validation.batch_splits import ClassIsBatch, class_by_batch
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
@@ -62,9 +63,10 @@ def choose_adjustment(
         return None, {}
     if not holds_out_batches(samples, splits):
         return None, {}
-    columns = stream(seed).permutation(measured_columns(samples.rows.schema, covariates))
-    table = samples.rows.select(np.sort(columns[:_MOST_COLUMNS]))
-    levels, batches = Levels.learn(table, None).of(table), rows_by(samples.batches).values()
+    table = as_table(samples.rows)
+    columns = stream(seed).permutation(measured_columns(table.schema, covariates))
+    table = table.select(np.sort(columns[:_MOST_COLUMNS]))
+    levels, batches = Levels.learn(table, None).of(table), batch_rows(table.roles).values()
     scores = Reference.learn([levels[rows] for rows in batches]).scores(levels)
     found = {"none": _held_out_score(scores, samples.target, splits)}
     for method in ADJUSTMENTS:

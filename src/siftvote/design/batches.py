@@ -22,7 +22,7 @@ from siftvote.design.batch_effects import (
     effect_of,
     without_effect,
 )
-from siftvote.design.levels import Levels, measured_columns, moments, rows_by
+from siftvote.design.levels import Levels, batch_rows, measured_columns, moments, rows_by
 from siftvote.design.wrapper import Wrapper
 from siftvote.estimators.nesting import fit_nested, predict_nested, probabilities_nested
 from siftvote.estimators.parts import Part, describe
@@ -57,7 +57,7 @@ class BatchAdjustment(Part):
     def learn(
         cls, table: Table, codes: np.ndarray, method: str, covariates: Sequence[str] | None
     ) -> "BatchAdjustment":
-        levels, batches = Levels.learn(table, covariates), rows_by(table.roles.batch)
+        levels, batches = Levels.learn(table, covariates), batch_rows(table.roles)
         values = levels.of(table)
         reference = Reference.learn([values[rows] for rows in batches.values()])
         scores, effects = reference.scores(values), {}
@@ -73,7 +73,7 @@ class BatchAdjustment(Part):
         distance = (means**2).sum() / max(np.count_nonzero(counts), 1)
         return bool(distance > by**2 + self.class_gap + 1 / len(scores))
 
-    def _adjusted_batch(self, scores: np.ndarray, name: str | None, may_be_few: bool) -> np.ndarray:
+    def _adjusted_batch(self, scores: np.ndarray, name: str, may_be_few: bool) -> np.ndarray:
         is_few = len(scores) < FEWEST_ROWS
         if name in self.effects:
             # A later study may use the name of a training batch for another.
@@ -81,9 +81,7 @@ class BatchAdjustment(Part):
             if is_few or not self._is_shifted(adjusted, _ANOTHER_BATCH):
                 return adjusted
         elif is_few and not may_be_few:
-            which = (
-                "The new samples, taken as one batch, are" if name is None else f"The new batch {name!r} is"
-            )
+            which = f"The new batch {name!r} is" if name else "The new samples, taken as one batch, are"
             raise SiftvoteError(
                 f"{which} only {count(len(scores), 'row')}, and this model adjusts a new batch from at "
                 f"least {FEWEST_ROWS} of its own. Give the whole batch, or fit a model with --adjust none."
@@ -94,8 +92,8 @@ class BatchAdjustment(Part):
 
     def apply(self, table: Table, small_batches: Sequence[str] = ()) -> Table:
         """Rows without a batch are taken as one new batch."""
-        scores, batches = self.reference.scores(self.levels.of(table)), table.roles.batch
-        for name, rows in ({None: slice(None)} if batches is None else rows_by(batches)).items():
+        scores = self.reference.scores(self.levels.of(table))
+        for name, rows in batch_rows(table.roles).items():
             scores[rows] = self._adjusted_batch(scores[rows], name, name in small_batches)
         return self.levels.restored(table, self.reference.levels(scores))
 

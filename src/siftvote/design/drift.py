@@ -110,7 +110,7 @@ class DriftCorrection(Correction):
         table, controls = table_of(data), _controls(data)[1]
         columns = measured_columns(table.schema, data.reading.covariates)
         values = table_of(controls).values[:, columns]
-        is_amount = ~((table.values < 0).any(axis=0)[columns] | (values < 0).any(axis=0))
+        is_amount = np.count_nonzero(np.vstack([table.values[:, columns], values]) < 0, axis=0) == 0
         logs, has_order = _logs(values, is_amount), data.roles.order is not None
         places, errors = _places(controls, has_order), {}
         for span in SPANS if has_order else SPANS[:1]:

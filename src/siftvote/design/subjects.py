@@ -54,7 +54,7 @@ class SubjectDecisions(Part):
     def evaluation(self, found: Evaluation) -> Evaluation:
         """The held-out predictions with one entry for each subject in each repeat."""
         held_out = found.held_out
-        subject, names = pd.factorize(found.subjects[held_out.rows])
+        subject, names = pd.factorize(found.roles.take(held_out.rows).subject)
         _, first, groups = np.unique(held_out.repeats * len(names) + subject, True, True)
         calls, means = self._pooled(groups, held_out.predicted, held_out.probabilities)
         pooled = replace(

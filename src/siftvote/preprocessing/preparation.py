@@ -41,7 +41,7 @@ STEPS: list[type[Step]] = [
     Ranks,
     Scaling,
 ]
-_CHOICES = {
+_CHOICES: dict[str, tuple[str, list[object]]] = {
     "impute": ("imputation", [None, *IMPUTATIONS]),
     "zeros": ("meaning of zeros", ["auto", "missing", "values"]),
     "baseline": ("baseline", [None, *BASELINES]),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def plot_components(
         ]
         if len(names) <= MOST_KEYS:
             legend(ax, handles, labels(names, LONGEST_KEY), "upper left")
-            key = ax.get_legend()
+            key: Any = ax.get_legend()
             key.set_bbox_to_anchor((0.97, 1.08))
             for handle in key.legend_handles:
                 handle.set(markersize=5)
@@ -56,7 +56,7 @@ def plot_components(
         if not any((np.abs(place - other) < (0.5, 0.06)).all() for other in placed):  # They would overlap.
             placed.append(place)
             offset, side = ((-5, 0), "right") if place[0] > 0.5 else ((5, 0), "left")
-            style = {"ha": side, "va": "center", "fontsize": 7, "textcoords": "offset points"}
+            style: dict[str, Any] = {"ha": side, "va": "center", "fontsize": 7, "textcoords": "offset points"}
             ax.annotate(name, found.scores[row], offset, **style, **AS_TEXT)
     ax.set(
         xticks=[], yticks=[], xlabel=f"PC 1 ({found.shares[0]:.0%})", ylabel=f"PC 2 ({found.shares[1]:.0%})"

@@ -61,8 +61,9 @@ def _plots(found: Components, table: Table, y: np.ndarray | None, is_numeric: bo
 
 def _add_components(section: Section, data: Dataset, run: Run) -> None:
     for stage, (table, y) in _stages(data, run).items():
-        if (found := Components.of(table, data.reading.covariates)) is None:
+        if (components := Components.of(table, data.reading.covariates)) is None:
             return
+        found = components
         section.plots += _plots(found, table, y, data.reading.numeric_target, stage)
     sample = f"a random {len(table):,} of the samples" if len(table) < len(data) else "the samples"
     outliers = table.ids[found.outliers].astype(str)

@@ -76,9 +76,9 @@ class Covariates(Addition):
         job = self.job
         if not self.names or len(self.names) == job.rows.shape[1]:
             return []
-        samples = Samples.of([model], as_table(job.rows), job.data.y)
+        samples = Samples.of([model], table := as_table(job.rows), job.data.y)
         splits = draw_splits(samples, job.folds or DEFAULT_FOLDS, job.repeats, job.seed)
-        table, is_covariate = samples.rows, covariate_mask(samples.rows.schema, self.names)
+        is_covariate = covariate_mask(table.schema, self.names)
         model = job.fold_model(model, len(splits))
 
         def measured(model: BaseEstimator, rows: Table) -> Evaluation:

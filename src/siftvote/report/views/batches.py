@@ -107,8 +107,8 @@ def batches(found: BatchFindings, run: Run) -> Section:
     if (names := held_out.roles.batch) is not None:
         table = by_group(held_out, names, intervals=len(pd.unique(names)) <= _MOST_LINES)
         section.tables.append(group_table("Each batch's held-out samples.", "Batch", table))
-        section.files["batches.csv"] = table.rename(columns={"group": "batch"})
-        section.summary["by_batch"] = section.files["batches.csv"].to_dict("records")
+        section.files["batches.csv"] = named = table.rename(columns={"group": "batch"})
+        section.summary["by_batch"] = named.to_dict("records")
         if (within := found.within) is not None:
             measure = held_out.leading_measure
             section.answer.append(
