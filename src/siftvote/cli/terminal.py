@@ -5,9 +5,10 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from threading import Timer
 from typing import Any
 
 from rich.console import Console
@@ -93,10 +94,16 @@ def progress(compiling: Compiling) -> Iterator[Callable[[str, int, int], None]]:
     )
     task = bar.add_task("", visible=False, left="")
     job, last_done, first_done, started, logged = "", 0, 0, 0.0, 0.0
+    timers = ExitStack()
 
     def report(label: str, done: int, total: int) -> None:
         nonlocal job, last_done, first_done, started, logged
         now = time.monotonic()
+        timers.close()
+        if not console.is_terminal and done == 0 < total:  # A sign of life, should the first task be slow.
+            timer = Timer(FIRST_LOG_SECONDS, say, [f"{label}: 0 of {total}"])
+            timers.callback(timer.cancel)
+            timer.start()
         if label != job or done <= last_done:
             job, first_done, started, logged = label, done, now, now - LOG_SECONDS + FIRST_LOG_SECONDS
             if done:
@@ -111,5 +118,5 @@ def progress(compiling: Compiling) -> Iterator[Callable[[str, int, int], None]]:
             logged = now
             say(f"{label}: {done} of {total}, {left}")
 
-    with bar:
+    with bar, timers:
         yield report

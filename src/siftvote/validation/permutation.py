@@ -167,8 +167,10 @@ def _score_shuffle(
 ) -> tuple[float, float, str, str]:
     """Shuffle 0 is the observed labels. The score is one fixed function of the labels, splits included."""
     start = time.perf_counter()
-    held_out, *words = procedure(samples.shuffled(stream(seed, _SHUFFLES, number)) if number else samples)
-    return metric_for(held_out, metric).of(held_out), time.perf_counter() - start, *words
+    if number:
+        samples = samples.shuffled(stream(seed, _SHUFFLES, number))
+    held_out, method, model_text = procedure(samples)
+    return metric_for(held_out, metric).of(held_out), time.perf_counter() - start, method, model_text
 
 
 def has_stand_in(model: BaseEstimator) -> bool:
