@@ -77,7 +77,7 @@ class _Scan(NamedTuple):
     evened: bool = False
 
 
-_RETRIES = (_Scan(1 / 8, dense=True), _Scan(tilt=-12), _Scan(tilt=12))
+_RETRIES = (_Scan(1 / 8, dense=True), _Scan(1 / 20, tilt=-12), _Scan(1 / 20, tilt=12))
 
 
 def find_faces(pixels: np.ndarray, down_to: float = LARGEST_FACE) -> list[Face]:

@@ -76,11 +76,11 @@ def resize(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.asarray(image.resize((size[1], size[0]), Image.Resampling.BILINEAR))
 
 
-def read_picture(path: Path, shortest: int | None = None) -> Picture:
-    """Read a file. A JPEG is decoded at a fraction of its size if that leaves `shortest` pixels a side."""
+def read_picture(path: Path, shortest: int | None = None, colour: bool = True) -> Picture:
+    """Read a file. Given `shortest`, a JPEG is decoded only as far as that side and `colour` need."""
     with path.open("rb") as file:
         try:
-            picture = _read_deep_tiff(file) or _read_with_pillow(file, shortest)
+            picture = _read_deep_tiff(file) or _read_with_pillow(file, shortest, colour)
         except Image.DecompressionBombError as error:
             raise SiftvoteError(
                 f"{path} has more than the limit of {_most_pixels():,} pixels. Shrink it."
@@ -114,11 +114,11 @@ def _most_pixels() -> float:
     return 2 * (Image.MAX_IMAGE_PIXELS or np.inf)
 
 
-def _read_with_pillow(file: BinaryIO, shortest: int | None) -> Picture:
+def _read_with_pillow(file: BinaryIO, shortest: int | None, colour: bool) -> Picture:
     with Image.open(file, formats=FORMATS) as image:
         has_frames, width = getattr(image, "is_animated", False), image.width
         if shortest:
-            image.draft(None, (shortest, shortest))
+            image.draft(None if colour else "L", (shortest, shortest))
         shrunk = width / image.width
         return Picture(pixels_of(image), has_frames, shrunk)
 

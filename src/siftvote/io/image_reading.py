@@ -95,7 +95,9 @@ class ImageReading(Reading):
         return data
 
     def read_file(self, path: Path, down_to: float = LARGEST_FACE) -> FileContents:
-        picture = read_picture(path, max(SEARCH_SIDE, 4 * max(self.size)) if self.draft else None)
+        picture = read_picture(
+            path, max(SEARCH_SIDE, 4 * max(self.size)) if self.draft else None, self.colour
+        )
         height, width = (round(side * picture.shrunk) for side in picture.pixels.shape[:2])
         in_colour = self.colour and has_colour(picture.pixels)
         pixels = picture.pixels if in_colour else as_grey(picture.pixels)

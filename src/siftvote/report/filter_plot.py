@@ -58,8 +58,8 @@ def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11
     tiles = [("Where all look", "autumn", 0, _coverage(step.banks_))]
     for k, index in _first_filters(step.banks_, check_count("n_filters", n_filters)):
         weights, channel = step.banks_[k].pattern(index).real, step.channels_[k]
-        title = f"{type(step.banks_[k]).__name__.removesuffix('Features')} {index + 1}"
-        title += f", {channel}" if channel in COLOUR_CHANNELS else ""
+        title = type(step.banks_[k]).__name__.removesuffix("Features")
+        title += f", {channel}" if channel in COLOUR_CHANNELS else f" {index + 1}"
         tiles.append((title, "bwr", -1, weights / (np.abs(weights).max() or 1)))
     n_columns = min(N_COLUMNS, len(tiles))
     n_rows = -(-len(tiles) // n_columns)
@@ -78,7 +78,7 @@ def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11
         }
         ax.imshow(step.mean_image_, cmap="gray", **place)
         ax.imshow(values, cmap=colours, vmin=lowest, vmax=1, alpha=0.65 * np.abs(values), **place)
-        ax.text(left + width / 2, top - 0.02 * width, title, ha="center", va="bottom", fontsize=9)
+        ax.text(left + width / 2, top - 0.02 * width, title, ha="center", va="bottom", fontsize=8)
     ax.set(xlim=(0, n_columns * step_across), ylim=(n_rows * step_down - 0.2 * width, -0.2 * width))
     ax.set_title(f"The {len(step.get_feature_names_out()):,} selected filters, over the mean image")
     ax.set_axis_off()
