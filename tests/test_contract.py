@@ -107,7 +107,8 @@ def test_scikit_learns_checks_of_feature_names(name):
         estimator_checks.check_dataframe_column_names_consistency(name, estimator)
 
     X, y = load_iris(return_X_y=True, as_frame=True)
-    estimator.fit(X, y > 0)
+    assert "fit" in dir(estimator)  # Tab completion asks every property, before and after the fit.
+    assert "fit" in dir(estimator.fit(X, y > 0))
     answer = getattr(estimator, "predict", None) or estimator.transform
     np.testing.assert_array_equal(answer(pl.from_pandas(X.iloc[:, ::-1])), answer(X))
     with pytest.raises(ValueError, match="petal"):

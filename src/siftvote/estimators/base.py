@@ -81,7 +81,7 @@ class TableEstimator(Part, BaseEstimator):
             return as_table(X, self.schema_, owner)
         needed = as_table(X, self.needed_schema, owner)
         values = np.full((len(needed), self.n_features_in_), np.nan)
-        values[:, self._needed_positions] = needed.values
+        values[:, self._needed_positions()] = needed.values
         return needed.with_values(values, self.schema_)
 
     def _has_names(self, X: Data) -> bool:
@@ -89,14 +89,13 @@ class TableEstimator(Part, BaseEstimator):
             return X.shape[1] != self.n_features_in_
         return self.schema_.matches_by_name(as_rows(X).values)
 
-    @property
     def _needed_positions(self) -> np.ndarray:
         return np.flatnonzero(pd.Index(self.schema_.names).isin(self.needed_))
 
     @property
     def needed_schema(self) -> Schema:
         """The columns that new samples must have. The model takes the others to be blank."""
-        return self.schema_ if self.needed_ is None else self.schema_.select(self._needed_positions)
+        return self.schema_ if self.needed_ is None else self.schema_.select(self._needed_positions())
 
     def _conformed(self, X: Data) -> Data:
         """A caller's frame with codes and cells such as "<LOD" understood as in the training file."""
