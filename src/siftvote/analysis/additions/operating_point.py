@@ -77,10 +77,13 @@ class Decision(Addition):
 
     def revised(self, model: BaseEstimator, evaluation: Evaluation) -> Evaluation:
         """Probabilities and costs that are meant for a population, as they apply to the rows at hand."""
+        has_rate = isinstance(model, OperatingPoint) and (model.specificity or model.sensitivity)
+        is_balanced = self.job.model_options.own.get("class_weight") == "balanced"
+        # Either gives up accuracy on purpose.
+        if has_rate or (is_balanced and evaluation.held_out.costs is None):
+            evaluation = replace(evaluation, leads_with="balanced_accuracy")
         if not isinstance(model, OperatingPoint):
             return evaluation
-        if model.specificity or model.sensitivity:  # Such a threshold gives up accuracy on purpose.
-            evaluation = replace(evaluation, leads_with="balanced_accuracy")
         held_out, shares = evaluation.held_out, Scores.held_out(evaluation).class_shares
         if not model.prevalence or np.count_nonzero(held_out.class_sizes) < 2:
             return evaluation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,9 @@ def with_interval(found: Evaluation, measure: Measure) -> str:
 
 def _against_baseline(found: Evaluation, measure: Measure) -> str:
     """The measure with its interval, beside what one answer for every row would score."""
-    baseline = found.held_out.baseline()
+    # The least costly answer may be a rare class, whose accuracy would be too easy to beat.
+    held_out = found.held_out if measure is found.leading_measure else replace(found.held_out, costs=None)
+    baseline = held_out.baseline()
     how = "the mean" if not len(found.classes) else listing([found.classes[baseline.predicted[0]]])
     level = measure.format(measure.of(baseline))
     rival = f"a baseline of {level} from always predicting {how}"
