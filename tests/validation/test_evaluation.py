@@ -261,3 +261,9 @@ def test_on_a_test_set_the_paired_test_is_mcnemars():
     first, second = (of_probabilities(truth, np.eye(2)[truth * (np.arange(100) >= k)]) for k in (87, 92))
     gap = first.paired_test(METRICS["balanced_accuracy"]).between(first.held_out, second.held_out)
     assert (gap.value, gap.p_value) == (pytest.approx(5 / 30), pytest.approx(2 / 2**5, abs=0.01))
+
+
+def test_a_mistyped_option_is_not_blamed_on_a_fold():
+    model = sv.Chain(sv.Preparation(normalize="other"), sv.NaiveBayes())
+    with pytest.raises(sv.SiftvoteError, match="^There is no normalisation 'other'. Choose from 'total'"):
+        sv.evaluate(model, np.arange(20.0).reshape(10, 2), np.arange(10) % 2, cv=2)

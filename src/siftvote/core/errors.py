@@ -12,13 +12,17 @@ class SiftvoteError(ValueError):
     """Input that siftvote cannot use. The message is one line: what, where, and what to do."""
 
 
-def unknown(what: str, name: Any, known: Iterable[Any]) -> SiftvoteError:
+class BadOption(SiftvoteError):
+    """A name or a number that the user chose, and that would be wrong for any rows."""
+
+
+def unknown(what: str, name: Any, known: Iterable[Any]) -> BadOption:
     """An error for a name that is not among `known`, suggesting the nearest."""
-    by_folded = {str(option).casefold(): option for option in known}
+    by_folded = {str(option).casefold(): option for option in known if option is not None}
     near = get_close_matches(str(name).casefold(), by_folded, n=1)
     if near:
-        return SiftvoteError(f"There is no {what} {str(name)!r}. Did you mean {str(by_folded[near[0]])!r}?")
-    return SiftvoteError(f"There is no {what} {str(name)!r}. Choose from {listing(by_folded.values(), 12)}.")
+        return BadOption(f"There is no {what} {str(name)!r}. Did you mean {str(by_folded[near[0]])!r}?")
+    return BadOption(f"There is no {what} {str(name)!r}. Choose from {listing(by_folded.values(), 12)}.")
 
 
 def infinite_cell(column: Any, row: Any) -> SiftvoteError:
@@ -35,11 +39,11 @@ def check_choice(what: str, value: Any, options: Collection[Any]) -> None:
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise SiftvoteError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise BadOption(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
 def check_positive(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
-        raise SiftvoteError(f"{name} must be a number above 0, not {value!r}.")
+        raise BadOption(f"{name} must be a number above 0, not {value!r}.")
     return float(value)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import BadOption, SiftvoteError
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import seeded_clone, stream
@@ -84,6 +84,8 @@ def run_fold(
     start = time.perf_counter()
     try:
         fitted = samples.take(train).fit(model)
+    except BadOption:
+        raise
     except SiftvoteError as error:
         raise SiftvoteError(f"On the {len(train):,} training rows of one fold: {error}") from error
     result = ask(fitted, samples.rows.take(test), samples.classes, time.perf_counter() - start)

@@ -53,7 +53,7 @@ def parsed_settings(settings: list[str]) -> dict[str, Any]:
     options = {}
     for setting in settings:
         name, is_pair, value = setting.partition("=")
-        if not is_pair:
+        if not (is_pair and name.strip()):
             raise SiftvoteError(f"--set takes NAME=VALUE, not {setting!r}.")
         with suppress(ValueError):
             value = json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
