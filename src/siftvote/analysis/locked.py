@@ -31,7 +31,7 @@ _RUN_OPTIONS = ("positive", "prevalence", "seed", "out", "overwrite", "figures",
 
 def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset:
     reading = reading_of(model)
-    roles = {name: options[name] for name in _ROLES if name in options and name in vars(reading)}
+    roles = {name: options[name] for name in _ROLES if name in options}
     if "groups" in roles:
         roles["groups_pattern"] = None
     reading = replace(reading, **roles)
@@ -44,9 +44,7 @@ def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset
         if (data.groups == "").any():
             raise SiftvoteError(f"--groups {options['groups']!r} is no column, and does not match every id.")
     if unwanted := comma_list(options.get("exclude_classes"), data.class_counts.__contains__):
-        for name in sorted(
-            set(unwanted) - data.class_counts.keys() - set(vars(reading).get("excluded_classes", ()))
-        ):
+        for name in sorted(set(unwanted) - data.class_counts.keys() - set(reading.excluded_classes)):
             raise unknown("class", name, data.class_counts)
         data = data.take(np.flatnonzero(~np.isin(data.y.astype(str), unwanted)))
     return data.as_cases()

@@ -19,7 +19,7 @@ from siftvote.decisions.quantiles import check_share
 from siftvote.decisions.record import TrainingRecord
 from siftvote.decisions.sets import SetCutoffs, joined
 from siftvote.estimators.nesting import predict_both, predict_nested
-from siftvote.estimators.parts import Part, companion
+from siftvote.estimators.parts import Part, companion, companions
 from siftvote.io.dataset import Dataset
 
 T = TypeVar("T")
@@ -99,7 +99,7 @@ def _class_columns(
         probabilities = _restated(model, probabilities, asked.prevalence, asked.positive)
     calls = {name: values[is_kept] for name, values in calls.items()}
     kept = rows if is_kept.all() else rows.take(np.flatnonzero(is_kept))
-    for part in vars(model).get("companions_", ()):  # A rejected row has no say in its subject's decision.
+    for part in companions(model):  # A rejected row has no say in its subject's decision.
         calls |= part.columns_from_calls(kept, calls["predicted"], probabilities[is_kept])
     columns = {"predicted": predicted}
     if hasattr(model, "predict_proba"):
@@ -122,7 +122,7 @@ def prediction_table(model: BaseEstimator, data: Dataset, asked: Asked) -> pd.Da
     rows, added = rows_of(data), dict[str, np.ndarray]()
     if asked.reject:
         _needed(model, Familiarity, "--reject")
-    for part in [model, *vars(model).get("companions_", ())]:
+    for part in [model, *companions(model)]:
         added |= part.extra_columns(rows) if isinstance(part, Part) else {}
     is_kept = ~added["unfamiliar"] if asked.reject else np.ones(len(rows), dtype=bool)
     own = (_class_columns if is_classifier(model) else _number_columns)(model, rows, asked, is_kept)

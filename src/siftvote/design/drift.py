@@ -46,10 +46,9 @@ def _controls(data: Dataset) -> tuple[Dataset, Dataset]:
     if data.controls is not None:
         return data, data.controls
     if data.roles.qc is None or not data.roles.qc.any():
-        reading = vars(data.reading)
         raise SiftvoteError(
             f"Drift is corrected from a run's own quality controls, and these samples have none. Include "
-            f"them, with {reading['qc']!r} in the column {reading['qc_column']!r}."
+            f"them, with {data.reading.qc!r} in the column {data.reading.qc_column!r}."
         )
     samples = data.take(np.flatnonzero(~data.roles.qc))
     samples.notes.append(f"Corrected drift from {count(int(data.roles.qc.sum()), 'quality control')}.")
@@ -67,7 +66,7 @@ def _places(data: Dataset, is_needed: bool) -> np.ndarray:
     if np.isnan(places).any():
         raise SiftvoteError(
             f"The sample {data.ids[np.isnan(places)][0]!r} has no place in the run, so its drift is not "
-            f"known. Give every sample one in the column {vars(data.reading)['order']!r}."
+            f"known. Give every sample one in the column {data.reading.order!r}."
         )
     return places
 

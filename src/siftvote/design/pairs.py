@@ -17,7 +17,7 @@ from siftvote.io.dataset import Dataset
 
 def _subjects(data: Dataset) -> np.ndarray:
     if data.groups is None:
-        column = vars(data.reading).get("groups")
+        column = data.reading.groups
         advice = f"Add the column {column!r}." if column else "Name them with --groups."
         raise SiftvoteError(f"A paired analysis needs to know each row's subject. {advice}")
     return data.groups

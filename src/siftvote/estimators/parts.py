@@ -81,9 +81,13 @@ def parts_of(model: object, kind: type[T]) -> list[T]:
     return [part for part in walk(model) if isinstance(part, kind)]
 
 
+def companions(model: object) -> list[Part]:
+    """What a Study kept beside the model."""
+    return getattr(model, "companions_", [])
+
+
 def companion(model: object, kind: type[T]) -> T | None:
-    """What a Study kept of this kind beside the model."""
-    return next((one for one in vars(model).get("companions_", ()) if isinstance(one, kind)), None)
+    return next((one for one in companions(model) if isinstance(one, kind)), None)
 
 
 def is_fitted(model: object) -> bool:

@@ -58,7 +58,12 @@ class Reading:
     target : the name of the class column.
     numeric_target : whether the target is a measurement.
     ordinal_target : the classes in order, or True if they are ordered by their own values.
+    excluded_classes : the labels that were left out.
+    id, groups, weights, frequency, batch, order : the column that has each role.
+    groups_pattern : the regular expression that finds the subject in an id.
+    qc, qc_column : the class of the quality controls, and the column that tells them.
     codes : by column, the value labels of an SPSS or Stata file, keyed by their codes as text.
+    missing_ranges : by column, an SPSS file's user-missing numbers as [lowest, highest] pairs.
     covariates : the columns of X that are covariates, such as age and sex.
     variable_labels : by column, the question or description behind its name.
     annotations : what the export says about each feature.
@@ -67,7 +72,18 @@ class Reading:
     target: str | None = None
     numeric_target: bool = False
     ordinal_target: list[str] | bool = False
+    excluded_classes: list[str] = field(default_factory=list)
+    id: str | None = None
+    groups: str | None = None
+    groups_pattern: str | None = None
+    weights: str | None = None
+    frequency: str | None = None
+    batch: str | None = None
+    order: str | None = None
+    qc: str | None = None
+    qc_column: str | None = None
     codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    missing_ranges: dict[str, list[list[float]]] = field(default_factory=dict)
     covariates: list[str] = field(default_factory=list)
     variable_labels: dict[str, str] = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
@@ -118,13 +134,9 @@ class TableReading(Reading):
     measured_range : each feature's lowest and highest number, which place cells such as "<LOD".
     repeated : the features that shared a name in the file, and so are told apart by their order alone.
     label_type : "text", "integer" or "boolean".
-    classes, excluded_classes : the labels that were kept, and those that were not.
-    id, groups, weights, frequency, batch, order : the column that has each role.
-    groups_pattern : the regular expression that finds the subject in an id.
+    classes : the labels that were kept.
     groups_given : whether the user named the subjects, so that every row must have one.
-    qc, qc_column : the class of the quality controls, and the column that tells them.
     missing : the user's spellings of a missing value.
-    missing_ranges : by column, an SPSS file's user-missing numbers as [lowest, highest] pairs.
     stray_words : words among numbers, which count as missing.
     header : whether the file has column names.
     style : the separator, decimal mark, encoding and layout that were found.
@@ -141,19 +153,8 @@ class TableReading(Reading):
     repeated: list[str] = field(default_factory=list)
     label_type: str = "text"
     classes: list[str] = field(default_factory=list)
-    excluded_classes: list[str] = field(default_factory=list)
-    id: str | None = None
-    groups: str | None = None
-    groups_pattern: str | None = None
     groups_given: bool = True
-    weights: str | None = None
-    frequency: str | None = None
-    batch: str | None = None
-    order: str | None = None
-    qc: str | None = None
-    qc_column: str | None = None
     missing: list[str] | None = None
-    missing_ranges: dict[str, list[list[float]]] = field(default_factory=dict)
     stray_words: list[str] = field(default_factory=list)
     header: bool = True
     style: dict[str, Any] = field(default_factory=dict)

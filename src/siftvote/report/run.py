@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from siftvote import __version__
 from siftvote.core.text import as_json, plain, printable
 from siftvote.design.corrections import corrections_of
-from siftvote.estimators.parts import is_fitted, model_sentences, walk
+from siftvote.estimators.parts import companions, is_fitted, model_sentences, walk
 from siftvote.io.dataset import Dataset
 from siftvote.io.writing import write_csv
 from siftvote.report.folder import MODEL, PAGE, SUMMARY, OutputFolder
@@ -105,12 +105,7 @@ class Run:
     @cached_property
     def sections(self) -> list[Section]:
         """What the views make of each result, each part of the model and the data."""
-        items = [
-            *self.results,
-            *walk(self.model),
-            *vars(self.model or self).get("companions_", ()),
-            self.data,
-        ]
+        items = [*self.results, *walk(self.model), *companions(self.model), self.data]
         shown = (view.show(item, self) for view in all_views() for item in items if view.suits(item))
         return [section for section in shown if section is not None]
 

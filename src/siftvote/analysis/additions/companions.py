@@ -17,7 +17,7 @@ from siftvote.decisions.recalibration import Recalibration
 from siftvote.decisions.record import TrainingRecord, row_hashes, subject_hashes
 from siftvote.decisions.sets import SetCutoffs
 from siftvote.decisions.shift import Shift
-from siftvote.estimators.parts import companion, used_columns
+from siftvote.estimators.parts import companion, companions, used_columns
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
 
@@ -75,7 +75,7 @@ class Companions(Addition):
         if self.job.test is None:
             return []
         is_locked = self.job.test is self.job.data
-        if not is_locked and "companions_" not in vars(model):
+        if not is_locked and not companions(model):
             some = self._sample(model)
             model.companions_ = [Familiarity.learn(some, self.job.seed), *_profile(model, some, evaluation)]
         if (familiarity := companion(model, Familiarity)) is None:

@@ -123,7 +123,7 @@ class Batches(Addition):
         return BatchAdjusted(
             model,
             self.given.get("adjust") or "auto",
-            column=vars(job.data.reading).get("batch"),
+            column=job.data.reading.batch,
             covariates=job.data.reading.covariates,
             study_batches=list(map(str, pd.unique(job.rows.roles.batch))),
             random_state=job.seed,

@@ -309,9 +309,9 @@ class BaseCHAID(TableEstimator):
         from siftvote.io.reading import Reading
         from siftvote.learners.chaid.sql import SqlWriter
 
-        reading = vars(vars(self).get("reading_") or Reading())
-        codes = reading["codes"] if codes is None else codes
-        return SqlWriter(self.tree_, self.coding_, codes, reading.get("missing_ranges", {}), dialect)
+        reading = vars(self).get("reading_") or Reading()
+        codes = reading.codes if codes is None else codes
+        return SqlWriter(self.tree_, self.coding_, codes, reading.missing_ranges, dialect)
 
     def nodes(self) -> pd.DataFrame:
         """One row per node: its branch, training counts, best predictor's test and reason for stopping."""

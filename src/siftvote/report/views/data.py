@@ -87,7 +87,7 @@ def inspection(found: Inspection, run: Run) -> Section:
     lines = [f"{len(data):,} samples and {np.prod(np.shape(data.X)[1:]):,} features."]
     if kinds := data.columns_by_kind:
         n_missing = int(data.X.isna().to_numpy().sum())
-        summary = {"id": vars(data.reading).get("id"), "columns": kinds, "n_missing": n_missing}
+        summary = {"id": data.reading.id, "columns": kinds, "n_missing": n_missing}
         lines += [f"{len(names):,} {kind}: {listing(names, 8)}." for kind, names in kinds.items() if names]
         lines.append(f"{n_missing:,} missing values.")
     if counts := _class_counts(data):

@@ -68,7 +68,7 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
             "These were kept unjudged, since they have negative values or too few controls show them: "
             f"{listing(drift.features[~is_judged])}."
         )
-    if vars(found.reading).get("order") is None:
+    if found.reading.order is None:
         section.cautions.append("Drift along the run was not corrected. Name the run order with --order.")
     return section
 
