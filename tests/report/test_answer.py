@@ -87,12 +87,20 @@ def test_the_methods_give_the_size_of_a_test_set_and_the_tuned_penalty(wine):
 
 def test_with_costs_accuracy_still_stands_beside_the_largest_class():
     said = answer(sv.CHAID(costs=[[0, 1], [30, 0]]), *segments([0.01, 0.03, 0.3], 300))
-    by_cost, by_accuracy = (part[:9] for part in said.split("always predicting ")[1:])
-    assert (by_cost, by_accuracy) == ("'class 1'", "'class 0'")
+    assert "against a baseline of 0.887 from always predicting 'yes'" in said
+    assert "against a baseline of 88.7% from always predicting 'no'" in said
 
 
 def test_classes_that_were_weighed_alike_are_judged_alike():
-    X, y = segments([0.1, 0.5], 300)
-    study = sv.Study(pd.DataFrame(X).add_prefix("q").assign(answer=y), target="answer")
+    X, y = segments([0.1, 0.3, 0.5], 200)
+    study = sv.Study(X.assign(answer=y), target="answer")
     runs = [study.evaluate("chaid", folds=2, class_weight=weights) for weights in (None, "balanced")]
     assert [run.summary["against_baseline"]["measure"] for run in runs] == ["accuracy", "balanced_accuracy"]
+
+
+def test_a_trees_gains_begin_with_the_positive_class():
+    X, y = segments([0.1, 0.1, 0.5], 100)
+    study = sv.Study(X.assign(answer=y), target="answer", positive="yes")
+    gains = study.fit("chaid", folds=2, permutations=0).tables["tree_gains"]
+    assert gains["class"].tolist() == ["yes", "yes", "no", "no"]
+    assert gains["lift"][0] > 1

@@ -12,6 +12,8 @@ from siftvote.report.section import Plot, Section
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from siftvote.learners.chaid.base import BaseCHAID
     from siftvote.report.run import Run
 
@@ -22,6 +24,14 @@ _SQL_COMMENT = """\
 -- Use as: SELECT id, <all that follows> AS predicted FROM your_table
 -- A missing value must be NULL, and not a word such as NA or a code that the training file did not declare.
 """
+
+
+def _gains(model: BaseCHAID, positive: object) -> pd.DataFrame:
+    """Those of the class of interest come first."""
+    gains = model.gains()
+    if positive is None:
+        return gains
+    return gains.iloc[(gains["class"].astype(str) != str(positive)).argsort(kind="stable")]
 
 
 @view("BaseCHAID", 71, ["tree_rules.txt", "tree.sql", "tree_nodes.csv", "tree_gains.csv"])
@@ -44,6 +54,6 @@ def tree(part: BaseCHAID, run: Run) -> Section:
             "tree_rules.txt": "\n".join(rules),
             "tree.sql": lambda: _SQL_COMMENT + model.sql_columns(target=positive, dialect=run.dialect),
             "tree_nodes.csv": model.nodes,
-            "tree_gains.csv": model.gains,
+            "tree_gains.csv": partial(_gains, model, positive),
         },
     )
