@@ -10,7 +10,7 @@ from sklearn.metrics import confusion_matrix
 from support import command, reloaded, replicated_noise
 
 import siftvote as sv
-from siftvote.decisions.positive import positive_position
+from siftvote.core.positive import positive_position
 from siftvote.decisions.quantiles import Quantiles
 from siftvote.decisions.rules import Aim
 from siftvote.decisions.usefulness import Usefulness, calibration_line, rates

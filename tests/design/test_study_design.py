@@ -210,3 +210,52 @@ def test_the_report_names_an_outlier():
     assert sv.Study(frame, "class", id="sample").inspect().summary["outliers"] == []
     frame.iloc[7, 2:32] *= 4
     assert sv.Study(frame, "class", id="sample").inspect().summary["outliers"] == ["s7x"]
+
+
+def test_a_threshold_is_set_on_batches_that_are_adjusted_as_the_model_will_adjust_them():
+    frame = batched([0.5] * 3, effect=1.2, shift=0.8, seed=3)
+    study = sv.Study(frame[frame["plate"] != "P2"], "class", positive="ill")
+    chosen = study.fit(**QUICK, specificity=0.9, permutations=0)
+    fixed = study.fit(**QUICK, specificity=0.9, permutations=0, adjust=chosen.summary["adjustment"])
+    assert chosen.summary["adjustment"] != "none"
+    assert chosen.model.rule_.threshold == pytest.approx(fixed.model.rule_.threshold)
+
+
+def test_panel_sizes_are_compared_without_the_threshold_of_one_of_them():
+    study = sv.Study(batched([0.5], effect=1.2, size=60), "class", positive="ill")
+    options = {"max_features": 2, "resamples": 2, "folds": 3, "jobs": 1}
+    plain, strict = study.select(**options), study.select(**options, sensitivity=0.95)
+    assert strict.summary["panels"] == plain.summary["panels"]
+    assert strict.summary["accuracy"] != plain.summary["accuracy"]
+
+
+@pytest.mark.parametrize("recipe", ["logistic", "panel"])
+def test_the_shift_of_a_new_batch_explains_no_call(recipe):
+    frame = batched([0.5] * 3, effect=1.5)
+    model = sv.Study(frame, "class").fit(recipe, adjust="centre", permutations=0, jobs=1).model
+    new = frame[frame["plate"] == "P2"].assign(plate="new")
+    near, far = (sv.predict(model, one, explain=True) for one in (new, new.assign(f0=new["f0"] + 6)))
+    assert near["explanation"].tolist() == far["explanation"].tolist()
+
+
+@pytest.mark.parametrize("rule", [{"cost": "ill:well=5"}, {"specificity": 0.9}])
+def test_what_the_features_add_does_not_depend_on_the_threshold(rule):
+    study = sv.Study(with_age(0, effect=0.5, n_columns=20), "class", covariates=["age"], positive="ill")
+    plain, ruled = (study.evaluate(**QUICK, folds=3, **options) for options in ({}, rule))
+    assert ruled.summary["added_value"] == plain.summary["added_value"]
+
+
+def test_predict_says_what_adjusting_a_new_batch_assumes(caplog):
+    frame = batched([0.5] * 2, effect=1)
+    model = sv.Study(frame, "class").fit(**QUICK, adjust="centre", permutations=0).model
+    with caplog.at_level("INFO", "siftvote"):
+        sv.predict(model, frame)
+        assert "mix of classes" not in caplog.text
+        sv.predict(model, frame.assign(plate="new"))
+        assert "mix of classes" in caplog.text
+
+
+def test_tiny_batches_that_each_hold_both_classes_are_not_said_to_be_the_classes():
+    run = sv.Study(batched([0.5, 0.5], effect=3, shift=0, size=4), "class").evaluate(**QUICK)
+    assert len(run.evaluation.predictions) == 8
+    assert any("No batch can be held out" in line for line in run.cautions)

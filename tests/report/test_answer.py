@@ -104,3 +104,26 @@ def test_a_trees_gains_begin_with_the_positive_class():
     gains = study.fit("chaid", folds=2, permutations=0).tables["tree_gains"]
     assert gains["class"].tolist() == ["yes", "yes", "no", "no"]
     assert gains["lift"][0] > 1
+
+
+def test_a_strict_threshold_beats_chance_whichever_class_comes_first():
+    X = pd.DataFrame({"marker": np.repeat([1.0, 0.0], [10, 30])})
+    for names in ("ab", "ba"):
+        frame = X.assign(y=np.repeat(list(names), 20))
+        run = sv.Study(frame, "y", positive=names[0]).evaluate("logistic", specificity=0.9, folds=5)
+        assert run.summary["against_baseline"]["difference"] == pytest.approx(0.25)
+        assert run.summary["against_baseline"]["p_value"] < 0.02
+
+
+def test_a_class_that_is_never_found_does_not_close_the_interval_of_balanced_accuracy():
+    y = np.repeat(list("abc"), [6, 6, 2])
+    found = sv.evaluate(sv.KNN(), (y == "b")[:, None] * 1.0, y, test=((y == "b")[:, None] * 1.0, y))
+    assert found.intervals["balanced_accuracy"][0] < found.balanced_accuracy - 0.05
+
+
+def test_cases_are_the_positive_class_in_every_table_though_controls_come_last():
+    y = np.repeat(["case", "control"], 20)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(2 * (y == "case")[:, None], 1, (40, 3)))
+    run = sv.Study(frame.add_prefix("f").assign(y=y), "y").fit("logistic", permutations=0, folds=3)
+    assert (run.tables["markers"]["effect"] > 0).all()
+    assert set(run.tables["equation"]["class"]) == {"case"}

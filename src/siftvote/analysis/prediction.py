@@ -18,7 +18,8 @@ from siftvote.core.text import count, listing
 from siftvote.decisions.column_faults import column_faults
 from siftvote.decisions.columns import ColumnProfile
 from siftvote.decisions.familiarity import Familiarity
-from siftvote.estimators.parts import companion
+from siftvote.design.batches import BatchAdjustment
+from siftvote.estimators.parts import companion, parts_of
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source, reading_of_schema
 from siftvote.io.writing import write_csv
@@ -56,9 +57,20 @@ def _check_columns(model: BaseEstimator, data: Dataset, force: bool) -> None:
         LOG.warning(faults)
 
 
+def _note_new_batches(model: BaseEstimator, data: Dataset) -> None:
+    batches = data.roles.batch
+    for adjustment in parts_of(model, BatchAdjustment):
+        if batches is None or set(map(str, pd.unique(batches))) - adjustment.effects.keys():
+            LOG.info(
+                "This model adjusts a new batch from its own rows, so that should have about the training "
+                "mix of classes. If it may not, fit with --adjust none."
+            )
+
+
 def _count_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
     odd = table["unfamiliar_columns"][table["unfamiliar"]]
-    text = f"{len(odd):,} of {count(len(table), 'sample')} {'is' if len(odd) == 1 else 'are'} unfamiliar"
+    verb = "is" if 1 in (len(odd), len(table)) else "are"
+    text = f"{len(odd):,} of {count(len(table), 'sample')} {verb} unfamiliar"
     if not len(odd):
         LOG.info(f"{text}.")
         return
@@ -151,6 +163,7 @@ def predict(
         data = read_new(reading_of(fitted), new, **options)
         _check_columns(fitted, data, force)
         table = prediction_table(fitted, data, asked)
+    _note_new_batches(fitted, data)
     if "unfamiliar" in table:
         _count_unfamiliar(table, reject)
     if out is not None:

@@ -12,7 +12,7 @@ from siftvote.analysis.locked import evaluate_model
 from siftvote.analysis.models import default_recipe, input_kind
 from siftvote.analysis.prediction import Model
 from siftvote.core.errors import SiftvoteError
-from siftvote.decisions.operating_point import without_rule
+from siftvote.estimators.parts import without_rule
 from siftvote.io.dataset import Dataset
 from siftvote.io.read import read
 from siftvote.io.reading import Source

@@ -1,13 +1,16 @@
 """Which columns pushed each prediction most."""
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 
 from siftvote.data.rows import Rows
 from siftvote.data.table import Table, as_table
 from siftvote.decisions.columns import ColumnProfile
 from siftvote.decisions.familiarity import leading_names
+from siftvote.design.batches import BatchAdjusted
 from siftvote.estimators.nesting import predict_nested, probabilities_nested
+from siftvote.estimators.parts import without_rule
 
 _BATCH_CELLS = 4_000_000
 _DOUBT = 1e-6
@@ -25,7 +28,11 @@ def pushes(model: BaseEstimator, rows: Rows, profile: ColumnProfile, called: np.
 
     With no classes, it is how far the prediction would move either way.
     """
-    table = as_table(rows, profile.schema)
+    model, table = without_rule(model), as_table(rows, profile.schema)
+    if isinstance(model, BatchAdjusted):  # In a shifted batch, a typical training value would be an odd one.
+        adjusted = model.inner_rows(table)
+        model = model.estimator_
+        table = adjusted.select(pd.Index(adjusted.schema.names).get_indexer(table.schema.names))
     n_rows, n_trials = len(table), len(profile.background)
     everyone = np.arange(n_rows)
 
@@ -47,8 +54,7 @@ def pushes(model: BaseEstimator, rows: Rows, profile: ColumnProfile, called: np.
         batch = trials[start : start + size]
         copies = np.repeat(table.values[None], len(batch), axis=0)
         for copy, (place, trial) in zip(copies, batch, strict=True):
-            # Rows take the values in turn, so that a model that centres each batch has no constant column.
-            copy[:, profile.leading[place]] = profile.background[(everyone + trial) % n_trials, place]
+            copy[:, profile.leading[place]] = profile.background[trial, place]
         for (place, _), found in zip(batch, support(copies), strict=True):
             results[place] += found / n_trials
     falls = (support(table.values[None]) - results).T.round(9)

@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.core.positive import positive_position
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.decisions.held_out import Scores, inner_splits
-from siftvote.decisions.positive import positive_position
 from siftvote.decisions.quantiles import check_share
 from siftvote.decisions.rules import Aim, Rule
 from siftvote.estimators.base import TableClassifier
@@ -153,7 +153,8 @@ class OperatingPoint(TableClassifier):
         if found is None:
             fit_nested(estimator, samples.rows, samples.y)
             splits = _enough_of(inner_splits(samples, check_count("n_folds", self.n_folds, 2), seed), samples)
-            found = run_folds(lighter_clone(estimator, 1 / len(splits)), samples, splits, seed, n_jobs=-1)
+            alike = lighter_clone(estimator, 1 / len(splits), settled=True)
+            found = run_folds(alike, samples, splits, seed, n_jobs=-1)
         self._adopt(estimator, aim, Scores.held_out(found), samples)
         return self
 
@@ -201,14 +202,12 @@ class OperatingPoint(TableClassifier):
     def describe(self) -> str:
         return describe(self.estimator_)
 
+    def scoring_model(self) -> BaseEstimator:
+        return vars(self).get("estimator_", self.estimator)
+
     def error_costs(self) -> np.ndarray | None:
         return self.rule_.aim.costs
 
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
         inner = self.estimator_
         return inner.extra_columns(rows) if isinstance(inner, Part) else {}
-
-
-def without_rule(model: BaseEstimator) -> BaseEstimator:
-    """The model that gives the scores."""
-    return vars(model).get("estimator_", model.estimator) if isinstance(model, OperatingPoint) else model

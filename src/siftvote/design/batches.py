@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -164,6 +165,11 @@ class BatchAdjusted(Wrapper):
             self.adjustment_.if_shifted = self.method == "auto" and not self.scores_
             table = self.adjustment_.apply(table)
         self.estimator_ = fit_nested(clone(self.estimator), table, self.classes_[codes])
+
+    def settled(self) -> dict[str, Any]:
+        if not self.scores_:
+            return {}
+        return {"method": self.adjustment_.method if self.adjustment_ else "none"}
 
     def inner_rows(self, X: Data) -> Table:
         table = self._read_table(X)

@@ -51,6 +51,10 @@ class Part:
         """The cost of each (true, predicted) pair of `classes_`, if its calls are made to keep that low."""
         return None
 
+    def scoring_model(self) -> BaseEstimator | None:
+        """If it only puts a threshold or costs on another model's scores, that model."""
+        return None
+
     def follow(self, rule: DecisionRule) -> None:
         """Learn of the rule that makes the model's calls, so that exported rules and SQL agree with them."""
 
@@ -66,6 +70,10 @@ class Part:
 
     def lighter(self, share: float) -> dict[str, Any]:
         """Parameters with which a fit like this one takes about `share` of the time, at a small loss."""
+        return {}
+
+    def settled(self) -> dict[str, Any]:
+        """Parameters that repeat a choice of this fit's, which a fit on fewer rows could not make again."""
         return {}
 
 
@@ -101,14 +109,23 @@ def fitted_part(model: object, kind: type[T]) -> T:
     return found[0]
 
 
-def lighter_clone(fitted: BaseEstimator, share: float) -> BaseEstimator:
-    """An unfitted copy whose parts have their `lighter` parameters."""
-    copy = clone(fitted)
-    changes = {type(part): part.lighter(share) for part in parts_of(fitted, Part) if is_fitted(part)}
+def lighter_clone(fitted: BaseEstimator, share: float, *, settled: bool = False) -> BaseEstimator:
+    """An unfitted copy whose parts have their `lighter` parameters.
+
+    If `settled`, they keep their choices too. Its scores are then like the model's, but not fit to judge it.
+    """
+    copy, parts = clone(fitted), filter(is_fitted, parts_of(fitted, Part))
+    changes = {type(part): part.lighter(share) | (part.settled() if settled else {}) for part in parts}
     for part in [copy, *copy.get_params().values()]:
         if changes.get(type(part)):
             part.set_params(**changes[type(part)])
     return copy
+
+
+def without_rule(model: BaseEstimator) -> BaseEstimator:
+    """The model that gives the scores."""
+    inner = model.scoring_model() if isinstance(model, Part) else None
+    return model if inner is None else inner
 
 
 def describe(model: object) -> str:

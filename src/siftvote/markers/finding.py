@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.stats import false_discovery_control
 
 from siftvote.core.errors import SiftvoteError, unknown
-from siftvote.core.labels import class_position, encode_labels, require_two_classes
+from siftvote.core.labels import encode_labels, require_two_classes
 from siftvote.core.parallel import parallel_map
+from siftvote.core.positive import positive_position
 from siftvote.core.seeds import stream
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import NUMERIC
@@ -119,7 +120,8 @@ def find_markers(
     sample_weight : array-like, optional
         Row weights, as a survey has.
     positive : optional
-        With two classes, the one in which a positive effect is higher. By default it is the second.
+        With two classes, the one in which a positive effect is higher. By default it is the one opposite a
+        class such as "control", and else the second.
     prepare : dict, optional
         Options of a `Preparation` that comes first. `log` is "auto" unless given, and nothing is scaled.
     n_jobs : int, default=-1
@@ -149,7 +151,7 @@ def find_markers(
     table, beside = _without(as_table(rows), covariates := list(covariates))
     design, prepare = Design.of(codes, table.roles, beside), prepare or {}
     tested = Tested.of(_prepared(table, prepare), prepare.get("log", "auto"))
-    side = class_position(classes, positive) if len(classes) == 2 else 0
+    side = positive_position(classes, positive) if len(classes) == 2 else 0
 
     size = max(1, _CHUNK_CELLS // len(table))
     chunks = np.split(np.arange(len(tested.columns)), np.arange(size, len(tested.columns), size))

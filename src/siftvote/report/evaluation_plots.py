@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from siftvote.core.labels import class_position
+from siftvote.core.positive import positive_position
 from siftvote.report.canvas import (
     AS_TEXT,
     BLUE,
@@ -130,7 +130,7 @@ def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: object
     ax, classes, aucs = axes(ax, 4.4, 4), evaluation.classes, evaluation.per_class["auc"].to_numpy()
     shown = np.flatnonzero(~np.isnan(aucs))
     if positive is not None or len(classes) == 2:
-        shown = shown[shown == class_position(classes, positive)]
+        shown = shown[shown == positive_position(classes, positive)]
     elif len(shown) > len(COLOURS):
         shown = shown[np.argsort(aucs[shown], kind="stable")]
         for k in shown[1:MOST_CLASSES]:
@@ -156,7 +156,7 @@ def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: object
 def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive: object = None) -> Axes:
     """How often a class came true against the probability given to it, in bins of equal size.
 
-    The class is the `positive` one or the second of two; otherwise it is each sample's predicted class.
+    With two classes or a `positive` one, the class is the positive; otherwise it is the predicted one.
 
     Parameters
     ----------
@@ -173,7 +173,7 @@ def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive
     """
     ax, held_out = axes(ax, 4.4, 4), evaluation.held_out
     if positive is not None or len(evaluation.classes) == 2:
-        code = class_position(evaluation.classes, positive)
+        code = positive_position(evaluation.classes, positive)
         asked, name = np.full(len(held_out.truth), code), labels(evaluation.classes, LONGEST_KEY)[code]
     else:
         asked, name = held_out.predicted, "the predicted class"

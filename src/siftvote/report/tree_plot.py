@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.decisions.positive import positive_position
+from siftvote.core.positive import positive_position
 from siftvote.learners.chaid import CHAID
 from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.drawing import Drawing

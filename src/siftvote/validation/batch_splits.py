@@ -10,6 +10,8 @@ from siftvote.validation.samples import Samples
 _FEWEST_OF_A_CLASS, _FEWEST_ROWS = 3, 10
 # Below this share of rows that differ from their batch's main class, class and batch count as one.
 _LEAST_OVERLAP = 0.05
+# From this share on, knowing the batch says next to nothing of the class.
+_WELL_MIXED = 0.75
 _CROSSED_FOLDS = 3
 
 
@@ -30,6 +32,10 @@ def _in_minority(counts: np.ndarray) -> np.ndarray:
     return counts.sum(axis=-1) - counts.max(axis=-1)
 
 
+def _overlap(counts: np.ndarray) -> float:
+    return float(_in_minority(counts).sum() / max(_in_minority(counts.sum(axis=0)), 1))
+
+
 def _class_is_batch() -> ClassIsBatch:
     return ClassIsBatch(
         "Class and batch coincide, so these data cannot tell them apart: a model could score well by "
@@ -38,9 +44,9 @@ def _class_is_batch() -> ClassIsBatch:
 
 
 def refuse_class_as_batch(samples: Samples) -> None:
-    if samples.has_classes and samples.batches is not None and len(counts := class_by_batch(samples)) > 1:
-        overlap = _in_minority(counts).sum() / max(_in_minority(counts.sum(axis=0)), 1)
-        if overlap < _LEAST_OVERLAP:
+    if samples.has_classes and samples.batches is not None:
+        counts = class_by_batch(samples)
+        if len(counts) > 1 and _overlap(counts) < _LEAST_OVERLAP:
             raise _class_is_batch()
 
 
@@ -75,9 +81,11 @@ def _within_main_batch(samples: Samples, n_folds: int, rng: np.random.Generator)
     """Folds of the one batch that cannot be spared. Testing the others too would reward knowing the batch."""
     batch = pd.factorize(samples.batches)[0]
     sizes = _in_minority(class_by_batch(samples)) if samples.has_classes else np.bincount(batch)
-    if sizes.max() < _FEWEST_OF_A_CLASS:
-        raise _class_is_batch()
     splits = samples.resampler().splits(n_folds, rng)
+    if sizes.max() < _FEWEST_OF_A_CLASS:  # No batch is worth testing alone.
+        if samples.has_classes and _overlap(class_by_batch(samples)) < _WELL_MIXED:
+            raise _class_is_batch()
+        return splits
     tests = [test[batch[test] == sizes.argmax()] for _, test in splits]
     return [(train, test) for (train, _), test in zip(splits, tests, strict=True) if len(test)]
 

@@ -96,17 +96,18 @@ class SubjectBootstrap:
         )
         sizes = np.bincount(truth, self.held_out.weights, k)
         spread = self.imaginary * (sizes > 0) / np.count_nonzero(sizes)
-        # Balanced accuracy is least sure of the rarest class, so there the imaginary case is of that class.
-        rarest = self.imaginary * (np.arange(k) == np.where(sizes > 0, sizes, np.inf).argmin())
-        low, high = (
-            agreement(hits + is_right * spread, actual + spread, called + spread)
-            | {
-                "balanced_accuracy": agreement(hits + is_right * rarest, actual + rarest, called + rarest)[
-                    "balanced_accuracy"
-                ]
-            }
-            for is_right in (0, 1)
-        )
+
+        def end(is_right: bool) -> dict[str, np.ndarray]:
+            # For balanced accuracy the imaginary case is of the rarest class whose rate it can move.
+            can_move = np.bincount(truth, self.held_out.weights * ((truth == predicted) != is_right), k) > 0
+            rarest = np.where(can_move if can_move.any() else sizes > 0, sizes, np.inf).argmin()
+            evenly, in_rarest = (
+                agreement(hits + is_right * extra, actual + extra, called + extra)
+                for extra in (spread, self.imaginary * (np.arange(k) == rarest))
+            )
+            return evenly | {"balanced_accuracy": in_rarest["balanced_accuracy"]}
+
+        low, high = end(False), end(True)
         return {name: (low[name], high[name]) for name in low}
 
     def _rank_histograms(self, code: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import cast
 
@@ -179,7 +179,12 @@ class Evaluation:
     @cached_property
     def against_baseline(self) -> Difference:
         """The leading measure, less that of the best single answer for all rows, paired by subject."""
-        return self.paired_test(self.leading_measure).between(self.held_out, self.held_out.baseline())
+        held_out, test = self.held_out, self.paired_test(self.leading_measure)
+        if self.leading_measure.name != "balanced_accuracy":
+            return test.between(held_out, held_out.baseline())
+        # Any single answer scores the same here. A fair guess does too, and adds the least noise to the test.
+        perfect = test.shares(replace(held_out, predicted=held_out.truth))
+        return test.difference(test.shares(held_out), perfect / np.count_nonzero(held_out.class_sizes))
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from siftvote.data.rows import Data, as_rows
 from siftvote.data.table import as_table
 from siftvote.estimators.chain import Chain
 from siftvote.estimators.nesting import fit_nested
-from siftvote.estimators.parts import fitted_part
+from siftvote.estimators.parts import fitted_part, without_rule
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.base import TableSelector
@@ -118,12 +119,16 @@ def _choice(fitted: BaseEstimator, *_: object) -> np.ndarray:
     return fitted_part(fitted, Panel).features_
 
 
-def _other_sizes(
+def _each_size(
     fitted: BaseEstimator, samples: Samples, split: Split, rng: np.random.Generator
 ) -> tuple[int, list[FoldResult]]:
-    """The model is asked as a whole, so that whatever is around the panel has its say at each size."""
-    panel, rows = fitted_part(fitted, Panel), samples.rows.take(split[1])
-    return len(panel.features_), [ask(fitted, rows, samples.classes, 0.0) for _ in panel.as_others()]
+    """The answers of the chosen panel, then of the others.
+
+    Whatever is around the panel has its say at each size, but for a threshold, which suits only one.
+    """
+    panel, rows, model = fitted_part(fitted, Panel), samples.rows.take(split[1]), without_rule(fitted)
+    answer = partial(ask, model, rows, samples.classes, 0.0)
+    return len(panel.features_), [answer(), *(answer() for _ in panel.as_others())]
 
 
 def _figures(held_out: Predictions, units: np.ndarray) -> dict[str, float]:
@@ -187,12 +192,12 @@ def panel_stability(
     drawn = fold_results(choosing, samples, resamples, seed, _choice, n_jobs, "Resamples")
     features = _feature_table(names, panel, [result.probed for result in drawn])
     sized = _with_options(model, other_sizes=tuple(tops))
-    results = fold_results(sized, samples, splits, seed, _other_sizes, n_jobs, "Panels")
+    results = fold_results(sized, samples, splits, seed, _each_size, n_jobs, "Panels")
     evaluation = summarise(samples, splits, results, seed)
     n_chosen, others = zip(*(result.probed for result in results), strict=True)
-    *by_size, with_all = (collect(samples, splits, list(one)) for one in zip(*others, strict=True))
+    chosen, *by_size, with_all = (collect(samples, splits, list(one)) for one in zip(*others, strict=True))
     units = resampler.subject_of_row
-    panels = pd.DataFrame([_figures(one, units) for one in (*by_size, evaluation.held_out, with_all)])
+    panels = pd.DataFrame([_figures(one, units) for one in (*by_size, chosen, with_all)])
     panels.insert(0, "n_features", [*tops, round(np.mean(n_chosen)), len(names)])
     panels.insert(0, "panel", ["top"] * len(tops) + ["chosen", "all"])
     index = stability_index(features["frequency"].to_numpy(), n_resamples)

@@ -30,7 +30,7 @@ from siftvote.design.findings import (
 from siftvote.design.levels import covariate_mask
 from siftvote.design.pairs import PairCentring
 from siftvote.design.subjects import SubjectDecisions
-from siftvote.estimators.parts import is_fitted, parts_of
+from siftvote.estimators.parts import is_fitted, parts_of, without_rule
 from siftvote.io.dataset import Dataset
 from siftvote.recipes.registry import Recipe, entry_of
 from siftvote.validation.folds import run_folds, with_seeds
@@ -79,13 +79,14 @@ class Covariates(Addition):
         samples = Samples.of([model], table := as_table(job.rows), job.data.y)
         splits = draw_splits(samples, job.folds or DEFAULT_FOLDS, job.repeats, job.seed)
         is_covariate = covariate_mask(table.schema, self.names)
-        model = job.fold_model(model, len(splits))
+        scoring = without_rule(model)  # A threshold or costs change no ranking.
+        is_measured = scoring is model and evaluation.method == describe_splits(samples, splits, job.repeats)
+        model = job.fold_model(scoring, len(splits))
 
         def measured(model: BaseEstimator, rows: Table) -> Evaluation:
             return _measured(model, replace(samples, rows=rows), splits, job.seed)
 
-        has_these_folds = evaluation.method == describe_splits(samples, splits, job.repeats)
-        both = evaluation if has_these_folds else measured(model, table)
+        both = evaluation if is_measured else measured(model, table)
         features = measured(model, table.with_values(np.where(is_covariate, np.nan, table.values)))
         plain = WithCovariates(DummyClassifier(), self.names)
         covariates = measured(plain, table.select(np.flatnonzero(is_covariate)))

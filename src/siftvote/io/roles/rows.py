@@ -157,8 +157,8 @@ def settle_batches(data: Dataset, reading: TableReading, is_given: bool) -> None
         return
     if not is_given:
         data.notes.append(
-            f"The column {reading.batch!r} names {n_batches:,} batches, so it is not a feature. The no_batch "
-            "option ignores them."
+            f"The column {reading.batch!r} names {n_batches:,} batches, so it is not a feature. "
+            "--no-batch ignores them."
         )
     if n_blank := int((batches == NO_BATCH).sum()):
         data.notes.append(f"The batch {NO_BATCH!r} holds the {count(n_blank, 'row')} without one.")

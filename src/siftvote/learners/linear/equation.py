@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 
-from siftvote.core.labels import class_position
+from siftvote.core.positive import positive_position
 from siftvote.data.rows import Rows
 from siftvote.estimators.base import TableTransformer
 from siftvote.estimators.nesting import transform_nested
@@ -112,14 +112,14 @@ def equation_of(
 ) -> Equation:
     """The equation of `model`, which is `whole` or a part of it. It is tried on some of the `rows`.
 
-    The reference is the first class, or the second if the first is `positive`.
+    The reference is the first class, or the second if the first is the positive one.
     """
     formulas = list(filter(None, model.preparation_.formulas()))
     front = [step for step in parts_of(whole, TableTransformer) if step is not model.preparation_]
     raw = _from_raw_columns(formulas, front)
     some = rows.take(np.arange(0, len(rows), 1 + len(rows) // 500))
     stands_alone = raw is not None and len(rows.shape) == 2 and _is_all_there_is(model, front, whole, some)
-    reference = int(positive is not None and class_position(model.classes_, positive) == 0)
+    reference = int(positive_position(model.classes_, positive) == 0)
     planes = np.vstack([model.coefficients_, model.intercepts_]).T
     terms = [
         row | {"class": str(label)}

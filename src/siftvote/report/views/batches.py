@@ -119,9 +119,10 @@ def batches(found: BatchFindings, run: Run) -> Section:
             section.methods.append("The figure within batches comes from 3 folds that mixed the batches.")
             section.summary["within_batches"] = within.measures | {"intervals": within.intervals}
         elif not held_out.is_test_set:
+            which = "No batch can" if len(table) > 1 else f"The batch {listing(table['group'])} cannot"
             section.cautions.append(
-                f"The batch {listing(table['group'])} cannot be held out, since too little would be left to "
-                "learn from. The figures are for its samples alone, and say nothing of a new batch."
+                f"{which} be held out, since too little would be left to learn from. The figures "
+                f"{'are for its samples alone, and ' * (len(table) == 1)}say nothing of a new batch."
             )
     _adjustment(found, run, section)
     return section

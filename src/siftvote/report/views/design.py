@@ -57,9 +57,11 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
     if is_judged.any():
         before, after = (float(np.median(one[is_judged])) for one in (drift.before, drift.after))
         summary |= {"rsd_before": before, "rsd_after": after}
+        whose = "training run's " * bool(run.evaluation and run.evaluation.is_test_set)
         section.answer.append(
-            f"The quality controls' median spread (RSD) was {before:.1%} before correction and {after:.1%} "
-            f"after. {n_dropped:,} of {count(len(is_judged), 'feature')} were dropped as too noisy."
+            f"The {whose}quality controls' median spread (RSD) was {before:.1%} before correction and "
+            f"{after:.1%} after. {n_dropped:,} of {count(len(is_judged), 'feature')} "
+            f"{'was' if n_dropped == 1 else 'were'} dropped as too noisy."
         )
         caption = "The controls' spread. Features beyond the dotted line after correction were dropped."
         section.plots.append(Plot("quality_controls", caption, partial(plot_spreads, drift)))
@@ -75,7 +77,7 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
 
 @view("AddedValue", 20.2)
 def added_value(found: AddedValue, run: Run) -> Section:
-    gain, names, measure = found.gain, listing(run.data.reading.covariates), found.both.leading_measure
+    gain, names, measure = found.gain, listing(run.data.reading.covariates), found.covariates.leading_measure
     verdict = "The features add to" if gain.low > 0 else "These data do not show that the features add to"
     auc = "AUC within the held-out batches" if found.both.holds_out_batches else "AUC"
     titles = {"covariates": "Covariates alone", "features": "Features alone", "both": "Both"}
@@ -83,14 +85,15 @@ def added_value(found: AddedValue, run: Run) -> Section:
         [title, f"{found.aucs[name]:.3f}", with_interval(getattr(found, name), measure)]
         for name, title in titles.items()
     ]
+    where = " in the training samples" * bool(run.evaluation and run.evaluation.is_test_set)
     header = ["Model", auc, capitalised(measure.title)]
     return Section(
         "What the features add",
         [_ON_THE_SCORE] * bool(parts_of(run.model, WithCovariates)),
-        tables=[PageTable(f"All three were measured by {found.both.method}.", header, rows)],
+        tables=[PageTable(f"Each was measured by {found.both.method}, with no threshold.", header, rows)],
         answer=[
-            f"{verdict} {names}: {auc} is {rows[0][1]} with the covariates alone, {rows[1][1]} with the "
-            f"features alone and {rows[2][1]} with both, a gain of {gain.value:.3f} (95% interval "
+            f"{verdict} {names}{where}: {auc} is {rows[0][1]} with the covariates alone, {rows[1][1]} with "
+            f"the features alone and {rows[2][1]} with both, a gain of {gain.value:.3f} (95% interval "
             f"{gain.low:.3f} to {gain.high:.3f})."
         ],
         methods=[

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from siftvote.core.text import count
+from siftvote.estimators.parts import without_rule
 from siftvote.report import selection_plots
 from siftvote.report.section import Plot, Section
 from siftvote.report.views import view
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from siftvote.validation.stability import Stability
 
 
-def _answer(found: Stability, size: int) -> list[str]:
+def _answer(found: Stability, size: int, has_rule: bool) -> list[str]:
     everything = found.panels.iloc[-1]
     agreement = (
         "mostly agree"
@@ -27,7 +28,9 @@ def _answer(found: Stability, size: int) -> list[str]:
     )
     return [
         "Each fold chose its own panel. With all features, accuracy is "
-        f"{everything['accuracy']:.1%} and AUC {everything['auc']:.3f}.",
+        f"{everything['accuracy']:.1%} and AUC {everything['auc']:.3f}."
+        + " Sizes are compared without the threshold, by the most probable class."
+        * has_rule,
         f"The choices on {found.n_resamples} resamples {agreement}: the stability index is "
         f"{found.index:.2f}, where 1 is full agreement and 0 is chance.",
         *[f"Over the folds, the shortest panel about as good as the best has {count(size, 'feature')}."]
@@ -58,7 +61,7 @@ def stability(found: Stability, run: Run) -> Section:
     return Section(
         "Stability and size",
         plots=plots,
-        answer=_answer(found, size),
+        answer=_answer(found, size, without_rule(run.model) is not run.model),
         printed=[line for one in shown for line in ("", one.round(3).to_string(index=False, max_rows=50))],
         methods=[
             f"The selection was repeated inside each fold, and on {found.n_resamples} resamples of two "
