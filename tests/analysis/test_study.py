@@ -70,7 +70,7 @@ def test_a_command_writes_what_its_call_does(name, options, table, tmp_path):
         elif file.endswith((".txt", ".sql", ".svg")):
             assert by_command.read_bytes() == by_call.read_bytes()
     if run.model is not None:
-        printed = pd.read_csv(io.StringIO(command("predict", "a", "test.csv").out))
+        printed = pd.read_csv(io.StringIO(command("predict", "a", "test.csv").out), keep_default_na=False)
         for model in (run.model, "b/model.siftvote"):
             pd.testing.assert_frame_equal(sv.predict(model, "test.csv"), printed, check_dtype=False)
 

@@ -50,7 +50,7 @@ def test_fit_then_predict_by_column_name(table):
     new = pd.read_csv(table).iloc[::-1, ::-1]
     new.drop(columns="class").to_csv("new.csv", index=False)
     found = predictions("run/model.siftvote", "new.csv")
-    assert found.columns.tolist() == ["id", "predicted", "p_class 0", "p_class 1"]
+    assert found.columns[:5].tolist() == ["id", "predicted", "p_class 0", "p_class 1", "unfamiliar"]
     assert found["id"].tolist() == new["sample_id"].tolist()
     assert found["predicted"].tolist() == sv.load("run/model.siftvote").predict(new).tolist()
 
@@ -153,6 +153,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(content, options, message, t
             "selected_features.csv",
         ),
         (["--recipe", "pls-da", "--class-weight", "balanced"], "roc_curves.csv"),
+        (["--recipe", "lasso", "--l1-ratio", 0.5], "equation.csv"),
+        (["--recipe", "panel", "--max-features", 2], "stand_ins.csv"),
         (["--recipe", "forest", "--set", "n_trees=20"], "per_class.csv"),
         (["--recipe", "auto", "--time-budget", 0.5, "--metric", "mcc"], "plan.json"),
         (
@@ -163,7 +165,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(content, options, message, t
     ids=lambda value: value if isinstance(value, str) else str(value[1]),
 )
 def test_every_recipe_fits_saves_and_predicts(options, written, table):
-    summary = as_json("fit", table, "--target", "class", "--folds", 2, *options)
+    summary = as_json("fit", table, "--target", "class", "--folds", 2, "--permutations", 0, *options)
     assert summary["accuracy"] > 0.75
     assert written in summary["files"]
     assert (predictions("run", table)["predicted"] == mixed_table()[1]).mean() > 0.8
@@ -181,7 +183,7 @@ def test_frequencies_are_copies_and_the_sql_file_predicts(tmp_path):
 def test_a_numeric_target_with_case_weights(table):
     pd.read_csv(table).assign(weight=np.linspace(0.5, 2, 120)).to_csv(table, index=False)
     assert as_json("fit", table, "--target", "signal", "--numeric-target", "--weights", "weight")["r2"] > 0.5
-    assert predictions("run", table).columns.tolist() == ["id", "predicted"]
+    assert predictions("run", table).columns[:4].tolist() == ["id", "predicted", "node", "unfamiliar"]
 
 
 def test_images(tmp_path):
@@ -342,7 +344,7 @@ def test_an_ordinal_target(recipe, tmp_path):
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        (["--members", 3], "by the median; features were scaled to unit variance", "calibrate."),
+        (["--members", 3], "Each member chose its preparation by inner folds", "calibrate."),
         (["--recipe", "auto", "--time-budget", 1], "served to drop weak candidates", "No model was tested"),
     ],
 )

@@ -14,7 +14,20 @@ from siftvote.report.folder import OutputFolder
 @pytest.fixture
 def fit(tmp_path):
     table = write_table(tmp_path)
-    return ["fit", table, "--target", "class", "--recipe", "chaid", "--folds", 2, "--out", tmp_path / "run"]
+    return [
+        "fit",
+        table,
+        "--target",
+        "class",
+        "--recipe",
+        "chaid",
+        "--folds",
+        2,
+        "--permutations",
+        0,
+        "--out",
+        tmp_path / "run",
+    ]
 
 
 def contents(folder):

@@ -101,7 +101,7 @@ def test_the_page_opens_with_the_answer_and_ends_with_the_record(run, written):
 
 def test_every_plot_is_on_the_page_and_saved(written):
     extra = {"null", "null_and_members", "running_accuracy", "accuracy_histogram", "tuning"}
-    expected = ALWAYS | extra | {"stability", "panels", "importance", "search"}
+    expected = ALWAYS | extra | {"stability", "panels", "importance", "pca_class"}
     assert set(figures_of(written[0])) == {path.stem for path in written[1:]} == expected
 
 
@@ -160,7 +160,7 @@ def test_chromium_shows_the_page(written, tmp_path):
 def test_what_applies_is_found_inside_a_recipe(data, tmp_path, build, plots_wanted, words):
     write_report(Run("", 0, None, data, model=build().fit(data.X, data.y)), tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert set(figures_of(tmp_path / "report.html")) == plots_wanted
+    assert set(figures_of(tmp_path / "report.html")) == plots_wanted | {"pca_class"}
     assert words in page
     assert "held-out accuracy" not in page
 
@@ -169,7 +169,9 @@ def test_images_and_png_figures(tmp_path):
     digits = load_digits(n_class=3)
     data = Dataset(digits.images[:45], digits.target[:45])
     model = AdaAdaSVM(n_features=4, features="haar", n_jobs=1, random_state=0).fit(data.X, data.y)
-    page, picture = write_report(Run("", 0, "ada-adasvm", data, model=model), tmp_path / "report.html", "png")
+    page, picture, *_ = write_report(
+        Run("", 0, "ada-adasvm", data, model=model), tmp_path / "report.html", "png"
+    )
     assert "45 images of 8 by 8 pixels" in page.read_text(encoding="utf-8")
     assert (picture.name, picture.read_bytes()[1:4]) == ("filters.png", b"PNG")
 
@@ -213,7 +215,7 @@ def test_plots_draw_the_results_on_given_axes(run):
     assert drawn(plots.plot_accuracy_histogram, model).patches[0].get_data().values.sum() == 9
     assert drawn(plots.plot_null, run.permutation).patches[0].get_data().values.sum() == 19
     np.testing.assert_allclose(2 ** drawn(plots.plot_tuning, model).lines[0].get_ydata(), model.cost_)
-    with pytest.raises(sv.SiftvoteError, match="no fitted genetic search"):
+    with pytest.raises(sv.SiftvoteError, match="no fitted GeneticSelector"):
         plots.plot_search(model)
 
 

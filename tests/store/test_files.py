@@ -38,8 +38,11 @@ def with_manifest(source, target, **changes):
 
 def test_training_rows_are_stored_once(tmp_path):
     X = np.random.default_rng(0).normal(size=(30, 5000))
-    sv.save(sv.SVMEnsemble(30, 4).fit(X, np.arange(30) % 2), tmp_path / "model")
-    assert (tmp_path / "model").stat().st_size < 1.4 * X.nbytes
+    # Each preparation that members chose has a few numbers per column of its own.
+    for preprocess, most_copies in (("standard", 1.4), ("auto", 2)):
+        model = sv.SVMEnsemble(30, 4, preprocess=preprocess, random_state=0).fit(X, np.arange(30) % 2)
+        sv.save(model, tmp_path / "model")
+        assert (tmp_path / "model").stat().st_size < most_copies * X.nbytes
 
 
 def test_what_cannot_be_saved_is_refused_and_replaces_nothing(tmp_path):

@@ -68,4 +68,4 @@ def read_test_set(source: Source, training: Dataset, options: dict[str, Any]) ->
     data = read_new(training.reading, source, labelled=True, **shared).as_cases()
     if data.checksum and data.checksum == training.checksum:
         raise SiftvoteError("The test set is the training set. Give other samples, or leave --test out.")
-    return replace(data, warnings=overlap_warnings(training, data))
+    return replace(data, warnings=[*overlap_warnings(training, data), *data.warnings])

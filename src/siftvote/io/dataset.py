@@ -75,7 +75,7 @@ class Dataset:
         warnings: list[str] | None = None,
         unlabelled: "Dataset | None" = None,
         checksum: str = "",
-        reading: Any = None,
+        reading: Reading | None = None,
         *,
         roles: Roles | None = None,
         controls: "Dataset | None" = None,

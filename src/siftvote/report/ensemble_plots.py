@@ -54,7 +54,19 @@ def _histogram(ax: Axes, values: np.ndarray, edges: np.ndarray, colour: str, tot
 
 
 def plot_running_accuracy(model: BaseEstimator, ax: Axes | None = None) -> Axes:
-    """The members' mean held-out accuracy as they are added. It should level off."""
+    """The members' mean held-out accuracy as they are added. It should level off.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `SVMEnsemble`, or a model with one in it.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     accuracies, ax = _held_out_accuracies(model), axes(ax)
     sizes = np.arange(1, len(accuracies) + 1)
     drawn = ax.plot(sizes, accuracies, ".", color=GREY, markersize=3)
@@ -67,7 +79,19 @@ def plot_running_accuracy(model: BaseEstimator, ax: Axes | None = None) -> Axes:
 
 
 def plot_accuracy_histogram(model: BaseEstimator, ax: Axes | None = None) -> Axes:
-    """The spread of the members' held-out accuracies."""
+    """The spread of the members' held-out accuracies.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `SVMEnsemble`, or a model with one in it.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     accuracies, ax = _held_out_accuracies(model), axes(ax)
     _histogram(ax, accuracies, _bins(accuracies), BLUE)
     legend(
@@ -80,7 +104,19 @@ def plot_accuracy_histogram(model: BaseEstimator, ax: Axes | None = None) -> Axe
 
 
 def plot_tuning(model: BaseEstimator, ax: Axes | None = None) -> Axes:
-    """The gamma and C that each member chose."""
+    """The gamma and C that each member chose.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `SVMEnsemble`, or a model with one in it.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     ensemble, ax = _ensemble_in(model), axes(ax)
     ax.plot(
         np.log2(ensemble.gamma_),
@@ -97,7 +133,19 @@ def plot_tuning(model: BaseEstimator, ax: Axes | None = None) -> Axes:
 
 
 def plot_null(result: PermutationResult, ax: Axes | None = None) -> Axes:
-    """The scores on shuffled labels, and the score on the true ones."""
+    """The scores on shuffled labels, and the score on the true ones.
+
+    Parameters
+    ----------
+    result : PermutationResult
+        What `permutation_test` returned.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     ax, scores = axes(ax), result.null_scores[np.isfinite(result.null_scores)]
     drawn = [_histogram(ax, scores, _bins(scores), ORANGE), ax.axvline(result.score, color=BLUE, linewidth=2)]
     legend(ax, drawn, ["shuffled", f"observed, p = {result.p_value:.2g}"])
@@ -109,7 +157,21 @@ def plot_null(result: PermutationResult, ax: Axes | None = None) -> Axes:
 
 
 def plot_null_and_members(result: PermutationResult, model: BaseEstimator, ax: Axes | None = None) -> Axes:
-    """The members' held-out accuracies beside the accuracies on shuffled labels."""
+    """The members' held-out accuracies beside the accuracies on shuffled labels.
+
+    Parameters
+    ----------
+    result : PermutationResult
+        What `permutation_test` returned.
+    model : estimator
+        A fitted `SVMEnsemble`, or a model with one in it.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     accuracies = _held_out_accuracies(model)
     if result.metric != "accuracy":
         raise SiftvoteError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from siftvote.core.errors import check_choice, check_count, check_positive
-from siftvote.core.labels import with_class_weights
+from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier, WithoutGroups
@@ -27,11 +27,19 @@ class SVM(WithoutGroups, TableClassifier):
 
     Parameters
     ----------
-    C, gamma, kernel, degree, coef0, class_weight, tol, decision_function_shape : as in scikit-learn's `SVC`.
-        The kernel is "rbf", "linear" or "poly".
-    max_iter : stop each class pair after this many steps. By default, ten million and a warning.
-    memory_mb : the budget for kernel values. Rows that do not fit are computed on demand.
+    C : float, default=1.0
+        The cost of a row on the wrong side of the margin.
+    gamma, degree, coef0, class_weight, tol, decision_function_shape
+        As in scikit-learn's `SVC`.
+    kernel : {"rbf", "linear", "poly"}, default="rbf"
+        The kernel.
+    max_iter : int, optional
+        Stop each class pair after this many steps. By default it stops after ten million, with a warning.
+    memory_mb : float
+        The budget for kernel values. Rows that do not fit are computed on demand.
 
+    Examples
+    --------
     >>> SVM().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"]).predict([[0.5]]).tolist()
     ['low']
     """
@@ -52,7 +60,7 @@ class SVM(WithoutGroups, TableClassifier):
         *,
         degree: int = 3,
         coef0: float = 0.0,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         tol: float = 1e-3,
         decision_function_shape: str = "ovr",
         max_iter: int | None = None,

@@ -103,6 +103,7 @@ def answer(found: Evaluation, run: Run) -> Section | None:
     }
     if found.is_test_set:
         summary["n_test_samples"] = len(found.held_out.truth)
+        summary |= {"notes": run.data.notes, "warnings": list(dict.fromkeys(found.notes + run.data.warnings))}
     return Section(
         answer=_answer(found),
         cautions=found.notes,
