@@ -93,7 +93,7 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS, "exclude_classes"}:
         raise SiftvoteError(f"A saved model is scored as it is, so {name.replace('_', '-')} does not apply.")
     file, command = model_file(model), command or call_text("evaluate_model", model, new, **options)
-    fitted = load(file) if file else model
+    fitted: BaseEstimator = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
         data, record = _read(fitted, new, options), companion(fitted, TrainingRecord)
     positive = options.pop("positive", record and record.positive)

@@ -13,6 +13,7 @@ from siftvote.core.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.legend import Legend
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -79,7 +80,7 @@ def whole_ticks(scale: Any) -> None:
     scale.get_major_locator().set_params(nbins=5, integer=True)
 
 
-def legend(ax: Axes, handles: list[Any], names: list[str], inside: str | None = None) -> None:
+def legend(ax: Axes, handles: list[Any], names: list[str], inside: str | None = None) -> Legend:
     """A key above the axes, or at a place `inside` them."""
     above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": len(names), "borderaxespad": 0.1}
     place: dict[str, Any] = {"loc": inside} if inside else above
@@ -87,3 +88,4 @@ def legend(ax: Axes, handles: list[Any], names: list[str], inside: str | None = 
     key = ax.legend(handles, ["name"] * len(names), frameon=False, handlelength=1.2, columnspacing=1, **place)
     for text, name in zip(key.get_texts(), names, strict=True):
         text.set(text=name, **AS_TEXT)
+    return key

@@ -28,10 +28,7 @@ def key_names(markers: Markers) -> list[str]:
 
 
 def _key_beside(ax: Axes, drawn: list, names: list[str]) -> None:
-    from matplotlib.artist import setp
-
-    legend(ax, drawn, names, inside="upper left")
-    setp(ax.get_legend(), bbox_to_anchor=(1, 1))
+    legend(ax, drawn, names, inside="upper left").set_bbox_to_anchor((1, 1))
 
 
 def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:

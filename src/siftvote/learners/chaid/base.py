@@ -310,8 +310,8 @@ class BaseCHAID(TableEstimator):
         from siftvote.learners.chaid.sql import SqlWriter
 
         reading = vars(self).get("reading_") or Reading()
-        codes = reading.codes if codes is None else codes
-        return SqlWriter(self.tree_, self.coding_, codes, reading.missing_ranges, dialect)
+        known: Any = reading.codes if codes is None else codes
+        return SqlWriter(self.tree_, self.coding_, known, reading.missing_ranges, dialect)
 
     def nodes(self) -> pd.DataFrame:
         """One row per node: its branch, training counts, best predictor's test and reason for stopping."""
