@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import ceil, inf, log
 from numbers import Real
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
