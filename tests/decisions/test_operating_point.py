@@ -164,12 +164,12 @@ def test_the_positive_class_is_the_one_opposite_a_plain_negative(classes, expect
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--specificity 90", "between 0 and 1"),
+        ("--specificity 90", "is a share"),
         ("--specificity 0.9 --cost ill:well=2", "only one"),
         ("--cost sick:well=8", "The classes are 'ill', 'well'"),
         ("--cost ill:well=lots", "TRUE:PREDICTED=NUMBER"),
         ("--cost ill:well=-1", "0 or more"),
-        ("--prevalence 0", "between 0 and 1"),
+        ("--prevalence 0", "is a share"),
     ],
 )
 def test_bad_flags_get_one_line(flags, words, tmp_path):

@@ -8,14 +8,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 
 from siftvote.analysis.data import LOG, rows_of
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import SiftvoteError, check_share
 from siftvote.core.positive import positive_position
 from siftvote.core.text import listing
 from siftvote.data.rows import Rows
 from siftvote.decisions.columns import ColumnProfile
 from siftvote.decisions.explanations import explanations
 from siftvote.decisions.familiarity import Familiarity
-from siftvote.decisions.quantiles import check_share
 from siftvote.decisions.record import TrainingRecord
 from siftvote.decisions.sets import SetCutoffs, joined
 from siftvote.estimators.nesting import predict_both, predict_nested

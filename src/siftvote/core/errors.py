@@ -47,3 +47,11 @@ def check_positive(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
         raise BadOption(f"{name} must be a number above 0, not {value!r}.")
     return float(value)
+
+
+def check_share(name: str, value: Any, *, may_be: tuple[int, ...] = ()) -> float:
+    """A number between 0 and 1. `may_be` holds those of the two ends that are allowed."""
+    if not isinstance(value, Real) or not (0 < float(value) < 1 or value in may_be):
+        low, high = "at least 0" if 0 in may_be else "above 0", "at most 1" if 1 in may_be else "below 1"
+        raise BadOption(f"{name} is a share, {low} and {high}, not {value!r}. Write 90% as 0.9.")
+    return float(value)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.core.errors import SiftvoteError, check_count, check_share
 from siftvote.core.positive import positive_position
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import Seed, root_seed, stream
@@ -17,7 +17,6 @@ from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.decisions.held_out import Scores, inner_splits
-from siftvote.decisions.quantiles import check_share
 from siftvote.decisions.rules import Aim, Rule
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested

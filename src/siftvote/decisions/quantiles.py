@@ -6,17 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from siftvote.core.errors import SiftvoteError
 from siftvote.core.resampling import mean_and_error
 from siftvote.core.storable import storable
 
 _MOST_POINTS = 1000
-
-
-def check_share(name: str, value: float) -> float:
-    if not isinstance(value, int | float | np.floating) or not 0 < value < 1:
-        raise SiftvoteError(f"{name} is a share between 0 and 1, such as 0.9 for 90%, not {value!r}.")
-    return float(value)
 
 
 def _effective_size(scores: np.ndarray, weights: np.ndarray, units: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_count, check_positive, unknown
+from siftvote.core.errors import SiftvoteError, check_count, check_share, unknown
 from siftvote.core.labels import encode_labels
 from siftvote.core.parallel import check_stop
 from siftvote.core.resampling import Resampler
@@ -147,8 +147,8 @@ class Cascade(TableClassifier):
         return self
 
     def _templates(self) -> list[Any]:
-        if check_positive("detection_rate", self.detection_rate) > 1 or not 0 <= self.false_positive_rate < 1:
-            raise SiftvoteError("detection_rate and false_positive_rate are shares, from 0 to 1.")
+        check_share("detection_rate", self.detection_rate, may_be=(1,))
+        check_share("false_positive_rate", self.false_positive_rate, may_be=(0,))
         given = self.estimator if isinstance(self.estimator, list | tuple) else [self.estimator]
         if not given:
             raise SiftvoteError("The list of estimators is empty. Give at least one.")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.errors import SiftvoteError, check_choice, check_share
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.data.schema import NUMERIC, Schema
@@ -172,10 +172,8 @@ class Preparation(TransformerMixin, TableTransformer):
 
     def _check_parameters(self) -> None:
         for name, (what, choices) in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                check_choice(what, getattr(self, name), choices)
-        if not 0 <= self.max_missing <= 1:
-            raise SiftvoteError(f"max_missing is a share from 0 to 1, not {self.max_missing}.")
+            check_choice(what, getattr(self, name), choices)
+        check_share("max_missing", self.max_missing, may_be=(0, 1))
 
     @property
     def source_columns_(self) -> np.ndarray:

@@ -1,12 +1,11 @@
 """The selector that runs the genetic search."""
 
-from numbers import Real
 from time import monotonic
 
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, check_count, check_positive
+from siftvote.core.errors import SiftvoteError, check_count, check_positive, check_share
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
@@ -146,12 +145,6 @@ class GeneticSelector(TableSelector):
             value = getattr(self, name)
             return None if value is None else check_count(name, value, least)
 
-        def share(name: str) -> float:
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-                raise SiftvoteError(f"{name} must be a number from 0 to 1, not {value!r}.")
-            return float(value)
-
         max_candidates = check_count("max_candidates", self.max_candidates)
         seconds = None if self.time_budget is None else check_positive("time_budget", self.time_budget)
         return Settings(
@@ -162,8 +155,8 @@ class GeneticSelector(TableSelector):
             max_evaluations=limit("max_evaluations"),
             patience=limit("patience"),
             deadline=None if seconds is None else monotonic() + seconds,
-            crossover=share("crossover"),
-            mutation=share("mutation"),
+            crossover=check_share("crossover", self.crossover, may_be=(0, 1)),
+            mutation=check_share("mutation", self.mutation, may_be=(0, 1)),
             polish=bool(self.polish),
         )
 

@@ -8,13 +8,12 @@ from sklearn.base import BaseEstimator
 
 from siftvote.analysis.additions import Addition
 from siftvote.analysis.data import LOG
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import SiftvoteError, check_share
 from siftvote.core.labels import encode_labels
 from siftvote.core.positive import positive_position
 from siftvote.core.text import listing
 from siftvote.decisions.held_out import Scores
 from siftvote.decisions.operating_point import OperatingPoint
-from siftvote.decisions.quantiles import check_share
 from siftvote.decisions.recalibration import Recalibration
 from siftvote.decisions.rules import Aim, least_cost_threshold
 from siftvote.decisions.usefulness import Usefulness, in_population

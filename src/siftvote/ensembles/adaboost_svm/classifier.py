@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
+from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive, check_share
 from siftvote.core.labels import require_two_classes
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
@@ -153,8 +153,7 @@ class AdaBoostSVM(TableClassifier):
         most = check_count("n_rounds", self.n_rounds)
         if isinstance(self.C, str):
             check_choice("setting of C", self.C, ["auto"])
-        if check_positive("diversity", self.diversity) > 1:
-            raise SiftvoteError(f"diversity is a share from 0 to 1, not {self.diversity}.")
+        check_share("diversity", self.diversity, may_be=(1,))
         return CandidateSettings(
             starts=AUTO_STARTS[self.loss] if self.C == "auto" else [(check_positive("C", self.C), 0)],
             lengths=[*(length for length in LENGTHS if length < most and self.early_stopping), most],

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from math import ceil, inf, log
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
+from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive, check_share
 from siftvote.core.text import count
 from siftvote.data.roles import Roles
 from siftvote.data.rows import Data, Rows, as_rows, check_order
@@ -40,9 +39,7 @@ _SLACK = 1 - 1e-9
 
 
 def _log_level(name: str, alpha: object) -> float:
-    if not isinstance(alpha, Real) or not 0 < float(alpha) <= 1:
-        raise SiftvoteError(f"{name} must be above 0 and at most 1, not {alpha!r}.")
-    return log(alpha)
+    return log(check_share(name, alpha, may_be=(1,)))
 
 
 def _repeated_subjects(roles: Roles, usable: np.ndarray) -> np.ndarray | None:
