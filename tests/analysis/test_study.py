@@ -134,3 +134,28 @@ def test_a_wrong_keyword_is_named(table):
         sv.Study(table, target="class").fit(membres=3)
     with pytest.raises(sv.SiftvoteError, match="grups"):
         sv.Study(table, target="class", grups="colour")
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (lambda X, y, study: sv.Study(X, y), "target takes a column's name"),
+        (lambda X, y, study: sv.Study(X.assign(y=y), "y", groups=X.index), "groups takes a column's name"),
+        (lambda X, y, study: sv.Study(X, log=True), "Give it to a method"),
+        (lambda X, y, study: study.fit("chaid", drop="a"), "give it to Study"),
+        (lambda X, y, study: study.fit("chaid", random_state=1), "Give seed"),
+        (lambda X, y, study: study.fit(sv.Logistic()), "given by its name"),
+        (lambda X, y, study: study.compare([sv.Logistic()]), "recipe"),
+        (lambda X, y, study: study.fit("chaid", cost=8), "TRUE:PREDICTED"),
+        (lambda X, y, study: study.fit("chaid", exhaustive="no"), "no setting of exhaustive 'no'"),
+        (lambda X, y, study: study.fit("logistic", class_weight=2), "no class weight '2'"),
+        (lambda X, y, study: study.fit("logistic", max_missing="half"), "max_missing is a share"),
+        (lambda X, y, study: sv.evaluate("chaid", X, y), "siftvote.recipe"),
+        (lambda X, y, study: sv.predict(study.inspect(), X), "a run's model"),
+        (lambda X, y, study: sv.predict(sv.NaiveBayes().fit(X, y), X, confidense=0.9), "mean 'confidence'"),
+    ],
+)
+def test_a_natural_slip_in_python_gets_one_line_of_advice(call, said):
+    X, y = mixed_table()
+    with pytest.raises(sv.SiftvoteError, match=said):
+        call(X, y, sv.Study(X.assign(y=y), target="y"))

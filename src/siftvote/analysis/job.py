@@ -28,6 +28,8 @@ from siftvote.validation.measures import METRICS
 from siftvote.validation.results import Evaluation
 from siftvote.validation.splits import DEFAULT_FOLDS
 
+RUN_OPTIONS = ("recipe", "seed", "folds", "repeats", "metric", "out", "overwrite", "figures", "jobs")
+
 
 def call_text(name: str, *values: object, **options: object) -> str:
     def shown(value: object) -> str:
@@ -94,19 +96,19 @@ class Job:
 
     def models(self, names: list[str]) -> dict[str, BaseEstimator]:
         """The recipes, unfitted, with all that the study adds around them."""
+        entries, built = {name: entry_of(name) for name in names}, {}
         self.model_options.refuse_unused(names)
-        built = {}
-        for name in names:
+        for name, entry in entries.items():
             built[name] = self.unwrapped[name] = self.model_options.build(
                 name, self.data, self.seed, self.metric, is_alone=len(names) == 1
             )
             for addition in self.additions:
-                if addition.wraps(entry_of(name)):
+                if addition.wraps(entry):
                     built[name] = addition.wrap(built[name])
         return built
 
     def model(self, name: str | None) -> BaseEstimator:
-        self.recipe = name or default_recipe(self.data)
+        self.recipe = default_recipe(self.data) if name is None else name
         return self.models([self.recipe])[self.recipe]
 
     @property

@@ -10,12 +10,20 @@ from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset
+from siftvote.io.read import READING_OPTIONS
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.recipes.catalog import recipe
 from siftvote.recipes.registry import RECIPES, Recipe, entry_of
 
 _OPTION_OF_FLAG = {"members": "n_members", "bootstraps": "n_bootstraps", "rounds": "n_rounds"}
 _SET_BY_THE_STUDY = ("random_state", "n_jobs", "predictors", "other_sizes")
+_ADVICE = {
+    **dict.fromkeys((*READING_OPTIONS, "positive"), "It is about the data: in Python, give it to Study."),
+    "max_features": "Add --select.",
+    "random_state": "Give seed.",
+    "n_jobs": "Give jobs.",
+    "cv": "Give folds.",
+}
 
 
 def input_kind(data: Dataset) -> str:
@@ -53,9 +61,7 @@ class ModelOptions:
                 known = dict.fromkeys(
                     one for name in names for one in entry_of(name).options if self._takes(name, one)
                 )
-                advice = (
-                    "Add --select." if option == "max_features" else f"The options are {', '.join(known)}."
-                )
+                advice = _ADVICE.get(option, f"The options are {', '.join(known)}.")
                 raise SiftvoteError(
                     f"{flag.replace('_', '-')} does not apply to {' or '.join(names)}. {advice}"
                 )

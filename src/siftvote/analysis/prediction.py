@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -11,9 +12,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-from siftvote.analysis.data import LOG, paths_among, read_new, rows_of
+from siftvote.analysis.data import FILE_OPTIONS, LOG, paths_among, read_new, rows_of
 from siftvote.analysis.prediction_table import Asked, prediction_table
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import count, listing
 from siftvote.decisions.column_faults import column_faults
 from siftvote.decisions.columns import ColumnProfile
@@ -39,10 +40,11 @@ def model_file(model: Model) -> Path | None:
 
 def reading_of(model: BaseEstimator) -> Reading:
     """How to read new samples for a model. One that no Study fitted has only its own columns to go by."""
-    state = vars(model)
-    if not (is_classifier(model) or is_regressor(model)) or not state.keys() & {"reading_", "schema_"}:
+    state = vars(model) if isinstance(model, BaseEstimator) else {}
+    if not state.keys() & {"reading_", "schema_"} or not (is_classifier(model) or is_regressor(model)):
         raise SiftvoteError(
-            "Only a fitted classifier or regressor of siftvote's can read new samples. Fit one."
+            "Only a fitted classifier or regressor of siftvote's can read new samples. Fit one, or give a "
+            "run's model."
         )
     return state["reading_"] if "reading_" in state else reading_of_schema(model.needed_schema)
 
@@ -153,6 +155,10 @@ def predict(
     >>> predict(run.model, flowers.iloc[[0, -1]])["predicted"].tolist()
     [0, 2]
     """
+    for name in sorted(options.keys() - {*FILE_OPTIONS, "every_face"}):
+        raise unknown(
+            "option", name, [*list(signature(predict).parameters)[2:-1], *FILE_OPTIONS, "every_face"]
+        )
     file = model_file(model)
     if out is not None:
         sources = new if isinstance(new, list | tuple) else [new]

@@ -7,15 +7,17 @@ from typing import Any
 
 from siftvote.analysis import fitting
 from siftvote.analysis.data import paths_among, read_test_set, to_learn_from
-from siftvote.analysis.job import Job, call_text
+from siftvote.analysis.job import RUN_OPTIONS, Job, call_text
 from siftvote.analysis.locked import evaluate_model
 from siftvote.analysis.models import default_recipe, input_kind
 from siftvote.analysis.prediction import Model
 from siftvote.core.errors import SiftvoteError
 from siftvote.estimators.parts import without_rule
 from siftvote.io.dataset import Dataset
+from siftvote.io.names import comma_list
 from siftvote.io.read import read
 from siftvote.io.reading import Source
+from siftvote.preprocessing.preparation import Preparation
 from siftvote.recipes.registry import BASELINES, RECIPES
 from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection
@@ -82,6 +84,8 @@ class Study:
         positive: object = None,
         **options: Any,
     ) -> None:
+        for name in sorted(options.keys() & {*Preparation().get_params(), *RUN_OPTIONS}):
+            raise SiftvoteError(f"{name} is not about reading the data. Give it to a method, such as fit.")
         named = {
             "target": target,
             "labels": labels,
@@ -256,11 +260,10 @@ class Study:
         from siftvote.recipes.comparison import compare
 
         with self._job("compare", options, recipes=recipes, baselines=baselines) as job:
-            kind, listed = input_kind(job.data), [recipes] if isinstance(recipes, str) else recipes or []
-            if kind == "numbers":
+            if (kind := input_kind(job.data)) == "numbers":
                 raise SiftvoteError("compare needs classes. For a numeric target, use fit or evaluate.")
             usual = [name for name, entry in RECIPES.items() if entry.in_comparison == "by default"]
-            names = [name.strip() for some in listed for name in some.split(",")]
+            names = comma_list(recipes, RECIPES.__contains__)
             names = names or (usual if kind == "table" else [default_recipe(job.data)])
             models = job.models(list(dict.fromkeys([*names, *(BASELINES if baselines else ())])))
             metric = job.metric or ("cost" if options.get("cost") else "balanced_accuracy")

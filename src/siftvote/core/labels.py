@@ -99,8 +99,8 @@ def with_class_weights(
     weights: np.ndarray, class_weight: ClassWeight, classes: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
     """Row weights times those of their classes: None, "balanced" or a mapping by label."""
-    if isinstance(class_weight, str):
-        check_choice("class weight", class_weight, ["balanced"])
+    if class_weight is not None and not isinstance(class_weight, Mapping | pd.Series):
+        check_choice("class weight", str(class_weight), ["balanced"])
         return balanced(weights, codes)
     given, labels = {} if class_weight is None else dict(class_weight), classes.tolist()
     names = [str(label) for label in labels]  # The command line can only give text.

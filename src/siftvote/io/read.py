@@ -15,6 +15,7 @@ from siftvote.io.tables import read_table
 
 _FOR_TABLES = {*list(signature(read_table).parameters)[1:], "no_header"} - {"header"}
 _FOR_IMAGES = {*list(signature(read_image_folder).parameters)[1:]}
+READING_OPTIONS = sorted(_FOR_TABLES | _FOR_IMAGES)
 
 
 def _holds_images(path: Path) -> bool:
@@ -44,8 +45,8 @@ def read(source: Source, **options: Any) -> Dataset:
     >>> data.X.columns.tolist(), data.roles.batch.tolist()
     (['x'], ['1', '1', '2', '2'])
     """
-    for name in sorted(options.keys() - _FOR_TABLES - _FOR_IMAGES):
-        raise unknown("option", name, sorted(_FOR_TABLES | _FOR_IMAGES))
+    for name in sorted(options.keys() - READING_OPTIONS):
+        raise unknown("option", name, READING_OPTIONS)
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     if isinstance(source, str | PathLike) and _holds_images(Path(source)):
         for name in sorted(given.keys() - _FOR_IMAGES):

@@ -112,6 +112,10 @@ def read_table(
     >>> read_table(frame, target="class").X["glucose"].tolist()
     [7.2, 0.5, 4.9]
     """
+    named = {"target": target, "id": id, "groups": groups, "batch": batch, "order": order}
+    for role, name in (named | {"weights": weights, "frequency": frequency}).items():
+        if pd.api.types.is_list_like(name):
+            raise SiftvoteError(f"{role} takes a column's name, not its values. Put those in the table.")
     for role, is_both in [
         ("groups", groups is not None and no_groups),
         ("batch", batch is not None and no_batch),

@@ -1,5 +1,6 @@
 """Recipes by name, with preparation and selection in front."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -70,7 +71,11 @@ def recipe(
     >>> recipe("svm-ensemble", n_members=30).n_members
     30
     """
+    if not isinstance(prepare, Mapping | None):
+        raise SiftvoteError(f"prepare holds options by name, as in {{'log': True}}, not {prepare!r}.")
     entry, prepare = entry_of(name), dict(prepare or {})
+    for option in sorted(entry.switches & options.keys()):  # Any word would count as true, even "no".
+        check_choice(f"setting of {option}", options[option], (True, False))
     known = entry.options
     for option in prepare.keys() - Preparation().get_params().keys():
         raise unknown("preparation option", option, Preparation().get_params())

@@ -6,7 +6,7 @@ from inspect import Parameter, signature
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from siftvote.core.errors import check_choice
+from siftvote.core.errors import SiftvoteError, check_choice
 
 
 def imported(path: str) -> Callable[..., Any]:
@@ -40,11 +40,18 @@ class Recipe:
     in_comparison: Literal["by default", "baseline"] | None = None
     shuffled_cells: int = 0
 
+    def _parameters(self) -> list[Parameter]:
+        found = (signature(imported(path)).parameters.values() for path in (self.builder, *self.forwards_to))
+        return [one for some in found for one in some if one.kind != Parameter.VAR_KEYWORD]
+
     @property
     def options(self) -> list[str]:
-        found = (signature(imported(path)).parameters.values() for path in (self.builder, *self.forwards_to))
-        names = (one.name for some in found for one in some if one.kind != Parameter.VAR_KEYWORD)
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys(one.name for one in self._parameters()))
+
+    @property
+    def switches(self) -> set[str]:
+        """The options that are true or false."""
+        return {one.name for one in self._parameters() if one.annotation is bool}
 
 
 _CHAID = "learners.chaid:CHAID"
@@ -80,5 +87,10 @@ BASELINES = tuple(name for name, entry in RECIPES.items() if entry.in_comparison
 
 
 def entry_of(name: str) -> Recipe:
+    if not isinstance(name, str):
+        raise SiftvoteError(
+            f"A recipe is given by its name, not as a {type(name).__name__}. Measure an estimator with "
+            "siftvote.evaluate or siftvote.compare."
+        )
     check_choice("recipe", name, RECIPES)
     return RECIPES[name]

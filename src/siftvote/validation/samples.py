@@ -31,6 +31,8 @@ class Samples:
     @classmethod
     def of(cls, models: list[BaseEstimator], rows: Rows, y: ArrayLike) -> "Samples":
         """Checked, and in the form that these models take soonest."""
+        for name in (model for model in models if isinstance(model, str)):
+            raise SiftvoteError(f"This takes an estimator, not a name. Give siftvote.recipe({name!r}).")
         rows = rows.with_roles(id=rows.ids)
         if (
             isinstance(rows.values, pd.DataFrame)

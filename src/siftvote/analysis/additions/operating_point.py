@@ -18,7 +18,7 @@ from siftvote.decisions.recalibration import Recalibration
 from siftvote.decisions.rules import Aim, least_cost_threshold
 from siftvote.decisions.usefulness import Usefulness, in_population
 from siftvote.estimators.parts import is_fitted
-from siftvote.io.names import split_at
+from siftvote.io.names import as_list, split_at
 from siftvote.validation.evaluation import evaluate_fitted
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
@@ -31,7 +31,7 @@ def _costs(given: str | Iterable[str] | Mapping, classes: list[object]) -> dict[
             f"{':'.join(map(str, key)) if isinstance(key, tuple) else key}={given[key]}" for key in given
         ]
     by_name, costs = {str(label): label for label in classes}, {}
-    for text in [given] if isinstance(given, str) else map(str, given):
+    for text in map(str, as_list(given)):
         names, _, amount = text.rpartition("=")
         try:
             true, predicted = split_at(":", names, by_name.__contains__)
