@@ -159,3 +159,10 @@ def test_a_natural_slip_in_python_gets_one_line_of_advice(call, said):
     X, y = mixed_table()
     with pytest.raises(sv.SiftvoteError, match=said):
         call(X, y, sv.Study(X.assign(y=y), target="y"))
+
+
+def test_predictions_line_up_with_a_frame_that_was_shuffled():
+    X, y = mixed_table()
+    model, new = sv.NaiveBayes().fit(X, y), X.sample(20, random_state=0)
+    new["predicted"] = sv.predict(model, new)["predicted"]
+    assert new["predicted"].tolist() == model.predict(new[X.columns]).tolist()

@@ -144,7 +144,8 @@ def predict(
     -------
     DataFrame
         `id`, `predicted`, and `p_CLASS` for each class. A model from a `Study` adds `unfamiliar`, and the
-        `unfamiliar_columns` that made a sample so. Notes and warnings go to the logger "siftvote".
+        `unfamiliar_columns` that made a sample so. A pandas frame's index is kept. Notes and warnings go to
+        the logger "siftvote".
 
     Examples
     --------
@@ -170,6 +171,8 @@ def predict(
         _check_columns(fitted, data, force)
         table = prediction_table(fitted, data, asked)
     _note_new_batches(fitted, data)
+    if isinstance(new, pd.DataFrame) and len(new) == len(table):  # pandas aligns columns by their index.
+        table.index = new.index
     if "unfamiliar" in table:
         _count_unfamiliar(table, reject)
     if out is not None:
