@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset
+from siftvote.io.image_reading import ImageReading, check_size
 from siftvote.io.read import READING_OPTIONS
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.recipes.catalog import recipe
@@ -89,7 +90,6 @@ class ModelOptions:
         own = {option: value for option, value in offered.items() if option in entry.options} | own
         if kind == "images":
             from siftvote.images.framing import check_training_pixels
-            from siftvote.io.image_reading import check_size
 
             # The folds are smaller, and would be fitted before the last fit was refused.
             check_training_pixels(len(data), check_size(own.get("size", offered["size"])))
@@ -111,7 +111,7 @@ def _offered(data: Dataset) -> dict[str, Any]:
         "covariates": reading.covariates,
         "labels": reading.variable_labels,
         "weights": data.weights is not None and not data.weights_are_counts and "case",
-        "size": vars(reading).get("size"),
-        "crop": vars(reading).get("crop"),
     }
+    if isinstance(reading, ImageReading):
+        offered |= {"size": reading.size, "crop": reading.crop}
     return {name: value for name, value in offered.items() if value}

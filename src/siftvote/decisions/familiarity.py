@@ -11,12 +11,12 @@ from siftvote.data.rows import Rows
 from siftvote.data.table import Table
 from siftvote.decisions.columns import column_quantiles, magnitudes
 from siftvote.decisions.distance import ClassDistance
-from siftvote.decisions.held_out import inner_splits
 from siftvote.decisions.measurements import ImageMeasurements, TableMeasurements
 from siftvote.decisions.quantiles import Quantiles
 from siftvote.decisions.sets import joined
 from siftvote.estimators.parts import Part
 from siftvote.validation.samples import Samples
+from siftvote.validation.splits import inner_splits
 
 #: The share of ordinary new rows that is flagged. It leaves some room for chance below 5%.
 FALSE_ALARMS = 0.04

@@ -6,22 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from siftvote.core.resampling import Split
-from siftvote.core.seeds import stream
 from siftvote.decisions.quantiles import Quantiles
 from siftvote.estimators.nesting import probabilities_nested
-from siftvote.validation.batch_splits import ClassIsBatch
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import draw_splits
-
-
-def inner_splits(samples: Samples, n_folds: int, seed: int) -> list[Split]:
-    """Whole batches where that is possible, and else whole subjects."""
-    try:
-        return draw_splits(samples, n_folds, 1, seed)
-    except ClassIsBatch:
-        return samples.resampler().splits(n_folds, stream(seed))
 
 
 @dataclass(eq=False)

@@ -16,7 +16,7 @@ from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
-from siftvote.decisions.held_out import Scores, inner_splits
+from siftvote.decisions.held_out import Scores
 from siftvote.decisions.rules import Aim, Rule
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
@@ -25,7 +25,7 @@ from siftvote.recipes.registry import RECIPES, imported
 from siftvote.validation.folds import run_folds
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import DEFAULT_FOLDS
+from siftvote.validation.splits import DEFAULT_FOLDS, inner_splits
 
 # With this many held-out rows of each class, more folds would hardly move a threshold.
 _ENOUGH_ROWS = 1000

@@ -11,6 +11,7 @@ from siftvote.core.storable import storable
 from siftvote.data.roles import Roles
 from siftvote.data.schema import NUMERIC, Schema
 from siftvote.data.table import Table
+from siftvote.io.names import as_list
 from siftvote.preprocessing.profile import column_shapes
 from siftvote.preprocessing.step import take_columns, with_columns
 
@@ -20,7 +21,7 @@ _LARGEST_LOG = 300.0
 def covariate_mask(schema: Schema, covariates: Sequence[str] | None) -> np.ndarray:
     """True for each column that is a covariate."""
     mask = np.zeros(len(schema.names), dtype=bool)
-    for name in [covariates] if isinstance(covariates, str) else covariates or ():
+    for name in as_list(covariates):
         if not (found := schema.names == name).any():
             raise unknown("column", name, schema.names)
         mask |= found

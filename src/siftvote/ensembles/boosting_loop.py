@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count, check_positive
 from siftvote.core.parallel import check_stop
@@ -116,5 +117,4 @@ def vote_probabilities(tally: np.ndarray, n_members: int) -> np.ndarray:
     Votes are log-odds, which would add up if members erred independently. They do not, so the sum is
     divided by the root of their number; without that, nearly every probability is 0 or 1.
     """
-    odds = np.exp((tally - tally.max(axis=1, keepdims=True)) / np.sqrt(n_members))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return softmax(tally / np.sqrt(n_members), axis=1)

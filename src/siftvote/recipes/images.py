@@ -159,9 +159,8 @@ class AdaAdaSVM(TableClassifier):
         """
         seed = root_seed(self.random_state)
         check_choice("augment", self.augment, ["auto", *AUGMENTATIONS])
-        # An earlier fit may have had the other kind of data.
-        for earlier in ("schema_", "reading_", "companions_"):
-            self.__dict__.pop(earlier, None)
+        self._forget_study()
+        vars(self).pop("schema_", None)  # An earlier fit may have had a table.
         self.selector_, self.features_, self.augmentation_ = None, None, "none"
         if is_stack(X):
             rows, codes, folds = self._select_filters(image_rows(X, y, groups, sample_weight), y, seed)

@@ -1,4 +1,4 @@
-"""The outer splits: which rows are held out together, and the words for that."""
+"""The splits: which rows are held out together, and the words for that."""
 
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
@@ -9,7 +9,7 @@ from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.resampling import Split, shares_a_subject
 from siftvote.core.seeds import stream
 from siftvote.estimators.routing import checked_splits
-from siftvote.validation.batch_splits import batch_splits
+from siftvote.validation.batch_splits import ClassIsBatch, batch_splits
 from siftvote.validation.samples import Samples
 
 if TYPE_CHECKING:
@@ -37,6 +37,14 @@ def draw_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -> list[
     if n_repeats != 1:
         raise SiftvoteError("n_repeats goes with a number of folds. Give that, or a splitter that repeats.")
     return checked_splits(cv, samples.target, samples.subjects)
+
+
+def inner_splits(samples: Samples, n_folds: int, seed: int) -> list[Split]:
+    """Whole batches where that is possible, and else whole subjects."""
+    try:
+        return draw_splits(samples, n_folds, 1, seed)
+    except ClassIsBatch:  # This may hold of one fold's training rows alone.
+        return samples.resampler().splits(n_folds, stream(seed))
 
 
 def by_subject(samples: Samples) -> str:

@@ -14,6 +14,7 @@ from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.parts import parts_of
+from siftvote.io.names import as_list
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.scaling import Scaling
 
@@ -78,8 +79,7 @@ class LinearClassifier(HasCoefficients, TableClassifier):
 
     @property
     def _covariates(self) -> list[str]:
-        given = () if self.covariates is None else self.covariates
-        return [given] if isinstance(given, str) else [str(name) for name in given]
+        return as_list(self.covariates)
 
     @property
     def _is_covariate(self) -> np.ndarray:

@@ -1,11 +1,10 @@
 """Logistic regression with a lasso or elastic-net penalty."""
 
 from collections.abc import Sequence
-from numbers import Real
 
 import numpy as np
 
-from siftvote.core.errors import SiftvoteError, check_positive
+from siftvote.core.errors import check_positive, check_share
 from siftvote.core.labels import ClassWeight
 from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
@@ -88,8 +87,7 @@ class Lasso(LinearClassifier):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        if not isinstance(self.l1_ratio, Real) or not 0 <= self.l1_ratio <= 1:
-            raise SiftvoteError(f"l1_ratio is a share from 0 (ridge) to 1 (lasso), not {self.l1_ratio!r}.")
+        check_share("l1_ratio", self.l1_ratio, may_be=(0, 1))
         super()._fit(table, codes)
 
     def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:

@@ -15,9 +15,8 @@ from siftvote.recipes.auto.budget import Work
 from siftvote.recipes.auto.candidates import Candidate
 from siftvote.recipes.auto.fitter import CandidateFitter, class_scores
 from siftvote.recipes.auto.menu import LEARNERS
-from siftvote.validation.batch_splits import ClassIsBatch
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import draw_splits
+from siftvote.validation.splits import inner_splits
 
 N_FOLDS, MAX_REPEATS = 5, 3
 # The most of the budget that goes to the first fold, to one fit in a fold, and to the refits.
@@ -44,10 +43,7 @@ def _repeats(samples: Samples, seed: int) -> list[list[Split]]:
     """Folds of whole batches or subjects. A few batches can be held out in only one way."""
     found: dict[frozenset[bytes], list[Split]] = {}
     for repeat in range(MAX_REPEATS):
-        try:
-            splits = draw_splits(samples, N_FOLDS, 1, root_seed(stream(seed, repeat)))
-        except ClassIsBatch:  # This may hold of one fold's training rows alone.
-            splits = samples.resampler().splits(N_FOLDS, stream(seed, repeat))
+        splits = inner_splits(samples, N_FOLDS, root_seed(stream(seed, repeat)))
         if splits := [split for split in splits if np.ptp(samples.target[split[0]])]:
             found.setdefault(frozenset(test.tobytes() for _, test in splits), splits)
     if not found:

@@ -20,6 +20,7 @@ from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, input_for, predict_nested, probabilities_nested
 from siftvote.estimators.parts import describe
+from siftvote.io.names import comma_list
 from siftvote.learners.linear import Logistic
 from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.learners.weights import rows_with_weight
@@ -291,8 +292,7 @@ def _works_by_column(preparation: Preparation, columns: np.ndarray) -> bool:
 
 def _listed(given: Names, known: set[str]) -> list[str]:
     """Distinct names of columns. Text that is no column's name may be several, with commas."""
-    listed = [] if given is None else [given] if isinstance(given, str) else map(str, given)
-    names = [part for one in listed for part in ([one] if one in known else map(str.strip, one.split(",")))]
+    names = comma_list(given, known.__contains__)
     for name in names:
         if name not in known:
             raise unknown("column", name, sorted(known))
