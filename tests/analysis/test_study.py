@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -166,3 +167,10 @@ def test_predictions_line_up_with_a_frame_that_was_shuffled():
     model, new = sv.NaiveBayes().fit(X, y), X.sample(20, random_state=0)
     new["predicted"] = sv.predict(model, new)["predicted"]
     assert new["predicted"].tolist() == model.predict(new[X.columns]).tolist()
+
+
+def test_a_run_can_come_back_from_another_process():
+    X, y = mixed_table()
+    run = sv.Study(X.assign(y=y), target="y").fit("chaid", folds=2, permutations=0)
+    copy = pickle.loads(pickle.dumps(run))
+    assert (copy.answer, copy.summary, copy.tables.keys()) == (run.answer, run.summary, run.tables.keys())

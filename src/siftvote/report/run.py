@@ -89,6 +89,10 @@ class Run:
         self.model = model if is_fitted(model) else None
         self.positive, self.dialect = positive, dialect
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Sections hold closures, which cannot go to another process. They are made again there."""
+        return {name: value for name, value in vars(self).items() if name != "sections"}
+
     def result(self, kind: type[T]) -> T | None:
         """The first result of this class."""
         return next((result for result in self.results if isinstance(result, kind)), None)
