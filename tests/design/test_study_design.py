@@ -259,3 +259,11 @@ def test_tiny_batches_that_each_hold_both_classes_are_not_said_to_be_the_classes
     run = sv.Study(batched([0.5, 0.5], effect=3, shift=0, size=4), "class").evaluate(**QUICK)
     assert len(run.evaluation.predictions) == 8
     assert any("No batch can be held out" in line for line in run.cautions)
+
+
+def test_what_was_not_detected_stays_zero_in_an_adjusted_batch():
+    frame = batched([0.5] * 3, effect=1, shift=1)
+    amounts = np.exp(frame.filter(regex="^f"))
+    frame[amounts.columns] = amounts.mask(amounts < 1, 0)
+    model = sv.Study(frame, "class").fit(**QUICK, adjust="combat", permutations=0).model
+    np.testing.assert_array_equal(model.inner_rows(frame).values == 0, amounts < 1)

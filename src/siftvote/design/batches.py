@@ -96,7 +96,7 @@ class BatchAdjustment(Part):
         scores = self.reference.scores(self.levels.of(table))
         for name, rows in batch_rows(table.roles).items():
             scores[rows] = self._adjusted_batch(scores[rows], name, name in small_batches)
-        return self.levels.restored(table, self.reference.levels(scores))
+        return self.levels.with_zeros_of(table, self.levels.restored(table, self.reference.levels(scores)))
 
     def actions(self) -> list[str]:
         scale = ", on the log scale for skewed amounts" * bool(len(self.levels.logged))

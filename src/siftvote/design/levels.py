@@ -108,6 +108,12 @@ class Levels:
         amounts = np.where(amounts <= 0, self.for_zero, amounts)
         return with_columns(values, self.logged, np.log(amounts + self.offset))
 
+    def with_zeros_of(self, table: Table, changed: Table) -> Table:
+        """What was not detected stays so. Else its stand-in would differ by batch, and pass for a signal."""
+        is_absent = table.values == 0
+        is_absent &= np.isin(np.arange(table.shape[1]), self.columns[self.logged])
+        return changed.with_values(np.where(is_absent, 0.0, changed.values)) if is_absent.any() else changed
+
     def restored(self, table: Table, levels: np.ndarray) -> Table:
         """The table with these levels in place of its own."""
         if len(self.logged):

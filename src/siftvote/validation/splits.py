@@ -62,7 +62,7 @@ def describe_splits(samples: Samples, splits: list[Split], n_repeats: int) -> st
         apart = "" if samples.subjects is None else ", with no subject on both sides"
         if all(len(pd.unique(samples.batches[test])) == 1 for _, test in splits):
             return f"holding out each of {n_batches} batches in turn{apart}"
-        return f"{n_folds}-fold cross-validation over {n_batches:,} whole batches{apart}{repeated}"
+        return f"holding out {n_batches:,} batches in {n_folds} folds{apart}{repeated}"
     if sum(len(test) for _, test in splits) != n_repeats * len(samples):
         return f"{len(splits)} hold-out splits{by_subject(samples)}"
     return f"{len(splits) // n_repeats}-fold cross-validation{by_subject(samples)}{repeated}"
