@@ -267,3 +267,12 @@ def test_what_was_not_detected_stays_zero_in_an_adjusted_batch():
     frame[amounts.columns] = amounts.mask(amounts < 1, 0)
     model = sv.Study(frame, "class").fit(**QUICK, adjust="combat", permutations=0).model
     np.testing.assert_array_equal(model.inner_rows(frame).values == 0, amounts < 1)
+
+
+def test_a_class_of_three_does_not_stop_a_study_with_batches_unless_an_option_needs_it():
+    frame = batched([0.5] * 3, effect=1, size=20)
+    frame.loc[[0, 20, 40], "class"] = "rare"
+    study = sv.Study(frame, "class")
+    assert "within_batches" in study.fit(members=3, bootstraps=3, permutations=0, jobs=1).summary
+    with pytest.raises(sv.SiftvoteError, match="'rare', which is too small"):
+        study.fit(**QUICK, cost="rare:well=5")

@@ -60,6 +60,15 @@ def _learnable(samples: Samples, subjects: np.ndarray, train: np.ndarray) -> np.
     return train if len(train) >= _FEWEST_ROWS else None
 
 
+def mixed_splits(samples: Samples, n_folds: int, rng: np.random.Generator) -> list[Split]:
+    """Folds that mix the batches. Like those of whole batches, they do not learn a class of too few."""
+    resampler, splits = samples.resampler(), []
+    for others, test in resampler.splits(n_folds, rng):
+        train = _learnable(samples, resampler.subject_of_row, others)
+        splits.append((others if train is None else train, test))
+    return splits
+
+
 def _whole_batches(samples: Samples, n_folds: int, n_parts: int, rng: np.random.Generator) -> list[Split]:
     """Each fold of batches is tested in `n_parts` groups of subjects, who are then left out of training.
 

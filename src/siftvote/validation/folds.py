@@ -84,7 +84,13 @@ def run_fold(
     start = time.perf_counter()
     try:
         fitted = samples.take(train).fit(model)
-    except BadOption:
+    except BadOption as error:
+        absent = np.delete(samples.classes, samples.target[train]) if samples.has_classes else []
+        if named := [label for label in absent if repr(str(label)) in str(error)]:
+            raise SiftvoteError(
+                f"An option names the class {listing(named)}, which is too small to be learnt in every fold. "
+                "Merge it with another, or leave the option out."
+            ) from error
         raise
     except SiftvoteError as error:
         raise SiftvoteError(f"On the {len(train):,} training rows of one fold: {error}") from error

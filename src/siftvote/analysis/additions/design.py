@@ -33,6 +33,7 @@ from siftvote.design.subjects import SubjectDecisions
 from siftvote.estimators.parts import is_fitted, parts_of, without_rule
 from siftvote.io.dataset import Dataset
 from siftvote.recipes.registry import Recipe, entry_of
+from siftvote.validation.batch_splits import mixed_splits
 from siftvote.validation.folds import run_folds, with_seeds
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
@@ -136,7 +137,7 @@ class Batches(Addition):
             return []
         samples, within = Samples.of([model], job.rows, job.data.y), None
         if evaluation.holds_out_batches:
-            splits = samples.resampler().splits(_WITHIN_FOLDS, stream(job.seed))
+            splits = mixed_splits(samples, _WITHIN_FOLDS, stream(job.seed))
             within = _measured(job.fold_model(model, 2 * len(splits)), samples, splits, job.seed)
         fitted = next(filter(is_fitted, parts_of(model, BatchAdjusted)), None)
         if fitted is None and self.wraps(
