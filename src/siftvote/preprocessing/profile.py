@@ -27,10 +27,8 @@ class ColumnShapes(NamedTuple):
 
 
 @kernel
-def _shapes(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    n_columns = values.shape[1]
-    shapes, sums = np.empty((4, n_columns)), np.zeros((3, n_columns))
-    first = values[rows[0]]
+def _fill_shapes(values: np.ndarray, rows: np.ndarray, shapes: np.ndarray, sums: np.ndarray) -> None:
+    n_columns, first = values.shape[1], values[rows[0]]
     for j in range(n_columns):
         shapes[0, j], shapes[1, j], shapes[2, j] = np.inf, np.inf, -np.inf
     for i in rows:
@@ -52,13 +50,14 @@ def _shapes(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         greatest = (first[j] + mean - shapes[0, j]) * (shapes[2, j] - first[j] - mean)
         has_shape = 0 < variance < greatest * (1 - 1e-9)
         shapes[3, j] = third / (variance * np.sqrt(variance)) if has_shape else 0.0
-    return shapes
 
 
 def column_shapes(values: np.ndarray, rows: np.ndarray | None = None) -> ColumnShapes:
     """The range and skewness of each column of complete numbers over `rows`, in one pass."""
     rows = np.arange(len(values)) if rows is None else np.ascontiguousarray(rows)
-    return ColumnShapes(*_shapes(np.ascontiguousarray(values), rows))
+    shapes, sums = np.empty((4, values.shape[1])), np.zeros((3, values.shape[1]))
+    _fill_shapes(np.ascontiguousarray(values), rows, shapes, sums)
+    return ColumnShapes(*shapes)
 
 
 class Profile:

@@ -20,13 +20,12 @@ SCALINGS = {
 
 
 @kernel
-def _moments(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Means and standard deviations in one pass, and whether all are finite.
+def _fill_moments(values: np.ndarray, rows: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> float:
+    """Turn zeros into means and standard deviations in one pass. The sum shows whether all are finite.
 
     Offsets from the first row keep the digits. A deviation of mere rounding becomes 0.
     """
-    n_columns, first = values.shape[1], values[rows[0]]
-    mean, deviation, total = np.zeros(n_columns), np.zeros(n_columns), 0.0
+    n_columns, first, total = values.shape[1], values[rows[0]], 0.0
     for i in rows:
         row = values[i]
         for j in range(n_columns):
@@ -39,27 +38,16 @@ def _moments(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarr
         spread = np.sqrt(abs(deviation[j] / len(rows) - offset * offset))
         deviation[j] = spread if spread > 1e-14 * abs(mean[j]) else 0.0
         total += spread
-    return mean, deviation, np.isfinite(total)
+    return total
 
 
 @kernel
-def _inverse_powers(spread: np.ndarray, power: float) -> np.ndarray:
-    factors = np.zeros(len(spread))
-    for j in range(len(spread)):
-        if spread[j] > 0:
-            factors[j] = 1 / spread[j] if power == 1 else spread[j] ** -power
-    return factors
-
-
-@kernel
-def _shift_and_stretch(values: np.ndarray, centre: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    if len(centre) != values.shape[1] or len(factor) != values.shape[1]:
-        raise ValueError("The scaling does not fit the table.")
-    scaled = np.empty(values.shape)
+def _shift_and_stretch(
+    values: np.ndarray, centre: np.ndarray, factor: np.ndarray, scaled: np.ndarray
+) -> None:
     for i in range(values.shape[0]):
         for j in range(values.shape[1]):
             scaled[i, j] = (values[i, j] - centre[j]) * factor[j]
-    return scaled
 
 
 def learn_scaling(
@@ -67,8 +55,8 @@ def learn_scaling(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's centre and factor over `rows`. A constant gets the factor 0, so it never counts."""
     rows = np.arange(len(values)) if rows is None else np.ascontiguousarray(rows)
-    centre, spread, is_finite = _moments(np.ascontiguousarray(values), rows)
-    if not is_finite:
+    centre, spread = np.zeros(values.shape[1]), np.zeros(values.shape[1])
+    if not np.isfinite(_fill_moments(np.ascontiguousarray(values), rows, centre, spread)):
         raise SiftvoteError(
             "A column holds numbers beyond 1e150, too large to square. Rescale or blank them."
         )
@@ -81,7 +69,8 @@ def learn_scaling(
         gaps = np.abs(ordered - centre)
         spread = np.where(upper > lower, upper - lower, np.where(gaps > 0, gaps, np.inf).min(axis=0))
         centre = centre.copy()
-    return centre, _inverse_powers(spread, {"pareto": 0.5, "centre": 0.0}.get(name, 1.0))
+    unit = np.sqrt(spread) if name == "pareto" else 1.0 if name == "centre" else spread
+    return centre, np.divide(1.0, unit, out=np.zeros(len(spread)), where=spread > 0)
 
 
 @storable
@@ -99,7 +88,11 @@ class Scaling(Step):
         return cls(method, *learn_scaling(values, method, rows))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return _shift_and_stretch(np.ascontiguousarray(values), self.centre, self.factor)
+        if not self.centre.shape == self.factor.shape == values.shape[1:]:
+            raise ValueError("The scaling does not fit the table.")
+        scaled = np.empty(values.shape)
+        _shift_and_stretch(np.ascontiguousarray(values), self.centre, self.factor, scaled)
+        return scaled
 
     def extend(self, formula: Formula, column: int) -> Formula:
         return replace(formula, centre=float(self.centre[column]), factor=float(self.factor[column]))
