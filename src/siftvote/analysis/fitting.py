@@ -21,15 +21,15 @@ from siftvote.validation.samples import Samples
 from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
 
 
-def fit_and_evaluate(job: Job, model: BaseEstimator, *, importance: bool = True) -> Evaluation:
+def fit_and_evaluate(job: Job, model: BaseEstimator) -> Evaluation:
     """Fit `model` in place. A recipe that can judge itself does, unless folds or batches are given."""
     samples, evaluation = Samples.of([model], job.rows, job.data.y), None
     if job.folds is None and job.repeats == 1:
         evaluation = own_evaluation(model, samples, job.seed)
         if evaluation is None and entry_of(str(job.recipe)).own_validation:
-            evaluation = _fit_with_lighter_folds(job, model, samples, importance)
+            evaluation = _fit_with_lighter_folds(job, model, samples)
     if evaluation is None:
-        evaluation = job.cross_validate(model, importance=importance)
+        evaluation = job.cross_validate(model, importance=True)
         fit_nested(model, samples.rows, samples.y)
     equip(job, model, evaluation)
     return evaluation
@@ -42,7 +42,7 @@ def equip(job: Job, model: BaseEstimator, evaluation: Evaluation) -> None:
         addition.equip(model, evaluation)
 
 
-def _fit_with_lighter_folds(job: Job, model: BaseEstimator, samples: Samples, importance: bool) -> Evaluation:
+def _fit_with_lighter_folds(job: Job, model: BaseEstimator, samples: Samples) -> Evaluation:
     """For a costly recipe that would have judged itself, were it not for the study's design."""
     n_folds = len(draw_splits(samples, DEFAULT_FOLDS, 1, job.seed))
     light = job.fold_model(fit_nested(model, samples.rows, samples.y), n_folds)
@@ -50,7 +50,7 @@ def _fit_with_lighter_folds(job: Job, model: BaseEstimator, samples: Samples, im
     numbers = {name: one for name, one in light.get_params().items() if isinstance(one, int | float)}
     if changed := {name.rpartition("__")[2]: one for name, one in numbers.items() if one != full[name]}:
         job.results.append(LighterFolds(changed))
-    return job.cross_validate(light, importance=importance)
+    return job.cross_validate(light, importance=True)
 
 
 def predict_unlabelled(job: Job, model: BaseEstimator) -> None:

@@ -11,6 +11,12 @@ def confusion_counts(
     return np.bincount(truth * n_classes + predicted, weights, n_classes**2).reshape(n_classes, n_classes)
 
 
+def class_counts_by(values: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
+    """Counts as (values, classes), the values in the order in which they first appear."""
+    places, distinct = pd.factorize(values)
+    return np.bincount(places * n_classes + codes, minlength=len(distinct) * n_classes).reshape(-1, n_classes)
+
+
 def confusion_table(counts: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
     counts = counts.astype(int) if (counts == counts.round()).all() else counts
     return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))

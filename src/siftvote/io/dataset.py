@@ -149,20 +149,15 @@ class Dataset:
             )
         return kinds
 
-    def corner(self, n_rows: int = 5, n_features: int = 4) -> pd.DataFrame:
-        """The first rows as they were understood: their roles, their class and their first features.
-
-        Parameters
-        ----------
-        n_rows, n_features : how many of each to show.
-        """
-        head = self.take(np.arange(min(n_rows, len(self))))
+    def corner(self) -> pd.DataFrame:
+        """The first rows as they were understood: their roles, their class and their first features."""
+        head = self.take(np.arange(min(5, len(self))))
         known = {"id": head.ids, self.target or "class": head.y}
         known |= {role: getattr(head.roles, role) for role in ("subject", "batch", "order", "weight")}
         shown = pd.DataFrame({name: values for name, values in known.items() if values is not None})
         if not isinstance(head.X, pd.DataFrame):
             return shown
-        return pd.concat([shown, head.X.iloc[:, :n_features]], axis=1)
+        return pd.concat([shown, head.X.iloc[:, :4]], axis=1)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The samples at these positions."""

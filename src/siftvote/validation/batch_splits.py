@@ -5,6 +5,7 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.resampling import Resampler, Split
+from siftvote.core.tallies import class_counts_by
 from siftvote.validation.samples import Samples
 
 _FEWEST_OF_A_CLASS, _FEWEST_ROWS = 3, 10
@@ -21,11 +22,7 @@ class ClassIsBatch(SiftvoteError):
 
 def class_by_batch(samples: Samples) -> np.ndarray:
     """Counts of rows as (batches, classes), the batches in the order in which they first appear."""
-    batch, names = pd.factorize(samples.batches)
-    n_classes = len(samples.classes)
-    return np.bincount(batch * n_classes + samples.target, minlength=len(names) * n_classes).reshape(
-        -1, n_classes
-    )
+    return class_counts_by(samples.batches, samples.target, len(samples.classes))
 
 
 def _in_minority(counts: np.ndarray) -> np.ndarray:

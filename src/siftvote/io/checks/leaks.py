@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from siftvote.core.tallies import class_counts_by
 from siftvote.core.text import listing
 from siftvote.io.cells import fold
 from siftvote.io.roles.kinds import Features
@@ -65,12 +66,6 @@ class LeakSearch:
             + 1
         )
 
-    def _table(self, codes: np.ndarray) -> np.ndarray:
-        """Counts by value and class, for the values that occur."""
-        codes, distinct = pd.factorize(codes)
-        k = len(self.classes)
-        return np.bincount(codes * k + self.y, minlength=len(distinct) * k).reshape(-1, k)
-
     def _candidates(self) -> list[int]:
         chosen = self.features.chosen
         return (
@@ -120,7 +115,7 @@ class LeakSearch:
 
     def _gain(self, codes: np.ndarray) -> float:
         """The share of the baseline's errors removed when each row gets the class of others like it."""
-        table = self._table(codes)
+        table = class_counts_by(codes, self.y, len(self.classes))
         top = np.sort(table, axis=1)[:, -2:]
         right = (
             top[top[:, 1] - 1 > top[:, 0], 1].sum() + table[table.sum(axis=1) == 1, self.sizes.argmax()].sum()
