@@ -105,7 +105,7 @@ class ModelOptions:
 def _offered(data: Dataset) -> dict[str, Any]:
     """What the data say, under the names of the options that some recipes have for it."""
     reading = data.reading
-    offered = {
+    offered: dict[str, Any] = {
         "numeric_target": reading.numeric_target,
         "ordinal_target": reading.ordinal_target,
         "covariates": reading.covariates,

@@ -160,7 +160,7 @@ class AdaAdaSVM(TableClassifier):
         seed = root_seed(self.random_state)
         check_choice("augment", self.augment, ["auto", *AUGMENTATIONS])
         self._forget_study()
-        vars(self).pop("schema_", None)  # An earlier fit may have had a table.
+        self.__dict__.pop("schema_", None)  # An earlier fit may have had a table.
         self.selector_, self.features_, self.augmentation_ = None, None, "none"
         if is_stack(X):
             rows, codes, folds = self._select_filters(image_rows(X, y, groups, sample_weight), y, seed)

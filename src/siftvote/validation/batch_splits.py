@@ -22,7 +22,7 @@ class ClassIsBatch(SiftvoteError):
 
 def class_by_batch(samples: Samples) -> np.ndarray:
     """Counts of rows as (batches, classes), the batches in the order in which they first appear."""
-    return class_counts_by(samples.batches, samples.target, len(samples.classes))
+    return class_counts_by(np.asarray(samples.batches), samples.target, len(samples.classes))
 
 
 def _in_minority(counts: np.ndarray) -> np.ndarray:
