@@ -85,7 +85,7 @@ def run_fold(
     try:
         fitted = samples.take(train).fit(model)
     except BadOption as error:
-        absent = np.delete(samples.classes, samples.target[train]) if samples.has_classes else []
+        absent = np.delete(samples.classes, samples.target[train]) if samples.has_classes else np.empty(0)
         if named := [label for label in absent if repr(str(label)) in str(error)]:
             raise SiftvoteError(
                 f"An option names the class {listing(named)}, which is too small to be learnt in every fold. "
