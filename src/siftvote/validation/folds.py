@@ -194,4 +194,4 @@ def summarise(samples: Samples, splits: list[Split], results: list[FoldResult], 
 def _never_learnt(samples: Samples, splits: list[Split]) -> list[int]:
     codes = samples.target
     absent = (np.setdiff1d(np.unique(codes[test]), np.unique(codes[train])) for train, test in splits)
-    return sorted({code for some in absent for code in some}) if samples.has_classes else samples.classes
+    return sorted({code for some in absent for code in some}) if samples.has_classes else []
