@@ -29,6 +29,7 @@ from siftvote.io.roles.finding import (
 )
 from siftvote.io.roles.kinds import Orders
 from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects
+from siftvote.io.roles.subjects import subject_pattern
 
 __all__ = ["read_new", "read_table"]
 
@@ -222,6 +223,11 @@ def read_table(
         data.warnings += leaks.warnings()
         check_sites(data, joined, reading, rows)
     is_ungrouped = data.groups is None or len(pd.unique(data.groups)) == len(data)
+    if is_ungrouped and data.groups is not None and subject_pattern(data.groups, len(reading.classes)):
+        doubt = (
+            f"Each of the groups in {reading.groups or groups!r} is one row, but their names begin alike, which suggests "
+            "repeated measures. Leave out --groups, or give it a pattern that finds the subject in the ids."
+        )
     if is_ungrouped and (warning := doubt or twin_rows(table.numbers, features.numeric, rows)):
         data.warnings.append(warning)
     return data
