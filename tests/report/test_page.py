@@ -169,11 +169,14 @@ def test_images_and_png_figures(tmp_path):
     digits = load_digits(n_class=3)
     data = Dataset(digits.images[:45], digits.target[:45])
     model = AdaAdaSVM(n_features=4, features="haar", n_jobs=1, random_state=0).fit(data.X, data.y)
-    page, picture, *_ = write_report(
+    page, *pictures = write_report(
         Run("", 0, "ada-adasvm", data, model=model), tmp_path / "report.html", "png"
     )
     assert "45 images of 8 by 8 pixels" in page.read_text(encoding="utf-8")
-    assert (picture.name, picture.read_bytes()[1:4]) == ("filters.png", b"PNG")
+    assert {one.name: one.read_bytes()[1:4] for one in pictures} == {
+        "filters.png": b"PNG",
+        "images.png": b"PNG",
+    }
 
 
 def test_chance_is_called_so(data):
