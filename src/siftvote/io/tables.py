@@ -225,8 +225,8 @@ def read_table(
     is_ungrouped = data.groups is None or len(pd.unique(data.groups)) == len(data)
     if is_ungrouped and data.groups is not None and subject_pattern(data.groups, len(reading.classes)):
         doubt = (
-            f"Each of the groups in {reading.groups or groups!r} is one row, but their names begin alike, which suggests "
-            "repeated measures. Leave out --groups, or give it a pattern that finds the subject in the ids."
+            "Each group is one row, but their names begin alike, which suggests repeated measures. "
+            "Leave out --groups, or give it a pattern that finds the subject in the ids."
         )
     if is_ungrouped and (warning := doubt or twin_rows(table.numbers, features.numeric, rows)):
         data.warnings.append(warning)
