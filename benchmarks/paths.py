@@ -259,7 +259,7 @@ def commands():
 
 
 # Rows and columns. Each subject has two rows.
-STUDIES = {"base": (80, 300), "10x rows": (800, 300), "10x columns": (80, 3000), "large": (400, 10_000)}
+STUDIES = {"base": (80, 300), "10x rows": (800, 300), "10x columns": (80, 3000), "large": (400, 5000)}
 PLAIN = {"target": "class", "no_batch": True}
 #: The command, its options of reading, and its other options.
 STUDY_PATHS = {
@@ -340,14 +340,14 @@ def study_cases(shape):
             call = partial(sv.predict, f"{scratch}/run", data, **options)
             found[path] = both_ways(call, "predict", f"{scratch}/run", data, *flags(options))
         if shape[1] == STUDIES["base"][1]:
-            found["faces, a quarter as many"] = study_case(
-                "fit", write_photographs(scratch, shape[0] // 4), {}, {}
+            found["faces, an eighth as many"] = study_case(
+                "fit", write_photographs(scratch, shape[0] // 8), {}, {}
             )
     return found
 
 
 def studies():
-    study_cases((40, STUDIES["base"][1]))  # Compiles and imports.
+    study_cases(STUDIES["base"])  # Compiles and imports.
     found = {label: study_cases(shape) for label, shape in STUDIES.items()}
     rows = [
         {"path": path}

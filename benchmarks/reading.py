@@ -71,15 +71,17 @@ def compare(name, write):
         path = Path(folder, "table.csv")
         options, ours, peer = write(path), [], []
         for _ in range(TURNS):
-            data, cpu, _ = timed(sv.read_table, path, **options)
-            ours.append(cpu)
-            frame, cpu, _ = timed(pd.read_csv, path, na_values=["<LOD"])
-            peer.append(cpu)
+            data, *seconds = timed(sv.read_table, path, **options)
+            ours.append(seconds)
+            frame, *seconds = timed(pd.read_csv, path, na_values=["<LOD"])
+            peer.append(seconds)
+    (cpu, wall), (peer_cpu, peer_wall) = np.min(ours, axis=0), np.min(peer, axis=0)
     return {
         "file": name,
-        "read_table, CPU s": min(ours),
-        "pandas, CPU s": min(peer),
-        "times faster": min(peer) / min(ours),
+        "read_table, s": wall,
+        "pandas, s": peer_wall,
+        "times faster": peer_wall / wall,
+        "in CPU time": peer_cpu / cpu,
         "same numbers": have_same_numbers(data.X, frame),
     }
 
