@@ -71,7 +71,8 @@ def ga_boost(
     check_choice("ensemble", ensemble, ENSEMBLES)
     check_choice("meta-learner", meta_learner, LEARNERS)
     check_count("n_rounds", n_rounds)
-    names = [name.strip() for name in learner.split(",")] if isinstance(learner, str) else list(learner)
+    listed = learner if isinstance(learner, list | tuple) else str(learner).split(",")
+    names = [str(name).strip() for name in listed]
     if not names or (len(names) > 1 and ensemble != "stacking"):
         raise SiftvoteError(f"Give one learner, not {len(names)}. Only stacking takes several.")
 
