@@ -42,6 +42,9 @@ def _fit_plane(
     from scipy.optimize import minimize
 
     truth, weights = np.eye(scores.shape[1])[codes], (weights / weights.mean())[:, None]
+    # Platt's targets: where the classes are separated, a small study still gives no certainty.
+    doubt = 1 / (np.bincount(codes)[codes, None] + 2)
+    truth = truth * (1 - doubt) + (1 - truth) * doubt / (scores.shape[1] - 1)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(terms @ flat[1:].reshape(terms.shape[1], -1) + flat[0] * scores, axis=1)
