@@ -276,3 +276,10 @@ def test_a_class_of_three_does_not_stop_a_study_with_batches_unless_an_option_ne
     assert "within_batches" in study.fit(members=3, bootstraps=3, permutations=0, jobs=1).summary
     with pytest.raises(sv.SiftvoteError, match="'rare', which is too small"):
         study.fit(**QUICK, cost="rare:well=5")
+
+
+def test_separated_classes_give_a_model_with_covariates_no_certainty():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    frame = pd.DataFrame({"marker": rng.normal(8 * y), "age": rng.normal(size=40), "y": y})
+    model = sv.Study(frame, "y", covariates="age").fit("pls-da", folds=2, permutations=0).model
+    assert 0.9 < np.median(model.predict_proba(frame).max(axis=1)) < 0.99
