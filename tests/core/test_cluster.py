@@ -120,5 +120,5 @@ def test_a_lost_scheduler_is_one_line(tmp_path):
             process.kill()
             process.wait()
     assert run.returncode == 1
-    assert "Traceback" not in run.stderr
+    assert "Traceback" not in run.stderr, run.stderr
     assert run.stderr.splitlines()[-1].startswith("Error: The Dask scheduler was lost.")

@@ -145,7 +145,7 @@ def test_absent_and_repeated_features_in_new_files(saved):
         return saved(text(pd.DataFrame({"gene": genes} | block("{}", NAMES, VALUES)).iloc[rows]))
 
     reading = sv.read_table(write(slice(None)), "state", labels=sheet_of(NAMES)).reading
-    with pytest.raises(sv.SiftvoteError, match="'GEN0'.*absent_as_zero"):
+    with pytest.raises(sv.SiftvoteError, match="'GEN0'.*--absent-as-zero"):
         sv.read_new(write(slice(1, None)), reading)
     assert sv.read_new(write(slice(1, None)), reading, absent_as_zero=True).X["GEN0"].eq(0).all()
     twice = ["GEN1", *GENES[1:]]

@@ -1,5 +1,6 @@
 """Running a long job's tasks on a Dask cluster."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -31,8 +32,18 @@ def connected(address: str) -> Iterator[None]:
         raise SiftvoteError(
             f"No Dask scheduler answered at {address!r}. Check that it runs, and give tcp://HOST:PORT."
         ) from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield
+    # Dask logs a traceback for each attempt to reach a lost scheduler, which `cluster_map` tells in a line.
+    log = logging.getLogger("distributed.client")
+    log.addFilter(_has_no_traceback)
+    try:
+        with client, joblib.parallel_config(backend="dask"):
+            yield
+    finally:
+        log.removeFilter(_has_no_traceback)
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
 
 
 def active_client() -> Any:

@@ -161,7 +161,7 @@ class Schema:
     def unseen(self, frame: pd.DataFrame) -> dict[str, Any]:
         """For each column of an aligned frame that has any, the first category that training never saw."""
         found = ((j, self.codes(j, frame.iloc[:, j]) == UNSEEN) for j in self.levels)
-        return {self.names[j]: frame.iloc[new.argmax(), j] for j, new in found if new.any()}
+        return {self.names[j]: frame.iloc[new, j].tolist()[0] for j, new in found if new.any()}
 
     def numbers(self, j: int, column: pd.Series) -> np.ndarray:
         """Numeric column j as floats. Dates count days since 1970."""

@@ -1,6 +1,7 @@
 """Covariates beside any classifier: logistic regression on them and on its held-out scores."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,19 +43,23 @@ def _fit_plane(
     from scipy.optimize import minimize
 
     truth, weights = np.eye(scores.shape[1])[codes], (weights / weights.mean())[:, None]
-    # Platt's targets: where the classes are separated, a small study still gives no certainty.
-    doubt = 1 / (np.bincount(codes)[codes, None] + 2)
-    truth = truth * (1 - doubt) + (1 - truth) * doubt / (scores.shape[1] - 1)
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(terms @ flat[1:].reshape(terms.shape[1], -1) + flat[0] * scores, axis=1)
+    def logits(flat: np.ndarray) -> np.ndarray:
+        return terms @ flat[1:].reshape(terms.shape[1], -1) + flat[0] * scores
+
+    def loss(flat: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(logits(flat), axis=1)
         errors = weights * (np.exp(logs) - truth)
         gradient = np.append((errors * scores).sum(), terms.T @ errors) + _RIDGE * flat
         return _RIDGE * flat @ flat / 2 - (weights * truth * logs).sum(), gradient
 
     start = np.zeros(1 + terms.shape[1] * scores.shape[1])
     bounds = [(0, None), *[(None, None)] * (len(start) - 1)]
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    fit = partial(minimize, loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    best = fit(args=(truth,)).x
+    if (logits(best).argmax(axis=1) == codes).all():  # Platt's targets keep this short of certainty.
+        doubt = 1 / (np.bincount(codes)[codes, None] + 2)
+        best = fit(args=(np.where(truth, 1 - doubt, doubt / (scores.shape[1] - 1)),)).x
     return best[1:].reshape(terms.shape[1], -1), float(best[0])
 
 
