@@ -69,7 +69,7 @@ def counts_in_a_folder_each(names, values):
 
 @program("GEN0")
 def htseq(names, values):
-    totals = [[name, *[10**7] * len(names)] for name in ("__no_feature", "__ambiguous")]
+    totals = [[name, *[10**7] * len(names)] for name in ("__no_feature", "__ambiguous", "N_unmapped")]
     return text({"": GENES} | block("{}", names, values)) + lines(*totals)
 
 
@@ -253,6 +253,7 @@ def skyline(names, values):
 @program("compound a")
 def lipid_search(names, values):
     about = {"LipidIon": COMPOUNDS, "Class": "PC", "CalcMz": MASSES}
+    about |= block("NormArea[{}]", names, "")
     return text(about | block("Area[{}]", names, values) | block("Rt[{}]", names, TIMES[:, None]))
 
 
@@ -289,7 +290,7 @@ def bracken(names, values):
 
 @program("Otu000")
 def mothur(names, values):
-    about = {"Group": names}
+    about = {"label": 0.03, "Group": names, "numOtus": N_FEATURES}
     return text(about | {f"Otu{k:03}": values[k] for k in NUMBERS})
 
 
@@ -350,3 +351,101 @@ def geo(names, values):
 def nanostring(names, values):
     about = {"Code Class": "Endogenous", "Name": GENES, "Accession": [f"NM_{k:06}.1" for k in NUMBERS]}
     return text(about | block("20240301_cartridge_{}_0{n}.RCC", names, values), ",")
+
+
+@program("GEN0")
+def runs_with_slots(names, values):
+    return text({"Genes": GENES} | block("{}_Slot1-{n}_1_55{n}.d", names, values))
+
+
+@program("100.0123@0.53")
+def maven(names, values):
+    about = {"label": "", "groupId": NUMBERS + 1, "medMz": MASSES, "medRt": TIMES, "compound": ""}
+    return text(about | block("{}", names, values), ",")
+
+
+@program("GEN0")
+def bead_array(names, values):
+    about = {"SYMBOL": GENES} | block("{}.AVG_Signal", names, values)
+    return text(
+        about | block("{}.Avg_NBEADS", names, values % 30) | block("{}.BEAD_STDERR", names, values / 9)
+    )
+
+
+@program("compound a")
+def classes_as_numbers(names, values):
+    labels = [int(class_of(name) == "ill") for name in names]
+    return lines(["Sample", *names], ["Label", *labels], *zip(COMPOUNDS, *values.T, strict=True), sep=",")
+
+
+@program("compound a")
+def mwtab(names, values):
+    return lines(
+        ["#METABOLOMICS WORKBENCH"],
+        ["PR:PROJECT_TITLE", "Invented"],
+        ["MS_METABOLITE_DATA_START"],
+        ["Samples", *names],
+        ["Factors", *(f"State:{class_of(name)}" for name in names)],
+        *zip(COMPOUNDS, *values.T, strict=True),
+        ["MS_METABOLITE_DATA_END"],
+        ["#END"],
+    )
+
+
+def wells(names, values, *gap):
+    """Rows that begin with a plate, a well, the sample and a scale factor."""
+    return [["A", 13 + k % 4, name, 1 + k / 50, *gap, *values[:, k]] for k, name in enumerate(names)]
+
+
+@program("compound a")
+def biocrates(names, values):
+    return lines(
+        ["Plate Bar Code", "Well Position", "Sample Identification", "Sample Volume", *COMPOUNDS],
+        ["", "", "", "Class", *["lipids"] * N_FEATURES],
+        ["", "", "", "LOD (calc.)", *TIMES],
+        *wells(names, values),
+    )
+
+
+@program("10000-28")
+def somascan(names, values):
+    return lines(
+        ["^HEADER"],
+        ["!Version", "1.2"],
+        ["^TABLE_BEGIN"],
+        [*[""] * 4, "SeqId", *(f"{10000 + k}-28" for k in NUMBERS)],
+        [*[""] * 4, "UniProt", *PROTEINS],
+        ["PlateId", "Subarray", "SampleId", "NormScale_20", *[""] * (N_FEATURES + 1)],
+        *wells(names, values, ""),
+    )
+
+
+@program("GEN0")
+def gct_with_descriptions(names, values):
+    return lines(
+        ["#1.3"],
+        [N_FEATURES, len(names), 2, 2],
+        ["id", "geneSymbol", "score", *names],
+        ["diagnosis", "na", "na", *map(class_of, names)],
+        ["age", "na", "na", *(40 + k % 7 for k in range(len(names)))],
+        *zip(PROTEINS, GENES, TIMES, *values.T, strict=True),
+    )
+
+
+@program("compound a")
+def kraken_reports(names, values):
+    about = {"tot_all": values.sum(axis=1)} | block("{}_all", names, values)
+    return text({"#perc": TIMES} | about | {"taxid": 500 + 9 * NUMBERS, "name": COMPOUNDS})
+
+
+@program("P10001")
+def msstats(names, values):
+    runs = {"RUN": range(1, len(names) + 1), "originalRUN": names}
+    table = long(names, values, runs, {"Protein": PROTEINS}, "LogIntensities")
+    return text(table.assign(NumMeasuredFeature=table.index % 5), ",")
+
+
+@program("compound a")
+def multiquant(names, values):
+    table = long(names, values, {"Sample Name": names}, {"Component Name": COMPOUNDS}, "Area")
+    return text(table.assign(**{"Retention Time": table.index / 100}))

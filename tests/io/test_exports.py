@@ -48,6 +48,8 @@ def test_programs(export, stored, program, names, new_names):
         ("ms_dial", "Class"),
         ("metabolon", "Group"),
         ("metabolomics_workbench", "State"),
+        ("mwtab", "State"),
+        ("gct_with_descriptions", "diagnosis"),
         ("geo", "disease state"),
         ("spectronaut_report", "R.Condition"),
     ],
@@ -258,3 +260,45 @@ def test_units_and_totals_are_no_features_and_headings_alone_no_table(saved):
 def test_a_long_table_is_told_by_its_shape():
     table = long(NAMES, VALUES, {"tube": NAMES}, {"what": GENES}, "level")
     np.testing.assert_array_equal(sv.read_table(table, "state", labels=sheet_of(NAMES)).X, VALUES.T)
+
+
+def test_columns_that_the_sheet_has_too_are_not_features():
+    table = pd.DataFrame(VALUES.T, columns=GENES).assign(sample=NAMES, days=[3, 9, 4] * 3)
+    sheet = sheet_of(NAMES, days=table["days"].tolist())
+    assert list(sv.read_table(table, "state", labels=sheet).X) == GENES
+    assert list(sv.read_table(table, "state", labels=sheet, keep="days").X) == [*GENES, "days"]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        ["Date submitted", "Last page", "Seed", "Total time", "Group time: Health"],
+        ["redcap_repeat_instance", "health_timestamp", "health_complete"],
+    ],
+)
+def test_a_survey_tools_own_columns_are_not_features(own):
+    table = pd.DataFrame(VALUES.T, columns=[*own, *GENES[len(own) :]]).assign(
+        state=list(map(class_of, NAMES))
+    )
+    assert list(sv.read_table(table, "state").X) == GENES[len(own) :]
+
+
+def test_a_survey_with_one_question_of_many_parts(saved, stored):
+    path = saved(
+        lines(
+            ["Respondent ID", "Collector ID", "IP Address", "state", "Rate", *[""] * (N_FEATURES - 1)],
+            ["", "", "", "Response", *GENES],
+            *([900 + k, 7, "", class_of(name), *VALUES[:, k]] for k, name in enumerate(NAMES)),
+        )
+    )
+    data = sv.read_table(path, "state")
+    assert list(data.X) == [f"Rate - {part}" for part in GENES]
+    np.testing.assert_array_equal(sv.read_new(path, stored(data.reading)).X, VALUES.T)
+
+
+def test_a_sheet_that_lists_channels_by_number(saved):
+    channels, table = [str(k + 1) for k in range(len(NAMES))], {"Gene names": GENES}
+    for figure, values in [("corrected ", VALUES), ("", VALUES * 2), ("count ", VALUES % 5)]:
+        table |= block(f"Reporter intensity {figure}{{}}", channels, values)
+    data = sv.read_table(saved(text(table)), "state", labels=sheet_of(channels).drop(columns="No"))
+    np.testing.assert_array_equal(data.X, VALUES.T)

@@ -75,7 +75,8 @@ class Grid:
     def filled(self, n_rows: int) -> np.ndarray:
         """Which cells of the first rows hold anything, in at most 200 columns."""
         at = self.rows[:n_rows, None] + self.columns[:200]
-        return np.array([bool(cell.strip()) for cell in self.at(at.ravel()).to_pylist()]).reshape(at.shape)
+        cells = map(self.respelt.get, at.ravel().tolist(), self.at(at.ravel()).to_pylist())
+        return np.array([bool(cell and cell.strip()) for cell in cells]).reshape(at.shape)
 
     def decimal(self, request: Request, guess: bool = False) -> str:
         """The decimal mark that most cells prove. Where none does, training's, or else what is safe."""

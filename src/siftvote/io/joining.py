@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from siftvote.core.errors import infinite_cell, unknown
+from siftvote.core.text import listing
 from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.formats.opening import open_columns
@@ -61,6 +62,18 @@ class JoinedTable:
         self.sheet = sheet.beside(join, own, self.notes)
         self._sheet_ids = np.where((keys := self.sheet.texts(join.key)) == "", own, keys)
         self.notes.append(f"The sample sheet was joined by its column {self.sheet.names[join.key]!r}.")
+        # Some programs paste the sheet's columns beside the features.
+        copies = {j for j in map(table.find, sheet.columns.names) if j is not None} - table.metadata
+        copies -= {
+            join.place,
+            None if sheet.target is None else table.find(sheet.columns.names[sheet.target]),
+        }
+        if 0 < 2 * len(copies) < len(table.names) - 2:
+            table.metadata |= copies
+            names = listing(table.names[j] for j in sorted(copies))
+            self.notes.append(
+                f"The sheet has these too, so they are not features: {names}. --keep brings one back."
+            )
 
     @property
     def _holders(self) -> list[Columns]:

@@ -24,6 +24,9 @@ _NAMED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FOOTNOTE = re.compile(r"\s|^[#`*\x1a]")
 _SERIES_REMARK = re.compile(rb'(?i)(?<![^\r\n])"?!series_[^\r\n]*')  # In a GEO series matrix.
+# The marks around the table in a file of several sections, as ADAT, mwTab and GCT are.
+_TABLE_START = re.compile(rb"(?m)^(\^TABLE_BEGIN|[A-Z_]+_DATA_START|\A#1\.[23]\s+\d[\d\t]+)[\t, ]*\r?\n")
+_TABLE_END = re.compile(rb"\n[A-Z_]+_DATA_END")
 _TALL_BYTES, _SAMPLE_BYTES = 10_000_000, 50_000
 _HEAD_BYTES = 1_000_000
 _WIDE = 1000
@@ -36,6 +39,8 @@ def read_delimited(text: bytes, request: Request) -> Columns:
         separator, text = separator or stated[1].decode(), text[stated.end() - 1 :]
     if _SERIES_REMARK.search(text[:10_000]):
         text = _SERIES_REMARK.sub(b"", text)
+    if text.startswith((b"#", b"!", b"^", b"MS_")) and (start := _TABLE_START.search(text)):
+        text = _TABLE_END.split(text[start.end() :], maxsplit=1)[0]
     head = _head(text)
     separator = separator or max(_SEPARATORS, key=lambda option: _fit(head, option))
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():

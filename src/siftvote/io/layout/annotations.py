@@ -16,11 +16,13 @@ _READABLE = (
     r"(pg |associated |external )?(genes?|gene (name|symbol)s?)( primary)?|(hgnc )?symbol",
     r"(feature |pg )?(name|label)|protein names?|taxon(omy)?|clade name",
 )
-_MASS = re.compile(r"(row |average |precursor )?(m ?z|mzmed|mass|pepmass|mass to charge)")
-_TIME = re.compile(r"(row |average )?(rt|rtmed|retention time)( min| s| sec)?")
+_MASS = re.compile(r"(row |average |med |precursor )?(m ?z|mzmed|mass|pepmass|mass to charge)")
+_TIME = re.compile(r"(row |average |med )?(rt|rtmed|retention time)( min| s| sec)?")
 _NO_NAME = re.compile(r"(?i)unknown|unidentified|unassigned|no record|\d+")
 _FLAG = re.compile(r"(is |potential )?(reverse|decoy|contaminant)|only identified by site")
-_FLAGGED_ID = re.compile(r"(REV|CON)__|(rev|contam|Cont|(?i:decoy))_|__[a-z_A-Z]+$")
+_FLAGGED_ID = re.compile(
+    r"(REV|CON)__|(rev|contam|Cont|(?i:decoy))_|(__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous))$"
+)
 _MOST_KEPT, _LONGEST_CELL = 24, 120
 
 
@@ -30,7 +32,8 @@ def _called(about: Columns, pattern: str | re.Pattern[str]) -> list[int]:
 
 def _identities(about: Columns) -> np.ndarray:
     """What tells each feature from the others. A running number would mean another one in the next export."""
-    first, is_word = about.texts(0), about.kinds == WORD
+    is_word, is_filled = about.kinds == WORD, (about.kinds != BLANK).mean(axis=1) > 0.5
+    first = about.texts(int(is_filled.argmax()))
     variety = [len(set(about.texts(j)[words])) / about.n_rows for j, words in enumerate(is_word)]
     if variety[0] > 0.95:
         leading = np.array([cell.partition(";")[0] for cell in first], object)  # Of a group of proteins.

@@ -24,7 +24,7 @@ _KEYED_ROW = re.compile(r"(?i)characteristics|^factors$")  # Their cells are lik
 
 def filled_cells(cells: list[str]) -> list[str]:
     """Cells with "" for those that say they are missing, as R fills the corner of an export."""
-    return ["" if cell in MISSING_SPELLINGS else cell for cell in cells]
+    return ["" if cell in MISSING_SPELLINGS or cell == "na" else cell for cell in cells]
 
 
 def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
@@ -68,6 +68,16 @@ def _count_worded_rows(body: Grid, samples: np.ndarray, request: Request) -> int
     kinds = head.parse(head.decimal(request, guess=True), request)[1]
     is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
     return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
+
+
+def _count_coded_rows(body: Grid, annotations: np.ndarray, has_sheet: bool) -> int:
+    """How many of the first rows describe the samples in numbers, as a class of 0 or 1 does."""
+    head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[annotations])
+    for i, row in enumerate(map(head.row, range(len(head.rows)))):
+        is_class = has_sheet and bool(row) and fold(row[0]) in {"label", "class", "group"}
+        if not (is_class or set(row[1:]) == {"na"}):  # GCT gives such rows "na" for annotations.
+            return i
+    return 0
 
 
 def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarray:
@@ -125,8 +135,11 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     on_headings = join if join is not None and join.place == header else None
     samples, annotations, affixes, block = sample_columns(export, request, on_headings, labelled, notes)
     # A plain table that merely lies on its side keeps its rows of words as features.
-    is_plain = bool(request.format_1 or (annotations.sum() == 1 and annotations[0] and join is None))
+    is_plain = annotations.sum() == 1 and annotations[0] and join is None and body.row(0)[0] != "Factors"
+    is_plain = bool(request.format_1 or is_plain)
     n_worded = _count_worded_rows(body, samples, request) if not is_plain else 0
+    if not is_plain:
+        n_worded += _count_coded_rows(replace(body, rows=body.rows[n_worded:]), annotations, join is not None)
     for row in map(body.row, range(n_worded)):
         if not row[0].startswith("#"):
             above.append([row[0], *np.where(samples, row, "")[1:].tolist()])

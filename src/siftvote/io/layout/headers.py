@@ -24,16 +24,27 @@ _MOST_HEADER_ROWS = 3
 _SURVEY_SIGN = re.compile(
     r"(response|collector) ?id|duration in seconds|(recipient ?\w+|ip) ?(name|address)?|recorded ?date"
     r"|location ?(latitude|longitude|accuracy)|distribution ?channel|user ?language"
-    r"|external ?(data )?reference|submitdate|lastpage|startlanguage|completion time"
+    r"|external ?(data )?reference|submitdate|date submitted|last ?page|start ?language|completion time"
 )
 _SURVEY_OTHER = re.compile(
     r"(start|end) ?date|(start|last modified) time|status|progress|finished"
     r"|respondent id|email( address)?|((first|last) )?name"
     r"|custom data \d+|response set|seed|datestamp|ipaddr|refurl|q (recaptcha|relevant).*"
+    r"|date (started|last action)|(total|interview) ?time|(group|question) ?time.*"
     r"|.* (first click|last click|page submit|click count)"
 )
 _SET = re.compile(r"(?i)train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout")
-_RADIOMICS = re.compile(r"(\w+_)?(diagnostics|general_info)_[A-Z].*")
+# A column that only one program writes, and the others that it writes with it.
+_OWN_COLUMNS = {
+    re.compile(r"(\w+_)?(diagnostics|general_info)_[A-Z].*"): re.compile(r"(?i)image|mask"),
+    re.compile(r"redcap_\w+"): re.compile(r"\w+_(timestamp|complete)"),
+    re.compile(r"num(Otu|ASV)s"): re.compile(r"label"),
+}
+
+
+def is_answer_row(row: list[str]) -> bool:
+    """Whether this is a survey's second row of headings, with the parts of each question."""
+    return not row[0] and not _ANSWER_KINDS.isdisjoint(row)
 
 
 def _count_header_rows(head: list[list[str]], kinds: np.ndarray) -> int:
@@ -42,7 +53,7 @@ def _count_header_rows(head: list[list[str]], kinds: np.ndarray) -> int:
     for i, row in enumerate(head):
         is_typed = bool(_TYPES.intersection(row)) and set(row) <= _TYPES | {"c", "d", "s", "t", ""}
         is_flags = i == n_rows == 1 and set(row) <= _FLAGS and ("" in row or "class" in row)
-        is_answers = i == 0 and not row[0] and not _ANSWER_KINDS.isdisjoint(row)
+        is_answers = i == 0 and is_answer_row(row)
         if is_typed or is_flags or is_answers or any(cell.startswith('{"ImportId"') for cell in row):
             n_rows = i + 1
     has_number = (kinds[:, :HEAD_ROWS] == NUMBER).any(axis=0)
@@ -170,10 +181,16 @@ def _is_split(columns: Columns, j: int, name: str) -> bool:
 
 
 def mark_run_metadata(columns: Columns) -> list[str]:
-    """Mark what a survey tool or PyRadiomics records about its own run, and return those columns' names."""
-    found = [j for j, name in enumerate(columns.names) if _RADIOMICS.match(name)]
-    if found:
-        found += [j for name in ("Image", "Mask") if (j := columns.find(name)) is not None and j]
+    """Mark what a program, such as a survey tool, records about its own run, and return the names."""
+    found: list[int] = []
+    for sign, other in _OWN_COLUMNS.items():
+        if any(map(sign.fullmatch, columns.names[:1000])):
+            names = enumerate(columns.names)
+            found += [
+                j
+                for j, name in names
+                if sign.fullmatch(name) or (other.fullmatch(name) and (j or name == "label"))
+            ]
     words = list(map(name_words, columns.names[:1000]))
     found += [j for j, name in enumerate(words) if name == "qc warning" or _is_split(columns, j, name)]
     if len(signs := [j for j, name in enumerate(words[:30]) if _SURVEY_SIGN.fullmatch(name)]) > 1 or (

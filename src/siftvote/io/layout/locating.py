@@ -8,12 +8,13 @@ from difflib import get_close_matches
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import count
+from siftvote.core.text import count, listing
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
 from siftvote.io.layout.exports import descriptions, filled_cells, turned_columns
-from siftvote.io.layout.headers import sample_rows
+from siftvote.io.layout.feature_rows import without_feature_rows
+from siftvote.io.layout.headers import is_answer_row, sample_rows
 from siftvote.io.layout.long_tables import names_samples
 from siftvote.io.layout.matching import FILE_ENDING, Affix
 from siftvote.io.layout.sample_columns import is_block_title, spread
@@ -31,6 +32,7 @@ _FEATURE_HEADING = re.compile(
 _FIRST_HEADING = re.compile(
     r"(# )?(gene( family)?|pathway|probe ?(set )?(id)?|feature id|metabolite|lipid ion)"
 )
+_SAMPLE_NAME = re.compile(r"sample ?(id|name|identification)")
 
 
 @dataclass
@@ -112,6 +114,8 @@ def locate(grid: Grid, request: Request) -> Layout:
     if not request.header:
         return Layout(top, left, turned)
     grid = replace(grid, columns=grid.columns[left:])
+    if top and not turned and is_answer_row(grid.row(top)):  # Few questions, each with many parts.
+        return Layout(top - 1, left, False, True)
     heading = _heading_row(grid, full, request)
     is_joined = False
     if request.sample_sheet is not None and request.samples_in != "rows":
@@ -123,6 +127,7 @@ def locate(grid: Grid, request: Request) -> Layout:
     side = replace(grid, rows=grid.rows[top : top + 5000]).column(0)
     down = _hits(side, keys)
     is_export = request.style.get("samples_in") == "columns" or describes_features(headings)
+    is_export |= side[1:2] == ["Factors"]
     # Where features may be in rows, a row that names one is no header.
     is_anywhere = keys and not (request.is_new and (is_export or "long" in request.style))
     # A wide table's rows are searched in full only while nothing has been found in its first column.
@@ -204,6 +209,9 @@ def _with_joined_headings(grid: Grid) -> Grid:
 
 def to_columns(grid: Grid, request: Request, notes: list[str]) -> Columns:
     grid = _with_joined_headings(grid) if request.header and not request.format_1 else grid
+    n_about = 0
+    if request.header and not request.format_1 and request.samples_in != "columns":
+        grid, n_about = without_feature_rows(grid, notes)
     layout = locate(grid, request)
     grid = replace(grid, columns=grid.columns[layout.left :])
     if layout.turned and request.header:
@@ -217,4 +225,10 @@ def to_columns(grid: Grid, request: Request, notes: list[str]) -> Columns:
     body = replace(grid, rows=grid.rows[int(request.header) :])
     columns = body.as_columns(headings, body.decimal(request), request, notes)
     columns.style["samples_in"] = "columns" if layout.turned else "rows"
-    return sample_rows(columns, headings, body, bool(request.names) or request.sample_sheet is not None)
+    about = columns.names[:n_about]
+    columns = sample_rows(columns, headings, body, bool(request.names) or request.sample_sheet is not None)
+    if about := [name for name in about if columns.has(name)]:
+        columns.metadata.update(map(columns.require, about))
+        columns.id = next((name for name in about if _SAMPLE_NAME.fullmatch(name_words(name))), None)
+        columns.notes.append(f"These describe the samples, and are not features: {listing(about, 8)}.")
+    return columns

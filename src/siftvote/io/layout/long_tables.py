@@ -16,7 +16,7 @@ from siftvote.io.request import Request
 
 # Headings, from the likeliest to the least.
 _SAMPLE = (
-    r"sample ?(id|name)?",
+    r"sample ?(id|name)?|original run",
     r"(r )?(run|file ?name|raw file|replicate( name)?)|bio replicate",
     r"(subject|patient)( id)?|id",
 )
@@ -24,12 +24,12 @@ _FEATURE = (
     r"olink id|(pg )?protein groups?",
     r"(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
-    r"|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| symbol| id| accessions?)?",
+    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| symbol| id| accessions?)?",
 )
 _VALUE = (
     r"npx|npq|(pg )?max lfq",
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
-    r"|concentration|conc|expression|counts?|result|c[tq]|reads|signal|amount)",
+    r"|log ?intensities|concentration|conc|expression|counts?|result|c[tq]|reads|signal|amount)",
 )
 _FEWEST_NAMES = 8
 

@@ -117,7 +117,9 @@ def _embedded(names: Iterable[str], inner: dict[Words, str]) -> Blocks:
     is_shared = {word for word, keys in keys_beside.items() if len(keys) == n_keys}.__contains__
     found: dict[tuple[bool, Affix], dict[tuple[str, str], None]] = defaultdict(dict)
     for name, key, before, after in hits:
-        affix = Affix(tuple(filter(is_shared, before)), tuple(filter(is_shared, after)), is_whole=False)
+        # Each word once, as a sample's own well or slot may be a number that all the names have too.
+        leading, trailing = (tuple(dict.fromkeys(filter(is_shared, side))) for side in (before, after))
+        affix = Affix(leading, trailing, is_whole=False)
         found[bool(before), affix][name, key] = None
     blocks: Blocks = {}
     # A sequencer numbers its files S1, S2 and so on after the sample's name, so a leading name comes first.

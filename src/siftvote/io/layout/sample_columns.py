@@ -27,19 +27,21 @@ _BLOCK_WORD = re.compile(
 # Which block to take, from the first choice to the last. A name that fits none comes after the fourth.
 _PREFERENCE = (
     (9, r"count|peptides|coverage|ratio|range|status|state|type|found|rating|p ?val|\b(rt|mz|m z|nr\w*)\b"),
+    (9, r"stderr|stdev|error|\bbackground$"),
     (0, r"^$"),
     (1, r"lfq|norm|corrected"),
     (3, r"raw|height|ibaq"),
-    (2, _AMOUNT),
+    (2, rf"{_AMOUNT}|signal"),
 )
 _ANNOTATION = re.compile(
     r"\b(m ?z|(mz|rt)(med|min|max)|rt|retention|(pep)?mass|ccs|mobility|charge|shift|score|probability|length"
     r"|start|end|chr(omosome)?|npeaks|pcgroup|mean|average|avg|median|st ?dev|sd|cv|rsd|min(imum)?|max(imum)?"
-    r"|sum|total|fold|log ?fc|[pq] ?val(ue)?|anova|fdr|weight|width|fill|ratio|ids?|taxid|entrez\w*|index|idx"
-    rf"|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
+    r"|sum|tot(al)?|fold|log ?fc|[pq] ?val(ue)?|anova|fdr|weight|width|fill|ratio|ids?|taxid|entrez\w*"
+    rf"|index|idx|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
 )
 _CONTROL = re.compile(r"(?i)^(qc|blank|pool)|(qc|blank|pool)$")
 _STATISTIC = re.compile(r"(?i)average|mean|stdev|sd")
+_TOTAL = re.compile(r"(?i)tot(al)?|sum|combined")
 
 
 @dataclass
@@ -185,7 +187,8 @@ def _unlabelled_blocks(
     unclaimed = np.ones(len(headings), dtype=bool)
     for affix in sorted(filter(None, stored), key=lambda one: -len(str(one))):
         if (members := _fitting(affix, headings) & unclaimed).any():
-            blocks[affix] = members & families.get(affix, True)
+            is_own = np.array([not _TOTAL.fullmatch(affix.strip(heading)) for heading in headings])
+            blocks[affix] = members & families.get(affix, True) & is_own
             unclaimed &= ~members
     plain = _may_be_samples(export, request, Affix(), np.zeros(len(headings), bool))
     plain &= ~_in_any_block(headings, blocks)
@@ -229,6 +232,9 @@ def sample_columns(
         blocks = {Affix(): labelled}
     else:
         blocks = _unlabelled_blocks(export, request, families)
+    has_values = (np.abs(export.numbers) > 0).any(axis=1)
+    if not (request.block or request.is_new):  # Programs write a block even if they did not compute it.
+        blocks = {one: own for one, own in blocks.items() if has_values[own].any() or not own.any()} or blocks
     by_name = {str(affix): affix for affix in reversed(blocks)}
     is_choice = len(by_name) > 1 or (any(by_name) and titles is None)
     affix = by_name[_choose(list(by_name), request, notes)] if is_choice else next(iter(blocks))

@@ -55,7 +55,8 @@ class SampleSheet:
                     continue
                 n_matched = max(map(len, blocks.values()))
                 is_namesake = fold(heading) == fold(self.columns.names[j])
-                if j in self._numeric and not (is_namesake or self._numbers_suffice(j, n_matched, names)):
+                n_used = sum(map(len, blocks.values()))
+                if j in self._numeric and not (is_namesake or self._numbers_suffice(j, n_used, names)):
                     continue
                 merit = n_matched * (0.5 if j in self._numeric else 1)
                 merit += 0.2 * (Affix() in blocks) + 0.1 * is_namesake  # These only settle ties.
