@@ -75,6 +75,10 @@ def test_a_data_frame_is_read_as_its_file_is(export, program):
         (["K11", "K12"], ["K12_S1_L001.fq", "K11_S2_L001.fq"], [(0, 1), (1, 0)]),
         (["S2_S1_L1", "S1_S2_L1"], ["S1", "S2"], [(0, 1), (1, 0)]),
         (["d1_P1_x", "d2_P1_2_x", "d3_P3_x"], ["P1", "P1_2", "P3"], [(0, 0), (1, 1), (2, 2)]),
+        (["Area K01", "Area K10"], ["K10", "K1"], [(0, 1), (1, 0)]),
+        (["K-001", "K10", "K11"], ["K1", "K 10", "K1-1"], [(0, 0), (1, 1)]),
+        (["2301", "2302"], ["2302.0", "2301.0"], [(0, 1), (1, 0)]),
+        (["S1", "S01"], ["S01", "S001"], [(1, 0)]),
         (["CD4+", "CD4-"], ["CD4-", "CD8+"], [(1, 0)]),
     ],
 )
@@ -260,6 +264,43 @@ def test_units_and_totals_are_no_features_and_headings_alone_no_table(saved):
 def test_a_long_table_is_told_by_its_shape():
     table = long(NAMES, VALUES, {"tube": NAMES}, {"what": GENES}, "level")
     np.testing.assert_array_equal(sv.read_table(table, "state", labels=sheet_of(NAMES)).X, VALUES.T)
+
+
+@pytest.mark.parametrize("names", [NAMES, [str(2301 + k) for k in range(9)]], ids=["words", "numbers"])
+@pytest.mark.parametrize("share", [1, 0.7])
+def test_a_long_table_with_several_figures(names, share):
+    table = long(names, VALUES, {"tube": names}, {"what": GENES}, "level").assign(noise=VALUES.ravel() / 7)
+    table, sheet = table.sample(frac=share, random_state=0), sheet_of(names)
+    with pytest.raises(sv.SiftvoteError, match="--long 'tube,what,level'"):
+        sv.read_table(table, "state", labels=sheet)
+    with pytest.raises(sv.SiftvoteError, match="--long 'tube,what,level'"):
+        sv.read_table(table.assign(state=table["tube"].map(class_of)), "state")
+    assert len(sv.read_table(table, "state", labels=sheet, samples_in="rows").X) == len(table)
+    data = sv.read_table(table.rename(columns={"level": "Area"}), "state", labels=sheet)
+    wide = table.pivot(index="tube", columns="what", values="level")
+    np.testing.assert_array_equal(data.X, wide.loc[data.ids, data.X.columns])
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("visit", "x{}"), ("when", "V{}"), ("when", "week {}"), ("when", "2024-03-{:02}")]
+)
+def test_repeated_measures_are_not_a_long_table(heading, cell):
+    visits = {heading: [cell.format(k + 1) for k in range(N_FEATURES)]}
+    table = long(NAMES, VALUES, {"who": NAMES}, visits, "area").assign(mass=VALUES.ravel() / 7)
+    assert len(sv.read_table(table, "state", labels=sheet_of(NAMES)).X) == len(table)
+
+
+def test_samples_numbers_beat_the_sheets_running_number():
+    names = [str(k) for k in range(8, 0, -1)]
+    table = pd.DataFrame(VALUES.T[:8], columns=GENES).assign(tube=names)
+    data = sv.read_table(table, "state", labels=sheet_of(names))
+    assert data.y.tolist() == list(map(class_of, names))
+
+
+def test_classes_in_merged_cells_are_refused(export):
+    sheet = pd.DataFrame({"sample": NAMES, "state": ["ill", "", "", "", "well", "", "", "", ""]})
+    with pytest.raises(sv.SiftvoteError, match="merged cells"):
+        sv.read_table(export("deseq"), "state", labels=sheet)
 
 
 def test_columns_that_the_sheet_has_too_are_not_features():

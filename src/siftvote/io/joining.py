@@ -39,6 +39,8 @@ class JoinedTable:
         self._sheet_ids: np.ndarray | None = None
         if request.sample_sheet is not None:
             self._join(request.sample_sheet, id)
+            if not request.is_new:
+                request.sample_sheet.check_classes()
 
     def _join(self, sheet: SampleSheet, id: str | None) -> None:
         table = self.table

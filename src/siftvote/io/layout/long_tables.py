@@ -1,14 +1,15 @@
 """Long tables, with one row for each sample and feature, turned wide."""
 
 import re
-from itertools import permutations, product
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER, WORD
+from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.layout.annotations import annotations_of, feature_names
 from siftvote.io.names import comma_list, name_words
@@ -31,7 +32,14 @@ _VALUE = (
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
     r"|log ?intensities|concentration|conc|expression|counts?|result|c[tq]|reads|signal|amount)",
 )
-_FEWEST_NAMES = 8
+# What tells apart the rows of repeated measures: in a column's heading, or in most of its cells.
+_OCCASION = re.compile(
+    r"\b(visit|time ?(point|stamp)?|date|hour|day|week|month|quarter|year|session|trial|wave|round|cycle"
+    r"|period|event|rep(eat|licate)?|scan|task|stimulus|condition|treatment|dose|site|location|region|tissue"
+    r"|cell|image|slice|roi|field|spectrum|well|plot|subject|patient|participant)s?(\b|\d)"
+    r"|^(?:[vtdw]|wk|tp) ?\d+$|^\d+ ?(h|min|d)$|^\d+ \w+ \d+$"
+)
+_FEWEST_NAMES, _MANY_NAMES = 8, 12
 
 
 def _called(table: Columns, patterns: tuple[str, ...]) -> list[int]:
@@ -89,34 +97,59 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
     return doubtful or _find_by_shape(table, request, target)
 
 
-def _find_by_shape(table: Columns, request: Request, target: int | None) -> tuple[int, int, int] | None:
-    """Under any headings: two columns of many names meet once in each row, beside just one measurement."""
-    if len(table.names) > 12 or (target is None and request.sample_sheet is None):
-        return None
+def _crossed_columns(table: Columns, target: int | None) -> Iterator[tuple[int, int, float]]:
+    """Pairs of columns of many names that never meet twice, with the share of their names that do meet."""
     worded = [j for j in np.flatnonzero(table.kinds[:, 0] == WORD).tolist() if j != target]
     sizes = {j: n for j in worded if (n := len(table.spelling(j).categories)) >= _FEWEST_NAMES}
-    for i, j in permutations(sizes, 2):
-        if not table.n_rows <= sizes[i] * sizes[j] <= 1.25 * table.n_rows:
+    if not (features := list(sizes)):
+        return
+    is_whole = (table.kinds[:, 0] == NUMBER) & ~has_fraction(table.numbers[:, :200]).any(axis=1)
+    sizes |= {i: len(pd.unique(table.numbers[i])) for i in np.flatnonzero(is_whole).tolist() if i != target}
+    for i, j in product(sizes, features):
+        if sizes[i] >= _FEWEST_NAMES and 0.4 <= (share := table.n_rows / (sizes[i] * sizes[j])) <= 1:
+            first, second = _codes(table, i), _codes(table, j)
+            if min(first.min(), second.min()) >= 0 and pd.Index(first * sizes[j] + second).is_unique:
+                yield i, j, share
+
+
+def _find_by_shape(table: Columns, request: Request, target: int | None) -> tuple[int, int, int] | None:
+    """Under any headings: samples crossed with many names, which are not those of visits or the like."""
+    sheet = request.sample_sheet
+    if len(table.names) > 30 or (target is None and sheet is None):
+        return None
+    for i, j, share in _crossed_columns(table, target):
+        if _OCCASION.search(name_words(table.names[j])):
             continue
         samples, features = _codes(table, i), _codes(table, j)
-        if min(samples.min(), features.min()) < 0 or len(pd.unique(samples * sizes[j] + features)) < len(
-            samples
-        ):
-            continue
-        if request.sample_sheet is not None:
-            is_sample = (
-                request.sample_sheet.best_join([(i, table.names[i], table.spelling(i).categories.tolist())])
-                is not None
-            )
+        if sheet is not None:
+            is_sample = bool(sheet.best_join([(i, table.names[i], table.spelling(i).categories.tolist())]))
         else:
             is_sample = target is not None and _is_constant_within(table, target, samples)
+        if not is_sample:
+            continue
         varying = [
             k
             for k in range(len(table.names))
             if not (_is_constant_within(table, k, samples) or _is_constant_within(table, k, features))
         ]
-        if is_sample and len(varying) == 1 and (table.kinds[varying[0]] == NUMBER).mean() > 0.3:
+        if not (measured := [k for k in varying if (table.kinds[k] == NUMBER).mean() > 0.3]):
+            continue
+        if len(varying) == 1 and share >= 0.8:
             return i, j, varying[0]
+        names = table.spelling(j).categories.tolist()
+        n_occasions = sum(bool(_OCCASION.search(name_words(name))) for name in names)
+        if len(names) < max(_MANY_NAMES, 2 * len(varying), 2 * n_occasions):
+            continue
+        values = [k for k in _called(table, _VALUE) if k in measured]
+        if len(values) == 1:
+            return i, j, values[0]
+        values = values or measured
+        raise SiftvoteError(
+            f"The table seems long, with samples in {table.names[i]!r} and features in {table.names[j]!r}. "
+            f"Choose their values among {listing(table.names[k] for k in values)}, as in --long "
+            f"'{table.names[i]},{table.names[j]},{table.names[values[0]]}'. If each row is a sample, set "
+            "--samples-in to 'rows'."
+        )
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
@@ -17,6 +17,7 @@ _WRAPPING = re.compile(
     rf"^.*[/\\](?=[^/\\]+{FILE_ENDING.pattern})|{FILE_ENDING.pattern}|^\[\d+\] | \(F\d+\)$|^X(?=[\d.])"
 )
 _WORD = re.compile(r"[^\W_]+")
+_PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _LONGEST_NAME = 30  # In words.
 _MOST_NAMES = 20_000
 
@@ -25,8 +26,7 @@ Words = tuple[str, ...]
 
 @lru_cache(maxsize=2**16)
 def _all_words(name: str) -> Words:
-    found = _WORD.findall(name[-400:].casefold())
-    return tuple(word.lstrip("0") or "0" if word.isdecimal() else word for word in found)
+    return tuple(_WORD.findall(_PADDING.sub("", name[-400:].casefold())))
 
 
 @lru_cache(maxsize=2**16)
@@ -75,9 +75,14 @@ class Affix:
 Blocks: TypeAlias = dict[Affix, dict[str, str]]
 
 
-def _by_words(names: Iterable[str]) -> dict[Words, str]:
+def _runs_of(name: str) -> Words:
+    """A name's runs of letters and of digits, so that "K 7" is "K7", and "7.0" is "7"."""
+    return tuple(re.findall(r"\d+|[^\d ]+", " ".join(words_of(re.sub(r"^(\d+)\.0$", r"\1", name)))))
+
+
+def _by_words(names: Iterable[str], split: Callable[[str], Words] = words_of) -> dict[Words, str]:
     """The names that their words alone tell apart, as they do not "CD4+" and "CD4-"."""
-    spelt = {name: words_of(name) for name in names}
+    spelt = {name: split(name) for name in names}
     uses = Counter(spelt.values())
     return {
         words: name for name, words in spelt.items() if uses[words] == 1 and 0 < len(words) < _LONGEST_NAME
@@ -148,6 +153,11 @@ def match_names(names: Iterable[str], keys: Iterable[str]) -> Blocks:
     fewest = max(most / 2, min(2, len(keys)))
     blocks = _wrapped(by_name, by_key)
     plain = exact | {name: key for name, key in blocks.pop(Affix(), {}).items() if key not in exact}
+    if len(plain) < most and len(names) + len(keys) <= _MOST_NAMES:
+        loose, taken = _by_words(keys, _runs_of), set(plain.values())
+        for runs, name in _by_words(names, _runs_of).items():
+            if runs in loose and loose[runs] not in taken:
+                plain.setdefault(name, loose[runs])
     # The sheet may be the one that has the longer names. Bare numbers would match too easily.
     worded = {words: name for words, name in by_name.items() if not "".join(words).isdecimal()}
     longer = _largest(_wrapped(by_key, worded))

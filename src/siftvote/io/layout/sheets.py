@@ -10,9 +10,12 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
-from siftvote.io.cells import NUMBER, fold, has_fraction
+from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layout.matching import Affix, Blocks, match_names
+from siftvote.io.names import name_words
+
+_KEY_HEADINGS = {"sample", "sample id", "sample name", "sample no", "sample number", "sample #"}
 
 
 @dataclass
@@ -60,6 +63,7 @@ class SampleSheet:
                     continue
                 merit = n_matched * (0.5 if j in self._numeric else 1)
                 merit += 0.2 * (Affix() in blocks) + 0.1 * is_namesake  # These only settle ties.
+                merit += 0.07 * (name_words(self.columns.names[j]) in _KEY_HEADINGS)
                 merit += 0.05 * n_matched / len(names)
                 if best is None or merit > best.merit:
                     best = Join(place, j, blocks, n_matched / min(len(names), len(keys)), merit)
@@ -111,6 +115,17 @@ class SampleSheet:
         if len(repeated := keys[is_used & keys.duplicated()].unique()):
             notes.append(
                 f"The sample sheet has several rows for {listing(repeated)}. The first of each counts."
+            )
+
+    def check_classes(self) -> None:
+        """Refuse classes that are written once above their samples, as merged cells leave them."""
+        if self.target is None or self.columns.kinds[self.target, 0] != WORD:
+            return
+        rows = np.flatnonzero((cells := self.columns.texts(self.target)) != "")
+        if len(set(cells[rows])) == len(rows) > 1 and np.diff(rows).min() > 1:
+            raise SiftvoteError(
+                f"The sample sheet gives each of {listing(cells[rows])} once, with blanks below, as merged "
+                f"cells do. Fill in {self.columns.names[self.target]!r} for every sample."
             )
 
     def mismatch(self, names: list[str]) -> SiftvoteError:
