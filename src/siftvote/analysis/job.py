@@ -26,7 +26,7 @@ from siftvote.validation.batch_splits import ClassIsBatch
 from siftvote.validation.evaluation import evaluate
 from siftvote.validation.measures import METRICS
 from siftvote.validation.results import Evaluation
-from siftvote.validation.splits import DEFAULT_FOLDS
+from siftvote.validation.splits import DEFAULT_FOLDS, Folds
 
 RUN_OPTIONS = ("recipe", "seed", "folds", "repeats", "metric", "out", "overwrite", "figures", "jobs")
 
@@ -112,12 +112,16 @@ class Job:
         return self.models([self.recipe])[self.recipe]
 
     @property
+    def cv(self) -> Folds:
+        return self.folds or DEFAULT_FOLDS
+
+    @property
     def validating(self) -> dict[str, Any]:
         """The arguments that every validation function takes."""
         return {"X": self.rows, "y": self.data.y, "random_state": self.seed, "n_repeats": self.repeats}
 
     def cross_validate(self, model: BaseEstimator, *, importance: bool = False) -> Evaluation:
-        return evaluate(model, **self.validating, cv=self.folds or DEFAULT_FOLDS, importance=importance)
+        return evaluate(model, **self.validating, cv=self.cv, importance=importance)
 
     def fold_model(self, model: BaseEstimator, n_folds: int) -> BaseEstimator:
         """A fitted model made so light that `n_folds` fits of it take about as long as it did.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 
-from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new, rows_of
+from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new
 from siftvote.analysis.job import Job, call_text
 from siftvote.analysis.prediction import Model, model_file, reading_of
 from siftvote.core.errors import SiftvoteError, unknown
@@ -52,7 +52,7 @@ def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset
 
 def _score(model: BaseEstimator, job: Job) -> Evaluation:
     record = companion(model, TrainingRecord)
-    test = as_test_set(rows_of(job.data), job.data.y, model.classes_ if is_classifier(model) else np.empty(0))
+    test = as_test_set(job.rows, job.data.y, model.classes_ if is_classifier(model) else np.empty(0))
     evaluation = evaluate_fitted(model, test, record.prior if record else test.prior(), job.seed)
     evaluation.model_text += " It was scored as it was saved, with nothing refitted."
     if record:

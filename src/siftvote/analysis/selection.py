@@ -5,7 +5,7 @@ from siftvote.analysis.job import Job
 from siftvote.analysis.models import input_kind
 from siftvote.core.errors import SiftvoteError
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
+from siftvote.validation.splits import draw_splits
 from siftvote.validation.stability import PANEL_SIZES, panel_stability
 
 
@@ -16,7 +16,7 @@ def select(job: Job, resamples: int) -> None:
         )
     job.fitted = model = job.model("panel")
     samples = Samples.of([model], job.rows, job.data.y)
-    splits = draw_splits(samples, job.folds or DEFAULT_FOLDS, job.repeats, job.seed)
+    splits = draw_splits(samples, job.cv, job.repeats, job.seed)
     found = panel_stability(model, samples, splits, PANEL_SIZES, resamples, job.seed)
     fitting.equip(job, model, found.evaluation)
     job.results.append(found)

@@ -22,7 +22,6 @@ from siftvote.recipes.registry import BASELINES, RECIPES
 from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection
 from siftvote.validation.permutation import default_test, has_stand_in, permutation_test
-from siftvote.validation.splits import DEFAULT_FOLDS
 
 
 class Study:
@@ -267,8 +266,7 @@ class Study:
             names = names or (usual if kind == "table" else [default_recipe(job.data)])
             models = job.models(list(dict.fromkeys([*names, *(BASELINES if baselines else ())])))
             metric = job.metric or ("cost" if options.get("cost") else "balanced_accuracy")
-            folds = job.folds or DEFAULT_FOLDS
-            job.results.append(compare(models, **job.validating, cv=folds, metric=metric, baselines=False))
+            job.results.append(compare(models, **job.validating, cv=job.cv, metric=metric, baselines=False))
         return job.run
 
     def inspect(self) -> Run:

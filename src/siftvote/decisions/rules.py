@@ -68,11 +68,11 @@ class Rule:
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """The position of each row's class. A prevalence alone changes no call."""
-        restated, positive = self.restate(probabilities), self.aim.positive
         if self.aim.costs is not None:
-            return (restated @ self.aim.costs).argmin(axis=1)
+            return (self.restate(probabilities) @ self.aim.costs).argmin(axis=1)
         if self.threshold is None:
             return probabilities.argmax(axis=1)
+        restated, positive = self.restate(probabilities), self.aim.positive
         others = np.where(np.arange(restated.shape[1]) == positive, -1, restated).argmax(axis=1)
         return np.where(restated[:, positive] >= self.threshold, positive, others)
 

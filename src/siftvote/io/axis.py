@@ -41,3 +41,7 @@ def interpolation(axis: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.
 def interpolate(values: np.ndarray, left: np.ndarray, right: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """`values` is (points, spectra)."""
     return values[left] + weight[:, None] * (values[right] - values[left])
+
+
+def usual_step(axis: np.ndarray) -> float:
+    return float(np.median(np.diff(np.sort(axis))))

@@ -18,6 +18,7 @@ from siftvote.io.cells import (
     categorical,
     categories_of,
     fold,
+    has_fraction,
     parse_numbers,
     proven_decimal,
     spell,
@@ -147,7 +148,12 @@ class Columns:
                 is_coded = len(distinct) <= _FEW_CODES or any(
                     re.match(r"0\d", one) for one in texts[j].categories[:999]
                 )
-                if content == "string" and kinds.max() <= BLANK and is_coded and not (values % 1 > 0).any():
+                if (
+                    content == "string"
+                    and kinds.max() <= BLANK
+                    and is_coded
+                    and not has_fraction(values).any()
+                ):
                     columns.declared[j] = texts[j]
         typed_spelling = columns.spelling
         columns.spelling = lambda j: texts[j] if j in texts else typed_spelling(j)

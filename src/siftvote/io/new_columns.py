@@ -6,7 +6,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
-from siftvote.io.axis import axis_of, interpolate, interpolation, is_spectrum
+from siftvote.io.axis import axis_of, interpolate, interpolation, is_spectrum, usual_step
 from siftvote.io.cells import MISSING_SPELLINGS, WORD, spelling_key
 from siftvote.io.columns import Columns
 from siftvote.io.reading import TableReading
@@ -54,14 +54,9 @@ def on_training_axis(table: Columns, reading: TableReading) -> Columns:
     own = np.flatnonzero(~np.isnan(axis) & (table.kinds.max(axis=1) < WORD))
     step = reading.style.get("step")
     if step is None and reading.columns_only and is_spectrum(points := wanted[~np.isnan(wanted)]):
-        step = np.median(np.diff(np.sort(points)))
+        step = usual_step(points)
     # A much coarser axis has lost the peaks that the model knows.
-    if not (
-        step
-        and is_absent.any()
-        and is_spectrum(axis[own])
-        and np.median(np.diff(np.sort(axis[own]))) < 1.6 * step
-    ):
+    if not (step and is_absent.any() and is_spectrum(axis[own]) and usual_step(axis[own]) < 1.6 * step):
         return table
     left, right, weight = interpolation(axis[own], wanted)
     found = is_absent & ~np.isnan(weight)

@@ -50,13 +50,15 @@ def _log_offsets(table: Table, log: bool | str) -> np.ndarray:
 
     Where many columns are skewed, all are taken for amounts, so that their effects can be compared.
     """
+    if not log:
+        return np.full(table.shape[1], np.nan)
     values = table.values
     if table.has_blanks.any():
         is_blank = np.isnan(values)
         values = np.where(is_blank, 0, values)
         np.copyto(values, values.sum(axis=0) / np.maximum((~is_blank).sum(axis=0), 1), where=is_blank)
     shapes, profile = column_shapes(values), Profile(table)
-    is_logged = (table.schema.kinds == NUMERIC) & (shapes.lowest >= 0) & (shapes.skewness != 0) & bool(log)
+    is_logged = (table.schema.kinds == NUMERIC) & (shapes.lowest >= 0) & (shapes.skewness != 0)
     is_logged[list(table.schema.dates)] = False
     if log == "auto" and is_logged.any():
         is_logged &= shapes.call_for_log | profile.is_skewed

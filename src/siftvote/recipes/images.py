@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.parallel import parallel_map
-from siftvote.core.resampling import Split
+from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows, as_rows
@@ -219,8 +218,7 @@ class AdaAdaSVM(TableClassifier):
         if self.augment != "auto":
             self.augmentation_ = self.augment
         elif splits and len(rows) <= MOST_IMAGES:
-            subjects = rows.roles.subject
-            subjects = np.arange(len(rows)) if subjects is None else pd.factorize(subjects)[0]
+            subjects = Resampler(codes, rows.roles.subject).subject_of_row
             self.augmentation_ = helpful_copies(features, columns, codes, rows.weights, subjects)
         views = features(AUGMENTATIONS[self.augmentation_])
         values, originals = np.vstack(views), np.tile(np.arange(len(rows)), len(views))

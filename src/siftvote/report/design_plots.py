@@ -43,8 +43,7 @@ def plot_components(
             for k in styles
         ]
         if len(names) <= MOST_KEYS:
-            legend(ax, handles, labels(names, LONGEST_KEY), "upper left")
-            key: Any = ax.get_legend()
+            key: Any = legend(ax, handles, labels(names, LONGEST_KEY), "upper left")
             key.set_bbox_to_anchor((0.97, 1.08))
             for handle in key.legend_handles:
                 handle.set(markersize=5)

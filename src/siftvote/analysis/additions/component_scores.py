@@ -12,7 +12,7 @@ from siftvote.learners.linear.pls import PLSDA, SCORE_COLUMNS
 from siftvote.report.views.linear import HeldOutScores
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
+from siftvote.validation.splits import draw_splits
 
 
 def _scores(fitted: Part, samples: Samples) -> np.ndarray:
@@ -26,7 +26,7 @@ class ComponentScores(Addition):
             return []
         job = self.job
         samples = Samples.of([model], job.rows, job.data.y)
-        final, splits = _scores(model, samples), draw_splits(samples, job.folds or DEFAULT_FOLDS, 1, job.seed)
+        final, splits = _scores(model, samples), draw_splits(samples, job.cv, 1, job.seed)
 
         def held_out(split: Split) -> np.ndarray:
             # Components may flip or swap between folds. The training rows say how to turn them back.

@@ -37,7 +37,7 @@ from siftvote.validation.batch_splits import mixed_splits
 from siftvote.validation.folds import run_folds, with_seeds
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import DEFAULT_FOLDS, describe_splits, draw_splits
+from siftvote.validation.splits import describe_splits, draw_splits
 
 _WITHIN_FOLDS = 3
 
@@ -78,7 +78,7 @@ class Covariates(Addition):
         if not self.names or len(self.names) == job.rows.shape[1]:
             return []
         samples = Samples.of([model], table := as_table(job.rows), job.data.y)
-        splits = draw_splits(samples, job.folds or DEFAULT_FOLDS, job.repeats, job.seed)
+        splits = draw_splits(samples, job.cv, job.repeats, job.seed)
         is_covariate = covariate_mask(table.schema, self.names)
         scoring = without_rule(model)  # A threshold or costs change no ranking.
         is_measured = scoring is model and evaluation.method == describe_splits(samples, splits, job.repeats)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from siftvote.core.tallies import class_counts_by
 from siftvote.io.dataset import Dataset
 from siftvote.io.joining import JoinedTable
 from siftvote.io.reading import TableReading
@@ -25,7 +26,7 @@ def check_sites(data: Dataset, joined: JoinedTable, reading: TableReading, rows:
         label, classes = pd.factorize(data.y[once])
         if min(len(sites), len(classes)) < 2 or len(sites) > min(200, len(site) / 3):
             continue
-        seen = np.bincount(site * len(classes) + label, minlength=len(sites) * len(classes))
+        seen = class_counts_by(site, label, len(classes)).ravel()
         expected = np.outer(np.bincount(site), np.bincount(label)).ravel() / len(site)
         chi_square = ((seen - expected) ** 2 / expected).sum()
         p = chdtrc((len(sites) - 1) * (len(classes) - 1), chi_square)

@@ -180,7 +180,7 @@ def widened(table: Columns, request: Request) -> Columns:
     if (found := _find(table, request)) is None:
         return table
     names = [table.names[j] for j in found]
-    if not (is_named := (_codes(table, found[0]) >= 0) & (_codes(table, found[1]) >= 0)).all():
+    if not (is_named := (table.spelling(found[0]).codes >= 0) & (table.spelling(found[1]).codes >= 0)).all():
         if not is_named.any():
             raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check --long.")
         table = table.take(np.flatnonzero(is_named))

@@ -10,7 +10,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import listing
-from siftvote.io.cells import BLANK, MISSING, NUMBER, WORD
+from siftvote.io.cells import BLANK, MARKER, MISSING, NUMBER, WORD
 from siftvote.io.layout.matching import FILE_ENDING, Affix, match_names, words_of
 from siftvote.io.layout.sheets import Join
 from siftvote.io.names import name_words
@@ -129,7 +129,7 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
     usual = wordy[known] if known.any() else wordy[1:][((n_filled > 0) & ~is_stored)[1:]]
     may_be = (wordy <= (usual.min() if len(usual) else 0) + 0.5) & (n_filled > 0)
     if (export.kinds[known | may_be] == NUMBER).mean() > 0.2 if may_be.any() else False:
-        may_be &= (export.kinds == NUMBER).any(axis=1) | (export.kinds > MISSING + 1).any(axis=1)
+        may_be &= (export.kinds == NUMBER).any(axis=1) | (export.kinds > MARKER).any(axis=1)
     for j in np.flatnonzero(may_be & ~known).tolist():
         words = re.sub(r"\b(ms[12]|log(2|10))", "", name_words(affix.strip(export.headings[j])))
         is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import listing
-from siftvote.io.axis import axis_of, is_spectrum
+from siftvote.io.axis import axis_of, is_spectrum, usual_step
 from siftvote.io.checks.leaks import LeakSearch
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
@@ -82,7 +82,7 @@ def fix_features(features: Features, reading: TableReading) -> pd.DataFrame:
     )
     axis = axis_of(reading.features)
     if reading.header and not table.sparse and is_spectrum(axis := axis[~np.isnan(axis)]):
-        reading.style["step"] = float(np.median(np.diff(np.sort(axis))))
+        reading.style["step"] = usual_step(axis)
     reading.stray_words = sorted(features.stray_words)
     reading.annotations = table.annotations.select(reading.features)
     return features.frame(order, reading.features)

@@ -59,9 +59,9 @@ def _join(group: np.ndarray, a: int, b: int) -> None:
 
 
 @kernel
-def _copy(reader: np.ndarray, destination: np.ndarray) -> None:
-    for i in range(len(reader)):
-        destination[i] = reader[i]
+def _copy(source: np.ndarray, destination: np.ndarray) -> None:
+    for i in range(len(source)):
+        destination[i] = source[i]
 
 
 @kernel

@@ -95,9 +95,7 @@ def _plot_scores(found: HeldOutScores, ax: Axes) -> None:
     ]
     ax.set(xlabel="Component 1", ylabel="Component 2")
     if len(drawn) <= _MOST_KEYS:
-        legend(ax, drawn, labels(found.classes, _LONGEST_KEY), "upper left")
-    if key := ax.get_legend():
-        key.set_bbox_to_anchor((1, 1))
+        legend(ax, drawn, labels(found.classes, _LONGEST_KEY), "upper left").set_bbox_to_anchor((1, 1))
 
 
 def _plot_vip(top: pd.DataFrame, ax: Axes) -> None:

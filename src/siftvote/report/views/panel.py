@@ -37,7 +37,8 @@ def _answer(panel: Panel, found: Markers, run: Run) -> list[str]:
             else "They may well be noise."
         )
         return [f"No feature passes {RATE}, so no panel is supported. The search kept {size}. {advice}"]
-    doubted = [name for name in members if name not in set(found.confirmed)]
+    confirmed = set(found.confirmed)
+    doubted = [name for name in members if name not in confirmed]
     beside = panel.selected_features_[len(members) :]
     needs = f"New samples need only these{f' and {listing(beside)}' * bool(len(beside))}."
     if panel.needed_ is None:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 from sklearn.base import clone
 
 from siftvote.core.calibration import squared_errors
 from siftvote.core.parallel import check_stop
+from siftvote.core.resampling import Resampler
 from siftvote.data.table import Table
 from siftvote.estimators.nesting import fit_nested
 from siftvote.learners.linear import Logistic
@@ -102,8 +102,7 @@ class Trials:
         return self._first(by_size, SIZE_MARGIN)
 
     def _first(self, trials: list[Trial], margin: tuple[float, float]) -> Trial:
-        units = self.table.roles.unit
-        subjects = np.arange(len(self.table)) if units is None else pd.factorize(units)[0]
+        subjects = Resampler(self.folds.codes, self.table.roles.unit).subject_of_row
         losses = np.column_stack([trial.losses for trial in trials])
         return trials[first_as_good(losses, self.folds.weights, subjects, margin)]
 

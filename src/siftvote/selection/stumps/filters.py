@@ -51,7 +51,7 @@ class FilterPool:
         self, banks: list[FilterBank], channels: list[str], lighting: str, stack: np.ndarray
     ) -> None:
         self.banks = [bank.fit(stack[:1]) for bank in banks]
-        self.channels, self.lighting, self.stack = channels, lighting, stack
+        self.channels = channels
         sizes = [len(bank.filters_) for bank in banks]
         self.bank_of, self.starts = np.repeat(np.arange(len(banks)), sizes), np.cumsum([0, *sizes])
         self.is_patch = np.array([isinstance(bank, PatchFeatures) for bank in banks])[self.bank_of]
