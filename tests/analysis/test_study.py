@@ -11,6 +11,7 @@ import pytest
 from support import command, mixed_table, write_table
 
 import siftvote as sv
+from siftvote.core.notices import as_flags, worded
 
 #: What records the call itself, or the clock.
 UNLIKE = {"command", "seconds", "build_seconds", "run_seconds"}
@@ -78,7 +79,7 @@ def test_a_command_writes_what_its_call_does(name, options, table, tmp_path):
 
 def test_inspect_prints_what_its_call_does(table):
     run = sv.Study(table, target="class").inspect()
-    assert command("inspect", table, "--target", "class").out.strip() == repr(run).strip()
+    assert command("inspect", table, "--target", "class").out.strip() == worded(repr(run), as_flags).strip()
 
 
 def test_a_frame_gives_the_figures_of_its_file(table):

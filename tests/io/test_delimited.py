@@ -97,7 +97,7 @@ def test_encodings_are_found(study, saved, encoding, names):
 def test_a_code_page_is_named_and_can_be_set(study, saved):
     names = ["けんこうな人", "びょうきの人"]
     path = saved(encoded(study, names, "cp932"))
-    assert any("--encoding" in note for note in read_table(path, "class").notes)
+    assert any("`encoding`" in note for note in read_table(path, "class").notes)
     assert set(read_table(path, "class", encoding="cp932").y) == set(names)
 
 
@@ -142,7 +142,7 @@ def test_signs_and_units_around_numbers():
 
 def test_a_doubtful_decimal_mark_is_not_guessed(saved):
     path = saved("class;x\na;1,234\nb;2,500\n")
-    with pytest.raises(SiftvoteError, match=r"'1,234'.*--decimal"):
+    with pytest.raises(SiftvoteError, match=r"'1,234'.*`decimal"):
         read_table(path, "class")
     assert read_table(path, "class", decimal=",").X["x"].tolist() == [1.234, 2.5]
     assert read_table(path, "class", decimal=".").X["x"].tolist() == [1234, 2500]

@@ -151,7 +151,7 @@ def test_absent_and_repeated_features_in_new_files(saved):
         return saved(text(pd.DataFrame({"gene": genes} | block("{}", NAMES, VALUES)).iloc[rows]))
 
     reading = sv.read_table(write(slice(None)), "state", labels=sheet_of(NAMES)).reading
-    with pytest.raises(sv.SiftvoteError, match="'GEN0'.*--absent-as-zero"):
+    with pytest.raises(sv.SiftvoteError, match="'GEN0'.*`absent_as_zero"):
         sv.read_new(write(slice(1, None)), reading)
     assert sv.read_new(write(slice(1, None)), reading, absent_as_zero=True).X["GEN0"].eq(0).all()
     twice = ["GEN1", *GENES[1:]]
@@ -173,7 +173,7 @@ def test_a_long_table_with_other_headings_and_repeats():
 
 
 def test_an_export_without_classes_says_what_helps(export):
-    with pytest.raises(sv.SiftvoteError, match="samples are in columns.*--labels"):
+    with pytest.raises(sv.SiftvoteError, match="samples are in columns.*`labels`"):
         sv.read_table(export("fragpipe"), "state")
     with pytest.raises(sv.SiftvoteError, match="holds no classes"):
         sv.read_table(export("fragpipe"), "Gene")
@@ -271,9 +271,9 @@ def test_a_long_table_is_told_by_its_shape():
 def test_a_long_table_with_several_figures(names, share):
     table = long(names, VALUES, {"tube": names}, {"what": GENES}, "level").assign(noise=VALUES.ravel() / 7)
     table, sheet = table.sample(frac=share, random_state=0), sheet_of(names)
-    with pytest.raises(sv.SiftvoteError, match="--long 'tube,what,level'"):
+    with pytest.raises(sv.SiftvoteError, match="long='tube,what,level'"):
         sv.read_table(table, "state", labels=sheet)
-    with pytest.raises(sv.SiftvoteError, match="--long 'tube,what,level'"):
+    with pytest.raises(sv.SiftvoteError, match="long='tube,what,level'"):
         sv.read_table(table.assign(state=table["tube"].map(class_of)), "state")
     assert len(sv.read_table(table, "state", labels=sheet, samples_in="rows").X) == len(table)
     data = sv.read_table(table.rename(columns={"level": "Area"}), "state", labels=sheet)

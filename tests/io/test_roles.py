@@ -63,7 +63,7 @@ def test_a_site_is_checked_against_the_class(study):
     assert "no strong link with 'site'" in " ".join(read(study, target="class").notes)
     data = read(study.assign(site=["north"] * 12 + ["south"] * 16 + ["north"] * 2), target="class")
     assert "site" in data.X
-    assert "set --batch to 'site'" in data.warnings[0]
+    assert "batch='site'" in data.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def test_repeated_measures(study, saved):
     by_id = saved(study.assign(sample_id=[f"{name}_{row % 3}" for row, name in enumerate(subjects)]))
     assert "'^(.+)_'" in read_table(by_id, "class", no_groups=True).warnings[0]
     by_column = saved(study.assign(bottle=subjects))
-    assert "--groups to 'bottle'" in read_table(by_column, "class", no_groups=True).warnings[-1]
+    assert "groups='bottle'" in read_table(by_column, "class", no_groups=True).warnings[-1]
     assert read_table(by_column, "class").groups.tolist() == subjects
     for data in (
         read_table(by_id, "class"),

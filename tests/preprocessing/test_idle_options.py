@@ -16,5 +16,5 @@ def test_options_on_missing_values_act_on_zeros_or_say_that_they_did_nothing(kin
     )
     run = study.evaluate("logistic", folds=2, jobs=1, **options)
     said = " ".join(run.cautions)
-    assert (said.count("did nothing"), "--zeros missing" in said) == (2 * is_idle, is_idle)
+    assert (said.count("did nothing"), "`zeros='missing'`" in said) == (2 * is_idle, is_idle)
     assert ("half of the feature's minimum" in run.methods) == ("were dropped" in run.methods) != is_idle

@@ -1,6 +1,5 @@
 """From what was read to rows that a model can learn from or be tested on."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -11,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.notices import tell, warn
 from siftvote.data.rows import Rows
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source
 
-LOG = logging.getLogger("siftvote")
 #: The options of reading that a test file shares with the training file.
 FILE_OPTIONS = (
     "id", "labels", "sheet", "samples_in", "block", "long", "absent_as_zero", "missing", "separator",
@@ -35,15 +34,15 @@ def paths_among(*sources: object) -> list[Path]:
 def to_learn_from(data: Dataset, positive: object) -> Dataset:
     """The cases, once they are known to have what a study needs."""
     if data.y is None:
-        raise SiftvoteError("Say which column holds the class, with --target.")
+        raise SiftvoteError("Say which column holds the class, with `target`.")
     if positive is not None and str(positive) not in data.class_counts:
         raise unknown("class", positive, data.class_counts)
     if data.groups is not None and len(pd.unique(data.groups)) < 2:
-        raise SiftvoteError("--groups finds only 1 subject. Check the column or the pattern.")
+        raise SiftvoteError("`groups` finds only 1 subject. Check the column or the pattern.")
     is_numbered = np.asarray(data.y).dtype.kind in "iuf" and not data.reading.numeric_target
     if is_numbered and (n_classes := len(data.class_counts)) > _MANY_NUMBERS:
         data.notes.append(
-            f"The target has {n_classes:,} different numbers. If it is a measurement, add --numeric-target."
+            f"The target has {n_classes:,} numbers. If it is a measurement, add `numeric_target=True`."
         )
     return data.as_cases()
 
@@ -54,9 +53,9 @@ def read_new(reading: Reading, sources: Source | Sequence[Source], **options: An
         sources, **{name: one for name, one in options.items() if one is not None and one is not False}
     )
     for note in data.notes:
-        LOG.info(note)
+        tell(note)
     for warning in data.warnings:
-        LOG.warning(warning)
+        warn(warning)
     return data
 
 
@@ -67,5 +66,5 @@ def read_test_set(source: Source, training: Dataset, options: dict[str, Any]) ->
     shared = {name: options[name] for name in FILE_OPTIONS if name in options}
     data = read_new(training.reading, source, labelled=True, **shared).as_cases()
     if data.checksum and data.checksum == training.checksum:
-        raise SiftvoteError("The test set is the training set. Give other samples, or leave --test out.")
+        raise SiftvoteError("The test set is the training set. Give other samples, or leave `test` out.")
     return replace(data, warnings=[*overlap_warnings(training, data), *data.warnings])

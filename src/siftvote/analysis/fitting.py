@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sklearn.base import BaseEstimator
 
-from siftvote.analysis.data import LOG, rows_of
+from siftvote.analysis.data import rows_of
 from siftvote.analysis.job import Job
 from siftvote.analysis.prediction_table import Asked, prediction_table
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.notices import warn
 from siftvote.decisions.operating_point import own_evaluation
 from siftvote.design.findings import LighterFolds
 from siftvote.estimators.nesting import fit_nested
@@ -58,7 +59,7 @@ def predict_unlabelled(job: Job, model: BaseEstimator) -> None:
         try:
             job.results.append(Unlabelled(prediction_table(model, job.data.unlabelled, Asked())))
         except SiftvoteError as error:  # The run's work must not be lost to these rows.
-            LOG.warning(f"The unlabelled rows have no predictions: {error}")
+            warn(f"The unlabelled rows have no predictions: {error}")
 
 
 def evaluate_on(job: Job, model: BaseEstimator, test: Dataset, *, is_fitted: bool) -> Evaluation:

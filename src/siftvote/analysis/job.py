@@ -10,7 +10,6 @@ from typing import Any, cast
 from sklearn.base import BaseEstimator
 
 from siftvote.analysis.additions import all_additions
-from siftvote.analysis.data import rows_of
 from siftvote.analysis.models import ModelOptions, default_recipe
 from siftvote.core.cluster import connected
 from siftvote.core.errors import SiftvoteError, check_choice
@@ -76,7 +75,7 @@ class Job:
 
             dialect_name(self.dialect)
         if self.figures and self.out is None:
-            raise SiftvoteError("--figures needs a folder to save them in. Add --out.")
+            raise SiftvoteError("`figures` needs a folder to save them in. Add `out`.")
         self.additions = [
             addition(self, {option: options.pop(option) for option in addition.options if option in options})
             for addition in all_additions()
@@ -92,7 +91,7 @@ class Job:
         self.results: list[object] = []
         for addition in self.additions:
             self.data = addition.correct(self.data)
-        self.rows = rows_of(self.data)
+        self.rows = self.data.to_rows()
 
     def models(self, names: list[str]) -> dict[str, BaseEstimator]:
         """The recipes, unfitted, with all that the study adds around them."""

@@ -36,13 +36,13 @@ def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset
         roles["groups_pattern"] = None
     reading = replace(reading, **roles)
     if reading.target is None:
-        raise SiftvoteError("Say which column holds the class, with --target.")
+        raise SiftvoteError("Say which column holds the class, with `target`.")
     given = {name: options[name] for name in FILE_OPTIONS if name in options}
     data = read_new(reading, new, labelled=True, **given)
     if "groups" in options and data.groups is None:  # It names no column, so it is a pattern.
         data.groups = groups_from_ids(options["groups"], data.ids)
         if (data.groups == "").any():
-            raise SiftvoteError(f"--groups {options['groups']!r} is no column, and does not match every id.")
+            raise SiftvoteError(f"`groups` {options['groups']!r} is no column, and does not match every id.")
     if unwanted := comma_list(options.get("exclude_classes"), data.class_counts.__contains__):
         for name in sorted(set(unwanted) - data.class_counts.keys() - set(reading.excluded_classes)):
             raise unknown("class", name, data.class_counts)

@@ -20,7 +20,7 @@ _OPTION_OF_FLAG = {"members": "n_members", "bootstraps": "n_bootstraps", "rounds
 _SET_BY_THE_STUDY = ("random_state", "n_jobs", "predictors", "other_sizes")
 _ADVICE = {
     **dict.fromkeys((*READING_OPTIONS, "positive"), "It is about the data: in Python, give it to Study."),
-    "max_features": "Add --select.",
+    "max_features": "Add `select`.",
     "random_state": "Give seed.",
     "n_jobs": "Give jobs.",
     "cv": "Give folds.",
@@ -80,7 +80,7 @@ class ModelOptions:
         prepare = self.prepare if is_alone or entry.preparation != "none" else {}
         if kind == "numbers" and (kind not in entry.inputs or "select" in own):
             raise SiftvoteError(
-                f"A numeric target takes the recipe {default_recipe(data)}, with no --select."
+                f"A numeric target takes the recipe {default_recipe(data)}, with no `select`."
             )
         offered = _offered(data) | ({"metric": metric} if metric else {})
         if not self.hands_covariates_to(entry):

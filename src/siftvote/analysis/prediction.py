@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-from siftvote.analysis.data import FILE_OPTIONS, LOG, paths_among, read_new, rows_of
+from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new, rows_of
 from siftvote.analysis.prediction_table import Asked, prediction_table
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.notices import tell, warn
 from siftvote.core.text import count, listing
 from siftvote.decisions.column_faults import column_faults
 from siftvote.decisions.columns import ColumnProfile
 from siftvote.decisions.familiarity import Familiarity
-from siftvote.design.batches import BatchAdjustment
+from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.estimators.parts import companion, parts_of
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source, reading_of_schema
@@ -55,17 +56,17 @@ def _check_columns(model: BaseEstimator, data: Dataset, force: bool) -> None:
         return
     if faults := " ".join(column_faults(model, rows_of(data), profile, familiarity)):
         if not force:
-            raise SiftvoteError(f"{faults} Correct the file, or add --force to predict all the same.")
-        LOG.warning(faults)
+            raise SiftvoteError(f"{faults} Correct the file, or add `force=True` to predict all the same.")
+        warn(faults)
 
 
 def _note_new_batches(model: BaseEstimator, data: Dataset) -> None:
     batches = data.roles.batch
     for adjustment in parts_of(model, BatchAdjustment):
         if batches is None or set(map(str, pd.unique(batches))) - adjustment.effects.keys():
-            LOG.info(
+            tell(
                 "This model adjusts a new batch from its own rows, so that should have about the training "
-                "mix of classes. If it may not, fit with --adjust none."
+                "mix of classes. If it may not, fit with `adjust='none'`."
             )
 
 
@@ -74,12 +75,12 @@ def _count_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
     verb = "is" if 1 in (len(odd), len(table)) else "are"
     text = f"{len(odd):,} of {count(len(table), 'sample')} {verb} unfamiliar"
     if not len(odd):
-        LOG.info(f"{text}.")
+        tell(f"{text}.")
         return
     causes = Counter(filter(None, "|".join(odd.head(_MOST_COUNTED)).split("|")))
     text += f", most often in {listing(dict(causes.most_common(3)))}" * bool(causes)
-    fate = "They have no prediction." if reject else "--reject leaves their predictions blank."
-    LOG.warning(f"{text}. Up to 5% is usual. {fate}")
+    fate = "They have no prediction." if reject else "`reject=True` leaves their predictions blank."
+    warn(f"{text}. Up to 5% is usual. {fate}")
 
 
 def write_predictions(table: pd.DataFrame, out: str | PathLike[str] | TextIO) -> None:
@@ -94,9 +95,9 @@ def _check_out(out: Path, overwrite: bool, inputs: list[Path]) -> None:
     if out.suffix.lower() in _NOT_CSV:
         raise SiftvoteError(f"Predictions are written as CSV, so {out} would mislead. End the name in .csv.")
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise SiftvoteError(f"--out would replace the input {out}. Choose another file.")
+        raise SiftvoteError(f"`out` would replace the input {out}. Choose another file.")
     if out.exists() and not overwrite:
-        raise SiftvoteError(f"{out} exists. Choose another --out, or add --overwrite.")
+        raise SiftvoteError(f"{out} exists. Choose another `out`, or add `overwrite=True`.")
 
 
 def predict(

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 
-from siftvote.analysis.data import LOG, rows_of
+from siftvote.analysis.data import rows_of
 from siftvote.core.errors import SiftvoteError, check_share
+from siftvote.core.notices import tell, warn
 from siftvote.core.positive import positive_position
 from siftvote.core.text import listing
 from siftvote.data.rows import Rows
@@ -49,25 +50,21 @@ def _needed(model: BaseEstimator, kind: type[T], flag: str) -> T:
 
 
 def _sets(model: BaseEstimator, probabilities: np.ndarray, confidence: float) -> np.ndarray:
-    cutoffs, names = _needed(model, SetCutoffs, "--confidence"), model.classes_.astype(str).astype(object)
+    cutoffs, names = _needed(model, SetCutoffs, "`confidence`"), model.classes_.astype(str).astype(object)
     if len(rare := names[cutoffs.are_too_rare(confidence)]):
-        LOG.warning(
-            f"Training had too few samples or subjects to rule out {listing(rare)} at this confidence."
-        )
+        warn(f"Training had too few samples or subjects to rule out {listing(rare)} at this confidence.")
     return joined(names, cutoffs.members(probabilities, confidence))
 
 
 def _restated(
     model: BaseEstimator, probabilities: np.ndarray, prevalence: float, positive: object
 ) -> np.ndarray:
-    record = _needed(model, TrainingRecord, "--prevalence")
+    record = _needed(model, TrainingRecord, "`prevalence`")
     positive = record.positive if positive is None else positive
     if positive is None and len(model.classes_) > 2:
-        raise SiftvoteError("Say which class the prevalence is of, with --positive.")
+        raise SiftvoteError("Say which class the prevalence is of, with `positive`.")
     position = positive_position(model.classes_, positive)
-    LOG.info(
-        f"Probabilities are for where {100 * prevalence:.4g}% are {listing([model.classes_[position]])}."
-    )
+    tell(f"Probabilities are for where {100 * prevalence:.4g}% are {listing([model.classes_[position]])}.")
     assert record.recalibration is not None
     return record.recalibration.at_prevalence(position, prevalence).apply(probabilities)
 
@@ -90,7 +87,7 @@ def _class_columns(
         calls["set"] = _sets(model, probabilities, asked.confidence)
     if asked.explain:
         profile, called = (
-            _needed(model, ColumnProfile, "--explain"),
+            _needed(model, ColumnProfile, "`explain`"),
             pd.Index(model.classes_).get_indexer(predicted),
         )
         calls["explanation"] = explanations(model, rows, profile, called)
@@ -110,17 +107,17 @@ def _number_columns(
     model: BaseEstimator, rows: Rows, asked: Asked, is_kept: np.ndarray
 ) -> dict[str, np.ndarray]:
     if asked.confidence or asked.prevalence:
-        raise SiftvoteError("--confidence and --prevalence are about classes, and this model gives a number.")
+        raise SiftvoteError("`confidence` and `prevalence` are about classes, and this model gives a number.")
     calls = {"predicted": predict_nested(model, rows)}
     if asked.explain:
-        calls["explanation"] = explanations(model, rows, _needed(model, ColumnProfile, "--explain"), None)
+        calls["explanation"] = explanations(model, rows, _needed(model, ColumnProfile, "`explain`"), None)
     return {name: _spread(values[is_kept], is_kept) for name, values in calls.items()}
 
 
 def prediction_table(model: BaseEstimator, data: Dataset, asked: Asked) -> pd.DataFrame:
     rows, added = rows_of(data), dict[str, np.ndarray]()
     if asked.reject:
-        _needed(model, Familiarity, "--reject")
+        _needed(model, Familiarity, "`reject=True`")
     for part in [model, *companions(model)]:
         added |= part.extra_columns(rows) if isinstance(part, Part) else {}
     is_kept = ~added["unfamiliar"] if asked.reject else np.ones(len(rows), dtype=bool)

@@ -183,7 +183,7 @@ class Study:
                 job.report(model, job.cross_validate(model, importance=True))
             elif job.folds or job.repeats > 1:
                 raise SiftvoteError(
-                    "--test takes the place of cross-validation. Leave out --folds and --repeats."
+                    "`test` takes the place of cross-validation. Leave out `folds` and `repeats`."
                 )
             else:
                 new = read_test_set(test, job.data, self.options)

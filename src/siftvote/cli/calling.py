@@ -11,7 +11,9 @@ from typing import Any
 import typer
 
 from siftvote.cli import terminal
-from siftvote.cli.options.model import parsed_settings
+from siftvote.cli.flags import parsed_settings
+from siftvote.core.notices import worded
+from siftvote.core.options import READING, options_among
 from siftvote.core.text import as_json
 
 
@@ -25,15 +27,18 @@ def _journal(command: str) -> Path | None:
     return None
 
 
-def call_study(context: typer.Context, data: Path, reading: dict[str, Any], **options: Any) -> None:
+def call_study(
+    context: typer.Context, data: Path, options: dict[str, Any], settings: list[str], is_json: bool
+) -> None:
     """Call the study's method that has the command's name."""
     from siftvote.analysis.locked import evaluate_model
     from siftvote.analysis.study import Study
     from siftvote.core.parallel import long_run
 
-    is_json, out = options.pop("as_json", False), options.get("out")
-    options = {name: value for name, value in options.items() if value is not None}
-    options |= parsed_settings(options.pop("settings", []))
+    reading = {name: options.pop(name) for name in options_among(*READING) if name in options}
+    if context.info_name == "select" and "evaluator" in options:
+        options["select"] = options.pop("evaluator")
+    options, out = options | parsed_settings(settings), options.get("out")
     command = shlex.join(["siftvote", *context.obj])
     with terminal.messages() as compiling:
         if "model" in options:  # The model knows how to read the data, so nothing is guessed anew.
@@ -42,7 +47,7 @@ def call_study(context: typer.Context, data: Path, reading: dict[str, Any], **op
             study = Study(data, **reading)
             study.command, call = command, getattr(study, str(context.info_name))
             for note in study.data.notes if context.info_name != "inspect" else ():
-                terminal.say(note)
+                terminal.say(worded(note))
         journal = None if out else _journal(command)
         with terminal.progress(compiling) as progress, long_run(journal=journal, progress=progress):
             run = call(**options)

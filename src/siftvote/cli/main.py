@@ -13,8 +13,9 @@ import typer
 from siftvote import __version__
 from siftvote.cli import terminal
 from siftvote.cli.commands import COMMANDS
-from siftvote.cli.options.groups import with_option_groups
+from siftvote.cli.flags import with_flags
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.notices import as_flags, worded, wording
 
 app = typer.Typer(
     add_completion=False,
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in COMMANDS:
-    app.command()(with_option_groups(_command))
+    app.command()(with_flags(_command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,12 +41,13 @@ def _about(
     """Select features, build an ensemble classifier, and say honestly how good it is."""
 
 
+@wording(as_flags)
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status. Bad input gets one line."""
     try:
         return app(arguments or ["--help"], prog_name="siftvote", standalone_mode=False, obj=arguments) or 0
     except SiftvoteError as error:
-        message = str(error)
+        message = worded(str(error))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python's last flush fails too.
         return 141

@@ -5,11 +5,19 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
 
+from siftvote.core.notices import Answer, Notice
 from siftvote.core.text import listing
 
 
 class SiftvoteError(ValueError):
-    """Input that siftvote cannot use. The message is one line: what, where, and what to do."""
+    """Input that siftvote cannot use. The message is one line: what, where, and what to do.
+
+    A question is such an error, whose `answers` are the options that would settle it.
+    """
+
+    @property
+    def answers(self) -> list[Answer]:
+        return Notice(str(self)).answers
 
 
 class BadOption(SiftvoteError):

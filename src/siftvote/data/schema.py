@@ -1,13 +1,14 @@
 """What a table's columns are, and how a DataFrame's cells become their numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from siftvote.core.errors import SiftvoteError
+from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
 
@@ -69,21 +70,41 @@ def _names(frame: pd.DataFrame) -> pd.Index | None:
     return None if is_numbering else pd.Index([_spelling(name) for name in frame.columns], dtype=object)
 
 
+def _positions(mask: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(mask).tolist())
+
+
 def _spelling(value: Any) -> str:
     """The text under which 1, 1.0 and "1" are one category: a blank turns a file's integers to floats."""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 @storable
+@dataclass(frozen=True)
+class Layer:
+    """The measurements of one file or assay, and what kind of values they are, where that is known."""
+
+    name: str = ""
+    values: str | None = None
+
+
+@storable
 @dataclass(eq=False)
 class Schema:
-    """What a table's columns are: names, kinds, and the categories of the non-numeric ones."""
+    """What a table's columns are: names, kinds, categories and roles.
+
+    A column is a feature unless its position is among the `covariates`. Each feature is in one of the
+    `layers`: the first, unless `layer_of` gives each column's, with -1 for a covariate.
+    """
 
     names: np.ndarray
     named: bool
     kinds: np.ndarray
     levels: dict[int, list[Any]]
     dates: tuple[int, ...] = ()  # Numeric columns that count days since 1970.
+    covariates: tuple[int, ...] = ()
+    layers: tuple[Layer, ...] = (Layer(),)
+    layer_of: np.ndarray | None = None
 
     @classmethod
     def numeric(cls, n_columns: int) -> "Schema":
@@ -118,12 +139,49 @@ class Schema:
         counts[list(self.levels)] = [len(levels) for levels in self.levels.values()]
         return counts
 
+    @property
+    def is_covariate(self) -> np.ndarray:
+        found = np.zeros(len(self.kinds), dtype=bool)
+        found[list(self.covariates)] = True
+        return found
+
+    @property
+    def covariate_names(self) -> list[str]:
+        return self.names[list(self.covariates)].tolist()
+
+    @property
+    def is_measured(self) -> np.ndarray:
+        """True for each numeric feature that is no date."""
+        found = self.kinds == NUMERIC
+        found[[*self.dates, *self.covariates]] = False
+        return found
+
+    @property
+    def value_kind(self) -> str | None:
+        """What the measurements are, if that is known and they are all of one layer."""
+        present = [0] if self.layer_of is None else np.unique(self.layer_of[self.layer_of >= 0])
+        return self.layers[present[0]].values if len(present) == 1 else None
+
+    def with_covariates(self, names: str | Iterable[str] | None) -> "Schema":
+        """With these columns as covariates too."""
+        if not (wanted := [names] if isinstance(names, str) else list(names or ())):
+            return self
+        for name in (name for name in wanted if name not in self.names):
+            raise unknown("column", name, self.names)
+        return replace(self, covariates=_positions(self.is_covariate | pd.Index(self.names).isin(wanted)))
+
+    def with_roles_of(self, source: "Schema", columns: np.ndarray) -> "Schema":
+        """With the roles of the `columns` of `source`, from which these columns were made."""
+        covariates = _positions(source.is_covariate[columns]) if source.covariates else ()
+        layer_of = None if source.layer_of is None else source.layer_of[columns]
+        return replace(self, covariates=covariates, layers=source.layers, layer_of=layer_of)
+
     def select(self, columns: np.ndarray) -> "Schema":
         kept = np.arange(len(self.kinds))[columns]
         kinds = self.kinds[kept]
         levels = {j: self.levels[kept[j]] for j in np.flatnonzero(kinds).tolist()}
-        dates = tuple(np.flatnonzero(np.isin(kept, self.dates)).tolist()) if self.dates else ()
-        return Schema(self.names[kept], self.named, kinds, levels, dates)
+        dates = _positions(np.isin(kept, self.dates)) if self.dates else ()
+        return Schema(self.names[kept], self.named, kinds, levels, dates).with_roles_of(self, kept)
 
     def matches_by_name(self, values: Any) -> bool:
         if not isinstance(values, pd.DataFrame):

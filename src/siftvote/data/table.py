@@ -1,6 +1,7 @@
 """The one place where a table becomes numbers."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,18 @@ class Table(Rows):
 
     def select(self, columns: np.ndarray) -> "Table":
         return self.with_values(np.ascontiguousarray(self.values[:, columns]), self.schema.select(columns))
+
+    def with_covariates(self, names: str | Iterable[str] | None) -> "Table":
+        return self.with_values(self.values, self.schema.with_covariates(names)) if names else self
+
+    @property
+    def features(self) -> "Table":
+        """The table without its covariates."""
+        return self.select(np.flatnonzero(~self.schema.is_covariate)) if self.schema.covariates else self
+
+    @property
+    def covariates(self) -> "Table":
+        return self.select(np.array(self.schema.covariates, dtype=np.intp))
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.values, columns=self.schema.names if self.schema.named else None)

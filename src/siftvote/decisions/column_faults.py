@@ -10,7 +10,7 @@ from siftvote.data.table import Table, as_table
 from siftvote.decisions.columns import MATTERS, SCALE_FACTOR, ColumnProfile
 from siftvote.decisions.explanations import outputs
 from siftvote.decisions.familiarity import Familiarity
-from siftvote.design.batches import BatchAdjustment
+from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.estimators.parts import parts_of
 
 _BY_CHANCE, _FEW_ROWS = 1e-3, 10

@@ -135,7 +135,7 @@ class OperatingPoint(TableClassifier):
         shares = {name: check_share(f"The {name}", one) for name, one in given.items() if one is not None}
         if shares and self.positive is None and len(classes) > 2:
             raise SiftvoteError(
-                f"A {next(iter(shares))} is of one class against the rest. Name it with --positive: "
+                f"A {next(iter(shares))} is of one class against the rest. Name it with `positive`: "
                 f"{listing(classes)}."
             )
         return Aim(

@@ -1,7 +1,5 @@
 """Choosing an adjustment, or none, by how well a quick classifier then does on held-out batches."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
@@ -10,7 +8,7 @@ from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
 from siftvote.data.table import as_table
 from siftvote.design.batch_effects import ADJUSTMENTS, Reference, effect_of, without_effect
-from siftvote.design.levels import Levels, batch_rows, measured_columns, moments
+from siftvote.design.levels import Levels, batch_rows, moments
 from siftvote.validation.batch_splits import ClassIsBatch, class_by_batch
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
@@ -52,9 +50,7 @@ def _lead_of_adjusting(shift: float, counts: np.ndarray) -> float:
     return 0.01 if shift > PLAIN_SHIFT else -0.01
 
 
-def choose_adjustment(
-    samples: Samples, covariates: Sequence[str] | None, seed: int
-) -> tuple[str | None, dict[str, float]]:
+def choose_adjustment(samples: Samples, seed: int) -> tuple[str | None, dict[str, float]]:
     """The best of "none" and the adjustments, and the score of each. None if no batch can be held out."""
     samples = samples.take(samples.resampler().thinned(_MOST_ROWS, stream(seed)))
     try:
@@ -64,9 +60,9 @@ def choose_adjustment(
     if not holds_out_batches(samples, splits):
         return None, {}
     table = as_table(samples.rows)
-    columns = stream(seed).permutation(measured_columns(table.schema, covariates))
+    columns = stream(seed).permutation(np.flatnonzero(table.schema.is_measured))
     table = table.select(np.sort(columns[:_MOST_COLUMNS]))
-    levels, batches = Levels.learn(table, None).of(table), batch_rows(table.roles).values()
+    levels, batches = Levels.learn(table).of(table), batch_rows(table.roles).values()
     scores = Reference.learn([levels[rows] for rows in batches]).scores(levels)
     found = {"none": _held_out_score(scores, samples.target, splits)}
     for method in ADJUSTMENTS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table
-from siftvote.design.levels import Levels, measured_columns, moments
+from siftvote.design.levels import Levels, moments
 
 MOST_ROWS = 2000
 _MOST_CELLS, _FEWEST_ROWS = 1_000_000, 5
@@ -44,13 +44,13 @@ class Components:
     n_features: int
 
     @classmethod
-    def of(cls, table: Table, covariates: list[str]) -> "Components | None":
+    def of(cls, table: Table) -> "Components | None":
         """None if there are too few rows, or too few numeric features that vary."""
-        rng, columns = stream(0), measured_columns(table.schema, covariates)
+        rng, columns = stream(0), np.flatnonzero(table.schema.is_measured)
         if len(table) < _FEWEST_ROWS or len(columns) < 2:
             return None
         table = table.select(np.sort(rng.permutation(columns)[: _MOST_CELLS // len(table)]))
-        levels = Levels.learn(table, None).of(table)
+        levels = Levels.learn(table).of(table)
         counts, means, squares = moments(levels)
         if (varies := squares > 1e-20 * counts * means**2).sum() < 2:
             return None

@@ -8,8 +8,6 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows
-from siftvote.data.table import Table, as_table
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source, TableReading
 
@@ -50,10 +48,6 @@ class CorrectedReading(TableReading):
 
 def corrections_of(reading: Reading) -> list[Correction]:
     return reading.corrections if isinstance(reading, CorrectedReading) else []
-
-
-def table_of(data: Dataset) -> Table:
-    return as_table(Rows(data.X, roles=data.roles))
 
 
 def corrected(data: Dataset, correction: Correction) -> Dataset:

@@ -15,7 +15,6 @@ from siftvote.core.storable import storable
 from siftvote.core.text import listing
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
-from siftvote.design.levels import covariate_mask
 from siftvote.design.wrapper import Wrapper
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
 from siftvote.estimators.nesting import probabilities_nested
@@ -112,7 +111,7 @@ class WithCovariates(Wrapper):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        self.is_covariate_ = covariate_mask(table.schema, self.covariates)
+        self.is_covariate_ = table.schema.with_covariates(self.covariates).is_covariate
         if not self.is_covariate_.any():
             raise SiftvoteError("No covariates were given. Name some, or use the classifier by itself.")
         self.preparation_ = Preparation().fit_table(table.select(np.flatnonzero(self.is_covariate_)))

@@ -8,8 +8,8 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
 from siftvote.core.text import count
-from siftvote.design.corrections import Correction, table_of
-from siftvote.design.levels import measured_columns, moments, rows_by
+from siftvote.design.corrections import Correction
+from siftvote.design.levels import moments, rows_by
 from siftvote.io.dataset import Dataset
 
 MAX_RSD = 0.3
@@ -106,9 +106,9 @@ class DriftCorrection(Correction):
     def learn(cls, data: Dataset, max_rsd: float = MAX_RSD) -> "DriftCorrection":
         if not max_rsd > 0:
             raise SiftvoteError(f"max_rsd is a share above 0, such as 0.3, not {max_rsd}.")
-        table, controls = table_of(data), _controls(data)[1]
-        columns = measured_columns(table.schema, data.reading.covariates)
-        values = table_of(controls).values[:, columns]
+        table, controls = data.to_table(), _controls(data)[1]
+        columns = np.flatnonzero(table.schema.is_measured)
+        values = controls.to_table().values[:, columns]
         is_amount = np.count_nonzero(np.vstack([table.values[:, columns], values]) < 0, axis=0) == 0
         logs, has_order = _logs(values, is_amount), data.roles.order is not None
         places, errors = _places(controls, has_order), {}
@@ -123,7 +123,7 @@ class DriftCorrection(Correction):
         )
         if (after > max_rsd).all():
             raise SiftvoteError(
-                f"No feature's quality controls agree within {max_rsd:.0%} after correction. Raise --max-rsd."
+                f"No feature's quality controls agree within {max_rsd:.0%} after correction. Raise `max_rsd`."
             )
         counts, means, _ = moments(logs)
         target, names = np.where(counts, means, np.nan), table.schema.names[columns]
@@ -135,10 +135,10 @@ class DriftCorrection(Correction):
 
     def apply(self, data: Dataset, *, labelled: bool) -> Dataset:
         data, controls = _controls(data)
-        table, control_rows = table_of(data), _batches(controls)
+        table, control_rows = data.to_table(), _batches(controls)
         positions = pd.Index(table.schema.names).get_indexer(self.features)
         columns, is_amount, target = (one[positions >= 0] for one in (positions, self.is_amount, self.target))
-        logs = _logs(table_of(controls).values[:, columns], is_amount)
+        logs = _logs(controls.to_table().values[:, columns], is_amount)
         at, places = (_places(part, self.span > 0) for part in (data, controls))
         values = table.values.copy()
         for batch, rows in _batches(data).items():

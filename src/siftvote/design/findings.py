@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from siftvote.design.batches import BatchAdjustment
+from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.design.levels import rows_by
 from siftvote.io.cells import spell
 from siftvote.io.dataset import Dataset

@@ -1,38 +1,17 @@
 """The scale on which batches and subjects shift a table's measurements."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import unknown
 from siftvote.core.storable import storable
 from siftvote.data.roles import Roles
-from siftvote.data.schema import NUMERIC, Schema
 from siftvote.data.table import Table
-from siftvote.io.names import as_list
 from siftvote.preprocessing.profile import column_shapes
 from siftvote.preprocessing.step import take_columns, with_columns
 
 _LARGEST_LOG = 300.0
-
-
-def covariate_mask(schema: Schema, covariates: Sequence[str] | None) -> np.ndarray:
-    """True for each column that is a covariate."""
-    mask = np.zeros(len(schema.names), dtype=bool)
-    for name in as_list(covariates):
-        if not (found := schema.names == name).any():
-            raise unknown("column", name, schema.names)
-        mask |= found
-    return mask
-
-
-def measured_columns(schema: Schema, covariates: Sequence[str] | None) -> np.ndarray:
-    """Positions of the numeric columns that are neither dates nor covariates."""
-    is_measured = (schema.kinds == NUMERIC) & ~covariate_mask(schema, covariates)
-    is_measured[list(schema.dates)] = False
-    return np.flatnonzero(is_measured)
 
 
 def rows_by(keys: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,8 +54,8 @@ class Levels:
     offset: np.ndarray
 
     @classmethod
-    def learn(cls, table: Table, covariates: Sequence[str] | None) -> "Levels":
-        columns = measured_columns(table.schema, covariates)
+    def learn(cls, table: Table) -> "Levels":
+        columns = np.flatnonzero(table.schema.is_measured)
         values = take_columns(table.values, columns)
         if (is_blank := np.isnan(values)).any():
             values = np.where(is_blank, moments(values)[1], values)

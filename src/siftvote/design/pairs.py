@@ -10,7 +10,7 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
 from siftvote.data.schema import Schema
-from siftvote.design.corrections import Correction, table_of
+from siftvote.design.corrections import Correction
 from siftvote.design.levels import Levels, moments
 from siftvote.io.dataset import Dataset
 
@@ -18,7 +18,7 @@ from siftvote.io.dataset import Dataset
 def _subjects(data: Dataset) -> np.ndarray:
     if data.groups is None:
         column = data.reading.groups
-        advice = f"Add the column {column!r}." if column else "Name them with --groups."
+        advice = f"Add the column {column!r}." if column else "Name them with `groups`."
         raise SiftvoteError(f"A paired analysis needs to know each row's subject. {advice}")
     return data.groups
 
@@ -28,7 +28,7 @@ def _with_two_classes(data: Dataset) -> Dataset:
     if (n_unpaired := int(resampler.has_one_label.sum())) > resampler.n_subjects - 2:
         raise SiftvoteError(
             "A paired analysis needs subjects with rows of two classes, such as before and after, and "
-            "hardly any here has. Check --groups, or leave --paired out."
+            "hardly any here has. Check `groups`, or leave `paired` out."
         )
     if not n_unpaired:
         return data
@@ -48,10 +48,10 @@ class PairCentring(Correction):
 
     @classmethod
     def learn(cls, data: Dataset) -> "PairCentring":
-        table = table_of(data)
-        levels = Levels.learn(table, data.reading.covariates)
+        table = data.to_table()
+        levels = Levels.learn(table)
         if not len(levels.columns):
-            raise SiftvoteError("A paired analysis needs numeric features. Leave --paired out.")
+            raise SiftvoteError("A paired analysis needs numeric features. Leave `paired` out.")
         return cls(table.schema, levels, moments(levels.of(table))[1])
 
     def apply(self, data: Dataset, *, labelled: bool) -> Dataset:
@@ -62,7 +62,7 @@ class PairCentring(Correction):
                 f"This model compares a subject's rows with each other, and {listing(subjects[is_alone])} "
                 "has only one. Give each subject's rows together."
             )
-        table = table_of(data)
+        table = data.to_table()
         kept = np.flatnonzero(pd.Index(self.schema.names).isin(table.schema.names))
         levels = self.levels.select(kept)
         values = levels.of(table)

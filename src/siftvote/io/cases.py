@@ -14,7 +14,7 @@ def as_cases(data: Dataset, frequency: np.ndarray, seed: int) -> Dataset:
     n_cases = frequency.sum()
     if (frequency % 1).any() or n_cases > 2**53:
         raise SiftvoteError(
-            "The frequencies are not whole numbers of cases. For survey weights, use --weights."
+            "The frequencies are not whole numbers of cases. For survey weights, use `weights`."
         )
     measured = data.X.select_dtypes("number")
     if (
@@ -24,7 +24,7 @@ def as_cases(data: Dataset, frequency: np.ndarray, seed: int) -> Dataset:
     ):
         raise SiftvoteError(
             "The rows hold measurements, so the frequencies seem to weigh individuals and not to count alike "
-            "cases. Copies would be on both sides of each split. Use --weights, or round the "
+            "cases. Copies would be on both sides of each split. Use `weights`, or round the "
             "measurements."
         )
     counts, n_shares = frequency.astype(np.int64), max(_FEWEST_SHARES, _FEW_ROWS // len(data))
@@ -42,6 +42,6 @@ def as_cases(data: Dataset, frequency: np.ndarray, seed: int) -> Dataset:
         cases.weights, cases.shares = dealt[rows, shares].astype(np.float64), shares
     cases.warnings.append(
         f"By their frequencies, the {len(data):,} rows stand for {n_cases:,.0f} cases, which are taken to be "
-        "distinct individuals. If they are survey weights, the accuracy is too high: use --weights."
+        "distinct individuals. If they are survey weights, the accuracy is too high: use `weights`."
     )
     return replace(cases, frequency=None)

@@ -295,6 +295,6 @@ class Columns:
                 if word not in known:
                     raise SiftvoteError(
                         f"Column {self.names[j]!r} must hold numbers, but row {row + 1} has {word!r}. "
-                        "Correct the cell, or list it in --missing."
+                        "Correct the cell, or list it in `missing`."
                     )
         return values

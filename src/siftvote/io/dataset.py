@@ -9,6 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from siftvote.data.roles import Roles
+from siftvote.data.rows import Rows
+from siftvote.data.schema import Layer
+from siftvote.data.table import Table, as_table
 from siftvote.io.reading import Reading
 
 
@@ -148,6 +151,15 @@ class Dataset:
                 name
             )
         return kinds
+
+    def to_rows(self) -> Rows:
+        """The samples as models take them: with the roles of their rows and, for a table, of its columns."""
+        return self.to_table() if np.ndim(self.X) == 2 else Rows(self.X, roles=self.roles)
+
+    def to_table(self) -> Table:
+        table = as_table(Rows(self.X, roles=replace(self.roles, share=self.shares)))
+        schema = replace(table.schema, layers=(Layer(values=self.reading.values),))
+        return table.with_values(table.values, schema.with_covariates(self.reading.covariates))
 
     def corner(self) -> pd.DataFrame:
         """The first rows as they were understood: their roles, their class and their first features."""

@@ -100,7 +100,7 @@ class Grid:
         doubtful = cells.filter(pc.match_substring_regex(cells, r"\d[.,]\d{3}"))
         raise SiftvoteError(
             f"{doubtful[0].as_py()!r} may have a decimal mark or a thousands mark, and no other cell tells "
-            "which. Set --decimal to '.' or ','."
+            "which. Set `decimal='.'` or `decimal=','`."
         )
 
     def parse(self, decimal: str, request: Request) -> tuple[np.ndarray, np.ndarray]:

@@ -85,7 +85,7 @@ class ImageReading(Reading):
         if labelled:
             return read_like(paths[0], self)
         if every_face and self.crop != "face":
-            raise SiftvoteError("This model takes whole images, not faces. Leave out --every-face.")
+            raise SiftvoteError("This model takes whole images, not faces. Leave out `every_face`.")
         files, passed_over = _files_under(paths)
         data = self.read_files(
             files, [path.as_posix() for path in files], EVERY_FACE if every_face else LARGEST_FACE

@@ -164,7 +164,7 @@ def _find_subjects(data: Dataset, names: list[Path]) -> None:
     subjects = dict.fromkeys(data.groups)
     data.notes.append(
         f"The {found[1]} name {len(subjects):,} subjects ({listing(subjects, 3)}), and each one's images are "
-        "held out together. --no-groups undoes this."
+        "held out together. `no_groups=True` undoes this."
     )
 
 

@@ -74,7 +74,7 @@ class JoinedTable:
             table.metadata |= copies
             names = listing(table.names[j] for j in sorted(copies))
             self.notes.append(
-                f"The sheet has these too, so they are not features: {names}. --keep brings one back."
+                f"The sheet has these too, so they are not features: {names}. `keep` brings one back."
             )
 
     @property

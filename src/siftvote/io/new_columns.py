@@ -101,9 +101,9 @@ def find_features(
     may_be_zero &= len(absent) < len(names) and not is_spectral
     if not (table.sparse and all(map(str.isdecimal, absent))):
         if not (absent_as_zero and may_be_zero):
-            advice = " If they were not detected, --absent-as-zero counts them as 0." * may_be_zero
+            advice = " If they were not detected, `absent_as_zero=True` counts them as 0." * may_be_zero
             advice += " Spectra are interpolated, but never beyond their ends or across gaps." * is_spectral
-            advice += " Covariates may be in a sample sheet: give it with --labels." * bool(
+            advice += " Covariates may be in a sample sheet: give it with `labels`." * bool(
                 set(reading.covariates) & set(absent)
             )
             raise SiftvoteError(

@@ -65,6 +65,7 @@ class Reading:
     codes : by column, the value labels of an SPSS or Stata file, keyed by their codes as text.
     missing_ranges : by column, an SPSS file's user-missing numbers as [lowest, highest] pairs.
     covariates : the columns of X that are covariates, such as age and sex.
+    values : what kind of values the measurements are, such as "counts"; None if that was not decided.
     variable_labels : by column, the question or description behind its name.
     annotations : what the export says about each feature.
     """
@@ -85,6 +86,7 @@ class Reading:
     codes: dict[str, dict[str, str]] = field(default_factory=dict)
     missing_ranges: dict[str, list[list[float]]] = field(default_factory=dict)
     covariates: list[str] = field(default_factory=list)
+    values: str | None = None
     variable_labels: dict[str, str] = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
 
@@ -169,7 +171,7 @@ class TableReading(Reading):
         from siftvote.io.new_tables import read_new
 
         if file_options.pop("every_face", False):
-            raise SiftvoteError("--every-face is for images, and this model was fitted on a table.")
+            raise SiftvoteError("`every_face` is for images, and this model was fitted on a table.")
         listed = sources if isinstance(sources, list | tuple) else [sources]
         if not listed:
             raise SiftvoteError("No new samples were given. Give a file or a data frame.")

@@ -166,7 +166,7 @@ def read_table(
         absent_as_zero=absent_as_zero,
     )
     if labels is not None and reading.target is None:
-        raise SiftvoteError("Name the sample sheet's class column with --target.")
+        raise SiftvoteError("Name the sample sheet's class column with `target`.")
     if qc is not None:
         reading.qc, reading.qc_column = find_controls(joined, str(qc), reading.target)
     found = read_classes(joined, reading, classes, exclude_classes, warnings)
@@ -198,7 +198,7 @@ def read_table(
     if not features.chosen.any():
         raise SiftvoteError(f"{source_name(path)} has no column left to use as a feature. {' '.join(notes)}")
     if is_pattern and joined.id is None:
-        raise SiftvoteError(f"There is no column {groups!r}, and no ids to match it to. Set --id.")
+        raise SiftvoteError(f"There is no column {groups!r}, and no ids to match it to. Set `id`.")
     reading.id, reading.covariates = joined.id, [table.names[j] for j in np.flatnonzero(is_covariate)]
     X = fix_features(features, reading)
     doubt = None
@@ -226,7 +226,7 @@ def read_table(
     if is_ungrouped and data.groups is not None and subject_pattern(data.groups, len(reading.classes)):
         doubt = (
             "Each group is one row, but their names begin alike, which suggests repeated measures. "
-            "Leave out --groups, or give it a pattern that finds the subject in the ids."
+            "Leave out `groups`, or give it a pattern that finds the subject in the ids."
         )
     if is_ungrouped and (warning := doubt or twin_rows(table.numbers, features.numeric, rows)):
         data.warnings.append(warning)
@@ -241,13 +241,13 @@ def _check_layout(joined: JoinedTable, request: Request) -> None:
         error = unknown("column", request.target, table.names)
         raise SiftvoteError(
             f"The samples are in columns, and no row says which class each is of. {error} Or give a sample "
-            "sheet with --labels."
+            "sheet with `labels`."
         )
     if request.block and not table.style.get("block"):
-        raise SiftvoteError("Only an export with samples in columns has blocks. Leave out --block.")
+        raise SiftvoteError("Only an export with samples in columns has blocks. Leave out `block`.")
     if names := mark_run_metadata(table):
         joined.notes.append(
-            f"These describe the run, and are not features: {listing(names, 8)}. --keep brings one back."
+            f"These describe the run, and are not features: {listing(names, 8)}. `keep` brings one back."
         )
     if table.repeated:
         joined.notes.append(

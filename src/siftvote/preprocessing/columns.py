@@ -83,7 +83,9 @@ class Encoding(Part):
         if self.categories is None:
             return schema.select(self.sources)
         names = np.array([*schema.names[self.numeric], *map("=".join, self.indicators(schema))], dtype=object)
-        return Schema(names, schema.named, np.zeros(len(names), dtype=np.int8), {})
+        return Schema(names, schema.named, np.zeros(len(names), dtype=np.int8), {}).with_roles_of(
+            schema, self.sources
+        )
 
     def join(self, numbers: np.ndarray, given: np.ndarray) -> np.ndarray:
         """The prepared `numbers` with the categorical columns of the `given` table."""

@@ -26,7 +26,7 @@ from siftvote.preprocessing.normalization import NORMALISATIONS, Normalization, 
 from siftvote.preprocessing.profile import non_detect_columns
 from siftvote.preprocessing.ranks import Ranks
 from siftvote.preprocessing.scaling import SCALINGS, Scaling
-from siftvote.preprocessing.step import Step, Training, are_covariates, are_measured, take_columns
+from siftvote.preprocessing.step import Step, Training, take_columns
 
 #: In the order in which they run.
 STEPS: list[type[Step]] = [
@@ -149,15 +149,16 @@ class Preparation(TransformerMixin, TableTransformer):
         That is quicker: columns without a blank need no median, and plain scaling needs no copy.
         """
         self._check_parameters()
+        table = table.with_covariates([one for one in self.covariates or () if one in table.schema.names])
         self.schema_, self.filter_, non_detects = table.schema, None, None
         kept = np.arange(len(table.schema.kinds))
         if self.max_missing < 1 or self.impute or self.zeros == "missing":
             seen = table if rows is None else table.take(rows)
-            non_detects = are_measured(table, self) & (self.zeros != "values")
+            non_detects = table.schema.is_measured & (self.zeros != "values")
             if self.zeros == "auto":
                 non_detects = non_detect_columns(seen, non_detects)
             self.filter_ = BlankFilter.learn(
-                seen.values, self.max_missing, non_detects, are_covariates(table, self)
+                seen.values, self.max_missing, non_detects, table.schema.is_covariate
             )
             kept = np.delete(kept, self.filter_.dropped)
         self.encoding_ = Encoding.learn(table, rows, kept, self.one_hot)

@@ -6,7 +6,7 @@ import numpy as np
 
 from siftvote.core.jit import kernel
 from siftvote.core.storable import storable
-from siftvote.preprocessing.step import ColumnStep, Training, are_covariates, take_columns
+from siftvote.preprocessing.step import ColumnStep, Training, take_columns
 
 MAX_KNOTS = 64
 
@@ -46,7 +46,7 @@ class Ranks(ColumnStep):
     def learn(cls, training: Training) -> "Ranks | None":
         if not training.options.rank:
             return None
-        columns = np.flatnonzero(~are_covariates(training.table, training.options)[training.columns])
+        columns = np.flatnonzero(~training.table.schema.is_covariate[training.columns])
         return cls(columns, learn_knots(take_columns(training.values, columns))) if len(columns) else None
 
     def change(self, values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from siftvote.core.jit import kernel
-from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table
 from siftvote.estimators.parts import Part
 from siftvote.preprocessing.formula import Formula
@@ -64,22 +63,11 @@ class Training:
     @property
     def measured(self) -> np.ndarray:
         """Positions of the measurements: not ranks of categories, dates or covariates."""
-        return np.flatnonzero(are_measured(self.table, self.options)[self.columns])
+        return np.flatnonzero(self.table.schema.is_measured[self.columns])
 
     @property
     def names(self) -> np.ndarray:
         return self.table.schema.names[self.columns]
-
-
-def are_covariates(table: Table, options: "Preparation") -> np.ndarray:
-    wanted, names = set(options.covariates or ()), table.schema.names
-    return np.array([name in wanted for name in names]) if wanted else np.zeros(len(names), dtype=bool)
-
-
-def are_measured(table: Table, options: "Preparation") -> np.ndarray:
-    measured = (table.schema.kinds == NUMERIC) & ~are_covariates(table, options)
-    measured[list(table.schema.dates)] = False
-    return measured
 
 
 class Step(Part):

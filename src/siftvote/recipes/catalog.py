@@ -95,7 +95,7 @@ def recipe(
     if select is not None:
         front.append(selector(select, options.pop("max_features", None), random_state, n_jobs))
     elif "max_features" in options and "max_features" not in known:
-        raise SiftvoteError(f"The recipe {name} selects no features, so max_features needs --select.")
+        raise SiftvoteError(f"The recipe {name} selects no features, so max_features needs `select`.")
     for option in sorted(options.keys() - set(known)):
         raise SiftvoteError(f"The recipe {name} takes no {option}. It takes {', '.join(known)}.")
 

@@ -49,21 +49,21 @@ class OutputFolder:
 
         folder, is_new = self.path, not self.path.exists()
         if not is_new and not folder.is_dir():
-            raise SiftvoteError(f"{folder} is a file. Give --out a folder.")
+            raise SiftvoteError(f"{folder} is a file. Give `out` a folder.")
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / _LOCK, timeout=0)
         try:
             lock.acquire()
         except Timeout as error:
-            raise SiftvoteError(f"Another run is writing to {folder}. Choose another --out.") from error
+            raise SiftvoteError(f"Another run is writing to {folder}. Choose another `out`.") from error
         except OSError as error:
             raise SiftvoteError(
-                f"{folder} cannot be written ({error.strerror}). Choose another --out."
+                f"{folder} cannot be written ({error.strerror}). Choose another `out`."
             ) from error
         try:
             if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
                 raise SiftvoteError(
-                    f"The disk of {folder} has {free / 2**20:.0f} MiB free. Make room, or change --out."
+                    f"The disk of {folder} has {free / 2**20:.0f} MiB free. Make room, or change `out`."
                 )
             yield
         finally:
@@ -79,15 +79,15 @@ class OutputFolder:
         if earlier and not self.overwrite:
             names = listing((path.name for path in earlier), 3)
             raise SiftvoteError(
-                f"{self.path} already holds {names}. Choose another --out, or add --overwrite."
+                f"{self.path} already holds {names}. Choose another `out`, or add `overwrite=True`."
             )
         for old in earlier:
             if old.is_dir() != (old.name == "figures"):
-                raise SiftvoteError(f"{old} is in the way of the output. Move it, or choose another --out.")
+                raise SiftvoteError(f"{old} is in the way of the output. Move it, or choose another `out`.")
             for path in self.inputs:
                 if path.resolve().is_relative_to(old.resolve()):
                     raise SiftvoteError(
-                        f"This run would replace its own input, {path}. Choose another --out."
+                        f"This run would replace its own input, {path}. Choose another `out`."
                     )
 
     def _written_earlier(self) -> set[str]:

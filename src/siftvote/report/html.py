@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from siftvote.core.errors import check_choice
+from siftvote.core.notices import worded
 from siftvote.core.text import printable
 from siftvote.report.section import FIGURE_FORMATS
 
@@ -23,7 +24,11 @@ def render(run: "Run", figures: str | None = None) -> tuple[str, dict[str, bytes
     check_choice("figure format", figures, (*FIGURE_FORMATS, None))
     drawn = {name: plot.render({"svg", figures or "svg"}) for name, plot in run.plots.items()}
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, finalize=printable, trim_blocks=True, lstrip_blocks=True
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda text: printable(worded(str(text))),
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     page = template.render(

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import capitalised, count, listing
-from siftvote.data.rows import Rows
-from siftvote.data.table import Table, as_table
+from siftvote.data.table import Table
 from siftvote.design.components import Components, shown_rows
 from siftvote.design.findings import BatchFindings, Uncorrected, is_grouping, level_names
 from siftvote.report.design_plots import LONGEST_KEY, MOST_KEYS, plot_components
@@ -25,7 +24,7 @@ _MOST_CLASSES, _MOST_LINES = 8, 30
 
 def _sample(data: Dataset) -> tuple[Table, np.ndarray | None]:
     rows = shown_rows(len(data))
-    table = as_table(Rows(data.X, roles=data.roles).take(rows))
+    table = data.take(rows).to_table()
     return table, None if data.y is None else np.asarray(data.y)[rows]
 
 
@@ -61,7 +60,7 @@ def _plots(found: Components, table: Table, y: np.ndarray | None, is_numeric: bo
 
 def _add_components(section: Section, data: Dataset, run: Run) -> None:
     for stage, (table, y) in _stages(data, run).items():
-        if (components := Components.of(table, data.reading.covariates)) is None:
+        if (components := Components.of(table)) is None:
             return
         found = components
         section.plots += _plots(found, table, y, data.reading.numeric_target, stage)

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from siftvote import __version__
+from siftvote.core.notices import as_flags, worded
 from siftvote.core.text import as_json, plain, printable
 from siftvote.design.corrections import corrections_of
 from siftvote.estimators.parts import companions, is_fitted, model_sentences, walk
@@ -115,12 +116,12 @@ class Run:
 
     @property
     def answer(self) -> list[str]:
-        return [printable(line) for section in self.sections for line in section.answer]
+        return [printable(worded(line)) for section in self.sections for line in section.answer]
 
     @property
     def cautions(self) -> list[str]:
         return list(
-            dict.fromkeys(printable(line) for one in reversed(self.sections) for line in one.cautions)
+            dict.fromkeys(printable(worded(line)) for one in reversed(self.sections) for line in one.cautions)
         )
 
     @property
@@ -139,9 +140,16 @@ class Run:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        found = {"siftvote": __version__, "command": self.command, "recipe": self.recipe, "seed": self.seed}
+        found: dict[str, Any] = {
+            "siftvote": __version__,
+            "command": self.command,
+            "recipe": self.recipe,
+            "seed": self.seed,
+        }
         for section in reversed(self.sections):  # An earlier section has the last word.
             found |= section.summary
+        for name in found.keys() & {"notes", "warnings"}:  # The record is the same from every front end.
+            found[name] = [worded(line, as_flags) for line in found[name]]
         return plain(found)
 
     @cached_property
@@ -166,7 +174,7 @@ class Run:
 
     def __repr__(self) -> str:
         """What the command prints."""
-        details = [line for section in self.sections for line in section.printed]
+        details = [worded(line) for section in self.sections for line in section.printed]
         return "\n".join([*self.answer, *(f"Warning: {caution}" for caution in self.cautions), *details])
 
     def _repr_html_(self) -> str:

@@ -1,5 +1,6 @@
 """Supervised binning of numeric columns."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from siftvote.core.labels import encode_labels
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows, plain_values
-from siftvote.data.schema import NUMERIC, ORDINAL, Schema
+from siftvote.data.schema import NUMERIC, ORDINAL
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableTransformer, WithoutGroups
 from siftvote.selection.binned import as_counts, cut_numeric
@@ -78,7 +79,9 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, WithoutGroups, Tabl
             for j, cuts in enumerate(cut_points)
         }
         kinds = np.where(schema.kinds == NUMERIC, ORDINAL, schema.kinds).astype(np.int8)
-        return table.with_values(self._bin_numbers(table), Schema(schema.names, schema.named, kinds, levels))
+        return table.with_values(
+            self._bin_numbers(table), replace(schema, kinds=kinds, levels=levels, dates=())
+        )
 
     def transform(self, X: Data) -> np.ndarray | pd.DataFrame:
         X = X if isinstance(X, Rows) else plain_values(X)

@@ -27,7 +27,6 @@ from siftvote.design.findings import (
     is_grouping,
     level_names,
 )
-from siftvote.design.levels import covariate_mask
 from siftvote.design.pairs import PairCentring
 from siftvote.design.subjects import SubjectDecisions
 from siftvote.estimators.parts import is_fitted, parts_of, without_rule
@@ -50,10 +49,10 @@ class Corrections(Addition):
         if data.controls is not None:
             data = corrected(data, DriftCorrection.learn(data, self.given.get("max_rsd", MAX_RSD)))
         elif "max_rsd" in self.given:
-            raise SiftvoteError("--max-rsd is about the quality controls. Name their class with --qc.")
+            raise SiftvoteError("`max_rsd` is about the quality controls. Name their class with `qc`.")
         if self.given.get("paired"):
             if input_kind(data) != "table":
-                raise SiftvoteError("A paired analysis takes a table with classes. Leave --paired out.")
+                raise SiftvoteError("A paired analysis takes a table with classes. Leave `paired` out.")
             data = corrected(data, PairCentring.learn(data))
         if data is not given:
             self.job.results.append(Uncorrected(given))
@@ -79,7 +78,7 @@ class Covariates(Addition):
             return []
         samples = Samples.of([model], table := as_table(job.rows), job.data.y)
         splits = draw_splits(samples, job.cv, job.repeats, job.seed)
-        is_covariate = covariate_mask(table.schema, self.names)
+        is_covariate = table.schema.with_covariates(self.names).is_covariate
         scoring = without_rule(model)  # A threshold or costs change no ranking.
         is_measured = scoring is model and evaluation.method == describe_splits(samples, splits, job.repeats)
         model = job.fold_model(scoring, len(splits))
@@ -116,7 +115,7 @@ class Batches(Addition):
         check_choice("adjustment", method, (*METHODS, None))
         can_adjust = is_table and self.job.rows.roles.batch is not None
         if method not in (None, "none") and not can_adjust:
-            raise SiftvoteError("--adjust takes a table with classes and batches. Name those with --batch.")
+            raise SiftvoteError("`adjust` takes a table with classes and batches. Name those with `batch`.")
         # A tree's rules and SQL are meant for the raw values, so it is adjusted only on request.
         return can_adjust and method != "none" and (method is not None or recipe.preparation != "none")
 

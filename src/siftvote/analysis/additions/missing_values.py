@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from siftvote.analysis.additions import Addition
-from siftvote.design.corrections import table_of
-from siftvote.design.levels import measured_columns
 from siftvote.estimators.parts import parts_of
 from siftvote.io.dataset import Dataset
 from siftvote.preprocessing.columns import BlankFilter
@@ -22,15 +20,15 @@ class IdleOptions(Addition):
         given = {name: prepare[name] for name in ("max_missing", "impute", "zeros") if name in prepare}
         if not given.keys() - {"zeros"} or np.ndim(data.X) != 2:
             return data
-        table, covariates = table_of(data), data.reading.covariates
+        table, covariates = data.to_table(), data.reading.covariates
         tried = Preparation(**given, scale="none", one_hot=False, covariates=covariates).fit_table(table)
         idle = []
         if "max_missing" in given and not any(one.actions() for one in parts_of(tried, BlankFilter)):
-            idle.append("--max-missing did nothing, since no feature is missing that often.")
+            idle.append("`max_missing` did nothing, since no feature is missing that often.")
         if "impute" in given and not any(one.actions() for one in parts_of(tried, Imputer)):
-            idle.append("--impute did nothing, since no value is missing.")
+            idle.append("`impute` did nothing, since no value is missing.")
         counts_zeros = parts_of(tried, NonDetects) or (tried.filter_ and tried.filter_.counts_zeros)
-        has_zeros = (table.values == 0).any(axis=0)[measured_columns(table.schema, covariates)].any()
+        has_zeros = (table.values == 0).any(axis=0)[np.flatnonzero(table.schema.is_measured)].any()
         if idle and has_zeros and not counts_zeros:
-            idle.append("Zeros were taken as values. If they mean 'not detected', add --zeros missing.")
+            idle.append("Zeros were taken as values. If they mean 'not detected', add `zeros='missing'`.")
         return replace(data, warnings=[*data.warnings, " ".join(idle)]) if idle else data

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from siftvote.analysis.additions import Addition
-from siftvote.analysis.data import LOG
 from siftvote.core.errors import SiftvoteError, check_share
 from siftvote.core.labels import encode_labels
+from siftvote.core.notices import warn
 from siftvote.core.positive import positive_position
 from siftvote.core.text import listing
 from siftvote.decisions.held_out import Scores
@@ -38,7 +38,7 @@ def _costs(given: str | Iterable[str] | Mapping, classes: list[object]) -> dict[
             costs[by_name[true], by_name[predicted]] = float(amount)
         except (KeyError, ValueError):
             raise SiftvoteError(
-                f"--cost takes TRUE:PREDICTED=NUMBER, not {text!r}. The classes are {listing(classes, 12)}."
+                f"`cost` takes TRUE:PREDICTED=NUMBER, not {text!r}. The classes are {listing(classes, 12)}."
             ) from None
     return costs
 
@@ -53,7 +53,7 @@ class Decision(Addition):
         if not asked:
             return model
         if job.data.reading.numeric_target:
-            raise SiftvoteError(f"--{next(iter(asked))} is about classes, and the target is a measurement.")
+            raise SiftvoteError(f"`{next(iter(asked))}` is about classes, and the target is a measurement.")
         classes = encode_labels(job.data.y, len(job.data))[0]
         if "cost" in asked:
             asked["costs"] = _costs(asked.pop("cost"), classes.tolist())
@@ -61,9 +61,7 @@ class Decision(Addition):
         aim = wrapped.aim(classes)
         if job.positive is None and (aim.rate or aim.prevalence):
             job.positive = wrapped.positive = classes.tolist()[aim.positive]
-            LOG.warning(
-                f"The positive class is taken to be {listing([job.positive])}. --positive names another."
-            )
+            warn(f"The positive class is taken to be {listing([job.positive])}. `positive` names another.")
         own = [name for name in model.get_params() if name.rpartition("__")[2] == "costs"]
         is_plain = model in job.unwrapped.values() and "class_weight" not in job.model_options.own
         if own and is_plain and asked.keys() == {"costs"}:  # A tree's shares need no recalibration.

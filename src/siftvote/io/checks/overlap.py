@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from siftvote.core.notices import setting
 from siftvote.io.checks.twins import CONSEQUENCE
 from siftvote.io.dataset import Dataset
 from siftvote.io.roles.subjects import subject_pattern
@@ -39,6 +40,6 @@ def overlap_warnings(training: Dataset, test: Dataset) -> list[str]:
     if both and not subject_pattern(training.ids, n_classes):
         return [
             f"The ids suggest repeated measures of subjects that are in both the training and the test set. "
-            f"{CONSEQUENCE} If so, set --groups to '{both[0]}'."
+            f"{CONSEQUENCE} If so, set {setting(groups=both[0])}."
         ]
     return []

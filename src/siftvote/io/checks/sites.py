@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from siftvote.core.notices import setting
 from siftvote.core.tallies import class_counts_by
 from siftvote.io.dataset import Dataset
 from siftvote.io.joining import JoinedTable
@@ -35,7 +36,7 @@ def check_sites(data: Dataset, joined: JoinedTable, reading: TableReading, rows:
         if p < 0.01 and strength >= 0.2:
             data.warnings.append(
                 f"The classes differ by {name!r} {figures}, so the model may be telling those apart. To "
-                f"measure it on a new one, set --batch to {name!r}."
+                f"measure it on a new one, set {setting(batch=name)}."
             )
         else:
             data.notes.append(f"The classes show no strong link with {name!r} {figures}.")

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from siftvote.core.notices import setting
+
 CONSEQUENCE = "Rows of one subject on both sides of a split make the accuracy too high."
 _MOST_REPLICATES = 12
 _MOST_ROWS, _MOST_COLUMNS, _QUERIES = 5000, 400, 200
@@ -35,7 +37,7 @@ def twin_rows(numbers: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> str
             return None
     return (
         f"About {share:.0%} of the rows have a near-identical twin, which suggests repeated measures, and no "
-        f"groups were given. {CONSEQUENCE} Name the subjects with --groups."
+        f"groups were given. {CONSEQUENCE} Name the subjects with `groups`."
     )
 
 
@@ -44,5 +46,5 @@ def repeats_warning(column: str | None, pattern: str | None) -> str:
     sign = f"Values of {column!r} repeat" if column else "Ids begin alike"
     return (
         f"{sign}, which suggests repeated measures, and no groups were given. {CONSEQUENCE} "
-        f"If so, set --groups to '{column or pattern}'."
+        f"If so, set {setting(groups=str(column or pattern))}."
     )

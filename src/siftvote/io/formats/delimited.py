@@ -182,7 +182,7 @@ def _any_grid(text: str, separator: str, notes: list[str]) -> Grid:
         if len(rows[i]) < width or any(map(str.strip, rows[i][width:])):
             raise SiftvoteError(
                 f"Line {starts[i]} has {count(len(rows[i]), 'cell')} where most have {width}. "
-                "Correct the line, or set --separator."
+                "Correct the line, or set `separator`."
             )
     check_size(end, width)
     return Grid.of_rows([row[:width] for row in rows[:end]])

@@ -55,7 +55,7 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
         if not columns.n_rows:
             raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
         if request.samples_in == "columns" and "samples_in" not in columns.style:
-            raise SiftvoteError("This format has its samples in rows. Leave out --samples-in.")
+            raise SiftvoteError("This format has its samples in rows. Leave out `samples_in`.")
     except OSError as error:
         raise SiftvoteError(f"{source} cannot be opened: {error.strerror}. Check the path.") from error
     except SiftvoteError as error:
@@ -77,7 +77,7 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_excel(content, request)
     if request.sheet is not None:
-        raise SiftvoteError("Only a workbook has sheets. Leave out --sheet.")
+        raise SiftvoteError("Only a workbook has sheets. Leave out `sheet`.")
     if content.startswith(b"PAR1\x15"):
         return read_parquet(content, request)
     if is_statistical(content):
@@ -97,7 +97,7 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
     if not encoding.lower().startswith(("ascii", "utf")):
         columns.style["encoding"] = encoding
         if not request.encoding:
-            columns.notes.append(f"Read the text as {encoding}. If letters look wrong, set --encoding.")
+            columns.notes.append(f"Read the text as {encoding}. If letters look wrong, set `encoding`.")
     return columns
 
 
@@ -126,5 +126,5 @@ def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
     except (UnicodeError, LookupError) as error:
         raise SiftvoteError(
             f"This is not a table in {found or 'a known format or encoding'}. "
-            "Save it as CSV in UTF-8, or set --encoding."
+            "Save it as CSV in UTF-8, or set `encoding`."
         ) from error

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns, check_size
@@ -70,7 +71,7 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
     stored = request.style.get("long", ())
     if named := comma_list(request.long, table.has) or (stored if all(map(table.has, stored)) else ()):
         if len(named) != 3:
-            raise SiftvoteError("--long takes three columns: the sample, the feature and the value.")
+            raise SiftvoteError("`long` takes three columns: the sample, the feature and the value.")
         return table.require(named[0]), table.require(named[1]), table.require(named[2])
     is_wide = request.is_new and any(map(table.has, request.names[:200]))
     if is_wide or request.samples_in or table.style.get("samples_in") == "columns" or len(table.names) > 100:
@@ -146,9 +147,9 @@ def _find_by_shape(table: Columns, request: Request, target: int | None) -> tupl
         values = values or measured
         raise SiftvoteError(
             f"The table seems long, with samples in {table.names[i]!r} and features in {table.names[j]!r}. "
-            f"Choose their values among {listing(table.names[k] for k in values)}, as in --long "
-            f"'{table.names[i]},{table.names[j]},{table.names[values[0]]}'. If each row is a sample, set "
-            "--samples-in to 'rows'."
+            f"Choose their values among {listing(table.names[k] for k in values)}, as in "
+            f"{setting(long=','.join(table.names[k] for k in (i, j, values[0])))}. If each row is a sample, "
+            "set `samples_in='rows'`."
         )
     return None
 
@@ -169,8 +170,8 @@ def _with_reruns(
         pair = " and ".join(repr(table.spelling(j)[is_rerun.argmax()]) for j in found[:2])
         raise SiftvoteError(
             f"The table is long, with {listing(table.names[j] for j in found)}, but has several values for "
-            f"{pair}. Keep one, or name other columns with --long. If it is not long, set "
-            "--samples-in to 'rows'."
+            f"{pair}. Keep one, or name other columns with `long`. If it is not long, set "
+            "`samples_in='rows'`."
         )
     return runs
 
@@ -182,7 +183,7 @@ def widened(table: Columns, request: Request) -> Columns:
     names = [table.names[j] for j in found]
     if not (is_named := (table.spelling(found[0]).codes >= 0) & (table.spelling(found[1]).codes >= 0)).all():
         if not is_named.any():
-            raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check --long.")
+            raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check `long`.")
         table = table.take(np.flatnonzero(is_named))
     samples, features = _codes(table, found[0]), _codes(table, found[1])
     samples = _with_reruns(table, found, samples, features)

@@ -110,13 +110,13 @@ def _choose(names: list[str], request: Request, notes: list[str]) -> str:
         if not fitting and wanted and chosen:
             raise SiftvoteError(
                 f"The model was trained on the block {wanted!r}, and this file has {listing(names)}. "
-                "To use one of those all the same, name it with --block."
+                "To use one of those all the same, name it with `block`."
             )
         chosen = next(iter(fitting), chosen)
     if others := [name for name in names if name and name != chosen]:
         notes.append(
             f"Read the block {repr(chosen) if chosen else 'of plain names'}, and not {listing(others)}. "
-            "--block chooses another."
+            "`block` chooses another."
         )
     return chosen
 
@@ -250,11 +250,11 @@ def sample_columns(
         in_block |= samples & (np.array(titles) != "")
         samples &= np.array(titles) == block
     elif request.block and not block:
-        raise SiftvoteError("The table has just one block of samples. Leave out --block.")
+        raise SiftvoteError("The table has just one block of samples. Leave out `block`.")
     if not samples.any():
         raise SiftvoteError(
             f"The features seem to be in rows, but none of the columns {listing(headings)} is a sample. If "
-            "the samples are in rows, set --samples-in to 'rows'."
+            "the samples are in rows, set `samples_in='rows'`."
         )
     is_used = (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
     annotations = ~samples & ~in_block & is_used

@@ -147,5 +147,5 @@ def _mismatch(finding: str, keys: list[str], names: list[str]) -> SiftvoteError:
     key, name = max(product([key[-100:] for key in keys[:10]], names), key=likeness, default=("", ""))
     return SiftvoteError(
         f"{finding} The nearest pair is {key!r} in the sheet and {name!r} in the data. Make the names agree, "
-        "or name the column that both share with --id."
+        "or name the column that both share with `id`."
     )

@@ -26,7 +26,7 @@ def _leave_out(features: Features, reasons: dict[int, str]) -> str:
         f"{listing((names[j] for j in reasons if reasons[j] == reason), 10)} ({reason})"
         for reason in dict.fromkeys(reasons.values())
     ]
-    return f"Left out of the features: {'; '.join(joined)}. --keep brings a column back."
+    return f"Left out of the features: {'; '.join(joined)}. `keep` brings a column back."
 
 
 def leave_out_identifiers(

@@ -93,7 +93,7 @@ def read_classes(
     """Every row's label, if the target is a class. The reading learns which classes are wanted."""
     if reading.target is None or reading.numeric_target:
         if as_list(classes) or as_list(exclude_classes):
-            raise SiftvoteError("Classes can only be chosen from a class column. Name it with --target.")
+            raise SiftvoteError("Classes can only be chosen from a class column. Name it with `target`.")
         return None
     labels = read_labels(*joined.column(reading.target), reading.missing, warnings)
     known = labels.categories.tolist()
@@ -104,11 +104,11 @@ def read_classes(
     if (n_labelled := int((labels.codes >= 0).sum())) >= 8 and len(known) > 0.75 * n_labelled:
         raise SiftvoteError(
             f"{reading.target!r} has {len(known):,} different values in {n_labelled:,} rows, such as "
-            f"{listing(known, 3)}, so it holds no classes. For a measurement, set --numeric-target. "
+            f"{listing(known, 3)}, so it holds no classes. For a measurement, set `numeric_target=True`. "
             "If the table lies the other way round, set samples_in. Otherwise name another target."
         )
     if "QC" in reading.classes:
-        joined.notes.append("'QC' counts as a class. If those are quality controls, set --qc to 'QC'.")
+        joined.notes.append("'QC' counts as a class. If those are quality controls, set `qc='QC'`.")
     return labels
 
 

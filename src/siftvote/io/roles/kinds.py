@@ -102,7 +102,7 @@ def blank_codes(columns: Columns, missing: list[str] | None) -> None:
         columns.numbers[blanked] = np.nan
         by_column = blanked.sum(axis=1)
         where = listing((f"{columns.names[j]} ({by_column[j]:,})" for j in np.flatnonzero(by_column)), 10)
-        columns.notes.append(f"Cells with a code of --missing count as missing in {where}.")
+        columns.notes.append(f"Cells with a code of `missing` count as missing in {where}.")
 
 
 def type_features(

@@ -49,7 +49,7 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
             else:
                 warnings.append(
                     f"{word!r} was taken as a class, of {count(sizes[word], 'row')}. "
-                    "If it means that the label is missing, list it in --missing."
+                    "If it means that the label is missing, list it in `missing`."
                 )
     meant: dict[str, str | None] = dict.fromkeys(gaps)
     for alike in look_alikes(level for level in levels[:5000] if level not in gaps and sizes[level]):

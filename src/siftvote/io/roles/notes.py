@@ -40,7 +40,7 @@ def category_notes(features: Features) -> list[str]:
     if blanked:
         notes.append(
             f"Cells such as 'NA' count as missing in {listing(columns.names[j] for j in blanked)}. "
-            "Set --missing if they are categories."
+            "Set `missing` if they are categories."
         )
     for j in [j for j in nominal if j not in columns.declared][:1000]:
         if (

@@ -17,7 +17,7 @@ from siftvote.io.roles.labels import typed_labels
 from siftvote.io.roles.subjects import copied_rows, groups_from_ids, merged_subjects, subjects_with_copies
 
 NO_BATCH = "unknown"
-_UNDO = "--no-groups undoes that."
+_UNDO = "`no_groups=True` undoes that."
 
 
 def roles_of(joined: JoinedTable, reading: TableReading) -> Roles:
@@ -158,7 +158,7 @@ def settle_batches(data: Dataset, reading: TableReading, is_given: bool) -> None
     if not is_given:
         data.notes.append(
             f"The column {reading.batch!r} names {n_batches:,} batches, so it is not a feature. "
-            "--no-batch ignores them."
+            "`no_batch=True` ignores them."
         )
     if n_blank := int((batches == NO_BATCH).sum()):
         data.notes.append(f"The batch {NO_BATCH!r} holds the {count(n_blank, 'row')} without one.")

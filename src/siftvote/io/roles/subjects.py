@@ -155,7 +155,7 @@ def groups_from_ids(pattern: str, ids: np.ndarray) -> np.ndarray:
     try:
         compiled = re.compile(pattern)
     except re.error as error:
-        raise SiftvoteError(f"--groups {pattern!r} is neither a column nor a pattern: {error}.") from error
+        raise SiftvoteError(f"`groups` {pattern!r} is neither a column nor a pattern: {error}.") from error
     found = (match and match[min(1, compiled.groups)] for match in map(compiled.search, ids))
     return np.array([subject or "" for subject in found], dtype=object)
 

@@ -131,7 +131,7 @@ def batches(found: BatchFindings, run: Run) -> Section:
 @view("ClassIsBatch", 10)
 def class_is_batch(found: ClassIsBatch, run: Run) -> Section:
     advice = (
-        "No model was built. If the column is no batch, add --no-batch. If the batches are many and were "
-        "given to the classes at random, add that and name the column with --groups."
+        "No model was built. If the column is no batch, add `no_batch=True`. If the batches are many and "
+        "were given to the classes at random, add that and name the column with `groups`."
     )
     return Section(answer=[str(found), advice], summary={"class_is_batch": True, "held_out_by": None})

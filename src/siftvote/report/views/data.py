@@ -94,7 +94,7 @@ def inspection(found: Inspection, run: Run) -> Section:
         shown = ", ".join(f"{label} {size:,}" for label, size in list(counts.items())[:_MOST_PRINTED_CLASSES])
         lines.append(f"{len(counts):,} classes in {data.target!r}: {shown}.")
     elif data.y is None:
-        lines.append("No class column was named. Give it with --target.")
+        lines.append("No class column was named. Give it with `target`.")
     if data.groups is not None:
         lines.append(f"{len(pd.unique(data.groups)):,} subjects.")
     if data.roles.batch is not None:

@@ -71,7 +71,7 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
             f"{listing(drift.features[~is_judged])}."
         )
     if found.reading.order is None:
-        section.cautions.append("Drift along the run was not corrected. Name the run order with --order.")
+        section.cautions.append("Drift along the run was not corrected. Name the run order with `order`.")
     return section
 
 

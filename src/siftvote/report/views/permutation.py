@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _STAND_IN = (
     "The stand-in finds a real difference about as often as the whole ensemble does. Its score of {score} is "
     "the best of several, as on every shuffle, so it serves this test and is not the model's. To shuffle the "
-    "whole ensemble, run permute with --members."
+    "whole ensemble, run permute with `members`."
 )
 
 

@@ -1,5 +1,7 @@
 """The classifier that a panel has unless another does clearly better."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import softmax
@@ -37,6 +39,7 @@ class KernelDiscriminant(TableClassifier):
     step_attributes = ("preparation_",)
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
+        table = table.with_values(table.values, replace(table.schema, covariates=()))  # All are ranked.
         self.preparation_ = Preparation(rank=True, scale="none").fit_table(table)
         scores = normal_scores(self.preparation_.transform_table(table).values)
         self.centre_, spreads = scores.mean(axis=0), scores.std(axis=0)

@@ -1,1 +1,0 @@
-"""The flags. Nothing here imports a numerical library."""
