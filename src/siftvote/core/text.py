@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 _DIRECTION_MARKS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
+_SPACING = re.compile(r"[\s_]+")
 
 
 def printable(text: Any) -> str:
@@ -24,6 +26,25 @@ def printable(text: Any) -> str:
         else letter
         for letter in text
     )
+
+
+def tidy(text: str) -> str:
+    """Text without the padding and the split accents that nobody can see."""
+    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff\u200b").strip())
+
+
+def fold(text: str) -> str:
+    """A key under which spellings that differ in case, spacing or a closing stop are the same."""
+    return _SPACING.sub(" ", unicodedata.normalize("NFKC", tidy(text)).casefold()).rstrip(".: ")
+
+
+def spelling_key(name: object) -> str:
+    """A key under which one subject, batch or category is the same however it is spelt or typed.
+
+    >>> {spelling_key(one) for one in (1, 1.0, "1", " 1,0")}, spelling_key("P0") == spelling_key("p0 ")
+    ({'1'}, True)
+    """
+    return re.sub(r"^\+?(-?\d+)([.,]0+)?$", r"\1", fold(str(name)))
 
 
 def count(number: int, noun: str) -> str:

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.storable import storable
-from siftvote.core.text import count
+from siftvote.core.text import count, spelling_key
 from siftvote.data.rows import Rows
 from siftvote.decisions.familiarity import Familiarity
 from siftvote.decisions.recalibration import Recalibration
 from siftvote.estimators.parts import Part
-from siftvote.io.cells import spelling_key
 
 _MOST_HASHES = 1000
 _BY_CHANCE = 0.05
@@ -31,7 +30,7 @@ def row_hashes(rows: Rows, familiarity: Familiarity) -> np.ndarray:
 
 def subject_hashes(rows: Rows) -> np.ndarray:
     subjects = [] if rows.roles.subject is None else pd.unique(rows.roles.subject)[:_MOST_HASHES]
-    return _hashes(spelling_key(str(subject)).encode(errors="replace") for subject in subjects)
+    return _hashes(spelling_key(subject).encode(errors="replace") for subject in subjects)
 
 
 @storable

@@ -1,7 +1,6 @@
 """What a cell's text means: a number, a missing value or a word."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
+
+from siftvote.core.text import fold as fold
+from siftvote.core.text import spelling_key
+from siftvote.core.text import tidy as tidy
 
 # MISSING is missing in any column. A MARKER is missing among numbers, but a category among words.
 # So are BELOW and ABOVE, but among numbers they lie beyond the measuring range.
@@ -34,18 +37,7 @@ _SPELT_NUMBER = {
 _NEGATIVE = (
     r"^(?:\([$€£]? ?([\d.,][^()$€£]*)[$€£]?\)|([\d.,][^-]*)-|-[$€£] ?(.+))$"  # As accountants write it.
 )
-_SPACING = re.compile(r"[\s_]+")
 _PROBE = 128
-
-
-def tidy(text: str) -> str:
-    """Text without the padding and the split accents that nobody can see."""
-    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff\u200b").strip())
-
-
-def fold(text: str) -> str:
-    """A key under which spellings that differ in case, spacing or a closing stop are the same."""
-    return _SPACING.sub(" ", unicodedata.normalize("NFKC", tidy(text)).casefold()).rstrip(".: ")
 
 
 def spell(value: Any) -> str:
@@ -202,7 +194,3 @@ def look_alikes(spellings: Iterable[str]) -> list[list[str]]:
     for spelling in spellings:
         by_key[spelling_key(spelling)].append(spelling)
     return [alike for alike in by_key.values() if len(alike) > 1]
-
-
-def spelling_key(spelling: str) -> str:
-    return re.sub(r"^\+?(-?\d+)([.,]0+)?$", r"\1", fold(spelling))

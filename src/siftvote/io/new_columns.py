@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import count, listing
+from siftvote.core.text import count, listing, spelling_key
 from siftvote.io.axis import axis_of, interpolate, interpolation, is_spectrum, usual_step
-from siftvote.io.cells import MISSING_SPELLINGS, WORD, spelling_key
+from siftvote.io.cells import MISSING_SPELLINGS, WORD
 from siftvote.io.columns import Columns
 from siftvote.io.reading import TableReading
 

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import listing
+from siftvote.core.text import listing, spelling_key
 from siftvote.io.cells import (
     MISSING_SPELLINGS,
     WORD,
     categorical,
     parse_numbers,
     spell,
-    spelling_key,
     text_array,
 )
 from siftvote.io.columns import Columns

@@ -2,14 +2,10 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import listing
-from siftvote.io.checks.leaks import LeakSearch
-from siftvote.io.checks.sites import check_sites
-from siftvote.io.checks.twins import twin_rows
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import source_name
 from siftvote.io.joining import JoinedTable
@@ -19,17 +15,11 @@ from siftvote.io.new_tables import read_new
 from siftvote.io.reading import Source, TableReading
 from siftvote.io.request import Request
 from siftvote.io.roles import kinds
-from siftvote.io.roles.features import fix_features, leave_out_copies, leave_out_identifiers
+from siftvote.io.roles.assigning import Choices, assign_roles
 from siftvote.io.roles.finding import (
-    choose_subjects,
     find_controls,
-    find_roles,
-    read_classes,
-    use_file_weights,
 )
 from siftvote.io.roles.kinds import Orders
-from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects
-from siftvote.io.roles.subjects import subject_pattern
 
 __all__ = ["read_new", "read_table"]
 
@@ -139,7 +129,7 @@ def read_table(
     joined = JoinedTable(path, request, labels, id)
     _check_layout(joined, request)
     joined.adopt(asked_covariates := comma_list(covariates, joined.has))
-    table, notes, warnings = joined.table, joined.notes, list[str]()
+    table = joined.table
     gaps = kinds.missing_option(missing, table)
     kinds.blank_codes(table, gaps)
     joined.id = joined.id or joined.claim(table.id if id is None else id)
@@ -169,68 +159,19 @@ def read_table(
         raise SiftvoteError("Name the sample sheet's class column with `target`.")
     if qc is not None:
         reading.qc, reading.qc_column = find_controls(joined, str(qc), reading.target)
-    found = read_classes(joined, reading, classes, exclude_classes, warnings)
-
-    # A column that the user asked for by its very name is wanted as a feature.
-    orders, is_covariate = kinds.parse_orders(table, ordinal), table.choose(asked_covariates)
-    asked = map(table.find, comma_list([*as_list(columns), *as_list(nominal)], table.has))
-    kept = table.choose(keep) | is_covariate
-    kept[[*orders, *(j for j in asked if j is not None)]] = True
-    use_file_weights(joined, reading, kept)
-    subjects = find_roles(joined, reading, found, [table.names[j] for j in np.flatnonzero(kept)], no_batch)
-    chosen = table.choose(columns) if as_list(columns) else np.ones(len(table.names), dtype=bool)
-    chosen[[j for j in table.metadata if not kept[j]]] = False
-    chosen = (chosen & ~table.choose(drop)) | is_covariate
-    chosen[list(joined.claimed)] = False
-    if len(clash := np.flatnonzero(is_covariate & ~chosen)):
-        raise SiftvoteError(f"{table.names[clash[0]]!r} has another role, so it cannot be a covariate too.")
-    features = kinds.type_features(table, chosen, table.choose(nominal), orders, gaps)
-    more_subjects, repeating = leave_out_identifiers(features, kept, joined)
-    leaks = None
-    if found is not None:
-        leaks = LeakSearch(features, found, np.flatnonzero(found.codes >= 0))
-        more_subjects += leave_out_copies(leaks, kept, warnings)
-        if (j := table.find(reading.target)) is not None:
-            is_ordered = j in orders or (j in table.declared and table.spelling(j).ordered)
-            reading.ordinal_target = is_ordered and (
-                orders.get(j) or j not in table.declared or reading.classes
-            )
-    if not features.chosen.any():
-        raise SiftvoteError(f"{source_name(path)} has no column left to use as a feature. {' '.join(notes)}")
-    if is_pattern and joined.id is None:
-        raise SiftvoteError(f"There is no column {groups!r}, and no ids to match it to. Set `id`.")
-    reading.id, reading.covariates = joined.id, [table.names[j] for j in np.flatnonzero(is_covariate)]
-    X = fix_features(features, reading)
-    doubt = None
-    if groups is None:
-        doubt = choose_subjects(joined, reading, [*subjects, *more_subjects], repeating, no_groups)
-
-    data = Dataset(
-        X,
-        target=reading.target,
-        notes=notes,
-        warnings=warnings,
-        checksum=joined.checksum,
-        reading=reading,
-        roles=roles_of(joined, reading),
+    choices = Choices(
+        classes=classes,
+        exclude_classes=exclude_classes,
+        columns=columns,
+        drop=drop,
+        keep=keep,
+        nominal=nominal,
+        ordinal=ordinal,
+        covariates=asked_covariates,
+        no_groups=no_groups,
+        no_batch=no_batch,
     )
-    data, rows = labelled_rows(data, joined, reading, found)
-    settle_subjects(data, reading, no_groups)
-    settle_batches(data, reading, is_given=batch is not None)
-    if leaks is not None:
-        if len(rows) < len(leaks.all_rows):  # A column may tell just the chosen classes apart.
-            leaks = LeakSearch(features, leaks.labels, rows)
-        data.warnings += leaks.warnings()
-        check_sites(data, joined, reading, rows)
-    is_ungrouped = data.groups is None or len(pd.unique(data.groups)) == len(data)
-    if is_ungrouped and data.groups is not None and subject_pattern(data.groups, len(reading.classes)):
-        doubt = (
-            "Each group is one row, but their names begin alike, which suggests repeated measures. "
-            "Leave out `groups`, or give it a pattern that finds the subject in the ids."
-        )
-    if is_ungrouped and (warning := doubt or twin_rows(table.numbers, features.numeric, rows)):
-        data.warnings.append(warning)
-    return data
+    return assign_roles(joined, reading, choices, source_name(path))
 
 
 def _check_layout(joined: JoinedTable, request: Request) -> None:

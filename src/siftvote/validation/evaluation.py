@@ -11,9 +11,8 @@ from sklearn.base import BaseEstimator
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.labels import encode_labels
 from siftvote.core.seeds import Seed, root_seed
-from siftvote.core.text import count, listing
+from siftvote.core.text import count, listing, spelling_key
 from siftvote.data.rows import Data, Rows, as_rows
-from siftvote.io.cells import spelling_key
 from siftvote.validation.folds import ask, collect, run_folds, with_seeds
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples, check_numbers
@@ -93,8 +92,8 @@ def refuse_shared_subjects(training: np.ndarray | None, test: np.ndarray | None)
     """Two files may spell one subject a little differently."""
     if training is None or test is None:
         return
-    known = {spelling_key(str(subject)) for subject in set(training)}
-    if shared := sorted(str(subject) for subject in set(test) if spelling_key(str(subject)) in known):
+    known = {spelling_key(subject) for subject in set(training)}
+    if shared := sorted(str(subject) for subject in set(test) if spelling_key(subject) in known):
         raise SiftvoteError(
             f"The test set shares subjects with the training set: {listing(shared)}. "
             "Remove them from one of the two."
