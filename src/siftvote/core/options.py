@@ -47,6 +47,7 @@ class Option:
 
 
 _SELECTORS = ("cfs", "consistency", "both", "wrapper", "filtered", "stumps", "anova")
+_VALUES = ("counts", "shares", "amounts", "log2", "log10", "ln", "logs", "ct", "plain")
 _LEARNERS = ("mlp", "c45", "naive-bayes", "svm", "knn")
 
 _DECLARED = [
@@ -70,6 +71,7 @@ _DECLARED = [
     ),
     Option("batch", str, "Data", "The column of plates, sites or cohorts.", names="column", is_usual=True),
     Option("covariates", list, "Data", "Clinical columns, such as age,sex.", names="column", is_usual=True),
+    Option("values", str, "Data", "What the measurements are, such as counts or log2.", choices=_VALUES),
     Option("no_groups", bool, "Data", "Do not look for subjects."),
     Option("no_batch", bool, "Data", "Do not look for batches."),
     Option("order", str, "Data", "The column with each sample's place in the run.", names="column"),

@@ -8,7 +8,7 @@ import pandas as pd
 from siftvote.core.storable import storable
 from siftvote.data.roles import Roles
 from siftvote.data.table import Table
-from siftvote.preprocessing.profile import column_shapes
+from siftvote.preprocessing.additive import logs_of, plan_logs
 from siftvote.preprocessing.step import take_columns, with_columns
 
 _LARGEST_LOG = 300.0
@@ -42,7 +42,7 @@ def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 @storable
 @dataclass(eq=False)
 class Levels:
-    """Measurements as logs where they are skewed amounts, on which such effects multiply, and back.
+    """Measurements on the additive scale, and back: amounts as natural logs, and logs as they are.
 
     The way back leaves amounts positive, with `offset` added, so that a recipe can still normalise them
     and take its own logs.
@@ -55,18 +55,8 @@ class Levels:
 
     @classmethod
     def learn(cls, table: Table) -> "Levels":
-        columns = np.flatnonzero(table.schema.is_measured)
-        values = take_columns(table.values, columns)
-        if (is_blank := np.isnan(values)).any():
-            values = np.where(is_blank, moments(values)[1], values)
-        shapes = column_shapes(values)
-        is_amount = (shapes.lowest >= 0) & (shapes.highest > 0)
-        # Among amounts that are mostly skewed, the others are amounts too.
-        logged = np.flatnonzero(
-            is_amount if shapes.call_for_log.sum() > len(columns) / 2 else shapes.call_for_log
-        )
-        half, has_zeros = shapes.least_positive[logged] / 2, shapes.lowest[logged] == 0
-        return cls(columns, logged, half * ~has_zeros, half * has_zeros)
+        columns, (logged, floor, offset) = np.flatnonzero(table.schema.is_measured), plan_logs(table)
+        return cls(columns, np.searchsorted(columns, logged), floor, offset)
 
     def select(self, columns: np.ndarray) -> "Levels":
         """The levels of a table that has only these columns, given in ascending order."""
@@ -85,7 +75,7 @@ class Levels:
             return values
         amounts = take_columns(values, self.logged)
         amounts = np.where(amounts <= 0, self.for_zero, amounts)
-        return with_columns(values, self.logged, np.log(amounts + self.offset))
+        return with_columns(values, self.logged, logs_of(amounts, 0.0, self.offset))
 
     def with_zeros_of(self, table: Table, changed: Table) -> Table:
         """What was not detected stays so. Else its stand-in would differ by batch, and pass for a signal."""

@@ -186,7 +186,7 @@ def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: l
             ranges = own_ranges[order]
             ranges[:, 0] = np.fmin(ranges[:, 0], 0)
         is_numeric = ~np.isin(order, list(features.others))
-        notes += limits.place_beyond_range(table, order[is_numeric], ranges[is_numeric])
+        notes += limits.place_beyond_range(table, order[is_numeric], ranges[is_numeric], reading.values)
     notes += stray_notes(features)
     return features.frame(order, reading.features)
 

@@ -47,6 +47,7 @@ def read_table(
     covariates: Names = (),
     weights: str | None = None,
     frequency: str | None = None,
+    values: str | None = None,
     missing: Names = None,
     sheet: str | int | None = None,
     samples_in: str | None = None,
@@ -86,6 +87,8 @@ def read_table(
     covariates : columns of the table or the sheet, such as age, that stand beside the features in X.
     weights : the column of case weights. By default an SPSS file's weight variable.
     frequency : the column that says how many cases each row stands for.
+    values : what the measurements are: "counts", "shares", "amounts", "log2", "log10", "ln", "logs" of
+        unknown base, "ct" or "plain". By default the export's layout says, or else the table as a whole.
     missing : the spellings of a missing value. Among labels and categories they replace the usual ones.
     sheet : a workbook's sheet, by name or from 1. By default the first visible one that has the target.
     samples_in : "rows" or "columns". By default, told from where the target or the samples are named.
@@ -147,6 +150,7 @@ def read_table(
         frequency=joined.claim(frequency),
         batch=joined.claim(batch),
         order=joined.claim(order),
+        values=values,
         missing=gaps,
         missing_ranges=table.missing_ranges,
         codes=table.codes,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import listing
+from siftvote.data.value_kinds import of_assay
 from siftvote.io.axis import axis_of, is_spectrum, usual_step
 from siftvote.io.checks.leaks import LeakSearch
 from siftvote.io.joining import JoinedTable
@@ -68,7 +69,12 @@ def fix_features(features: Features, reading: TableReading) -> pd.DataFrame:
     """The chosen columns as X. The reading learns what they are."""
     table, order, numeric = features.columns, np.flatnonzero(features.chosen), features.numeric
     ranges = limits.measured_range(table, numeric)
-    table.notes += limits.place_beyond_range(table, numeric, ranges[numeric])
+    measured = numeric[~np.isin(numeric, np.array([table.find(name) for name in reading.covariates]))]
+    reading.values = limits.settle_values(table, measured, reading.values)
+    if reading.values == "ct":  # Every gene's run ends at the same cycle.
+        genes = measured[of_assay(table.names[j] for j in measured)]
+        ranges[genes, 1] = np.fmax.reduce(ranges[genes, 1], initial=0)
+    table.notes += limits.place_beyond_range(table, numeric, ranges[numeric], reading.values)
     table.notes += stray_notes(features) + category_notes(features)
     reading.features = [table.names[j] for j in order.tolist()]
     reading.measured_range = ranges[order]

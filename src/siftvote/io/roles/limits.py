@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import infinite_cell
+from siftvote.core.errors import check_choice, infinite_cell
 from siftvote.core.text import count, listing
-from siftvote.io.cells import ABOVE, BELOW, NUMBER, WORD, parse_numbers, text_array
+from siftvote.data.value_kinds import DOUBLINGS, KINDS, LOGS, decide_kind
+from siftvote.io.cells import ABOVE, BELOW, MARKER, NO_CYCLE, NUMBER, WORD, parse_numbers, text_array
 from siftvote.io.columns import Columns
 
 BOUND = re.compile(r"[<>≤≥]=? ?-?\d*[.,]?\d+(e[-+]?\d+)? ?%?", re.IGNORECASE)
@@ -51,13 +52,42 @@ def measured_range(columns: Columns, numeric: np.ndarray) -> np.ndarray:
     return ranges
 
 
-def place_beyond_range(columns: Columns, numeric: np.ndarray, ranges: np.ndarray) -> list[str]:
+def _without_cycle(columns: Columns, j: int) -> np.ndarray:
+    """True for a column's cells such as "Undetermined"."""
+    spelling = columns.spelling(j)
+    return spelling.isin([word for word in spelling.categories if re.fullmatch(NO_CYCLE, word.lower())])
+
+
+def settle_values(columns: Columns, measured: np.ndarray, given: str | None) -> str:
+    """What the `measured` columns are, unless that is `given`, with a note."""
+    check_choice("kind of values", given, [None, *KINDS])
+    if (kind := given) is None:
+        cells = columns.kinds[measured[:500], :5000]
+        marked = measured[:500][(cells == MARKER).any(axis=1)][:20]
+        has_words = (cells == BELOW).any() or any(_without_cycle(columns, j).any() for j in marked)
+        kind = decide_kind(columns.numbers.T, np.array(columns.names, dtype=object), measured, has_words)
+    if given or kind != "plain" or len(measured) > 1:
+        advice = " If they are not, set `values`." * (given is None)
+        columns.notes.append(f"The values are {'' if given else 'taken as '}{KINDS[kind]}.{advice}")
+    return kind
+
+
+def place_beyond_range(
+    columns: Columns, numeric: np.ndarray, ranges: np.ndarray, value_kind: str | None
+) -> list[str]:
     """Give numbers to the cells such as "<LOD" in the `numeric` columns, and say so."""
     notes = []
+    for j in numeric[(columns.kinds[numeric] == MARKER).any(axis=1)] if value_kind == "ct" else ():
+        columns.kinds[j, _without_cycle(columns, j)] = BELOW
     marked = columns.kinds.max(axis=1)[numeric] >= BELOW
     numeric, (lowest, highest) = numeric[marked], ranges[marked].T
+    below, words = np.nan_to_num(_below(lowest)), "half of the lowest"
+    if value_kind == "ct":
+        below, words = highest, "the highest"
+    elif value_kind in LOGS:  # Half of a log would be far below the limit.
+        below, words = np.nan_to_num(lowest - 1 / DOUBLINGS.get(value_kind, 1)), "just under the lowest"
     for kind, values, meaning in [
-        (BELOW, np.nan_to_num(_below(lowest)), "below the detection limit count as half of the lowest"),
+        (BELOW, below, f"below the detection limit count as {words}"),
         (ABOVE, highest, "above the measuring range count as the highest"),
     ]:
         which, rows = np.nonzero(columns.kinds[numeric] == kind)

@@ -75,6 +75,7 @@ def data(found: Dataset, run: Run) -> Section:
         "n_groups": None if found.groups is None else len(pd.unique(found.groups)),
         "n_unlabelled": 0 if found.unlabelled is None else len(found.unlabelled),
         "target": found.target,
+        "values": found.reading.values,
         "warnings": found.warnings,
         "checksum": found.checksum,
     } | ({} if run.evaluation else {"notes": found.notes})
