@@ -8,7 +8,7 @@ import pytest
 from programs import GENES, MASSES, N_FEATURES, PROGRAMS, block, class_of, lines, long, text
 
 import siftvote as sv
-from siftvote.io.layout.matching import match_names
+from siftvote.io.layouts.matching import match_names
 
 NAMES = ["S1", "S2", "S3", "S4", "S5", "S10", "S11", "S12", "S21"]
 VALUES = np.random.default_rng(0).integers(1000, 90_000, (N_FEATURES, len(NAMES)))

@@ -3,8 +3,7 @@ import pytest
 
 from siftvote import SiftvoteError, read_table
 from siftvote.data.schema import Schema
-from siftvote.io.new_tables import read_new
-from siftvote.io.reading import reading_of_schema
+from siftvote.io.new_tables import read_new, reading_of_schema
 
 
 @pytest.fixture

@@ -11,15 +11,13 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.notices import tell, warn
+from siftvote.core.options import options_among
 from siftvote.data.rows import Rows
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source
 
 #: The options of reading that a test file shares with the training file.
-FILE_OPTIONS = (
-    "id", "labels", "sheet", "samples_in", "block", "long", "absent_as_zero", "missing", "separator",
-    "decimal", "encoding",
-)  # fmt: skip
+FILE_OPTIONS = tuple(options_among("File"))
 _MANY_NUMBERS = 20
 
 

@@ -23,7 +23,8 @@ from siftvote.decisions.familiarity import Familiarity
 from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.estimators.parts import companion, parts_of
 from siftvote.io.dataset import Dataset
-from siftvote.io.reading import Reading, Source, reading_of_schema
+from siftvote.io.new_tables import reading_of_schema
+from siftvote.io.reading import Reading, Source
 from siftvote.io.writing import write_csv
 from siftvote.store.files import load, reporting_damage
 

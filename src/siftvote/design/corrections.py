@@ -9,7 +9,8 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
 from siftvote.io.dataset import Dataset
-from siftvote.io.reading import Reading, Source, TableReading
+from siftvote.io.new_tables import TableReader
+from siftvote.io.reading import Reading, Source
 
 
 class Correction:
@@ -26,7 +27,7 @@ class Correction:
 
 @storable
 @dataclass(eq=False, kw_only=True)
-class CorrectedReading(TableReading):
+class CorrectedReading(TableReader):
     """A reading that goes on to correct new samples as the training samples were."""
 
     corrections: list[Correction] = field(default_factory=list)
@@ -52,7 +53,7 @@ def corrections_of(reading: Reading) -> list[Correction]:
 
 def corrected(data: Dataset, correction: Correction) -> Dataset:
     """The training samples corrected, with a reading that will do the same to new ones."""
-    own = {one.name: getattr(data.reading, one.name) for one in fields(TableReading)}
+    own = {one.name: getattr(data.reading, one.name) for one in fields(TableReader)}
     new = correction.apply(data, labelled=True)
     reading = CorrectedReading(**own, corrections=[*corrections_of(data.reading), correction])
     new = replace(new, reading=reading.select(new.X.columns), warnings=[*new.warnings], unlabelled=None)

@@ -106,25 +106,18 @@ def proven_decimal(cells: pa.Array, separator: str | None) -> str | None:
     return "" if (point & flags(pc.match_substring_regex(cells, "[.,]"))).any() else None
 
 
-def parse_numbers(
-    cells: pa.Array, decimal: str = ".", format_1: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's number, or NaN, and its kind.
-
-    A model of format 1 was trained with 5% as 0.05, and with (1) and 1- as no numbers.
-    """
+def parse_numbers(cells: pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's number, or NaN, and its kind."""
     probe = cells.take(np.linspace(0, len(cells) - 1, min(_PROBE, len(cells))).astype(np.intp))
-    is_varied = 4 * len(probe.unique()) > _PROBE and _plain(probe, decimal, format_1)
-    return (_plain(cells, decimal, format_1) if is_varied else None) or _by_distinct(cells, decimal, format_1)
+    is_varied = 4 * len(probe.unique()) > _PROBE and _plain(probe, decimal)
+    return (_plain(cells, decimal) if is_varied else None) or _by_distinct(cells, decimal)
 
 
-def _by_distinct(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, np.ndarray]:
+def _by_distinct(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     encoded = cells.dictionary_encode()
     distinct = encoded.dictionary
     is_bare = distinct.buffers()[2].size and _ends_in_digit(distinct).all()
-    values, kinds = (_plain(distinct, decimal, format_1) if is_bare else None) or _spelt(
-        distinct, decimal, format_1
-    )
+    values, kinds = (_plain(distinct, decimal) if is_bare else None) or _spelt(distinct, decimal)
     codes = encoded.indices.to_numpy()
     return values.take(codes), kinds.take(codes)
 
@@ -136,7 +129,7 @@ def _ends_in_digit(cells: pa.Array) -> np.ndarray:
     return (last >= ord("0")) & (last <= ord("9")) & (ends[1:] > ends[:-1])
 
 
-def _plain(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, np.ndarray] | None:
+def _plain(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray] | None:
     """The quick way, if every cell that ends in a digit is a bare number."""
     bare = _ends_in_digit(cells)
     is_all_bare = bare.all()
@@ -154,7 +147,7 @@ def _plain(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, n
         return numbers, kinds
     values = np.empty(len(cells))
     values[bare] = numbers
-    values[~bare], kinds[~bare] = _by_distinct(cells.filter(~bare), decimal, format_1)
+    values[~bare], kinds[~bare] = _by_distinct(cells.filter(~bare), decimal)
     return values, kinds
 
 
@@ -165,10 +158,9 @@ def _bare(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, " \t\r\n\0$€£")
 
 
-def _spelt(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, np.ndarray]:
+def _spelt(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     bare = _bare(cells)
-    if not format_1:
-        bare = pc.replace_substring_regex(bare, _NEGATIVE, r"-\1\2\3")
+    bare = pc.replace_substring_regex(bare, _NEGATIVE, r"-\1\2\3")
     digits = pc.utf8_rtrim(bare, " %")
     numeric = flags(pc.match_substring_regex(digits, _SPELT_NUMBER[decimal]))
     digits = digits.filter(numeric)
@@ -176,8 +168,6 @@ def _spelt(cells: pa.Array, decimal: str, format_1: bool) -> tuple[np.ndarray, n
         digits = pc.replace_substring(digits, thousands, "")
     values = np.full(len(cells), np.nan)
     values[numeric] = flags(pc.utf8_ltrim(pc.replace_substring(digits, ",", "."), "+").cast(pa.float64()))
-    if format_1:
-        values[flags(pc.ends_with(bare, "%"))] /= 100
     others = pc.utf8_trim(pc.utf8_trim_whitespace(cells.filter(~numeric)), "\0")
     tests = [
         pc.equal(others, ""),

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.storable import storable
 from siftvote.io.cells import (
     BLANK,
     WORD,
@@ -26,7 +27,6 @@ from siftvote.io.cells import (
     tidy,
 )
 from siftvote.io.names import Names, comma_list
-from siftvote.io.reading import Annotations
 
 MAX_CELLS = 500_000_000
 _FEW_CODES = 12
@@ -43,6 +43,35 @@ def check_size(n_rows: int, n_columns: int) -> None:
         raise SiftvoteError(
             f"The table has {n_rows:,} rows and {n_columns:,} columns, and the limit is {MAX_CELLS:,} "
             "cells. Save fewer rows or columns."
+        )
+
+
+@storable
+@dataclass(eq=False)
+class Annotations:
+    """What an export says about each feature, such as its m/z or its gene.
+
+    Attributes
+    ----------
+    features : the features' names.
+    columns : by heading, one number or text for each feature.
+    """
+
+    features: list[str] = field(default_factory=list)
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each feature, indexed by its name."""
+        return pd.DataFrame(self.columns, index=pd.Index(self.features, name="feature", dtype=object))
+
+    def select(self, features: Iterable[str]) -> "Annotations":
+        """The annotations of just these features."""
+        rows = np.flatnonzero(pd.Index(self.features, dtype=object).isin(list(features)))
+        return Annotations(
+            [self.features[row] for row in rows], {name: cells[rows] for name, cells in self.columns.items()}
         )
 
 
@@ -122,7 +151,7 @@ class Columns:
         return cls(names, numbers, np.isnan(numbers) * np.uint8(BLANK), spelling, declared, **rest)
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, format_1: bool = False) -> "Columns":
+    def from_frame(cls, frame: pd.DataFrame) -> "Columns":
         """Typed columns. Text is left to be judged as in a CSV file, unless it is codes such as "01"."""
         plain = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
         numbers = np.full(frame.shape[::-1], np.nan)
@@ -142,8 +171,8 @@ class Columns:
                 codes, distinct = pd.factorize(column.map(spell, "ignore") if "mixed" in content else column)
                 cells = text_array([*map(spell, distinct.tolist()), ""])
                 texts[j] = categories_of(cells).take(codes)
-                decimal = "." if format_1 else proven_decimal(cells, ",") or "."
-                values, kinds = parse_numbers(cells, decimal, format_1)
+                decimal = proven_decimal(cells, ",") or "."
+                values, kinds = parse_numbers(cells, decimal)
                 numbers[j], columns.kinds[j] = values[codes], kinds[codes]
                 is_coded = len(distinct) <= _FEW_CODES or any(
                     re.match(r"0\d", one) for one in texts[j].categories[:999]

@@ -103,14 +103,14 @@ class Grid:
             "which. Set `decimal='.'` or `decimal=','`."
         )
 
-    def parse(self, decimal: str, request: Request) -> tuple[np.ndarray, np.ndarray]:
+    def parse(self, decimal: str) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's number and kind, as (columns, rows)."""
         shape = len(self.columns), len(self.rows)
         numbers, kinds = np.empty(shape), np.empty(shape, np.uint8)
         step = max(1, _BLOCK_CELLS // max(shape[1], 1))
         for start in range(0, shape[0] if shape[1] else 0, step):
             span = slice(start * shape[1], (start + step) * shape[1])
-            parsed = parse_numbers(self.block(start, start + step), decimal, request.format_1)
+            parsed = parse_numbers(self.block(start, start + step), decimal)
             numbers.ravel()[span], kinds.ravel()[span] = parsed
         return numbers, kinds
 
@@ -128,13 +128,11 @@ class Grid:
     ) -> Columns:
         """Named columns. One whose own cells prove the other decimal mark is read with that."""
         spelling = lru_cache(8)(lambda j: categories_of(self.block(j, j + 1)))
-        columns = Columns(
-            names, *self.parse(decimal, request), spelling, notes=[] if notes is None else notes
-        )
+        columns = Columns(names, *self.parse(decimal), spelling, notes=[] if notes is None else notes)
         columns.style = {"separator": self.separator, "decimal": decimal}
         if decimal == ",":
             columns.notes.append("Numbers have a decimal comma.")
-        if not request.decimal and not request.format_1:
+        if not request.decimal:
             self._use_own_marks(columns, "," if decimal == "." else ".", request.style)
         return columns
 

@@ -16,8 +16,8 @@ from siftvote.core.text import count, listing
 from siftvote.io.dataset import Dataset
 from siftvote.io.image_faces import EVERY_FACE, LARGEST_FACE, SEARCH_SIDE, Face, crop_face, find_faces
 from siftvote.io.image_files import KINDS, as_grey, as_shares, has_colour, list_folder, read_picture, resize
-from siftvote.io.names import Names
-from siftvote.io.reading import FilePath, Reading, Source
+from siftvote.io.names import FilePath, Names, Source
+from siftvote.io.reading import Reading
 
 IMAGE_SIZE = (48, 48)
 MAX_STACK_BYTES = 4 * 2**30

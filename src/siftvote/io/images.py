@@ -20,8 +20,7 @@ from siftvote.io.image_subjects import (
     plain_subjects,
     subjects_by_pattern,
 )
-from siftvote.io.names import Names
-from siftvote.io.reading import FilePath
+from siftvote.io.names import FilePath, Names
 from siftvote.io.roles.labels import unwanted_classes
 from siftvote.io.roles.subjects import merged_subjects
 

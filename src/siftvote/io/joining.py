@@ -10,10 +10,9 @@ from siftvote.core.text import listing
 from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.formats.opening import open_columns
-from siftvote.io.layout.long_tables import widened
-from siftvote.io.layout.sheets import SampleSheet
-from siftvote.io.names import as_list, name_words
-from siftvote.io.reading import Source
+from siftvote.io.layouts.long_tables import widened
+from siftvote.io.layouts.sheets import SampleSheet
+from siftvote.io.names import Source, as_list, name_words
 from siftvote.io.request import Request
 
 
@@ -23,12 +22,13 @@ class JoinedTable:
     `claimed` holds the table's columns that have been given a role.
     """
 
-    def __init__(self, source: Source, request: Request, labels: Source | None, id: str | None) -> None:
+    def __init__(self, source: Source, request: Request) -> None:
+        labels, id = request.labels, request.id
         self.sheet: Columns | None = None
         if labels is not None:
             usual = {"encoding": request.encoding or request.style.get("encoding")}
             sheet = open_columns(
-                labels, Request(names=as_list(request.target), target=request.target, style=usual)
+                labels, Request({"target": request.target}, as_list(request.target), style=usual)
             )[0]
             request = replace(request, sample_sheet=SampleSheet(sheet, request.target, id))
         table, self.checksum = open_columns(source, request)

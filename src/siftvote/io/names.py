@@ -1,9 +1,15 @@
-"""Names as users list them in options, and as the words that they are made of."""
+"""Files and names as users give them in options, and the words that names are made of."""
 
 import re
 from collections.abc import Callable, Iterable
+from os import PathLike
+from typing import TypeAlias
+
+import pandas as pd
 
 Names = str | int | Iterable[object] | None
+FilePath: TypeAlias = str | PathLike[str]
+Source: TypeAlias = FilePath | pd.DataFrame  # Or any data frame that narwhals knows.
 
 
 def as_list(names: Names) -> list[str]:

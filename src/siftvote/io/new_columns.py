@@ -70,7 +70,7 @@ def on_training_axis(table: Columns, reading: TableReading) -> Columns:
 def _check_repeats(
     table: Columns, reading: TableReading, positions: np.ndarray, source: str, warnings: list[str]
 ) -> None:
-    if reading.format_1 or not (table.repeated or reading.repeated):
+    if not (table.repeated or reading.repeated):
         return
     known = set(reading.repeated)
     if not (repeated := [name for name in reading.features if name in known or table.is_repeated(name)]):

@@ -1,12 +1,18 @@
 """Reading a new file as the training file was read."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.options import options_among
+from siftvote.core.storable import storable
 from siftvote.core.text import listing, spelling_key
+from siftvote.data.schema import ORDINAL, Schema
 from siftvote.io.cells import (
     MISSING_SPELLINGS,
     WORD,
@@ -16,13 +22,14 @@ from siftvote.io.cells import (
     text_array,
 )
 from siftvote.io.columns import Columns
-from siftvote.io.dataset import Dataset
+from siftvote.io.dataset import Dataset, concatenate
+from siftvote.io.format_1 import reread_as_format_1
 from siftvote.io.formats.opening import source_name
 from siftvote.io.joining import JoinedTable
-from siftvote.io.names import Names
+from siftvote.io.names import Source
 from siftvote.io.new_columns import check_unnamed, find_features, on_training_axis, positions_of
-from siftvote.io.reading import Reading, Source, TableReading
-from siftvote.io.request import Request
+from siftvote.io.reading import Reading, TableReading
+from siftvote.io.request import Request, given_options
 from siftvote.io.roles import kinds, limits
 from siftvote.io.roles.identifiers import find_identifiers
 from siftvote.io.roles.kinds import Features
@@ -31,23 +38,73 @@ from siftvote.io.roles.notes import stray_notes
 from siftvote.io.roles.rows import labelled_rows, roles_of, with_own_subjects
 
 
-def read_new(
-    path: Source,
-    reading: Reading,
-    *,
-    labelled: bool = False,
-    id: str | None = None,
-    labels: Source | None = None,
-    missing: Names = None,
-    sheet: str | int | None = None,
-    samples_in: str | None = None,
-    block: str | None = None,
-    long: Names = None,
-    absent_as_zero: bool = False,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-) -> Dataset:
+@storable(tag="TableReading")
+@dataclass(eq=False, kw_only=True)
+class TableReader(TableReading):
+    """The reading of a table, which reads new ones in the same way.
+
+    Attributes
+    ----------
+    format_1 : whether the model was trained by the rules of format 1.
+    """
+
+    format_1: bool = False
+
+    def read_new(
+        self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
+    ) -> Dataset:
+        if file_options.pop("every_face", False):
+            raise SiftvoteError("`every_face` is for images, and this model was fitted on a table.")
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        if not listed:
+            raise SiftvoteError("No new samples were given. Give a file or a data frame.")
+        return concatenate([read_new(one, self, labelled=labelled, **file_options) for one in listed])
+
+    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame's training columns, understood as in training, with its index kept.
+
+        Absent columns and unseen categories are left for the model to speak of. A frame that has none of
+        the training names comes back as it is.
+        """
+        if not len(frame) or isinstance(frame.columns, pd.RangeIndex):
+            return frame
+        table = self.by_own_rules(Columns.from_frame(frame))
+        if not all(map(table.has, self.features)):
+            table = on_training_axis(table, self)
+        positions = positions_of(table, self.features)
+        if not (is_found := positions >= 0).any():
+            return frame
+        reading = self if is_found.all() else self.select(compress(self.features, is_found))
+        kinds.blank_codes(table, self.missing)
+        return _features(table, positions[is_found], reading, []).set_axis(frame.index)
+
+    def by_own_rules(self, table: Columns) -> Columns:
+        """The table with its cells meaning what they did when the model was trained."""
+        if self.format_1:
+            reread_as_format_1(table, self.features)
+        return table
+
+
+def reading_of_schema(schema: Schema) -> TableReader:
+    """The reading of a model that was fitted in Python, and knows only its columns.
+
+    New files then take their ids from the likeliest of their other columns.
+    """
+    if not schema.named:
+        raise SiftvoteError(
+            "Only a classifier fitted on named columns can read a file. Fit one on a DataFrame."
+        )
+    names = schema.names.tolist()
+    return TableReader(
+        features=names,
+        categories={names[j]: list(map(spell, levels)) for j, levels in schema.levels.items()},
+        ordinal=[names[j] for j in np.flatnonzero(schema.kinds == ORDINAL)],
+        dates=[names[j] for j in schema.dates],
+        columns_only=True,
+    )
+
+
+def read_new(path: Source, reading: Reading, *, labelled: bool = False, **options: Any) -> Dataset:
     """Read new samples as the training samples were read. Nothing is guessed anew.
 
     Every row is kept, and `y`, if the file has the target, holds None where a label is blank.
@@ -58,8 +115,8 @@ def read_new(
     reading : the `reading` of the training file's Dataset.
     labelled : True for a test set. The target is then required, and rows are left out as in training:
         those without a label, those of excluded classes and the quality controls.
-    absent_as_zero : whether numeric features that the file lacks count as 0, as taxa that were not seen do.
-    id, labels, missing, sheet, samples_in, block, long, separator, decimal, encoding : as for `read_table`.
+    **options : the flags with which `siftvote predict` opens a file, such as `labels`, `sheet` or
+        `absent_as_zero`.
 
     Examples
     --------
@@ -68,41 +125,33 @@ def read_new(
     >>> read_new(pd.DataFrame({"Glucose": ["<LOD", "5"]}), data.reading).X["glucose"].tolist()
     [2.0, 5.0]
     """
-    if not isinstance(reading, TableReading):
+    if not isinstance(reading, TableReader):
         return reading.read_new(path, labelled=labelled)
-    absent_as_zero = absent_as_zero or reading.absent_as_zero
+    trained = {
+        "target": reading.target,
+        "no_header": not reading.header,
+        "absent_as_zero": reading.absent_as_zero,
+    }
+    style = reading.style | {"is_verbatim": reading.format_1}
     request = Request(
-        sheet=sheet,
-        samples_in=samples_in,
-        block=block,
-        long=long,
-        absent_as_zero=absent_as_zero,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        header=reading.header,
-        target=reading.target,
-        names=reading.features,
-        is_new=True,
-        style=reading.style,
-        format_1=reading.format_1,
+        trained | given_options(options, options_among("File")), reading.features, is_new=True, style=style
     )
-    joined = JoinedTable(path, request, labels, id)
+    joined = JoinedTable(path, request)
     if "width" in reading.style:
         check_unnamed(joined.table, reading, source_name(path))
     joined.adopt(reading.covariates)
-    table, notes, warnings = joined.table, joined.notes, list[str]()
-    if missing is not None:
-        reading = replace(reading, missing=kinds.missing_option(missing, table))
+    table, notes, warnings = reading.by_own_rules(joined.table), joined.notes, list[str]()
+    if request.missing is not None:
+        reading = replace(reading, missing=kinds.missing_option(request.missing, table))
     if joined.id is None:
-        joined.id = joined.claim(id or (reading.id if joined.has(reading.id) else table.id))
+        joined.id = joined.claim(request.id or (reading.id if joined.has(reading.id) else table.id))
     if joined.id is None and (reading.id or reading.columns_only):
         joined.id = _spare_identifier(table, [*reading.features, *filter(None, [reading.target])])
         if reading.id:
             instead = "are numbered" if joined.id is None else f"are named by {joined.id!r}"
             notes.append(f"There is no column {reading.id!r}, so the rows {instead}.")
     kinds.blank_codes(table, reading.missing)
-    table, positions = find_features(table, reading, absent_as_zero, source_name(path), warnings)
+    table, positions = find_features(table, reading, request.absent_as_zero, source_name(path), warnings)
     X = _features(table, positions, reading, notes)
     _blank_unseen(X, reading, warnings)
     data = Dataset(
@@ -133,22 +182,6 @@ def read_new(
     return with_own_subjects(data)
 
 
-def conformed(frame: pd.DataFrame, reading: TableReading) -> pd.DataFrame:
-    """What `TableReading.conform` gives."""
-    if not len(frame) or isinstance(frame.columns, pd.RangeIndex):
-        return frame
-    table = Columns.from_frame(frame, reading.format_1)
-    if not all(map(table.has, reading.features)):
-        table = on_training_axis(table, reading)
-    positions = positions_of(table, reading.features)
-    if (positions < 0).all():
-        return frame
-    if (positions < 0).any():
-        reading = reading.select(name for name, j in zip(reading.features, positions, strict=True) if j >= 0)
-    kinds.blank_codes(table, reading.missing)
-    return _features(table, positions[positions >= 0], reading, []).set_axis(frame.index)
-
-
 def _spare_identifier(source: Columns, features: list[str]) -> str | None:
     spare = np.ones(len(source.names), dtype=bool)
     spare[[j for name in features if (j := source.find(name)) is not None]] = False
@@ -174,19 +207,17 @@ def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: l
             features.others[j] = _dates(table, j, gaps)
         elif has_text:
             bounds = limits.bounds_in(table, j)
-            read = {word for word in bounds - strays if word[0] in ">≥" or not reading.format_1}
-            features.bounds[j] = limits.read_bounds(table, j, read)
+            features.bounds[j] = limits.read_bounds(table, j, bounds - strays)
             table.numbers[j] = table.strict_numbers(j, strays | bounds)
         if name in reading.missing_ranges:
             table.numbers[j, _user_missing(table.numbers[j], reading.missing_ranges[name])] = np.nan
     own_ranges = limits.measured_range(table, features.numeric)
-    if not reading.format_1:
-        ranges = reading.measured_range
-        if ranges is None:  # Without the training range, "<LOD" is 0 unless that would not be low.
-            ranges = own_ranges[order]
-            ranges[:, 0] = np.fmin(ranges[:, 0], 0)
-        is_numeric = ~np.isin(order, list(features.others))
-        notes += limits.place_beyond_range(table, order[is_numeric], ranges[is_numeric], reading.values)
+    ranges = reading.measured_range
+    if ranges is None:  # Without the training range, "<LOD" is 0 unless that would not be low.
+        ranges = own_ranges[order]
+        ranges[:, 0] = np.fmin(ranges[:, 0], 0)
+    is_numeric = ~np.isin(order, list(features.others))
+    notes += limits.place_beyond_range(table, order[is_numeric], ranges[is_numeric], reading.values)
     notes += stray_notes(features)
     return features.frame(order, reading.features)
 

@@ -5,17 +5,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats import spectra
 from siftvote.io.image_files import list_folder
 from siftvote.io.image_reading import read_image_folder
-from siftvote.io.reading import Source
-from siftvote.io.tables import read_table
+from siftvote.io.names import Source
+from siftvote.io.request import given_options
+from siftvote.io.tables import TABLE_OPTIONS, read_table
 
-_FOR_TABLES = {*list(signature(read_table).parameters)[1:], "no_header"} - {"header"}
 _FOR_IMAGES = {*list(signature(read_image_folder).parameters)[1:]}
-READING_OPTIONS = sorted(_FOR_TABLES | _FOR_IMAGES)
+READING_OPTIONS = sorted({*TABLE_OPTIONS, *_FOR_IMAGES})
 
 
 def _holds_images(path: Path) -> bool:
@@ -33,8 +33,8 @@ def read(source: Source, **options: Any) -> Dataset:
     Parameters
     ----------
     source : a path, or a pandas, Polars or other data frame.
-    **options : the command line's flags, with underscores. For a table they are those of `read_table`,
-        with ``no_header=True`` for ``header=False``. A folder of images takes `groups`, `no_groups`,
+    **options : the command line's flags, with underscores. For a table they are those of `read_table`.
+        A folder of images takes `groups`, `no_groups`,
         `classes`, `exclude_classes`, `image_size`, `crop` and `grey`. None and False leave an option unset.
 
     Examples
@@ -45,13 +45,11 @@ def read(source: Source, **options: Any) -> Dataset:
     >>> data.X.columns.tolist(), data.roles.batch.tolist()
     (['x'], ['1', '1', '2', '2'])
     """
-    for name in sorted(options.keys() - READING_OPTIONS):
-        raise unknown("option", name, READING_OPTIONS)
-    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    given = given_options(options, READING_OPTIONS)
     if isinstance(source, str | PathLike) and _holds_images(Path(source)):
         for name in sorted(given.keys() - _FOR_IMAGES):
             raise SiftvoteError(f"The {name} option is for tables, and {source} is a folder of images.")
         return read_image_folder(source, **given)
-    for name in sorted(given.keys() - _FOR_TABLES):
+    for name in sorted(given.keys() - TABLE_OPTIONS):
         raise SiftvoteError(f"The {name} option is for a folder of images, and these data are a table.")
-    return read_table(source, header=not given.pop("no_header", False), **given)
+    return read_table(source, **given)

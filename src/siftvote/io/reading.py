@@ -2,50 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from os import PathLike
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
-from siftvote.data.schema import ORDINAL, Schema
+from siftvote.io.columns import Annotations
+from siftvote.io.names import Source
 
 if TYPE_CHECKING:
     from siftvote.io.dataset import Dataset
-
-FilePath: TypeAlias = str | PathLike[str]
-Source: TypeAlias = FilePath | pd.DataFrame  # Or any data frame that narwhals knows.
-
-
-@storable
-@dataclass(eq=False)
-class Annotations:
-    """What an export says about each feature, such as its m/z or its gene.
-
-    Attributes
-    ----------
-    features : the features' names.
-    columns : by heading, one number or text for each feature.
-    """
-
-    features: list[str] = field(default_factory=list)
-    columns: dict[str, np.ndarray] = field(default_factory=dict)
-
-    def __bool__(self) -> bool:
-        return bool(self.columns)
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each feature, indexed by its name."""
-        return pd.DataFrame(self.columns, index=pd.Index(self.features, name="feature", dtype=object))
-
-    def select(self, features: Iterable[str]) -> "Annotations":
-        """The annotations of just these features."""
-        rows = np.flatnonzero(pd.Index(self.features, dtype=object).isin(list(features)))
-        return Annotations(
-            [self.features[row] for row in rows], {name: cells[rows] for name, cells in self.columns.items()}
-        )
 
 
 @storable
@@ -123,10 +91,9 @@ class Reading:
         return self
 
 
-@storable
 @dataclass(eq=False, kw_only=True)
 class TableReading(Reading):
-    """How a table was read.
+    """How a table was read. `TableReader` adds the reading of new files.
 
     Attributes
     ----------
@@ -144,7 +111,6 @@ class TableReading(Reading):
     style : the separator, decimal mark, encoding and layout that were found.
     absent_as_zero : whether a feature that a new file lacks counts as 0.
     columns_only : whether the model was fitted in Python, so that only its columns are known.
-    format_1 : whether cells are read by the rules that a model of format 1 was trained with.
     """
 
     features: list[str]
@@ -162,30 +128,6 @@ class TableReading(Reading):
     style: dict[str, Any] = field(default_factory=dict)
     absent_as_zero: bool = False
     columns_only: bool = False
-    format_1: bool = False
-
-    def read_new(
-        self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
-    ) -> "Dataset":
-        from siftvote.io.dataset import concatenate
-        from siftvote.io.new_tables import read_new
-
-        if file_options.pop("every_face", False):
-            raise SiftvoteError("`every_face` is for images, and this model was fitted on a table.")
-        listed = sources if isinstance(sources, list | tuple) else [sources]
-        if not listed:
-            raise SiftvoteError("No new samples were given. Give a file or a data frame.")
-        return concatenate([read_new(one, self, labelled=labelled, **file_options) for one in listed])
-
-    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame's training columns, understood as in training, with its index kept.
-
-        Absent columns and unseen categories are left for the model to speak of. A frame that has none of
-        the training names comes back as it is.
-        """
-        from siftvote.io.new_tables import conformed
-
-        return conformed(frame, self)
 
     def select(self, features: Iterable[str]) -> Self:
         wanted = set(features)
@@ -198,39 +140,3 @@ class TableReading(Reading):
             measured_range=None if self.measured_range is None else self.measured_range[kept],
             annotations=self.annotations.select(wanted),
         )
-
-
-def reading_from_format_1(old: dict[str, Any]) -> Reading:
-    """The reading of a model of format 1, which stored a dict."""
-    if old.get("kind") == "images":
-        from siftvote.io.image_reading import ImageReading
-
-        return ImageReading(target="class", size=tuple(old["size"]))
-    fields = dict(old)
-    kind = fields.pop("target_type")
-    is_numeric = kind == "number"
-    return TableReading(
-        **fields, numeric_target=is_numeric, label_type="text" if is_numeric else kind, format_1=True
-    )
-
-
-def reading_of_schema(schema: Schema, *, format_1: bool = False) -> TableReading:
-    """The reading of a model that was fitted in Python, and knows only its columns.
-
-    New files then take their ids from the likeliest of their other columns.
-    """
-    from siftvote.io.cells import spell
-
-    if not schema.named:
-        raise SiftvoteError(
-            "Only a classifier fitted on named columns can read a file. Fit one on a DataFrame."
-        )
-    names = schema.names.tolist()
-    return TableReading(
-        features=names,
-        categories={names[j]: list(map(spell, levels)) for j, levels in schema.levels.items()},
-        ordinal=[names[j] for j in np.flatnonzero(schema.kinds == ORDINAL)],
-        dates=[names[j] for j in schema.dates],
-        columns_only=True,
-        format_1=format_1,
-    )

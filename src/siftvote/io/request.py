@@ -1,33 +1,40 @@
 """What the user asks of a file, and what is expected in it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-from siftvote.io.layout.sheets import SampleSheet
-from siftvote.io.names import Names
+from siftvote.core.errors import unknown
+from siftvote.core.options import OPTIONS
+from siftvote.io.layouts.sheets import SampleSheet
 
 
-@dataclass(kw_only=True)
+def given_options(options: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """The options that are set. None and False leave one unset."""
+    for name in sorted(options.keys() - set(known)):
+        raise unknown("option", name, known)
+    return {name: value for name, value in options.items() if value is not None and value is not False}
+
+
+@dataclass
 class Request:
-    """The user's options for opening a file, and what is expected in it.
+    """The user's options, each of which is an attribute that is None unless set, and what a file should hold.
 
     `names` are columns that should be there and `sample_sheet` names samples that should: they show where
     the header is, and which way round the table lies. For a file that `is_new`, `names` are the model's
     features and `style` is that of its training file.
     """
 
-    sheet: str | int | None = None
-    samples_in: str | None = None
-    block: str | None = None
-    long: Names = None
-    absent_as_zero: bool = False
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool = True
-    target: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
     sample_sheet: SampleSheet | None = None
     is_new: bool = False
     style: dict[str, Any] = field(default_factory=dict)
-    format_1: bool = False
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in OPTIONS:
+            raise AttributeError(name)
+        return self.options.get(name)
+
+    def with_options(self, **options: Any) -> Self:
+        return replace(self, options=self.options | options)

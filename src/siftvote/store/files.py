@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
@@ -134,13 +135,20 @@ def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> BaseEstimator:
 
 def _add_format_1_reading(model: BaseEstimator, about: dict[str, Any]) -> None:
     """Format 1 kept the reading beside the model, and only if the command line had fitted it."""
-    from siftvote.io.reading import reading_from_format_1, reading_of_schema
+    from siftvote.io.image_reading import ImageReading
+    from siftvote.io.new_tables import TableReader, reading_of_schema
 
-    state = vars(model)
-    if "reading" in about:
-        state["reading_"] = reading_from_format_1(about["reading"])
+    state, old = vars(model), dict(about.get("reading", {}))
+    if old.get("kind") == "images":
+        state["reading_"] = ImageReading(target="class", size=tuple(old["size"]))
+    elif old:
+        is_numeric = (kind := old.pop("target_type")) == "number"
+        label_type = "text" if is_numeric else kind
+        state["reading_"] = TableReader(
+            **old, numeric_target=is_numeric, label_type=label_type, format_1=True
+        )
     elif "schema_" in state and state["schema_"].named:
-        state["reading_"] = reading_of_schema(state["schema_"], format_1=True)
+        state["reading_"] = replace(reading_of_schema(state["schema_"]), format_1=True)
 
 
 def _check_size(n_bytes: int, path: str | PathLike[str]) -> None:

@@ -15,7 +15,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.grid import HEAD_ROWS, Grid
-from siftvote.io.layout.locating import to_columns
+from siftvote.io.layouts.locating import to_columns
 from siftvote.io.request import Request
 
 # In order of preference: where two fit alike, the commas are decimal commas.
@@ -27,7 +27,6 @@ _SERIES_REMARK = re.compile(rb'(?i)(?<![^\r\n])"?!series_[^\r\n]*')  # In a GEO 
 # The marks around the table in a file of several sections, as ADAT, mwTab and GCT are.
 _TABLE_START = re.compile(rb"(?m)^(\^TABLE_BEGIN|[A-Z_]+_DATA_START|\A#1\.[23]\s+\d[\d\t]+)[\t, ]*\r?\n")
 _TABLE_END = re.compile(rb"\n[A-Z_]+_DATA_END")
-_TALL_BYTES, _SAMPLE_BYTES = 10_000_000, 50_000
 _HEAD_BYTES = 1_000_000
 _WIDE = 1000
 
@@ -46,23 +45,15 @@ def read_delimited(text: bytes, request: Request) -> Columns:
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
         raise SiftvoteError(f"The separator must be one character, or 'tab', not {separator!r}.")
     notes = [f"Read as text separated by {_SEPARATORS.get(separator, repr(separator))}."]
-    width, grid, columns = len(next(_rows(head, separator), [])), None, None
+    width, grid = len(next(_rows(head, separator), [])), None
     if separator != " " and f'{separator} "' not in "".join(head):
         if width >= _WIDE and b'"' not in text:
             grid = _split_grid(text, separator, width)
-        elif len(text) > _TALL_BYTES and 1 < width < _WIDE / 4:
-            from siftvote.io.formats.tall import tall_columns  # Its kernels take a moment to load.
-
-            top = _regular_grid(text[: text.find(b"\n", _SAMPLE_BYTES) + 1], separator, width)
-            columns = tall_columns(text, top, request, notes) if top else None
-        grid = None if columns else grid or _regular_grid(text, separator, width)
-    if columns is None:
-        grid = grid or _any_grid(text.decode(), separator, notes)
-        grid.separator = separator
-        columns = to_columns(grid, request, notes)
-    columns.bare_na = (
-        text.startswith(b'"') and f'"{separator}"' in head[0] and b'"NA"' not in text[:_TALL_BYTES]
-    )
+        grid = grid or _regular_grid(text, separator, width)
+    grid = grid or _any_grid(text.decode(), separator, notes)
+    grid.separator = separator
+    columns = to_columns(grid, request, notes)
+    columns.bare_na = text.startswith(b'"') and f'"{separator}"' in head[0] and b'"NA"' not in text
     return columns
 
 

@@ -11,8 +11,8 @@ from siftvote.core.text import listing
 from siftvote.io.cells import fold, spell
 from siftvote.io.columns import Columns
 from siftvote.io.grid import Grid
-from siftvote.io.layout.annotations import annotations_of
-from siftvote.io.layout.locating import locate, to_columns
+from siftvote.io.layouts.annotations import annotations_of
+from siftvote.io.layouts.locating import locate, to_columns
 from siftvote.io.request import Request
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def read_excel(content: bytes, request: Request) -> Columns:
         for name in wanted:
             notes: list[str] = []
             grid, has_fractions = _grid(book, name, len(content), request, notes)
-            own = replace(request, decimal=".") if has_fractions else request  # As `spell` wrote them.
+            own = request.with_options(decimal=".") if has_fractions else request  # As `spell` wrote them.
             is_found = len(grid.rows) > 1 and len(grid.columns) > 1 and locate(grid, own).is_found
             if best is None or (is_found, len(grid.cells)) > best[0]:
                 best = (is_found, len(grid.cells)), name, grid, own, notes
@@ -67,7 +67,7 @@ def _grid(
 
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = [] if request.format_1 else sheet.merged_cell_ranges
+        merged = [] if request.style.get("is_verbatim") else sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     cells = (

@@ -1,7 +1,6 @@
 """Data frames, and the Parquet files that hold them."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.io.cells import fold, spell, text_array
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.grid import Grid
-from siftvote.io.layout.locating import locate, to_columns
+from siftvote.io.layouts.locating import locate, to_columns
 from siftvote.io.request import Request
 
 
@@ -62,8 +61,8 @@ def _frame_columns(frame: pd.DataFrame, request: Request) -> Columns:
         levels = levels.loc[:, ~levels.columns.isin(frame.columns)]
         frame, n_levels = pd.concat([levels, frame.reset_index(drop=True)], axis=1), levels.shape[1]
     if _lies_in_columns(frame, request):
-        return to_columns(_grid(frame), replace(request, decimal="."), [])
-    columns = Columns.from_frame(frame, request.format_1)
+        return to_columns(_grid(frame), request.with_options(decimal="."), [])
+    columns = Columns.from_frame(frame)
     columns.metadata = set(range(n_levels))
     if n_levels == 1 and index.is_unique:
         columns.id = columns.names[0]
@@ -76,7 +75,7 @@ def _lies_in_columns(frame: pd.DataFrame, request: Request) -> bool:
     named = {fold(str(name)) for name in frame.columns}
     if request.sample_sheet is None and (not request.names or not named.isdisjoint(map(fold, request.names))):
         return False
-    return locate(_grid(frame.head(300)), replace(request, decimal=".")).turned
+    return locate(_grid(frame.head(300)), request.with_options(decimal=".")).turned
 
 
 def _grid(frame: pd.DataFrame) -> Grid:

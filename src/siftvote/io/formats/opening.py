@@ -23,7 +23,7 @@ from siftvote.io.formats.frames import read_frame, read_parquet
 from siftvote.io.formats.spectra import is_jcamp, parse_spectrum, read_spectra, spectra_columns
 from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
-from siftvote.io.reading import Source
+from siftvote.io.names import Source
 from siftvote.io.request import Request
 
 _PACKED = {rb"\x1f\x8b": gzip.decompress, rb"BZh[1-9]1AY&SY": bz2.decompress, rb"\xfd7zXZ": lzma.decompress}

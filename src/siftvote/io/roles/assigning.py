@@ -1,7 +1,5 @@
 """Giving each column and row of a table its role."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -11,8 +9,9 @@ from siftvote.io.checks.sites import check_sites
 from siftvote.io.checks.twins import twin_rows
 from siftvote.io.dataset import Dataset
 from siftvote.io.joining import JoinedTable
-from siftvote.io.names import Names, as_list, comma_list
+from siftvote.io.names import as_list, comma_list
 from siftvote.io.reading import TableReading
+from siftvote.io.request import Request
 from siftvote.io.roles import kinds
 from siftvote.io.roles.features import fix_features, leave_out_copies, leave_out_identifiers
 from siftvote.io.roles.finding import (
@@ -21,28 +20,11 @@ from siftvote.io.roles.finding import (
     read_classes,
     use_file_weights,
 )
-from siftvote.io.roles.kinds import Orders
 from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects
 from siftvote.io.roles.subjects import subject_pattern
 
 
-@dataclass(kw_only=True)
-class Choices:
-    """The options of `read_table` that choose classes and features, and that turn a search off."""
-
-    classes: Names
-    exclude_classes: Names
-    columns: Names
-    drop: Names
-    keep: Names
-    nominal: Names
-    ordinal: Orders
-    covariates: list[str]
-    no_groups: bool
-    no_batch: bool
-
-
-def assign_roles(joined: JoinedTable, reading: TableReading, choices: Choices, source: str) -> Dataset:
+def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, source: str) -> Dataset:
     """The samples of a table. The reading comes with the roles that the user gave, and learns the rest."""
     table, notes, warnings = joined.table, joined.notes, list[str]()
     is_batch_given = reading.batch is not None

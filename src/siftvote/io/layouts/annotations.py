@@ -7,9 +7,8 @@ from collections.abc import Collection
 import numpy as np
 
 from siftvote.io.cells import BLANK, MARKER, NUMBER, WORD
-from siftvote.io.columns import Columns
+from siftvote.io.columns import Annotations, Columns
 from siftvote.io.names import name_words
-from siftvote.io.reading import Annotations
 
 _READABLE = (
     r"(metabolite|compound|lipid|chemical|molecule|peak)( name| identification)?|biochemical|assay|analyte",

@@ -11,10 +11,10 @@ from siftvote.core.text import count, listing
 from siftvote.io.cells import MARKER, MISSING_SPELLINGS, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
-from siftvote.io.layout.annotations import annotations_of, feature_names, flagged
-from siftvote.io.layout.headers import is_total
-from siftvote.io.layout.sample_columns import Export, is_block_title, sample_columns, spread
-from siftvote.io.layout.sheets import Join
+from siftvote.io.layouts.annotations import annotations_of, feature_names, flagged
+from siftvote.io.layouts.headers import is_total
+from siftvote.io.layouts.sample_columns import Export, is_block_title, sample_columns, spread
+from siftvote.io.layouts.sheets import Join
 from siftvote.io.request import Request
 
 _PROFILE_ROWS = 300
@@ -65,7 +65,7 @@ def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | Non
 def _count_worded_rows(body: Grid, samples: np.ndarray, request: Request) -> int:
     """How many rows of words lie between the headings and the numbers."""
     head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[samples][:200])
-    kinds = head.parse(head.decimal(request, guess=True), request)[1]
+    kinds = head.parse(head.decimal(request, guess=True))[1]
     is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
     return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
 
@@ -98,9 +98,10 @@ def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarr
 
 def _features(body: Grid, about: Columns, samples: np.ndarray, request: Request, notes: list[str]) -> Columns:
     """The rows of `body` as columns, named and annotated from the columns `about` them."""
-    is_plain = request.format_1 or len(about.names) == 1
+    is_verbatim = request.style.get("is_verbatim")
+    is_plain = is_verbatim or len(about.names) == 1
     names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
-    if request.format_1:
+    if is_verbatim:
         names = [name or f"column {k + 2}" for k, name in enumerate(names)]
     is_real = np.ones(len(names), dtype=bool) if request.is_new else ~flagged(about)
     if n_flagged := int((~is_real).sum()):
@@ -125,7 +126,7 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     if not len(body.rows):
         raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
     some = replace(body, rows=body.rows[:: max(1, len(body.rows) // _PROFILE_ROWS)])
-    export = Export(headings, above, *some.parse(some.decimal(request, guess=True), request))
+    export = Export(headings, above, *some.parse(some.decimal(request, guess=True)))
     if join is None:
         labelled = _labelled(grid, header, above, request.target)
         if (has_numbers := (export.kinds == NUMBER).mean(axis=1))[labelled].max(initial=0) > 0.5:
@@ -136,7 +137,7 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
     samples, annotations, affixes, block = sample_columns(export, request, on_headings, labelled, notes)
     # A plain table that merely lies on its side keeps its rows of words as features.
     is_plain = annotations.sum() == 1 and annotations[0] and join is None and body.row(0)[0] != "Factors"
-    is_plain = bool(request.format_1 or is_plain)
+    is_plain = bool(request.style.get("is_verbatim") or is_plain)
     n_worded = _count_worded_rows(body, samples, request) if not is_plain else 0
     if not is_plain:
         n_worded += _count_coded_rows(replace(body, rows=body.rows[n_worded:]), annotations, join is not None)

@@ -11,8 +11,8 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.text import listing
 from siftvote.io.cells import BLANK, MARKER, MISSING, NUMBER, WORD
-from siftvote.io.layout.matching import FILE_ENDING, Affix, match_names, words_of
-from siftvote.io.layout.sheets import Join
+from siftvote.io.layouts.matching import FILE_ENDING, Affix, match_names, words_of
+from siftvote.io.layouts.sheets import Join
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
 

@@ -12,7 +12,7 @@ from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns, check_size
-from siftvote.io.layout.annotations import annotations_of, feature_names
+from siftvote.io.layouts.annotations import annotations_of, feature_names
 from siftvote.io.names import comma_list, name_words
 from siftvote.io.request import Request
 

@@ -12,13 +12,13 @@ from siftvote.core.text import count, listing
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
-from siftvote.io.layout.exports import descriptions, filled_cells, turned_columns
-from siftvote.io.layout.feature_rows import without_feature_rows
-from siftvote.io.layout.headers import is_answer_row, sample_rows
-from siftvote.io.layout.long_tables import names_samples
-from siftvote.io.layout.matching import FILE_ENDING, Affix
-from siftvote.io.layout.sample_columns import is_block_title, spread
-from siftvote.io.layout.sheets import Join, SampleSheet
+from siftvote.io.layouts.exports import descriptions, filled_cells, turned_columns
+from siftvote.io.layouts.feature_rows import without_feature_rows
+from siftvote.io.layouts.headers import is_answer_row, sample_rows
+from siftvote.io.layouts.long_tables import names_samples
+from siftvote.io.layouts.matching import FILE_ENDING, Affix
+from siftvote.io.layouts.sample_columns import is_block_title, spread
+from siftvote.io.layouts.sheets import Join, SampleSheet
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
 
@@ -70,7 +70,7 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
     head = replace(grid, rows=grid.rows[full], columns=grid.columns[:200])
     rows = [filled_cells(head.row(i)) for i in range(len(full))]
     start = next((i for i, row in enumerate(rows) if not row[0].startswith("!")), 0)
-    numbers, kinds = head.parse(head.decimal(request, guess=True), request)
+    numbers, kinds = head.parse(head.decimal(request, guess=True))
     best = start
     for i in range(start + 1, len(rows)):
         old, new = (list(filter(None, rows[k])) for k in (best, i))
@@ -111,7 +111,7 @@ def locate(grid: Grid, request: Request) -> Layout:
     top = full[0]
     left = int(filled[top:].any(axis=0).argmax())
     turned = request.samples_in == "columns"
-    if not request.header:
+    if request.no_header:
         return Layout(top, left, turned)
     grid = replace(grid, columns=grid.columns[left:])
     if top and not turned and is_answer_row(grid.row(top)):  # Few questions, each with many parts.
@@ -208,21 +208,21 @@ def _with_joined_headings(grid: Grid) -> Grid:
 
 
 def to_columns(grid: Grid, request: Request, notes: list[str]) -> Columns:
-    grid = _with_joined_headings(grid) if request.header and not request.format_1 else grid
+    grid = _with_joined_headings(grid) if not request.no_header else grid
     n_about = 0
-    if request.header and not request.format_1 and request.samples_in != "columns":
+    if not request.no_header and request.samples_in != "columns":
         grid, n_about = without_feature_rows(grid, notes)
     layout = locate(grid, request)
     grid = replace(grid, columns=grid.columns[layout.left :])
-    if layout.turned and request.header:
+    if layout.turned and not request.no_header:
         return turned_columns(grid, layout.header, layout.join, request, notes)
     if skipped := int(grid.filled(layout.header).any(axis=1).sum()):
         notes.append(f"Skipped {count(skipped, 'title row')} above the table.")
     grid = replace(grid, rows=grid.rows[layout.header :])
     if layout.turned:
         grid = replace(grid, rows=grid.columns, columns=grid.rows)
-    headings = grid.row(0) if request.header else [str(j + 1) for j in range(len(grid.columns))]
-    body = replace(grid, rows=grid.rows[int(request.header) :])
+    headings = grid.row(0) if not request.no_header else [str(j + 1) for j in range(len(grid.columns))]
+    body = replace(grid, rows=grid.rows[int(not request.no_header) :])
     columns = body.as_columns(headings, body.decimal(request), request, notes)
     columns.style["samples_in"] = "columns" if layout.turned else "rows"
     about = columns.names[:n_about]

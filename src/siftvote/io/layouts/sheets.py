@@ -12,7 +12,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
-from siftvote.io.layout.matching import Affix, Blocks, match_names
+from siftvote.io.layouts.matching import Affix, Blocks, match_names
 from siftvote.io.names import name_words
 
 _KEY_HEADINGS = {"sample", "sample id", "sample name", "sample no", "sample number", "sample #"}

@@ -8,7 +8,7 @@ from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
-from siftvote.io.layout.sample_columns import spread
+from siftvote.io.layouts.sample_columns import spread
 from siftvote.io.names import name_words
 from siftvote.io.roles.limits import BOUND
 
