@@ -169,3 +169,87 @@ def test_coarse_rows_are_equal_by_chance_until_they_are_copied():
     flowers.iloc[[34, 37]] = flowers.iloc[9]
     assert read_table(flowers, "target").groups is None
     assert len(set(read_table(pd.concat([flowers] * 2), "target").groups)) == 147
+
+
+def test_numbers_and_names_of_people_are_no_features():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "#": np.arange(200) + 1,
+            "hospital_number": rng.integers(500_000, 500_900, 200),
+            "Telefon": rng.integers(10**9, 10**10, 200),
+            "Surname": rng.choice(["Ames", "Bell", "Cole"], 200),
+            "collector_id": rng.integers(4, size=200),
+            "consent_complete": rng.integers(3, size=200),
+            "salary": rng.integers(100_000, 900_000, 200),
+            "y": rng.integers(2, size=200),
+        }
+    )
+    data = read(frame, target="y")
+    assert (data.X.columns.tolist(), data.groups) == (["salary"], None)
+
+
+@pytest.mark.parametrize(
+    ("time", "target", "classes", "is_follow_up"),
+    [
+        ("time", "event", [0, 1], True),
+        ("time", "status", [1, 2], True),
+        ("time", "DEATH_EVENT", [0, 1], True),
+        ("OS_MONTHS", "OS_STATUS", ["0:LIVING", "1:DECEASED"], True),
+        ("OS.time", "OS", [0, 1], True),
+        ("futime", "fustat", [0, 1], True),
+        ("days_to_death", "vital_status", ["Alive", "Dead"], True),
+        ("Survival (months)", "class", ["good", "poor"], True),
+        ("survival", "died", ["no", "yes"], True),
+        ("months", "class", ["alive", "dead"], True),
+        ("time to stroke", "stroke", [0, 1], True),
+        ("time", "status", ["good", "bad"], False),
+        ("duration", "class", ["no", "yes"], False),
+        ("prothrombin time", "event", [0, 1], False),
+    ],
+)
+def test_follow_up_is_no_feature_for_its_event(study, time, target, classes, is_follow_up):
+    frame = study.drop(columns="class").assign(**{target: classes * 15, time: np.arange(30) ** 2 % 31 + 0.5})
+    data = read(frame, target=target)
+    assert (time not in data.X, data.reading.time == time) == (is_follow_up, is_follow_up)
+    assert time in read(frame, target=target, keep=time).X
+    sheet = frame[["sample_id", target, time]]
+    assert (
+        read(frame[["sample_id", *FEATURES]], target=target, labels=sheet).reading.time == data.reading.time
+    )
+
+
+def test_a_rare_class_does_not_make_a_useless_column_a_leak():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(601, 15))).add_prefix("x")
+    frame.iloc[-1] = frame[:300].median() / 2 + frame[300:600].median() / 2
+    assert read(frame.assign(y=["a"] * 300 + ["b"] * 300 + ["c"]), target="y").warnings == []
+
+
+def test_categories_spelt_alike_are_one(study):
+    frame = study.assign(sex=["F", "F", "f", "M", " M", "m "] * 5, gene=["AA", "Aa", "aa"] * 10)
+    data = read(frame, target="class", covariates="sex")
+    assert (data.X["sex"].tolist(), data.X["gene"].nunique()) == ([*"FFFMMM"] * 5, 3)
+    pd.testing.assert_frame_equal(data.reading.read_new(frame).X, data.X)
+
+
+def test_each_new_file_is_a_batch_unless_it_names_its_own(study):
+    reading = read(study.assign(plate=["P0", "P1"] * 15), target="class").reading
+    new = reading.read_new([study, study, study.assign(plate="p7"), study.assign(plate="P7")])
+    assert pd.factorize(new.roles.batch)[0].tolist() == np.repeat([0, 1, 2, 2], 30).tolist()
+
+
+@pytest.mark.parametrize("in_sheet", [False, True])
+@pytest.mark.parametrize(
+    ("values", "ordinal", "order"),
+    [
+        (["mid", "high", "low"], "class=low<mid<high", ["low", "mid", "high"]),
+        ([10, 2, 9], "class", ["2", "9", "10"]),
+        (pd.Categorical([*"bca"], [*"cab"], ordered=True), (), [*"cab"]),
+        ([*"bca"], (), False),
+    ],
+)
+def test_an_ordered_target_keeps_its_order(study, values, ordinal, order, in_sheet):
+    frame = study.assign(**{"class": pd.Series(values).take(np.arange(30) // 10).array})
+    sheet = {"labels": frame[["sample_id", "class"]]} if in_sheet else {}
+    data = read(frame.drop(columns=["class"] * in_sheet), target="class", ordinal=ordinal, **sheet)
+    assert (data.reading.ordinal_target, data.X.columns.tolist()) == (order, FEATURES)

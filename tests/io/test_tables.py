@@ -182,14 +182,6 @@ def test_repeated_measures(study, saved):
         assert (data.groups.tolist(), data.warnings, data.X.columns.tolist()) == (subjects, [], FEATURES)
 
 
-def test_near_identical_rows(saved):
-    rng = np.random.default_rng(0)
-    twins = np.repeat(rng.normal(size=(30, 20)), 2, axis=0) + rng.normal(0, 0.1, (60, 20))
-    frame = pd.DataFrame(twins).add_prefix("x").assign(y=np.repeat(["a", "b"], 30))
-    assert "near-identical" in read_table(saved(frame), "y").warnings[0]
-    assert read_table(saved(frame[::2]), "y").warnings == []
-
-
 def test_choosing_columns(saved):
     path = saved("y,a:b,M1,M2,M10,900.5,950.1,1001.7\na,1,2,3,4,5,6,7\nb,7,6,5,4,3,2,1\n")
     for options, expected in [

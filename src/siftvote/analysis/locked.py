@@ -18,7 +18,7 @@ from siftvote.estimators.parts import companion
 from siftvote.io.dataset import Dataset
 from siftvote.io.names import comma_list
 from siftvote.io.reading import Source
-from siftvote.io.roles.subjects import groups_from_ids
+from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.report.run import Run
 from siftvote.store.files import load, reporting_damage
 from siftvote.validation.evaluation import as_test_set, evaluate_fitted

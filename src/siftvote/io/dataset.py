@@ -13,6 +13,7 @@ from siftvote.data.rows import Rows
 from siftvote.data.schema import Layer
 from siftvote.data.table import Table, as_table
 from siftvote.io.reading import Reading
+from siftvote.io.roles.copies import merged_subjects
 
 
 def ids_as_text(ids: np.ndarray) -> np.ndarray:
@@ -198,9 +199,16 @@ class Dataset:
 
 
 def concatenate(parts: list[Dataset]) -> Dataset:
-    """Tables that one reading has read, as one. A role that any of them lacks is left out."""
+    """Tables that one reading has read, as one. A role that any of them lacks is left out.
+
+    But where training had batches, a table that names none is a batch by itself.
+    """
     if len(parts) == 1:
         return parts[0]
+    for number, part in enumerate(parts, 1):
+        if part.reading.batch and part.roles.batch is None:
+            for one in filter(None, [part, part.unlabelled, part.controls]):
+                one.roles = replace(one.roles, batch=np.full(len(one), f"new file {number}", object))
 
     def joined(arrays: list[np.ndarray | None]) -> np.ndarray | None:
         known = [one for one in arrays if one is not None]
@@ -209,6 +217,8 @@ def concatenate(parts: list[Dataset]) -> Dataset:
         return np.concatenate(known, dtype=None if len({one.dtype for one in known}) == 1 else object)
 
     roles = {role.name: joined([getattr(part.roles, role.name) for part in parts]) for role in fields(Roles)}
+    if (batches := roles["batch"]) is not None:
+        roles["batch"] = merged_subjects(batches, [])
     unlabelled = [part.unlabelled for part in parts if part.unlabelled is not None]
     controls = [part.controls for part in parts if part.controls is not None]
     return Dataset(

@@ -21,8 +21,8 @@ from siftvote.io.image_subjects import (
     subjects_by_pattern,
 )
 from siftvote.io.names import FilePath, Names
+from siftvote.io.roles.copies import merged_subjects
 from siftvote.io.roles.labels import unwanted_classes
-from siftvote.io.roles.subjects import merged_subjects
 
 
 def read_images(

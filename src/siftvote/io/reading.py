@@ -25,7 +25,8 @@ class Reading:
     ----------
     target : the name of the class column.
     numeric_target : whether the target is a measurement.
-    ordinal_target : the classes in order, or True if they are ordered by their own values.
+    ordinal_target : the classes in order, lowest first, or False if they have none.
+    time : the column of follow-up times that goes with a target of events. It is no feature.
     excluded_classes : the labels that were left out.
     id, groups, weights, frequency, batch, order : the column that has each role.
     groups_pattern : the regular expression that finds the subject in an id.
@@ -41,6 +42,7 @@ class Reading:
     target: str | None = None
     numeric_target: bool = False
     ordinal_target: list[str] | bool = False
+    time: str | None = None
     excluded_classes: list[str] = field(default_factory=list)
     id: str | None = None
     groups: str | None = None

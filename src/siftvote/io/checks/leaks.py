@@ -1,7 +1,5 @@
 """Finding columns that give the class away."""
 
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 
@@ -126,10 +124,11 @@ class LeakSearch:
         """The same for one range of values per class, cut where the fewest rows go astray."""
         known = codes > 0
         by_class = [own for k in range(len(self.classes)) if len(own := codes[known & (self.y == k)])]
-        wrong = (~known).sum() - np.bincount(self.y[~known]).max(initial=0)
-        for pair in pairwise(sorted(by_class, key=np.median)):
-            below, above = (np.bincount(own, minlength=codes.max() + 1).cumsum() for own in pair)
-            wrong += (below[-1] - below + above).min()
+        right = np.zeros(codes.max() + 1, int)  # The most rows up to each value that ranges so far get right.
+        for own in sorted(by_class, key=np.median):
+            below = np.bincount(own, minlength=len(right)).cumsum()
+            right = below + np.maximum.accumulate(right - below)
+        wrong = len(codes) - right[-1] - np.bincount(self.y[~known]).max(initial=0)
         return 1 - wrong / (len(codes) - self.sizes.max())
 
     def warnings(self) -> list[str]:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.notices import setting
-from siftvote.io.checks.twins import CONSEQUENCE
 from siftvote.io.dataset import Dataset
-from siftvote.io.roles.subjects import subject_pattern
+from siftvote.io.roles.id_parts import replicate_pattern
 
+CONSEQUENCE = "Rows of one subject on both sides of a split make the accuracy too high."
 _FEWEST_SHARED = 0.05
 
 
@@ -35,11 +35,10 @@ def overlap_warnings(training: Dataset, test: Dataset) -> list[str]:
         return []
     if n_shared := len(set(test.ids) & set(training.ids)):
         return [f"{n_shared:,} ids are in both the training and the test set. {CONSEQUENCE}"]
-    n_classes = len(training.class_counts)
-    both = subject_pattern(np.sort(np.concatenate([training.ids, test.ids])), n_classes)
-    if both and not subject_pattern(training.ids, n_classes):
+    both = replicate_pattern(np.concatenate([training.ids, test.ids]))
+    if both and not replicate_pattern(training.ids):
         return [
             f"The ids suggest repeated measures of subjects that are in both the training and the test set. "
-            f"{CONSEQUENCE} If so, set {setting(groups=both[0])}."
+            f"{CONSEQUENCE} If so, set {setting(groups=both)}."
         ]
     return []

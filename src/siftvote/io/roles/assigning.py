@@ -1,31 +1,47 @@
 """Giving each column and row of a table its role."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.notices import setting
+from siftvote.data.roles import Roles
 from siftvote.io.checks.leaks import LeakSearch
+from siftvote.io.checks.overlap import CONSEQUENCE
 from siftvote.io.checks.sites import check_sites
-from siftvote.io.checks.twins import twin_rows
 from siftvote.io.dataset import Dataset
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import as_list, comma_list
 from siftvote.io.reading import TableReading
 from siftvote.io.request import Request
 from siftvote.io.roles import kinds
-from siftvote.io.roles.features import fix_features, leave_out_copies, leave_out_identifiers
+from siftvote.io.roles.features import (
+    fix_features,
+    leave_out,
+    leave_out_copies,
+    leave_out_identifiers,
+    merge_spellings,
+)
 from siftvote.io.roles.finding import (
-    choose_subjects,
+    class_order,
     find_roles,
+    leave_out_follow_up,
     read_classes,
     use_file_weights,
 )
-from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects
-from siftvote.io.roles.subjects import subject_pattern
+from siftvote.io.roles.id_parts import replicate_pattern
+from siftvote.io.roles.kinds import Features
+from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects, subjects_of
+from siftvote.io.roles.subjects import Grouping, SubjectSearch
 
 
 def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, source: str) -> Dataset:
     """The samples of a table. The reading comes with the roles that the user gave, and learns the rest."""
+    if reading.target and as_list(choices.ordinal):  # The target may be among them, and in the sheet.
+        joined.adopt([reading.target])
+        joined.claim(reading.target)
     table, notes, warnings = joined.table, joined.notes, list[str]()
     is_batch_given = reading.batch is not None
     found = read_classes(joined, reading, choices.classes, choices.exclude_classes, warnings)
@@ -36,9 +52,8 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     kept = table.choose(choices.keep) | is_covariate
     kept[[*orders, *(j for j in asked if j is not None)]] = True
     use_file_weights(joined, reading, kept)
-    subjects = find_roles(
-        joined, reading, found, [table.names[j] for j in np.flatnonzero(kept)], choices.no_batch
-    )
+    kept_names = [table.names[j] for j in np.flatnonzero(kept)]
+    subjects = find_roles(joined, reading, found, kept_names, choices.no_batch)
     chosen = (
         table.choose(choices.columns) if as_list(choices.columns) else np.ones(len(table.names), dtype=bool)
     )
@@ -48,16 +63,31 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     if len(clash := np.flatnonzero(is_covariate & ~chosen)):
         raise SiftvoteError(f"{table.names[clash[0]]!r} has another role, so it cannot be a covariate too.")
     features = kinds.type_features(table, chosen, table.choose(choices.nominal), orders, reading.missing)
-    more_subjects, repeating = leave_out_identifiers(features, kept, joined)
+    merge_spellings(features)
+    repeating = leave_out_identifiers(features, kept, joined)
     leaks = None
     if found is not None:
+        leave_out_follow_up(joined, reading, features, kept_names)
         leaks = LeakSearch(features, found, np.flatnonzero(found.codes >= 0))
-        more_subjects += leave_out_copies(leaks, kept, warnings)
-        if (j := table.find(reading.target)) is not None:
-            is_ordered = j in orders or (j in table.declared and table.spelling(j).ordered)
-            reading.ordinal_target = is_ordered and (
-                orders.get(j) or j not in table.declared or reading.classes
-            )
+        repeating += leave_out_copies(leaks, kept, warnings)
+        reading.ordinal_target = class_order(joined, reading, orders) or False
+    roles, sign = roles_of(joined, reading), ""
+    if not reading.groups_given and (search := _search(joined, reading, features, roles, found)):
+        taken = {
+            reading.target,
+            reading.batch,
+            reading.order,
+            reading.weights,
+            reading.frequency,
+            *kept_names,
+        }
+        grouping = search.named(subjects[0]) if subjects else search.best(repeating, taken)
+        if grouping and choices.no_groups:
+            name = grouping.column or grouping.pattern
+            advice = f"set {setting(groups=name)}" if name else "leave out `no_groups`"
+            warnings.append(f"The rows seem to be repeated measures. {CONSEQUENCE} If so, {advice}.")
+        elif grouping:
+            roles, sign = _with_subjects(search, grouping, roles, reading), grouping.sign
     if not features.chosen.any():
         raise SiftvoteError(f"{source} has no column left to use as a feature. {' '.join(notes)}")
     if reading.groups_pattern and joined.id is None:
@@ -66,10 +96,6 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         )
     reading.id, reading.covariates = joined.id, [table.names[j] for j in np.flatnonzero(is_covariate)]
     X = fix_features(features, reading)
-    doubt = None
-    if not reading.groups_given:
-        doubt = choose_subjects(joined, reading, [*subjects, *more_subjects], repeating, choices.no_groups)
-
     data = Dataset(
         X,
         target=reading.target,
@@ -77,22 +103,59 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         warnings=warnings,
         checksum=joined.checksum,
         reading=reading,
-        roles=roles_of(joined, reading),
+        roles=roles,
     )
     data, rows = labelled_rows(data, joined, reading, found)
-    settle_subjects(data, reading, choices.no_groups)
+    settle_subjects(data, reading, choices.no_groups, sign)
     settle_batches(data, reading, is_batch_given)
     if leaks is not None:
         if len(rows) < len(leaks.all_rows):  # A column may tell just the chosen classes apart.
             leaks = LeakSearch(features, leaks.labels, rows)
         data.warnings += leaks.warnings()
         check_sites(data, joined, reading, rows)
-    is_ungrouped = data.groups is None or len(pd.unique(data.groups)) == len(data)
-    if is_ungrouped and data.groups is not None and subject_pattern(data.groups, len(reading.classes)):
-        doubt = (
+    is_idle = reading.groups_given and len(pd.unique(data.groups)) == len(data)
+    if is_idle and replicate_pattern(np.asarray(data.groups)):
+        data.warnings.append(
             "Each group is one row, but their names begin alike, which suggests repeated measures. "
             "Leave out `groups`, or give it a pattern that finds the subject in the ids."
         )
-    if is_ungrouped and (warning := doubt or twin_rows(table.numbers, features.numeric, rows)):
-        data.warnings.append(warning)
     return data
+
+
+def _search(
+    joined: JoinedTable,
+    reading: TableReading,
+    features: Features,
+    roles: Roles,
+    labels: pd.Categorical | None,
+) -> SubjectSearch | None:
+    """A search among the rows that will be learnt from, if there are any."""
+    target, wanted = np.zeros(joined.table.n_rows, np.int8), np.ones(joined.table.n_rows, bool)
+    if labels is not None:
+        target, wanted = labels.codes, np.append(labels.categories.isin(reading.classes), False)[labels.codes]
+    elif reading.target:
+        wanted = ~np.isnan(target := joined.numbers(reading.target, reading.missing))
+    rows = np.flatnonzero(wanted if roles.qc is None else wanted & ~roles.qc)
+    return SubjectSearch(joined, features, roles, target, rows) if len(rows) else None
+
+
+def _with_subjects(search: SubjectSearch, found: Grouping, roles: Roles, reading: TableReading) -> Roles:
+    """Subjects that a column or the ids give are found in new files too."""
+    if not found.sign:
+        reading.groups, reading.groups_pattern = found.column, found.pattern
+        features = search.features
+        if (
+            (j := features.columns.find(found.column)) is not None
+            and features.chosen[j]
+            and not found.is_plain
+        ):
+            search.joined.notes.append(leave_out(features, {j: "a subject's identifier"}))
+        return replace(roles, subject=subjects_of(search.joined, reading))
+    if not search.is_whole:
+        raise SiftvoteError(
+            f"{found.sign} suggest repeated measures, and nothing names their subjects. {CONSEQUENCE} Name "
+            "them with `groups`, or set `no_groups=True` if the rows are independent."
+        )
+    subject = np.full(search.joined.table.n_rows, "", object)
+    subject[search.rows] = [f"subject {part + 1}" for part in found.parts]
+    return replace(roles, subject=subject)

@@ -8,6 +8,7 @@ import pandas as pd
 from siftvote.core.text import listing
 from siftvote.data.value_kinds import of_assay
 from siftvote.io.axis import axis_of, is_spectrum, usual_step
+from siftvote.io.cells import categorical, look_alikes
 from siftvote.io.checks.leaks import LeakSearch
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
@@ -18,9 +19,10 @@ from siftvote.io.roles.kinds import Features
 from siftvote.io.roles.notes import category_notes, stray_notes
 
 _REPEATED_SAMPLE = re.compile(r"id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
+_GENOTYPE = re.compile(r"(?i)(([a-z])/?\2)+")  # Aa is not AA.
 
 
-def _leave_out(features: Features, reasons: dict[int, str]) -> str:
+def leave_out(features: Features, reasons: dict[int, str]) -> str:
     features.chosen[list(reasons)] = False
     names = features.columns.names
     joined = [
@@ -30,29 +32,40 @@ def _leave_out(features: Features, reasons: dict[int, str]) -> str:
     return f"Left out of the features: {'; '.join(joined)}. `keep` brings a column back."
 
 
-def leave_out_identifiers(
-    features: Features, kept: np.ndarray, joined: JoinedTable
-) -> tuple[list[str], list[str]]:
-    """Returns the identifiers that repeat: those that name subjects, and those that may.
-
-    The best identifier names the rows, if none does yet.
-    """
+def leave_out_identifiers(features: Features, kept: np.ndarray, joined: JoinedTable) -> list[str]:
+    """Returns those that name samples and repeat. The best identifier names the rows, if none does yet."""
     names = features.columns.names
     found = [one for one in find_identifiers(features) if not kept[one.column]]
     if not found:
-        return [], []
+        return []
     best = max(found, key=lambda one: one.merit)
     if joined.id is None and best.merit:
         joined.id = names[best.column]
         joined.notes.append(f"The column {joined.id!r} names the rows.")
-    joined.notes.append(_leave_out(features, {one.column: one.reason for one in found}))
+    joined.notes.append(leave_out(features, {one.column: one.reason for one in found}))
     repeating = {names[one.column]: one.reason for one in found if one.repeats}
-    sure = [
+    return [
         name
         for name, why in repeating.items()
         if "subjects" in why or _REPEATED_SAMPLE.fullmatch(name_words(name))
     ]
-    return sure, [name for name in repeating if name not in sure]
+
+
+def merge_spellings(features: Features) -> None:
+    """Make one category of "F" and "f", under the commoner spelling."""
+    merged = []
+    for j, column in features.nominal.items():
+        if column.ordered or len(column.categories) > 1000:
+            continue
+        if sets := [one for one in look_alikes(column.categories) if not _GENOTYPE.fullmatch(one[0])]:
+            sizes = column.value_counts()
+            meant = {one: sizes[alike].idxmax() for alike in sets for one in alike}
+            features.others[j] = categorical(column.codes, (meant.get(one, one) for one in column.categories))
+            merged.append(f"{listing(sets[0])} in {features.columns.names[j]!r}")
+    if merged:
+        features.columns.notes.append(
+            f"Categories spelt alike count as one, such as {'; '.join(merged[:5])}."
+        )
 
 
 def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -> list[str]:
@@ -61,7 +74,7 @@ def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -
     copies = {j: reason for j, reason in leaks.copies().items() if not kept[j]}
     if not copies or len(copies) == features.chosen.sum():
         return []
-    warnings.append(f"Some columns give the class away. {_leave_out(features, copies)}")
+    warnings.append(f"Some columns give the class away. {leave_out(features, copies)}")
     return [features.columns.names[j] for j, reason in copies.items() if "subject" in reason]
 
 

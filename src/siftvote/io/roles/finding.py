@@ -6,21 +6,32 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
-from siftvote.core.text import listing
-from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
-from siftvote.io.checks.twins import repeats_warning
+from siftvote.core.text import listing, spelling_key
+from siftvote.io.cells import NUMBER, WORD, fold, has_fraction, parse_numbers, text_array
 from siftvote.io.joining import JoinedTable
-from siftvote.io.names import Names, as_list
+from siftvote.io.names import Names, as_list, name_words
 from siftvote.io.reading import TableReading
-from siftvote.io.roles.kinds import missing_words
+from siftvote.io.roles.identifiers import SUBJECT_COLUMN, names_subjects
+from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.labels import label_type, read_labels, unwanted_classes
-from siftvote.io.roles.subjects import SUBJECT_COLUMN, names_subjects, subject_pattern
 
 _BATCH = re.compile(
     r"((analytical|analysis|sample|run|assay|ms) )?(batch|plate) ?(id|no|nr|num|number|name|#)?"
 )
 _ORDER = re.compile(r"((injection|inj|run|acquisition|analytical|analysis) ?)?order")
 _SAMPLE_TYPE = re.compile(r"((sample|file|injection) ?)?(type|class|group)")
+_UNIT = "(time|days?|weeks?|months?|mos?|years?|yrs?)"
+_SPAN = "(surv|survival|os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|follow ?up|fup?|event|death|censor(ing)?|relapse)"
+_FOLLOW_UP = re.compile(
+    rf"(.* )?{_SPAN} ?(in )?{_UNIT}( .*)?"
+    rf"|(.* )?{_UNIT} ?(of |to |until )?(last )?({_SPAN}|contact|recurrence|progression)( .*)?"
+    r"|(.* )?(survival|follow ?up)|tte|ttp|lenfol|stime|rfstime"
+)
+_EVENT = re.compile(
+    r"event|died|dead|death|deceased|alive|mortality|vital|cens\w*|surviv\w+|fustat|fstat|relapsed?|recur\w*"
+    r"|progress(ed|ion)|os|pfs|pfi|dfs|dss|rfs|efs|dmfs"
+)
+_FEW_TIMES = 6
 
 
 def _find_batch(joined: JoinedTable, free: list[str]) -> str | None:
@@ -130,22 +141,51 @@ def find_roles(
     return subjects
 
 
-def choose_subjects(
-    joined: JoinedTable, reading: TableReading, subjects: list[str], repeating: list[str], no_groups: bool
-) -> str | None:
-    """Give the reading the subjects that the data plainly name, or return a warning of those they may."""
-    pattern = None
-    if joined.id:
-        ids = joined.ids()
-        if len(repeated := pd.unique(ids[pd.Index(ids, dtype=object).duplicated()])):
-            joined.notes.append(f"Ids repeat in {joined.id!r}: {listing(repeated)}.")
-            if len(repeated) > 0.05 * len(pd.unique(ids)) and joined.id not in repeating:
-                subjects = [*subjects, joined.id]
-        pattern = subject_pattern(ids, len(reading.classes))
-    if subjects and not no_groups:
-        reading.groups = subjects[0]
-    elif pattern and pattern[1] and not no_groups:
-        reading.groups_pattern = pattern[0]
-    elif subjects or repeating or pattern:
-        return repeats_warning(next(iter(subjects + repeating), None), pattern[0] if pattern else None)
-    return None
+def leave_out_follow_up(
+    joined: JoinedTable, reading: TableReading, features: Features, kept: list[str]
+) -> None:
+    """A time of follow-up ends at the event, so it is known only once the class is."""
+    target = name_words(str(reading.target))
+    classes = {word for label in reading.classes for word in name_words(label).split()}
+    is_coded = classes <= {"0", "1", "2", "true", "false", "yes", "no"}
+    is_event = any(map(_EVENT.fullmatch, [*target.split(), *classes])) or (
+        is_coded and bool(re.search("status|outcome|delta", target))
+    )
+    own = re.compile(rf"{_UNIT} (to|until) {re.escape(target)}|{re.escape(target)} {_UNIT}")
+    bare = joined.called(re.compile(rf"{_UNIT}( (in )?{_UNIT})?|duration|surv|os")) if is_event else []
+    found = []
+    for name in dict.fromkeys([*joined.called(own), *joined.called(_FOLLOW_UP), *bare]):
+        holder, j = joined.column(name)
+        is_free = holder is not joined.table or (features.chosen[j] and j not in features.others)
+        # A few values are the time points of a design.
+        if is_free and name not in kept and len(pd.unique(holder.numbers[j, :5000])) > _FEW_TIMES:
+            found.append(name)
+    if found and (is_event or len(reading.classes) == 2):
+        reading.time = max(found, key=lambda name: len({*name_words(name).split()} & {*target.split()}))
+    if found := [name for name in found if joined.table.has(name)]:
+        features.chosen[list(map(joined.table.require, found))] = False
+        joined.notes.append(
+            f"Left out of the features: {listing(found)} (a time of follow-up, which is known only once the "
+            "outcome is). `keep` brings a column back."
+        )
+
+
+def class_order(joined: JoinedTable, reading: TableReading, orders: dict[int, list[str]]) -> list[str]:
+    """The classes of an ordered target, lowest first. None of another."""
+    holder, j = joined.column(target := str(reading.target))
+    given = next((order for k, order in orders.items() if k == joined.table.find(target)), None)
+    if given is None and not (j in holder.declared and holder.spelling(j).ordered):
+        return []
+    if given:
+        place = {spelling_key(label): k for k, label in enumerate(given)}
+        keys = np.array([place.get(spelling_key(label), np.nan) for label in reading.classes])
+    elif j in holder.declared and (holder.spelling(j).ordered or holder.codes.get(target)):
+        return reading.classes
+    else:
+        keys = parse_numbers(text_array(reading.classes), holder.decimal_mark(j))[0]
+    if len(unplaced := np.array(reading.classes)[np.isnan(keys)]):
+        raise SiftvoteError(
+            f"The ordinal target has no place in its order for {listing(unplaced)}. "
+            f"Give every class, lowest first, as in '{target}=low<middle<high'."
+        )
+    return [reading.classes[k] for k in np.argsort(keys, kind="stable")]

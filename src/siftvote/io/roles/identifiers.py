@@ -6,25 +6,38 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from siftvote.io.cells import WORD, has_fraction
+from siftvote.io.cells import MISSING_SPELLINGS, WORD, has_fraction
 from siftvote.io.names import name_words
 from siftvote.io.roles.kinds import Features
 
-_SUBJECT = "subject|patient|participant|donor|animal|mouse|person|individual|respondent|customer|user"
+# The first are subjects even if they are few. The others may be kinds, as in animal = cat.
+_SURE_SUBJECT = "subject|subj|patient|participant|donor|volunteer|mouse|rat|animal|individual"
+_SUBJECT = f"{_SURE_SUBJECT}|person|respondent|customer|user"
 _SAMPLE = "sample|specimen|case|record|row|obs|observation|instance|serial|passenger|run|injection"
-_SUFFIX = " ?(id|no|nr|num|number|name|code|index|order|#)"
+_SUFFIX = " ?(id|no|nr|num|number|name|code|index|order|identifier|barcode|#)"
+SUBJECT_COLUMN = re.compile(
+    rf"(\w+ )?({_SUBJECT}|pat|pt)( external)? ?(id|identifier)|id (of )?({_SUBJECT})"
+    rf"|(?P<bare>{_SUBJECT}|source name)|({_SUBJECT}){_SUFFIX}|usubjid"
+)
+_PERSONAL = re.compile(
+    rf"(\w+ )?((sur|last |first |family |given |full |nach|vor)name|(tele)?phone (number|no)|mrn|ssn)"
+    rf"|(collector|interviewer|enumerator|technician|operator|observer|rater){_SUFFIX}|interviewer|enumerator"
+)
+_FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
 _SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id")
 _LIKELY_NAME = re.compile(
-    rf"{_SUBJECT}|sample|specimen|({_SAMPLE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+"
+    rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+"
 )
 _POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
-_WORTH_A_LOOK = re.compile(rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|#|name|barcode|^column 1$")
+_WORTH_A_LOOK = re.compile(
+    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|er$|or$|_complete$|mrn|ssn|^column 1$"
+)
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
 _MEASURE = re.compile(r"\b(age|weight|height|dose|score|bmi)\b")
 _LONGEST_NAME = 50
-_HEAD_ROWS = 32
+_HEAD_ROWS, _CODE_DIGITS, _FEW_KINDS = 32, 9, 20
 
 
 @dataclass
@@ -37,6 +50,22 @@ class Identifier:
     repeats: bool = False
 
 
+def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | None) -> bool:
+    """Whether a column with a subject's name holds subjects, and not a few kinds such as yes and no."""
+    found = SUBJECT_COLUMN.fullmatch(name_words(name))
+    known = (column.codes >= 0) & ~column.isin(MISSING_SPELLINGS)
+    values = column[known].unique().tolist()
+    if not found or len(values) < 3 or any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", one) for one in values[:99]):
+        return False
+    if labels is not None and np.array_equal(pd.factorize(column[known])[0], pd.factorize(labels[known])[0]):
+        return False
+    if not found["bare"] or np.mean([bool(re.search(r"\D\d|\d\D", value)) for value in values[:99]]) > 0.8:
+        return True
+    is_count = "0" in values and (column == "0").sum() > 2 * known.sum() / len(values)
+    is_sure = all(map(str.isdecimal, values)) and re.fullmatch(_SURE_SUBJECT, found["bare"]) and not is_count
+    return bool(is_sure) or len(values) > (_FEW_KINDS if found["bare"] in {"subject", "animal"} else 7)
+
+
 def find_identifiers(features: Features) -> list[Identifier]:
     names, nominal = features.columns.names, features.nominal
     words = {
@@ -45,6 +74,13 @@ def find_identifiers(features: Features) -> list[Identifier]:
         if _WORTH_A_LOOK.search(name) and name.isascii() and features.chosen[j]
     }
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
+    for j in _long_codes(features):
+        found.setdefault(j, Identifier(j, "long numbers of one length, as of records or phones"))
+    for j in (j for j in words if _PERSONAL.fullmatch(words[j]) and features.columns.n_rows >= _SHORTEST_RUN):
+        found.setdefault(j, Identifier(j, "a person's name or number"))
+    for j in (j for j in words if words[j].endswith(" complete") and j not in features.others):
+        if np.nanmax(features.columns.numbers[j], initial=0) == 2:  # REDCap's code for a finished form.
+            found[j] = Identifier(j, "the status of a form")
     for j in _counters(features):
         found[j] = Identifier(j, "a running number", 2 + (j in found))
     for j in _subject_counters(features):
@@ -100,6 +136,17 @@ def _whole_heads(features: Features) -> tuple[np.ndarray, np.ndarray]:
     head = features.columns.numbers[numeric, :_HEAD_ROWS]
     whole = ((head == np.floor(head)) & np.isfinite(head)).all(axis=1)
     return numeric[whole], head[whole]
+
+
+def _long_codes(features: Features) -> list[int]:
+    """The few columns whose numbers all have as many digits, more than a measurement is given to."""
+    columns, head = _whole_heads(features)
+    is_long = (head >= 10 ** (_CODE_DIGITS - 1)).all(axis=1) & (head % 10 > 0).any(axis=1)
+    if features.columns.n_rows < _SHORTEST_UNEVEN_RUN or (head.max(axis=1) >= 1e6).sum() > _MOST_COUNTERS:
+        return []
+    return [
+        j for j in columns[is_long].tolist() if np.ptp(np.log10(features.columns.numbers[j, :999]) // 1) == 0
+    ]
 
 
 def _counters(features: Features) -> list[int]:

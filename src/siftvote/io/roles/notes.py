@@ -3,7 +3,7 @@
 import numpy as np
 
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, MARKER, look_alikes
+from siftvote.io.cells import BLANK, MARKER
 from siftvote.io.roles.kinds import Features
 
 
@@ -42,11 +42,4 @@ def category_notes(features: Features) -> list[str]:
             f"Cells such as 'NA' count as missing in {listing(columns.names[j] for j in blanked)}. "
             "Set `missing` if they are categories."
         )
-    for j in [j for j in nominal if j not in columns.declared][:1000]:
-        if (
-            len(nominal[j].categories) < 1000
-            and (alike := look_alikes(nominal[j].categories))
-            and len(notes) < 5
-        ):
-            notes.append(f"In {columns.names[j]!r}, {listing(alike[0])} look alike but are kept apart.")
     return notes

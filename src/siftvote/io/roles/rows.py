@@ -12,24 +12,29 @@ from siftvote.io.cells import fold
 from siftvote.io.dataset import Dataset, ids_as_text
 from siftvote.io.joining import JoinedTable
 from siftvote.io.reading import TableReading
+from siftvote.io.roles.copies import copied_rows, merged_subjects, subjects_with_copies
+from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.io.roles.kinds import missing_words
 from siftvote.io.roles.labels import typed_labels
-from siftvote.io.roles.subjects import copied_rows, groups_from_ids, merged_subjects, subjects_with_copies
 
 NO_BATCH = "unknown"
 _UNDO = "`no_groups=True` undoes that."
 
 
-def roles_of(joined: JoinedTable, reading: TableReading) -> Roles:
-    """What the columns say of every row, apart from its weight. A subject that is not known is ""."""
-    gaps, ids = missing_words(None) | set(reading.missing or ()), joined.ids()
-    subject = batch = order = qc = None
+def subjects_of(joined: JoinedTable, reading: TableReading) -> np.ndarray | None:
+    """Each row's subject, or "" where it is not known."""
     if reading.groups_pattern and joined.id:
-        subject = groups_from_ids(reading.groups_pattern, ids)
-    elif reading.groups and joined.has(reading.groups):
-        subject = joined.texts(reading.groups, gaps)
-    if subject is not None:
-        subject = merged_subjects(subject, joined.notes)
+        return merged_subjects(groups_from_ids(reading.groups_pattern, joined.ids()), joined.notes)
+    if reading.groups and joined.has(reading.groups):
+        gaps = missing_words(None) | set(reading.missing or ())
+        return merged_subjects(joined.texts(reading.groups, gaps), joined.notes)
+    return None
+
+
+def roles_of(joined: JoinedTable, reading: TableReading) -> Roles:
+    """What the columns say of every row, apart from its weight."""
+    gaps, ids = missing_words(None) | set(reading.missing or ()), joined.ids()
+    batch = order = qc = None
     if reading.batch and joined.has(reading.batch):
         batch = merged_subjects(joined.texts(reading.batch, gaps), joined.notes, "Batches")
         batch[batch == ""] = NO_BATCH
@@ -38,7 +43,7 @@ def roles_of(joined: JoinedTable, reading: TableReading) -> Roles:
     if reading.qc and reading.qc_column and joined.has(reading.qc_column):
         codes, levels = pd.factorize(joined.texts(reading.qc_column, set()))
         qc = np.array([fold(level) == fold(reading.qc) for level in levels])[codes]
-    return Roles(id=ids, subject=subject, batch=batch, order=order, qc=qc)
+    return Roles(id=ids, subject=subjects_of(joined, reading), batch=batch, order=order, qc=qc)
 
 
 def with_own_subjects(data: Dataset) -> Dataset:
@@ -112,7 +117,7 @@ def _is_one_per_class(data: Dataset) -> bool:
     return bool((pd.Series(data.groups).groupby(data.y).nunique() == 1).mean() > 0.5)
 
 
-def settle_subjects(data: Dataset, reading: TableReading, no_groups: bool) -> None:
+def settle_subjects(data: Dataset, reading: TableReading, no_groups: bool, sign: str) -> None:
     """Keep copies of a row together, and say which subjects were found unasked."""
     if data.groups is not None:
         n_subjects = len(pd.unique(data.groups))
@@ -133,7 +138,10 @@ def settle_subjects(data: Dataset, reading: TableReading, no_groups: bool) -> No
                 if reading.groups
                 else f"Ids such as {listing(alike)} name"
             )
-            data.notes.append(f"{where} {n_subjects:,} subjects, whose rows are held out together. {_UNDO}")
+            data.notes.append(
+                f"{f'{sign} show' if sign else where} {n_subjects:,} subjects, whose rows are held out "
+                f"together. {_UNDO}"
+            )
     if no_groups or data.frequency is not None or (first := copied_rows(data.X)) is None:
         return
     if data.groups is None or (data.groups != data.groups[first]).any():

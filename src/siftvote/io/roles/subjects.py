@@ -1,170 +1,263 @@
-"""Finding the subjects that a table plainly names: in a column, in its ids, or by copies of a row."""
+"""Finding the subjects. Any column or cut of the ids may hold them, and the measurements decide.
+
+Taking two subjects for one costs a little; taking one for two is a leak. So a grouping that is plainly
+named needs no evidence, and one that could as well be a kind or a condition needs much.
+"""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import listing
-from siftvote.io.cells import MISSING_SPELLINGS, look_alikes
+from siftvote.core.notices import setting
+from siftvote.core.text import spelling_key
+from siftvote.data.roles import Roles
+from siftvote.io.cells import has_fraction
+from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
+from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
+from siftvote.io.roles.kinds import Features, missing_words
+from siftvote.io.roles.likeness import Likeness
 
-# The first are subjects even if they are few. The others may be kinds, as in animal = cat.
-_SURE = "subject|subj|patient|participant|donor|volunteer|mouse|rat|animal|individual"
-SUBJECT = f"{_SURE}|person|respondent|customer|user"
-_CODE = "id|no|nr|num|number|name|code|index|identifier|barcode|#"
-SUBJECT_COLUMN = re.compile(
-    rf"(\w+ )?(?P<who>{SUBJECT}|pat|pt)( external)? ?(?P<code>id|identifier)|id (of )?({SUBJECT})"
-    rf"|(?P<bare>{SUBJECT}|source name)|({SUBJECT}) ?({_CODE})|usubjid"
-)
-_REPLICATE = r"(?i:rep|replicate|tech|scan|inj|r)[ _.-]?\d+(?:\.\w+)?"
-_ID_PATTERNS = (
-    *(r"^(.+)_", r"^(.+)-", r"^(.+)\.", r"^(.+) ", rf"^(.+)[ _.-]{_REPLICATE}$"),
-    *(r"^([^ _.-]+)[ _.-]", r"^([^ _.-]+[ _.-][^ _.-]+)[ _.-]", r"^(.*\d)[A-Za-z]+\d?$"),
-)
-# A stem that ends so is a condition or a run, whose rows are different subjects.
+_ANIMAL = re.compile(r"\b(mouse|rat|animal|fish|pig|plant)")
 _CONDITION = re.compile(
-    r"(?i)(?<![a-z])(batch|plate|run|day|d|week|wk|time|t|dose|cohort|site|group|grp|cage|exp)[ _.-]?\d+$"
-    r"|\d ?(h|hr|min|d|wk|mg|[mnuµ]m)$|^(19|20)\d\d([-_.]?\d\d){0,2}$"
+    r"\b(age|weight|height|bmi|score|dose|conc\w*|temp\w*|time\w*|date|hour|day|week|month|year|visit|batch"
+    r"|plate|run|well|site|cent(re|er)|cohort|hospital|study|region|rep|replicate)s?( id| no| name)?$"
 )
-_FEWEST_SUBJECTS, _MOST_REPLICATES, _MOST_IDS = 5, 12, 5000
-_SAMPLED_ROWS = 50_000
-_FEWEST_COPIES, _BEYOND_CHANCE, _FEW_CODES = 0.01, 50, 20
+_MOST_ROWS, _BLOCK, _END_COLUMNS = 2000, 50, 30
+_FEWEST_MIXED = 8
+# The gain in likeness that is asked of subjects, of what could be a site, a quantity, and a condition.
+_USUAL_GAIN, _SITE_GAIN, _QUANTITY_GAIN, _CONDITION_GAIN = 0.1, 0.25, 0.3, 0.7
+_LEVEL, _FEW_ROWS = 1e-3, 6
+_CLUSTERED_SHARE = 0.6
 
 
-def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | None) -> bool:
-    """Whether a column with a subject's name holds subjects, and not a few kinds such as yes and no."""
-    found = SUBJECT_COLUMN.fullmatch(name_words(name))
-    known = (column.codes >= 0) & ~column.isin(MISSING_SPELLINGS)
-    values = column[known].unique().tolist()
-    if not found or len(values) < 3 or any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", one) for one in values[:99]):
-        return False
-    is_pure = False
-    if labels is not None:
-        known &= labels.codes >= 0
-        pairs = pd.DataFrame({"subject": column.codes[known], "class": labels.codes[known]}).drop_duplicates()
-        is_pure = pairs["subject"].is_unique
-        if is_pure and pairs["class"].is_unique:
+@dataclass(eq=False)
+class Grouping:
+    """Parts, numbered from 0, of the rows that were looked at. A column or a pattern may give them."""
+
+    parts: np.ndarray
+    column: str | None = None
+    pattern: str | None = None
+    sign: str = ""  # What shows the subjects, where neither does.
+    is_plain: bool = False
+    least_gain: float = 0.0  # Where its name or place says more than its shape.
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.parts)
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether most parts have the same several rows, as a design gives and a measurement does not."""
+        return np.bincount(self.sizes)[2:].max(initial=0) >= 0.7 * len(self.sizes)
+
+    def share_within(self, values: np.ndarray) -> float:
+        """Of the rows that share a part, the share whose part has only one of these values."""
+        last = np.zeros(len(self.sizes), values.dtype)
+        last[self.parts] = values
+        is_mixed = np.bincount(self.parts, last[self.parts] != values) > 0
+        return 1 - self.sizes[is_mixed].sum() / max(1, self.sizes[self.sizes > 1].sum())
+
+
+def _parts(names: np.ndarray) -> np.ndarray:
+    """A row without a name is a part by itself."""
+    codes, spellings = pd.factorize(names)
+    keys = np.array([spelling_key(one) for one in spellings], object)
+    codes = np.where(keys[codes] == "", -1 - np.arange(len(names)), pd.factorize(keys)[0][codes])
+    return pd.factorize(codes)[0]
+
+
+class SubjectSearch:
+    """Looks at the `rows` to learn from or, if they are many, at blocks of neighbours among them."""
+
+    def __init__(
+        self, joined: JoinedTable, features: Features, roles: Roles, target: np.ndarray, rows: np.ndarray
+    ) -> None:
+        self.joined, self.features, ids = joined, features, np.asarray(roles.id)
+        self.kinds: list[Grouping] = []  # By words, such as tissues, or by conditions, such as days.
+        self.is_whole = len(rows) <= _MOST_ROWS
+        if not self.is_whole:
+            rows = rows[np.argsort(ids[rows], kind="stable")] if len(rows) <= 50 * _MOST_ROWS else rows
+            starts = np.linspace(0, len(rows) - _BLOCK, _MOST_ROWS // _BLOCK).astype(int)
+            rows = rows[(starts[:, None] + np.arange(_BLOCK)).ravel()]
+        self.rows, self.ids, self.is_numeric = rows, ids[rows], target.dtype.kind == "f"
+        self.y = self.strata = np.unique(target[rows], return_inverse=True)[1]
+        if self.is_numeric:  # Rows of like target are alike by nature, so a band of it stands for a class.
+            self.strata = self.y // max(8, (self.y.max() + 10) // 10)
+        self.n_classes = 1 if self.is_numeric else self.y.max() + 1
+        if roles.batch is not None:
+            self.strata = self.strata + len(rows) * pd.factorize(roles.batch[rows])[0]
+
+    def _column(self, name: str) -> np.ndarray:
+        holder, j = self.joined.column(name)
+        if holder is self.features.columns and self.features.chosen[j] and j not in self.features.others:
+            return np.where(np.isnan(values := holder.numbers[j, self.rows]), "", values.astype(str))
+        cells = holder.spelling(j)[self.rows]
+        return np.where(cells.isna() | cells.isin(missing_words(None)), "", cells.astype(object))
+
+    def _is_pure(self, one: Grouping) -> bool:
+        return self.y.any() and one.share_within(self.y) >= 0.9
+
+    def _has_shape(self, one: Grouping, names: np.ndarray | None = None) -> bool:
+        """Whether there are enough parts with several rows. A few words are kinds, such as subtypes."""
+        shared = one.sizes[one.sizes > 1]
+        if shared.sum() < 0.2 * len(self.rows) or shared.max() > 0.4 * len(self.rows):
             return False
-    if not found["bare"]:
-        return True
-    if all(map(str.isdecimal, values)):
-        sizes = column[known].value_counts()
-        is_count = "0" in values and not is_pure and sizes["0"] > 2 * sizes[sizes > 0].median()
-        return len(values) >= (3 if re.fullmatch(_SURE, found["bare"]) and not is_count else 15)
-    if np.mean([bool(re.search(r"\d|^[A-Z]{1,3}$", value)) for value in values]) > 0.8:
-        return not {"Y", "N"} <= set(values) or len(values) > 7
-    if is_pure and len(values) > 3:
-        return True
-    may_be_kinds = found["bare"] in {"subject", "animal", "customer", "user"}
-    return len(values) > (_FEW_CODES if may_be_kinds and not is_pure else 7)
+        if not (self._is_pure(one) or one.is_plain):
+            return len(shared) >= _FEWEST_MIXED or self._is_pairing(one)
+        each = 5 if names is not None and are_words(names) else 2 if one.pattern else 3
+        return len(shared) >= (5 if one.is_plain else each * max(2, self.n_classes))
 
+    def _columns(self, taken: set[str | None]) -> Iterator[Grouping]:
+        """The sheet's columns, and the table's text and whole numbers at either end."""
+        table, sheet = self.features.columns, self.joined.sheet
+        ends = {*range(len(table.names))[:_END_COLUMNS], *range(len(table.names))[-_END_COLUMNS:]}
+        own = [
+            table.names[j]
+            for j in sorted(ends.union(list(self.features.others)[:_END_COLUMNS]))
+            if not has_fraction(table.numbers[j, self.rows]).any()
+        ]
+        for name in dict.fromkeys([*(sheet.names[:200] if sheet else []), *own]):
+            if name in taken or name in table.repeated or (sheet and name in sheet.repeated):
+                continue
+            one, (holder, j) = Grouping(_parts(cells := self._column(name)), name), self.joined.column(name)
+            is_feature = holder is table and self.features.chosen[j]
+            is_number = is_feature and j not in self.features.others
+            is_condition = _CONDITION.search(name_words(name)) or (
+                are_conditions(cells) and not self._is_pure(one)
+            )
+            is_candidate = not is_condition and self._has_shape(one, cells)
+            self.kinds += (
+                [one] if is_condition or (are_words(cells) and (is_feature or not is_candidate)) else []
+            )
+            if not is_candidate:
+                continue
+            if is_number or (is_feature and are_words(cells)):  # A measurement or an answer has no design.
+                is_listed = np.count_nonzero(np.diff(one.parts[np.argsort(self.rows)])) < 1.2 * len(one.sizes)
+                one.least_gain = (
+                    _QUANTITY_GAIN if is_listed or one.is_regular or self._is_pure(one) else np.inf
+                )
+            elif not is_feature and one.sizes.mean() <= _FEW_ROWS:
+                one.least_gain = _USUAL_GAIN
+            if one.least_gain < np.inf:
+                yield one
 
-def subject_pattern(ids: np.ndarray, n_classes: int) -> tuple[str, bool] | None:
-    """A pattern under which ids are a subject's name and a replicate's, and whether that is beyond doubt.
+    def _cuts(self) -> Iterator[Grouping]:
+        seen = set()
+        for pattern in cuts(self.ids) if self.joined.id else ():
+            stems = groups_from_ids(pattern, self.ids)
+            if (key := pd.factorize(stems)[0].tobytes()) in seen or (stems == "").mean() > 0.5:
+                continue
+            seen.add(key)
+            one = Grouping(_parts(stems), pattern=pattern, is_plain=are_replicates(self.ids, stems))
+            heads = np.array(
+                [name[: name.find(stem)] + stem for name, stem in zip(self.ids, stems, strict=True)]
+            )
+            # D7 of a single class is a donor, or else a day that must be held out as one.
+            if are_conditions(heads) and not (self._is_pure(one) and all(map(str.isalnum, heads))):
+                one.least_gain = _CONDITION_GAIN if one.sizes.mean() <= _FEW_ROWS else np.inf
+            is_candidate = self._has_shape(one, stems)
+            self.kinds += [one] if one.least_gain or (are_words(stems) and not is_candidate) else []
+            if is_candidate:
+                yield one
 
-    >>> subject_pattern(np.array([f"oil{k // 2}_{k % 2}" for k in range(20)]), 2)
-    ('^(.+)_', True)
-    >>> subject_pattern(np.array([f"{kind}_{k}" for kind in ("ctrl", "case") for k in range(10)]), 2)
-    """
-    names, fits = list(dict.fromkeys(ids[:_MOST_IDS])), list[tuple[bool, int, int, str]]()
-    for pattern in _ID_PATTERNS:
-        matches = list(filter(None, map(re.compile(pattern).match, names)))
-        stems = Counter(match[1] for match in matches)
-        if len(matches) < 0.8 * len(names) or len(stems) < max(_FEWEST_SUBJECTS, n_classes + 1):
-            continue
-        endings = {match.string[match.end(1) :] for match in matches}
-        size = len(matches) / len(stems)
-        is_named = all(re.match(rf"(?i)({SUBJECT})[ _.-]?\d+$", stem) for stem in stems)
-        if size < 1.2 or not (
-            is_named or (size <= _MOST_REPLICATES and len(endings) <= 2 * _MOST_REPLICATES)
-        ):
-            continue
-        if 2 * sum(n for stem, n in stems.items() if _CONDITION.search(stem)) >= len(matches):
-            continue
-        # Subjects are numbered, and their replicates are counted anew. WT_1, KO_1 and so on may be neither.
-        numbers = {tuple(re.findall(r"\d+", stem)) for stem in stems}
-        is_plain = is_named or (
-            len(numbers) >= _FEWEST_SUBJECTS
-            and len(endings) <= 2 * max(stems.values())
-            and not all(re.fullmatch(r".\d{3,}", ending) for ending in endings)  # A site's patients.
+    def _by_class(self, one: Grouping) -> np.ndarray:
+        return pd.factorize(one.parts * (self.y.max() + 1) + self.y)[0]
+
+    def _is_design(self, one: Grouping, likeness: Likeness) -> bool:
+        """Whether the parts are alike only because each lies within a tissue, a day or the like."""
+        return not one.is_plain and any(
+            kind.sizes.mean() > _FEW_ROWS - 1
+            and one.share_within(kind.parts) >= 0.9
+            and likeness.evidence(kind.parts, self._by_class(kind)).p < 0.01
+            and likeness.within(kind.parts).evidence(one.parts).p > 0.01
+            for kind in self.kinds
         )
-        fits.append((not is_plain, len(stems), len(fits), pattern))
-    return (min(fits)[3], not min(fits)[0]) if fits else None
 
-
-def copied_rows(X: pd.DataFrame) -> np.ndarray | None:
-    """Each row's first copy, if rows of measurements are equal more often than chance explains."""
-    head = X.iloc[:2000, :2000].select_dtypes("number")
-    values = np.sort(head.to_numpy(dtype=np.float64), axis=0)
-    n_distinct = (np.diff(values, axis=0) > 0).sum(axis=0) + 1
-    is_measured = (n_distinct > _FEW_CODES) | ((n_distinct > 4) & (values % 1 > 0).any(axis=0))
-    if not is_measured.any():
-        return None
-    varied = head.columns[np.argsort(-n_distinct * is_measured)[: min(8, is_measured.sum())]]
-    # Copies share every value, so a band of one column's values is a sample that keeps them together.
-    leading, band = X[varied[0]].to_numpy(), np.arange(min(len(X), _SAMPLED_ROWS))
-    if len(X) > _SAMPLED_ROWS:
-        low, high = np.nanquantile(
-            leading[:: len(X) // 2000], 0.5 + np.array([-0.5, 0.5]) * _SAMPLED_ROWS / len(X)
+    def _is_pairing(self, one: Grouping) -> bool:
+        return bool(one.column) and self._by_class(one).max() + 1 == len(self.y) == self.n_classes * len(
+            one.sizes
         )
-        band = np.flatnonzero((leading >= low) & (leading <= high))
-    key = np.sum(
-        [np.nan_to_num(X[name].to_numpy()[band]) * np.sqrt(k + np.e) for k, name in enumerate(varied)], axis=0
-    )
-    # Rows with nothing measured are alike by nature.
-    if (np.diff(np.sort(key[key != 0])) == 0).sum() < max(1, _FEWEST_COPIES * len(key)):
-        return None
-    codes = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
-    firsts = np.unique(codes, return_index=True)[1]
-    first = np.where((X[varied].fillna(0) == 0).all(axis=1), np.arange(len(X)), firsts[codes])
-    n_copies = (first != np.arange(len(X))).sum()
-    sample = X.iloc[firsts[:5000], :50]
-    by_chance = _chance_of_a_match(sample) * len(firsts) ** 2 / 2
-    return first if n_copies >= max(1, _FEWEST_COPIES * len(X), _BEYOND_CHANCE * by_chance) else None
 
+    def _likeness(self, groupings: list[Grouping]) -> Likeness:
+        table, numeric = self.features.columns, self.features.numeric
+        tested = [j for one in groupings if (j := table.find(one.column)) is not None]
+        return Likeness(table.numbers, numeric[~np.isin(numeric, tested)], self.rows, self.strata)
 
-def _chance_of_a_match(distinct: pd.DataFrame) -> float:
-    """How often two rows are equal by nature, told from the pairs that differ in just one column."""
-    hashes = np.array([pd.util.hash_pandas_object(column, index=False) for _, column in distinct.items()])
-    hashes *= np.arange(1, 2 * len(hashes), 2, dtype=np.uint64)[:, None]
+    def _gain(self, one: Grouping, likeness: Likeness, beyond: Grouping | None = None) -> float:
+        """How alike the rows of a part are, or 0 if that is too little for subjects."""
+        found, is_pure = likeness.evidence(one.parts, beyond and beyond.parts), self._is_pure(one)
+        least = one.least_gain or (_USUAL_GAIN if is_pure else _SITE_GAIN)
+        if one.is_plain and (is_pure or not likeness.can_tell or found.p < 0.05):
+            return max(found.gain, 1e-9)
+        return found.gain * (found.gain >= least and found.p < _LEVEL)
 
-    def share_equal(keys: np.ndarray) -> float:
-        sizes = np.unique(keys, return_counts=True)[1]
-        return int(sizes @ (sizes - 1)) / max(1, len(keys) * (len(keys) - 1))
+    def named(self, name: str) -> Grouping:
+        """The subjects of a column that is called so, unless each class just numbers its own from 1."""
+        one = Grouping(_parts(cells := self._column(name)), name, is_plain=True)
+        numbers = pd.to_numeric(pd.Series(cells).str.extract(r"^\D*(\d+)$")[0]).groupby(self.y)
+        counts = numbers.nunique()
+        if self.n_classes < 2 or not self.is_whole or (numbers.max() != counts).any():
+            return one
+        apart = Grouping(self._by_class(one), sign=f"{name!r} and the class")
+        if counts.nunique() == 1 and not _ANIMAL.search(name_words(name)):
+            return one
+        likeness = self._likeness([one])
+        if not likeness.can_tell or likeness.evidence(one.parts, apart.parts).p < 0.05:
+            return one
+        self.joined.notes.append(
+            f"Each class numbers {name!r} from 1, and rows of one number are not alike, so they are not "
+            f"taken for pairs. If they are, set {setting(groups=name)}."
+        )
+        return apart
 
-    total = hashes.sum(axis=0)
-    return max(share_equal(total - own) * share_equal(own) for own in hashes)
+    def best(self, repeating: list[str], taken: set[str | None]) -> Grouping | None:
+        """The grouping whose rows are most alike, and then any coarser one whose parts are alike too.
 
+        `repeating` are identifiers of samples that repeat, which are kept together in any case.
+        """
+        if self.joined.id and len(self.ids) > 1.05 * len(set(self.ids)):
+            repeating = [*repeating, self.joined.id]
+        sure = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating[:1]]
+        found = [*self._columns(taken), *self._cuts()]
+        if self.is_numeric:
+            equal = Grouping(self.y, sign="Equal targets", least_gain=_QUANTITY_GAIN)
+            equal.is_plain = equal.is_regular and len(equal.sizes) >= 15
+            found += [equal] if self.is_whole and self._has_shape(equal) else []
+        likeness = self._likeness(found + sure)
+        gains = {
+            one: gain
+            for one in found
+            if (gain := self._gain(one, likeness)) and not self._is_design(one, likeness)
+        }
+        # A column wins a close race, since it must then leave the features.
+        best = (
+            sure[0]
+            if sure
+            else max(gains, key=lambda one: gains[one] + 0.05 * bool(one.column), default=None)
+        )
+        if best is None:
+            self.joined.notes += [
+                f"Each value of {one.column!r} has one row of each class. If it pairs the samples, set "
+                f"{setting(groups=str(one.column), paired=True)}."
+                for one in filter(self._is_pairing, found)
+            ]
+            return self._clusters(likeness)
+        for one in sorted(gains, key=lambda one: -len(one.sizes)):
+            is_coarser = len(one.sizes) < len(best.sizes) and best.share_within(one.parts) >= 0.9
+            best = one if is_coarser and self._gain(one, likeness, best) else best
+        return best
 
-def subjects_with_copies(first: np.ndarray, ids: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
-    """Subjects, with those that share a copied row made one."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    codes, names = (np.arange(len(ids)), ids) if subjects is None else pd.factorize(subjects)
-    links = coo_array((np.ones(len(codes)), (codes, codes[first])), shape=(len(names), len(names)))
-    component = connected_components(links, directed=False)[1]
-    return names[np.unique(component, return_index=True)[1]][component[codes]]
-
-
-def groups_from_ids(pattern: str, ids: np.ndarray) -> np.ndarray:
-    """The part of each id that the pattern captures, or all that it matches, or ""."""
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise SiftvoteError(f"`groups` {pattern!r} is neither a column nor a pattern: {error}.") from error
-    found = (match and match[min(1, compiled.groups)] for match in map(compiled.search, ids))
-    return np.array([subject or "" for subject in found], dtype=object)
-
-
-def merged_subjects(groups: np.ndarray, notes: list[str], what: str = "Subjects") -> np.ndarray:
-    """Subjects spelt alike as one. Taking two for one costs a little; taking one for two is a leak."""
-    codes, spellings = pd.factorize(groups)
-    if not (alike := look_alikes(spellings)):
-        return groups
-    notes.append(f"{what} that differ only in case or spacing count as one, such as {listing(alike[0])}.")
-    first = {spelling: same[0] for same in alike for spelling in same}
-    return np.array([first.get(spelling, spelling) for spelling in spellings], dtype=object)[codes]
+    def _clusters(self, likeness: Likeness) -> Grouping | None:
+        fewest = max(_FEWEST_MIXED, 3 * self.n_classes)
+        if not likeness.is_measured or len(self.rows) < 2 * fewest:
+            return None
+        largest = len(self.rows) // 6 if self.is_whole else _BLOCK // 2  # A block may be a stretch of time.
+        one = Grouping(likeness.clusters(largest), sign="Tight clusters of measurements")
+        sizes = one.sizes[one.sizes > 1]
+        if len(sizes) < fewest or sizes.sum() < _CLUSTERED_SHARE * len(self.rows):
+            return None
+        return None if self._is_design(one, likeness) else one
