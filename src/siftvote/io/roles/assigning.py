@@ -73,15 +73,8 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         reading.ordinal_target = class_order(joined, reading, orders) or False
     roles, sign = roles_of(joined, reading), ""
     if not reading.groups_given and (search := _search(joined, reading, features, roles, found)):
-        taken = {
-            reading.target,
-            reading.batch,
-            reading.order,
-            reading.weights,
-            reading.frequency,
-            *kept_names,
-        }
-        grouping = search.named(subjects[0]) if subjects else search.best(repeating, taken)
+        taken = {reading.target, reading.batch, reading.order, reading.weights, reading.frequency}
+        grouping = search.named(subjects[0]) if subjects else search.best(repeating, {*taken, *kept_names})
         if grouping and choices.no_groups:
             name = grouping.column or grouping.pattern
             advice = f"set {setting(groups=name)}" if name else "leave out `no_groups`"
@@ -143,12 +136,8 @@ def _with_subjects(search: SubjectSearch, found: Grouping, roles: Roles, reading
     """Subjects that a column or the ids give are found in new files too."""
     if not found.sign:
         reading.groups, reading.groups_pattern = found.column, found.pattern
-        features = search.features
-        if (
-            (j := features.columns.find(found.column)) is not None
-            and features.chosen[j]
-            and not found.is_plain
-        ):
+        features, j = search.features, search.features.columns.find(found.column)
+        if j is not None and features.chosen[j] and not found.is_plain:
             search.joined.notes.append(leave_out(features, {j: "a subject's identifier"}))
         return replace(roles, subject=subjects_of(search.joined, reading))
     if not search.is_whole:

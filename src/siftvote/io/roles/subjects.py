@@ -203,7 +203,8 @@ class SubjectSearch:
         if self.n_classes < 2 or not self.is_whole or (numbers.max() != counts).any():
             return one
         apart = Grouping(self._by_class(one), sign=f"{name!r} and the class")
-        if counts.nunique() == 1 and not _ANIMAL.search(name_words(name)):
+        is_complete = counts.nunique() == 1 and not _ANIMAL.search(name_words(name))
+        if is_complete or len(apart.sizes) == len(one.sizes):
             return one
         likeness = self._likeness([one])
         if not likeness.can_tell or likeness.evidence(one.parts, apart.parts).p < 0.05:
@@ -219,9 +220,10 @@ class SubjectSearch:
 
         `repeating` are identifiers of samples that repeat, which are kept together in any case.
         """
-        if self.joined.id and len(self.ids) > 1.05 * len(set(self.ids)):
-            repeating = [*repeating, self.joined.id]
         sure = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating[:1]]
+        if self.joined.id and len(self.ids) > 1.05 * len(set(self.ids)):
+            same = Grouping(_parts(self.ids), self.joined.id, is_plain=True)
+            sure += [same] if same.sizes.mean() <= _FEW_ROWS or self._is_pure(same) else []
         found = [*self._columns(taken), *self._cuts()]
         if self.is_numeric:
             equal = Grouping(self.y, sign="Equal targets", least_gain=_QUANTITY_GAIN)
