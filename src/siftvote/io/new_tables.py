@@ -25,6 +25,7 @@ from siftvote.io.columns import Columns
 from siftvote.io.dataset import Dataset, concatenate
 from siftvote.io.format_1 import reread_as_format_1
 from siftvote.io.formats.opening import source_name
+from siftvote.io.formats.value_labels import codes_by_label, in_ranges, restore_codes
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import Source
 from siftvote.io.new_columns import check_unnamed, find_features, on_training_axis, positions_of
@@ -82,6 +83,9 @@ class TableReader(TableReading):
         """The table with its cells meaning what they did when the model was trained."""
         if self.format_1:
             reread_as_format_1(table, self.features)
+        for name in {*self.codes, *self.missing_ranges} - {*self.categories}:
+            if (j := table.find(name)) is not None:
+                restore_codes(table, j, self.codes.get(name, {}), self.missing_ranges.get(name, []))
         return table
 
 
@@ -209,8 +213,6 @@ def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: l
             bounds = limits.bounds_in(table, j)
             features.bounds[j] = limits.read_bounds(table, j, bounds - strays)
             table.numbers[j] = table.strict_numbers(j, strays | bounds)
-        if name in reading.missing_ranges:
-            table.numbers[j, _user_missing(table.numbers[j], reading.missing_ranges[name])] = np.nan
     own_ranges = limits.measured_range(table, features.numeric)
     ranges = reading.measured_range
     if ranges is None:  # Without the training range, "<LOD" is 0 unless that would not be low.
@@ -234,11 +236,6 @@ def _blank_unseen(X: pd.DataFrame, reading: TableReading, warnings: list[str]) -
         )
 
 
-def _user_missing(numbers: np.ndarray, ranges: list[list[float]]) -> np.ndarray:
-    lows, highs = np.reshape(ranges, (-1, 2)).T
-    return ((lows <= numbers[:, None]) & (numbers[:, None] <= highs)).any(axis=1)
-
-
 def _as_labelled(source: Columns, j: int, name: str, reading: TableReading) -> pd.Categorical:
     """A column's cells. Those that are codes of the SPSS file trained on become their value labels."""
     column, labels = source.spelling(j), reading.codes.get(name, {})
@@ -250,7 +247,8 @@ def _as_labelled(source: Columns, j: int, name: str, reading: TableReading) -> p
     # Labels may be numbers themselves, so the cells are codes only if some cell is a code and no label.
     if not source.codes and set(codes) & labels.keys() and set(cells) - set(labels.values()):
         cells = [labels.get(code, cell) for code, cell in zip(codes, cells, strict=True)]
-    is_gap = _user_missing(numbers, reading.missing_ranges.get(name, []))
+    numbers = np.array([*map(codes_by_label(labels).get, cells, numbers)], dtype=float)
+    is_gap = in_ranges(numbers, reading.missing_ranges.get(name, []))
     return categorical(column.codes, [None if gap else cell for cell, gap in zip(cells, is_gap, strict=True)])
 
 

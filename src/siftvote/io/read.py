@@ -23,8 +23,8 @@ def _holds_images(path: Path) -> bool:
     if not path.is_dir():
         return False
     images, others = list_folder(path)
-    n_spectra = sum(name.suffix.lower() in spectra.ENDINGS for name in others)
-    return n_spectra < 2 or 2 * len(images) >= n_spectra
+    n_spectra = sum(map(spectra.may_be_spectra, others))
+    return bool(images or not others) and (n_spectra < 2 or 2 * len(images) >= n_spectra)
 
 
 def read(source: Source, **options: Any) -> Dataset:

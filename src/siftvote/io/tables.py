@@ -81,7 +81,7 @@ def read_table(
         frequency=joined.claim(request.frequency),
         batch=joined.claim(request.batch),
         order=joined.claim(request.order),
-        values=request.values,
+        values=request.values or table.values,
         missing=gaps,
         missing_ranges=table.missing_ranges,
         codes=table.codes,

@@ -9,6 +9,7 @@ import pyarrow as pa
 from siftvote.core.errors import SiftvoteError
 from siftvote.io.cells import fold, spell, text_array
 from siftvote.io.columns import Columns, check_size
+from siftvote.io.formats.annotated import is_anndata, read_anndata
 from siftvote.io.grid import Grid
 from siftvote.io.layouts.locating import locate, to_columns
 from siftvote.io.request import Request
@@ -27,10 +28,12 @@ def _as_pandas(frame: object) -> pd.DataFrame:
 
 def read_frame(source: object, request: Request) -> tuple[Columns, str]:
     """The columns of a pandas frame, or of any that narwhals knows, and a checksum of its content."""
-    frame = _as_pandas(source)
-    if 0 in frame.shape:
+    if is_anndata(source):
+        columns = read_anndata(source, request)
+    elif 0 in (frame := _as_pandas(source)).shape:
         raise SiftvoteError(f"The data frame has {len(frame)} rows and {frame.shape[1]} columns.")
-    columns = _frame_columns(frame, request)
+    else:
+        columns = frame_columns(frame, request)
     checksum = hashlib.sha256("\0".join(columns.names).encode())
     checksum.update(np.ascontiguousarray(columns.numbers).data)
     for j in np.flatnonzero(np.isnan(columns.numbers[:, :100]).all(axis=1)).tolist():
@@ -47,12 +50,12 @@ def read_parquet(content: bytes, request: Request) -> Columns:
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError, LookupError, TypeError) as error:
         raise SiftvoteError("The Parquet file is damaged or cut short. Copy it again.") from error
-    columns = _frame_columns(frame, request)
+    columns = frame_columns(frame, request)
     columns.notes.insert(0, "Read as Parquet.")
     return columns
 
 
-def _frame_columns(frame: pd.DataFrame, request: Request) -> Columns:
+def frame_columns(frame: pd.DataFrame, request: Request) -> Columns:
     """An index may name the rows, but is no feature. One that just numbers them is passed over."""
     index, n_levels = frame.index, 0
     if index.nlevels > 1 or index.name is not None or index.dtype.kind not in "iu":

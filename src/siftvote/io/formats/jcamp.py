@@ -1,12 +1,20 @@
 """JCAMP-DX spectra: tables of points, and evenly spaced ones in plain or compressed form."""
 
+import math
 import re
 
 import numpy as np
 
+from siftvote.io.formats.units import Spectrum, unit_named
+
 _RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
-_PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[Ee][-+]\d\d+)?"
-_TOKEN = re.compile(rf"([@%A-Za-s])(\d*\.?\d*)|({_PLAIN})|\?")
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
+# E is an exponent among plain numbers. In a compressed table it is mostly the digit 5.
+_PLAIN, _COMPRESSED = (
+    re.compile(rf"([@%A-Za-s])(\d*\.?\d*)|({_NUMBER}(?:[Ee]{exponent})?)|\?")
+    for exponent in (r"[-+]?\d+", r"[-+]\d\d+")
+)
+_COMPRESSION = re.compile(r"[@%A-DF-Za-df-s]|[Ee]\d*[Ee]")
 # A letter stands for a first digit and its sign, of a value, of a difference, or of a count of repeats.
 _LETTERS = {
     letter: (kind, sign, digit)
@@ -25,13 +33,19 @@ _MOST_POINTS = 10_000_000
 def _ordinates(lines: list[str], n_points: int) -> list[float]:
     values: list[float] = []
     kind, step = "value", 0.0
+    pattern = _COMPRESSED if any(map(_COMPRESSION.search, lines)) else _PLAIN
     for line in lines:
-        tokens = list(_TOKEN.finditer(line))[1:]
-        if tokens and kind == "difference":  # The line then begins with the last value again, as a check.
-            values.pop()
+        tokens = list(pattern.finditer(line))[1:]
+        if len(values) == n_points and [token[0] for token in tokens] == ["@"]:
+            break  # Some programs close the table with 0 in place of the check.
+        # After a difference, a line begins with the last value again, as a check.
+        check = values.pop() if tokens and kind == "difference" else None
         for token in tokens:
             own, sign, digit = _LETTERS.get(token[1] or "", ("value", 1, 0))
             number = sign * float(f"{digit}{token[2]}" if token[1] else token[3] or "nan")
+            if check is not None and (own != "value" or not math.isclose(number, check, abs_tol=1e-6)):
+                raise ValueError(f"the line that begins {line.strip()[:12]!r} fails its check value")
+            check = None
             if own == "repeat":
                 n_more = min(int(number) - 1, n_points + 1 - len(values))
                 values += [values[-1] + step * k for k in range(1, n_more + 1)]
@@ -41,21 +55,29 @@ def _ordinates(lines: list[str], n_points: int) -> list[float]:
     return values
 
 
-def read_jcamp(text: str) -> tuple[np.ndarray, np.ndarray]:
-    """The axis and the values. Raises ValueError or LookupError if the text is not one whole spectrum."""
-    parts = _RECORD.split(re.sub(r"\$\$.*", "", text))
-    labels = [re.sub(r"[\s_/-]", "", label).upper() for label in parts[1::2]]
-    records = dict(zip(labels, map(str.strip, parts[2::2]), strict=True))
-    if len(tables := [label for label in labels if label in {"XYDATA", "XYPOINTS"}]) != 1:
-        raise ValueError(f"it has {len(tables)} XYDATA or XYPOINTS tables")
-    form, *lines = records[tables[0]].splitlines()
+def _spectrum(records: dict[str, str], table: str) -> Spectrum:
+    form, *lines = table.splitlines()
     x_factor, y_factor = (float(records.get(name, 1)) for name in ("XFACTOR", "YFACTOR"))
-    if "++" not in form:
-        points = np.array(re.sub("[,;]", " ", " ".join(lines)).split(), dtype=float).reshape(-1, 2)
-        return points[:, 0] * x_factor, points[:, 1] * y_factor
-    n_points = int(float(records["NPOINTS"]))
-    if len(values := _ordinates(lines, min(n_points, _MOST_POINTS))) != n_points:
-        raise ValueError(f"it has {len(values):,} points and says that it has {n_points:,}")
-    return np.linspace(float(records["FIRSTX"]), float(records["LASTX"]), n_points), np.array(
-        values
-    ) * y_factor
+    if "++" in form:
+        n_points = int(float(records["NPOINTS"]))
+        if len(values := np.array(_ordinates(lines, min(n_points, _MOST_POINTS)))) != n_points:
+            raise ValueError(f"it has {len(values):,} points and says that it has {n_points:,}")
+        axis = np.linspace(float(records["FIRSTX"]), float(records["LASTX"]), n_points)
+    else:
+        axis, values = np.array(re.sub("[,;]", " ", " ".join(lines)).split(), dtype=float).reshape(-1, 2).T
+        axis = axis * x_factor
+    return Spectrum(axis, values * y_factor, unit_named(records.get("YUNITS", ""), values * y_factor))
+
+
+def read_jcamp(text: str) -> list[Spectrum]:
+    """The spectrum of each block. Raises ValueError or LookupError if there is none, or one is not whole."""
+    parts = _RECORD.split(re.sub(r"\$\$.*", "", text))
+    blocks: list[dict[str, str]] = []
+    for spelt, content in zip(parts[1::2], parts[2::2], strict=True):
+        if (label := re.sub(r"[\s_/-]", "", spelt).upper()) == "TITLE":
+            blocks.append({})
+        blocks[-1][label] = content.strip()
+    found = [_spectrum(one, one[form]) for one in blocks for form in ("XYDATA", "XYPOINTS") if form in one]
+    if not found:
+        raise ValueError("it has no XYDATA or XYPOINTS table")
+    return found

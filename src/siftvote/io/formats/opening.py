@@ -20,7 +20,10 @@ from siftvote.io.formats.arff import read_arff
 from siftvote.io.formats.delimited import read_delimited
 from siftvote.io.formats.excel import read_excel
 from siftvote.io.formats.frames import read_frame, read_parquet
-from siftvote.io.formats.spectra import is_jcamp, parse_spectrum, read_spectra, spectra_columns
+from siftvote.io.formats.mztab import is_mztab, read_mztab
+from siftvote.io.formats.percentages import with_percentages_as_shown
+from siftvote.io.formats.spectra import is_spectra, parse_spectra, read_spectra, spectra_columns
+from siftvote.io.formats.standard import HEAD, read_standard, refuse_unread
 from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
 from siftvote.io.names import Source
@@ -52,10 +55,11 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
         with ThreadPoolExecutor(1) as meanwhile:
             checksum = meanwhile.submit(hashlib.sha256, content)
             columns = _read(_unpack(content), Path(path.name), request)
+        columns.style["percent"] = True
         if not columns.n_rows:
             raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
         if request.samples_in == "columns" and "samples_in" not in columns.style:
-            raise SiftvoteError("This format has its samples in rows. Leave out `samples_in`.")
+            raise SiftvoteError("This format says where its samples lie. Leave out `samples_in`.")
     except OSError as error:
         raise SiftvoteError(f"{source} cannot be opened: {error.strerror}. Check the path.") from error
     except SiftvoteError as error:
@@ -74,22 +78,29 @@ def _unpack(content: bytes) -> bytes:
 
 
 def _read(content: bytes, name: Path, request: Request) -> Columns:
+    if columns := read_standard(content, request):
+        return columns
+    if not is_spectra(content):
+        refuse_unread(content[:HEAD], name.suffix)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return read_excel(content, request)
+        is_as_shown = request.style.get("percent", not request.is_new)  # Earlier models took 5% for 0.05.
+        return read_excel(with_percentages_as_shown(content) if is_as_shown else content, request)
     if request.sheet is not None:
         raise SiftvoteError("Only a workbook has sheets. Leave out `sheet`.")
     if content.startswith(b"PAR1\x15"):
         return read_parquet(content, request)
     if is_statistical(content):
-        return read_statistical(content, request.encoding)
-    if (is_jcamp(content) or request.style.get("spectra")) and (spectrum := parse_spectrum(content)):
-        return spectra_columns([name], [spectrum], request)
+        return read_statistical(content, request)
+    if (is_spectra(content) or request.style.get("spectra")) and (spectra := parse_spectra(content)):
+        return spectra_columns({name: spectra}, request)
     content, encoding = _as_utf8(content, request)
     if not content or content.isspace():
         raise SiftvoteError("The file is empty. Check that the export finished.")
     head = content[:100_000].decode(errors="ignore")
     if _ARFF.search(head):
         columns = read_arff(content.decode())
+    elif is_mztab(head):
+        columns = read_mztab(content.decode(), request)
     elif is_svmlight(head):
         columns = read_svmlight(content.decode(), request)
     else:

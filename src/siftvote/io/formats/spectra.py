@@ -1,4 +1,4 @@
-"""A folder with one file for each spectrum, in two columns or as JCAMP-DX."""
+"""Files of spectra, alone or in a folder: two columns, JCAMP-DX, SPC or OPUS."""
 
 import hashlib
 import re
@@ -13,10 +13,13 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.text import count, listing
 from siftvote.io.axis import interpolate, interpolation
 from siftvote.io.columns import Columns, check_size
+from siftvote.io.formats.instruments import is_opus, is_spc, read_opus, read_spc
 from siftvote.io.formats.jcamp import read_jcamp
+from siftvote.io.formats.standard import HEAD, refuse_unread
+from siftvote.io.formats.units import Spectrum, in_unit
 from siftvote.io.request import Request
 
-ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".jdx", ".dx", ".jcm"}
+_ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".jdx", ".dx", ".jcm", ".spc"}
 _NUMBER = r'"?([-+]?(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?|[Nn]a[Nn])"?'
 _POINT = [
     re.compile(rf"^[ \t]*{number}[{between} \t]+{number}[{between} \t]*$", re.MULTILINE)
@@ -24,15 +27,29 @@ _POINT = [
 ]
 
 
-def is_jcamp(content: bytes) -> bool:
+def may_be_spectra(name: Path) -> bool:
+    """By the file's ending, which OPUS counts up from .0."""
+    is_listed = name.suffix.lower() in _ENDINGS or name.suffix[1:].isdecimal()
+    return is_listed and name.stem.lower() != "readme"
+
+
+def is_spectra(content: bytes) -> bool:
+    return _is_jcamp(content) or is_spc(content) or is_opus(content)
+
+
+def _is_jcamp(content: bytes) -> bool:
     return bool(re.match(rb"(?i)(\xef\xbb\xbf)?\s*##TITLE *=", content))
 
 
-def parse_spectrum(content: bytes) -> tuple[np.ndarray, np.ndarray] | None:
-    """The axis and the values, or None if the content is no spectrum."""
+def parse_spectra(content: bytes) -> list[Spectrum]:
+    """A file's spectra, which are none if it is something else."""
+    if is_spc(content):
+        return read_spc(content)
+    if is_opus(content):
+        return read_opus(content)
     # Only digits matter here, which every encoding spells alike but for UTF-16's zeros.
     text = re.sub(r"\r\n?", "\n", content.replace(b"\0", b"").decode("ascii", "ignore"))
-    if is_jcamp(content):
+    if _is_jcamp(content):
         try:
             return read_jcamp(text)
         except (ValueError, LookupError, OverflowError) as error:
@@ -47,23 +64,37 @@ def parse_spectrum(content: bytes) -> tuple[np.ndarray, np.ndarray] | None:
                 .reshape(-1, 2)
                 .T
             )
-            return axis, values
-    return None
+            return [Spectrum(axis, values)]
+    return []
 
 
-def spectra_columns(
-    names: list[Path], spectra: list[tuple[np.ndarray, np.ndarray]], request: Request
-) -> Columns:
-    """Spectra on their commonest axis, cut to the part that all of them cover."""
-    for name, (own, _) in zip(names, spectra, strict=True):
+def _sample_names(files: dict[Path, list[Spectrum]]) -> dict[str, list[str]]:
+    """The shortest names that tell the files apart. The spectra within one file are numbered."""
+    forms = [name.stem for name in files], [name.with_suffix("").as_posix() for name in files]
+    stems = next((one for one in forms if len(set(one)) == len(one)), [name.as_posix() for name in files])
+    rows = [(stem, k + 1) for stem, held in zip(stems, files.values(), strict=True) for k in range(len(held))]
+    if len(rows) == len(files):
+        return {"sample": stems}
+    return {"sample": [f"{stem}_{k}" for stem, k in rows], "file": [stem for stem, _ in rows]}
+
+
+def spectra_columns(files: dict[Path, list[Spectrum]], request: Request) -> Columns:
+    """Spectra in their commonest unit and on their commonest axis, cut to the part that all of them cover."""
+    names = [name for name, held in files.items() for _ in held]
+    spectra = [one for held in files.values() for one in held]
+    for name, (own, *_) in zip(names, spectra, strict=True):
         if len(own) < 3 or len(np.unique(own)) < len(own) or not np.isfinite(own).all():
             raise SiftvoteError(
                 f"{name} has too few points, or a wavelength twice. Give each file one spectrum."
             )
-    axis = np.frombuffer(Counter(own.tobytes() for own, _ in spectra).most_common(1)[0][0])
+    axis = np.frombuffer(Counter(own.tobytes() for own, *_ in spectra).most_common(1)[0][0])
     check_size(len(spectra), len(axis))
     values, is_covered, n_moved = np.empty((len(spectra), len(axis))), np.ones(len(axis), dtype=bool), 0
-    for name, row, (own, measured) in zip(names, values, spectra, strict=True):
+    units = Counter(one.unit for one in spectra if one.unit)
+    usual = max(units, key=lambda one: (units[one], one == "absorbance"), default=None)
+    unit = request.style.get("unit") or usual
+    for name, row, spectrum in zip(names, values, spectra, strict=True):
+        own, measured = spectrum.axis, in_unit(spectrum, unit, str(name))
         if np.array_equal(own, axis):
             row[:] = measured
             continue
@@ -74,18 +105,15 @@ def spectra_columns(
                 f"{name} runs from {own.min():g} to {own.max():g}, and most spectra from {axis.min():g} to "
                 f"{axis.max():g}, or it has gaps. Remove it, or export all spectra on one axis."
             )
-    stems = [name.stem for name in names]
-    about = {
-        "sample": stems
-        if len(set(stems)) == len(stems)
-        else [name.with_suffix("").as_posix() for name in names]
-    }
+    about = _sample_names(files)
     has_classes = all(len(name.parts) > 1 for name in names)
     target = "class" if request.sample_sheet is not None or request.target is None else request.target
     if has_classes:
         about[target] = [name.parts[0] for name in names]
     if all(len(name.parts) > 2 for name in names):
         about["subject id"] = [name.parts[1] for name in names]
+    elif 1 < len(set(sources := [name.with_suffix("").as_posix() for name in names])) < len(names):
+        about["subject id"] = sources  # A map of one specimen, or OPUS's repeats .0, .1 and so on.
     frame = pd.DataFrame(values[:, is_covered], columns=[f"{point:.10g}" for point in axis[is_covered]])
     columns = Columns.from_frame(pd.concat([pd.DataFrame(about), frame], axis=1))
     columns.id, columns.metadata, columns.target = (
@@ -93,8 +121,11 @@ def spectra_columns(
         set(range(len(about))),
         target if has_classes else None,
     )
-    columns.style["spectra"] = True
-    columns.notes.append(f"Read {count(len(names), 'file')}, each a spectrum of {frame.shape[1]:,} points.")
+    columns.style |= {"spectra": True, "unit": unit}
+    held = "each a spectrum" if len(files) == len(names) else f"with {len(names):,} spectra"
+    columns.notes.append(f"Read {count(len(files), 'file')}, {held} of {frame.shape[1]:,} points.")
+    if others := [one for one in units if one != unit]:
+        columns.notes.append(f"Converted the spectra in {' and '.join(others)} to {unit}.")
     if n_moved:
         columns.notes.append(
             f"Interpolated {count(n_moved, 'file')} to the commonest axis, and left out "
@@ -108,30 +139,34 @@ def read_spectra(folder: Path, request: Request) -> tuple[Columns, str]:
     from siftvote.io.image_files import list_folder
 
     files = list_folder(folder)[1]
-    listed = [name for name in files if name.suffix.lower() in ENDINGS and name.stem.lower() != "readme"]
+    listed = [name for name in files if may_be_spectra(name)]
     checksum, found = hashlib.sha256(), {}
     for name in listed:
         check_stop()
         try:
-            spectrum = parse_spectrum(content := (folder / name).read_bytes())
+            if not (spectra := parse_spectra(content := (folder / name).read_bytes())):
+                refuse_unread(content[:HEAD], name.suffix)
         except (SiftvoteError, OSError) as error:
             raise SiftvoteError(f"{name}: {error}") from error
-        if spectrum is not None:
-            found[name] = spectrum
+        if spectra:
+            found[name] = spectra
             checksum.update(
                 name.as_posix().encode(errors="backslashreplace") + hashlib.sha256(content).digest()
             )
         elif len(name.parts) > 1:  # Beside the spectra may lie their sample sheet.
             raise SiftvoteError(
-                f"{name} is neither two columns of numbers nor JCAMP-DX. Correct or remove it."
+                f"{name} is neither two columns of numbers nor JCAMP-DX, SPC or OPUS. Correct or remove it."
             )
     if request.sample_sheet is None and not request.is_new and any(len(name.parts) > 1 for name in found):
-        found = {name: spectrum for name, spectrum in found.items() if len(name.parts) > 1}
+        found = {name: spectra for name, spectra in found.items() if len(name.parts) > 1}
     if not found:
+        for name in files[:20]:
+            with (folder / name).open("rb") as file:
+                refuse_unread(file.read(HEAD), name.suffix)
         raise SiftvoteError(
-            "The folder holds no spectra. Give each sample a file with two columns of numbers."
+            "The folder holds no images or spectra. Give each sample an image, or two columns of numbers."
         )
-    columns = spectra_columns(list(found), list(found.values()), request)
+    columns = spectra_columns(found, request)
     if passed_over := [name for name in files if name not in found]:
         columns.notes.append(f"Passed over {listing(passed_over)}.")
     return columns, checksum.hexdigest()

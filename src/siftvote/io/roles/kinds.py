@@ -23,6 +23,7 @@ from siftvote.io.cells import (
     text_array,
 )
 from siftvote.io.columns import Columns
+from siftvote.io.formats.value_labels import without_non_answers
 from siftvote.io.names import Names, as_list, comma_list, split_at
 from siftvote.io.roles.limits import BOUND, read_bounds
 
@@ -130,12 +131,15 @@ def type_features(
         elif not marked[j] and _is_numeric(features, j, gaps):
             continue
         else:
-            column = _sorted(without(columns.spelling(j), gaps), by_number=worst[j] < MARKER)
+            column = without(columns.spelling(j), gaps)
+            if columns.names[j] not in columns.codes:  # Value labels come in the order of their codes.
+                column = _sorted(column, by_number=worst[j] < MARKER)
             if not marked[j] and (dates := as_dates(column)) is not None:
                 column = dates
             elif not marked[j] and _all_match(_OTHER_DATE, column):
                 features.unclear_dates.append(j)
         if j in orders and isinstance(column, pd.Categorical):
+            column = column if orders[j] else without_non_answers(columns, j, column)
             column = _ordered(column, orders[j], columns.names[j], j in columns.declared or worst[j] < MARKER)
         features.others[j] = column
     return features
