@@ -13,7 +13,7 @@ import pandas as pd
 from common import SHARED, show, timed
 
 import siftvote as sv
-from siftvote.design.batch_effects import ADJUSTMENTS, Reference, effect_of, without_effect
+from siftvote.design.batch_effects import ADJUSTMENTS, Batch, Reference, effect_of, without_effect
 
 QUICK = {"recipe": "logistic", "jobs": 1}
 #: The metadata that are not features, by table.
@@ -186,12 +186,12 @@ def cost(_):
 def combat(_):
     frame = without_controls("sacurine_qc")
     batch, logs = frame["batch"].to_numpy(), np.log(frame.iloc[:, 4:].to_numpy())
-    reference = Reference.learn([logs[batch == name] for name in set(batch)])
+    members = [np.flatnonzero(batch == name) for name in set(batch)]  # Like sva, this leaves nothing out.
+    reference = Reference.learn([Batch(rows, logs[rows], np.ones(len(rows))) for rows in members])
     scores = reference.scores(logs)
-    for name in set(batch):
-        scores[batch == name] = without_effect(
-            scores[batch == name], effect_of(scores[batch == name], "combat")
-        )
+    for rows in members:
+        effect = effect_of(Batch(rows, scores[rows], np.ones(len(rows))), "combat")
+        scores[rows] = without_effect(scores[rows], effect)
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame(logs, index=batch).to_csv(Path(folder, "in.csv"))
         script = (

@@ -24,7 +24,7 @@ def test_combat_gives_the_values_of_sva():
     """The numbers are those of sva 3.46's ComBat, with its defaults."""
     i, j = np.arange(1, 13)[:, None], np.arange(1, 5)
     table = as_table(np.sin(i * j) * (1 + (i > 5) * j / 2) + (i > 5) * j).with_roles(batch=i[:, 0] > 5)
-    adjusted = BatchAdjustment.learn(table, np.arange(12) % 2, "combat").apply(table).values
+    adjusted = BatchAdjustment.learn(table, np.ones((12, 1)), "combat").apply(table).values
     from_r = [1.84596, -0.15048, 2.43473, -0.1759, 1.76976, -0.07919, 0.20241, 0.95795]
     np.testing.assert_allclose(adjusted[[0, -1]].T.ravel(), from_r, atol=1e-4)
 

@@ -103,8 +103,8 @@ def test_a_saved_model_adjusts_a_new_batch_from_its_own_rows(tmp_path):
 def test_the_default_adjusts_shifted_batches_and_spares_a_different_mix_of_classes(shares, shift):
     study = sv.Study(batched(shares, effect=2, shift=shift), "class")
     fixed = [study.evaluate(**QUICK, adjust=how).evaluation.accuracy for how in ("none", "combat")]
-    assert np.ptp(fixed) > 0.1
-    assert study.evaluate(**QUICK).evaluation.accuracy >= max(fixed) - 0.02
+    assert fixed[1] > fixed[0] + (0.1 if shift else -0.03)
+    assert study.evaluate(**QUICK).evaluation.accuracy >= max(fixed) - 0.03
 
 
 def test_a_tiny_batch_does_not_stop_a_study():

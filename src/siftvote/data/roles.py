@@ -18,6 +18,7 @@ class Roles:
     order : the place in the run.
     qc : true for a quality-control sample.
     share : for a table of counts, the row's random share of the cases. Weights then count cases.
+    known : in prediction alone, a reference sample's row of the target's design matrix; NaN for other rows.
     """
 
     id: np.ndarray | None = None
@@ -27,6 +28,7 @@ class Roles:
     order: np.ndarray | None = None
     qc: np.ndarray | None = None
     share: np.ndarray | None = None
+    known: np.ndarray | None = None
 
     def take(self, rows: np.ndarray | slice) -> "Roles":
         taken = {name: values[rows] for name, values in vars(self).items() if values is not None}

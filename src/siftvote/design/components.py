@@ -6,24 +6,16 @@ import numpy as np
 
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table
+from siftvote.design.failures import FAR, robust_deviations
 from siftvote.design.levels import Levels, moments
 
 MOST_ROWS = 2000
 _MOST_CELLS, _FEWEST_ROWS = 1_000_000, 5
 _N_AXES, _N_ROUNDS = 10, 4
-# Robust deviations of a distance's cube root, which is close to normal.
-_FAR = 4.5
 
 
 def shown_rows(n_rows: int) -> np.ndarray:
     return np.arange(n_rows) if n_rows <= MOST_ROWS else np.sort(stream(0).choice(n_rows, MOST_ROWS, False))
-
-
-def _robust_deviations(squared_distances: np.ndarray) -> np.ndarray:
-    roots = np.cbrt(squared_distances)
-    excess = roots - np.median(roots)
-    # With many features distances hardly vary, and a few per cent more is no sign of a fault.
-    return excess / max(1.4826 * np.median(np.abs(excess)), 0.1 * np.median(roots), 1e-3)
 
 
 @dataclass(eq=False)
@@ -62,6 +54,6 @@ class Components:
         scores = basis @ turn[:, :2] * lengths[:2]
         scores *= np.where(scaled.mean(axis=1) @ scores < 0, -1, 1)
         squared = np.einsum("ij,ij->i", scaled, scaled)
-        far = _robust_deviations(squared)
-        outliers = np.argsort(-far, kind="stable")[: np.count_nonzero(far > _FAR)]
+        far = robust_deviations(squared)
+        outliers = np.argsort(-far, kind="stable")[: np.count_nonzero(far > FAR)]
         return cls(scores, lengths[:2] ** 2 / squared.sum(), outliers, int(varies.sum()))

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.storable import storable
-from siftvote.data.roles import Roles
 from siftvote.data.table import Table
 from siftvote.preprocessing.additive import logs_of, plan_logs
 from siftvote.preprocessing.step import take_columns, with_columns
@@ -19,11 +18,6 @@ def rows_by(keys: np.ndarray) -> dict[str, np.ndarray]:
     codes, names = pd.factorize(keys)
     rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     return dict(zip(map(str, names), rows, strict=True))
-
-
-def batch_rows(roles: Roles) -> dict[str, np.ndarray | slice]:
-    """The rows of each batch by its name. Rows without batches make one, whose name is empty."""
-    return {"": slice(None)} if roles.batch is None else {**rows_by(roles.batch)}
 
 
 def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
