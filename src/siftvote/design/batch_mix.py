@@ -103,7 +103,7 @@ class Mixes:
         if known is not None:
             misses = ((known[batch.rows, None] - self.centre - self.kinds) ** 2).sum(axis=2)
             allowed = ~(misses > misses.min(axis=1, keepdims=True))
-        is_free, scores = allowed.all(axis=1), gaps @ self.axes
+        is_free, scores = np.asarray(allowed.all(axis=1)), gaps @ self.axes
         # Rows are never quite as the model says, so a large batch is heard through an even sample of them.
         order = np.lexsort((scores[:, 0], is_free))
         parts = [part[:: 1 + len(part) // _MOST_ROWS] for part in np.split(order, [(~is_free).sum()])]

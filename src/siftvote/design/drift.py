@@ -139,7 +139,8 @@ class DriftCorrection(Correction):
         columns = np.flatnonzero(table.schema.is_measured)
         values = controls.to_table().values[:, columns]
         kind, has_order = kind_of(table), data.roles.order is not None
-        is_amount = ~(np.vstack([table.values[:, columns], values]) < 0).any(axis=0) & (kind not in LOGS)
+        n_negative = np.count_nonzero(np.vstack([table.values[:, columns], values]) < 0, axis=0)
+        is_amount = (n_negative == 0) & (kind not in LOGS)
         logs, is_failed = _sound_controls(data, controls, columns, is_amount)
         places, errors = _places(controls, has_order), {}
         for span in SPANS if has_order else SPANS[:1]:
