@@ -60,6 +60,14 @@ def test_an_anndata_file_and_its_layers(h5ad, stored):
     assert "`block='counts'`" in " ".join(data.notes)
 
 
+def test_another_layer_never_stands_in_for_the_one_trained_on(h5ad):
+    reading = sv.read_table(h5ad, "state", block="counts").reading
+    with h5py.File(h5ad, "a") as file:
+        del file["layers"]
+    with pytest.raises(sv.SiftvoteError, match="trained on 'counts'.*`block='X'`"):
+        sv.read_new(h5ad, reading)
+
+
 def test_an_anndata_object(stored):
     class AnnData(SimpleNamespace):
         obs, var = pd.DataFrame({"state": STATES, "ga": AGES}, SAMPLES), pd.DataFrame(index=GENES)
@@ -118,6 +126,7 @@ def test_mztab_reads_the_molecules_alone(saved, stored):
     ]
     text = "\n".join("\t".join(map(str, line)) for line in lines)
     assert check(saved(text), stored).reading.values == "amounts"
+    check(saved(text.replace("\t", ";;")), stored)
     with pytest.raises(sv.SiftvoteError, match="shorter than its header"):
         sv.read_table(saved(text[:-9]))
 

@@ -162,7 +162,7 @@ def _write_sav(table: pd.DataFrame, path: Path) -> None:
             pyreadstat.write_sav(
                 pd.DataFrame(columns),
                 draft,
-                column_labels=labels,
+                column_labels=[*labels],
                 variable_measure=measures,
                 row_compress=True,
             )

@@ -14,7 +14,7 @@ from siftvote.io.layouts.annotations import annotations_of
 from siftvote.io.request import Request
 
 # What Bioconductor and scanpy mean by these names of a matrix.
-VALUES_BY_NAME = {"counts": "counts", "logcounts": "log2"}
+_VALUES_BY_NAME = {"counts": "counts", "logcounts": "log2"}
 
 
 def choose_block(names: Collection[str], request: Request) -> str:
@@ -23,8 +23,8 @@ def choose_block(names: Collection[str], request: Request) -> str:
         raise SiftvoteError("The file holds no matrix of measurements. Save it again with one.")
     if request.block is not None:
         check_choice("block", request.block, names)
-    wanted = request.block or request.style.get("block")
-    if wanted and wanted not in names and len(names) > 1:
+    wanted = request.block or request.style.get("block", "")
+    if wanted and wanted not in names and (len(names) > 1 or request.style.get("had_blocks")):
         choices = " or ".join(setting(block=name) for name in names)
         raise SiftvoteError(f"The model was trained on {wanted!r}, which is not here. Set {choices}.")
     return wanted if wanted in names else next(iter(names))
@@ -53,7 +53,8 @@ def assay_columns(
     about.insert(0, key, samples.index.astype(str), allow_duplicates=True)
     columns = Columns.from_frame(about).beside(measured)
     columns.id, columns.metadata = key, set(range(about.shape[1]))
-    columns.style["block"], columns.values = block, VALUES_BY_NAME.get(block)
+    columns.style |= {"block": block, "had_blocks": len(blocks) > 1}
+    columns.values = _VALUES_BY_NAME.get(block)
     if features.shape[1]:
         columns.annotations = annotations_of(Columns.from_frame(features), measured.names)
     columns.notes.append(f"Read as {format_name}.")

@@ -15,22 +15,25 @@ from siftvote.io.request import Request
 
 # The tags of each table's header and rows. The evidence, peptides and spectra are not measurements.
 _SECTIONS = {"molecules": ("SMH", "SML"), "features": ("SFH", "SMF"), "proteins": ("PRH", "PRT")}
+_VERSION = re.compile(r'(?i)(?:^|[\r\n])"?MTD"? *([\t,;])[\t ,;"]*mzTab-version')
 _ABUNDANCE = r"^\w*abundance_(assay\[\d+\])$"
 _PLACE = {"exp_mass_to_charge": "m/z", "retention_time_in_seconds": "RT sec"}
 
 
 def is_mztab(head: str) -> bool:
-    return bool(re.search(r'(?:^|[\r\n])"?MTD"?\t"?mzTab-version', head))
+    return bool(_VERSION.search(head))
 
 
 def _table(header: list[str], rows: list[list[str]]) -> pd.DataFrame:
     """Spreadsheets pad lines with empty cells, which are dropped."""
-    names = list(filter(None, header))
-    if short := [row for row in rows if len(row) < len(names)]:
+    named = {name: j for j, name in enumerate(header) if name}
+    if short := [row for row in rows if len(row) <= max(named.values())]:
         raise SiftvoteError(
             f"The row {short[0][:1]} is shorter than its header. Check that the file is whole."
         )
-    return pd.DataFrame([row[: len(names)] for row in rows], columns=names).replace(["null", ""], None)
+    return pd.DataFrame({name: [row[j] for row in rows] for name, j in named.items()}).replace(
+        ["null", ""], None
+    )
 
 
 def _samples(assays: list[str], said: dict[str, str]) -> pd.DataFrame:
@@ -58,7 +61,8 @@ def _samples(assays: list[str], said: dict[str, str]) -> pd.DataFrame:
 def read_mztab(text: str, request: Request) -> Columns:
     with library("csv", "mzTab") as csv:
         lines = defaultdict(list)
-        for tag, *cells in filter(None, csv.reader(io.StringIO(text, newline=None), delimiter="\t")):
+        separator = next(_VERSION.finditer(text))[1]  # A spreadsheet may have saved it as CSV.
+        for tag, *cells in filter(None, csv.reader(io.StringIO(text, newline=None), delimiter=separator)):
             lines[tag.strip()].append([cell.strip() for cell in cells])
         tables = {name: _table(lines[h][0], lines[r]) for name, (h, r) in _SECTIONS.items() if lines[h]}
         filled = [name for name, one in tables.items() if one.filter(regex=_ABUNDANCE).notna().any(axis=None)]
@@ -72,7 +76,7 @@ def read_mztab(text: str, request: Request) -> Columns:
             places = tables["features"].set_index("SMF_ID").filter(_PLACE).rename(columns=_PLACE)
             about = about.join(places.reindex(first).set_axis(about.index))
         names = feature_names(Columns.from_frame(about), set(request.names))
-        said = {cells[0]: cells[1] for cells in lines["MTD"] if len(cells) > 1}
+        said = {cells[0]: cells[1] for line in lines["MTD"] if len(cells := [*filter(None, line)]) > 1}
         samples = _samples([re.sub(_ABUNDANCE, r"\1", name) for name in amounts], said)
         matrix = amounts.astype(float).to_numpy().T
     columns = assay_columns("mzTab", matrix, samples, about.set_axis(names), block, filled)

@@ -182,6 +182,8 @@ def _described_by(one: RObject) -> list[str]:
 def _variable(column: RObject) -> Variable:
     """What haven and its like keep of an SPSS or Stata variable."""
     labels, codes = column["labels"], _vector(column["labels"])
+    if labels.type == "STR" and column.type != "STR":
+        codes = pd.to_numeric(codes, errors="coerce")
     named = {} if codes is None else dict(zip(codes, labels["names"].texts(), strict=False))
     return Variable(next(iter(column["label"].texts()), None), named if column.type != "VEC" else {})
 
