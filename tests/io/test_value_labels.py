@@ -68,6 +68,8 @@ def test_a_model_that_took_codes_for_quantities_still_gets_them(survey):
     [
         ({77: "Refus", 88: "Ne sait pas"}, range(11), [77, 88]),
         ({-1: "keine Angabe", 99: "99 oder älter"}, range(18, 95), [-1]),
+        ({99: "99 or more"}, range(40), []),
+        ({1: "Declined", 2: "Missing teeth", 3: "Missing"}, range(1, 4), [3]),
         ({-2: "bad", 2: "good"}, range(-2, 3), []),
         ({-1: "worse", 0: "same", 1: "better"}, range(-1, 2), []),
         ({1: "Native", 2: "Nauruan", 3: "N/A"}, range(1, 4), [3]),

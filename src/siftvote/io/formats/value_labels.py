@@ -16,9 +16,9 @@ from siftvote.io.columns import Columns
 # Where every variable is nominal, nobody chose the levels, and many unlabelled values outweigh that word.
 _MOST_BARE_CODES = 24
 _NO_ANSWER = re.compile(
-    r"(?i)[-\d\W]*((do ?n.?t|do not|can.?t|cannot) (know|say|remember|recall|choose)|refus(ed|al)|declined"
+    r"(?i)[-\d\W]*((do ?n.?t|do not|can.?t|cannot) (know|say|remember|recall|choose)|refus(ed|al)|declined to"
     r"|prefer not|no (answer|response)|not (asked|applicable|answered|ascertained|stated|available)"
-    r"|inap(plicable)?|skipped|missing|unknown|(dk|n/?a|iap)(?=$|[/,;]))\b"
+    r"|inap(plicable)?|(skipped|missing( data)?|unknown|dk|n/?a|iap)(?= ?($|[/,;(])))\b"
 )
 _RESERVED_CODE = re.compile(r"-\d+|([6-9])\1+|9+\d")
 _END_OF_SCALE = re.compile(r"(?i)[-\d\W]*(strongly|very|extremely|completely|not at all|never|always)\b")
@@ -40,6 +40,7 @@ def non_answers(labels: Mapping[Any, str], values: list[Any]) -> list[float]:
     codes = [code for code in labels if not isinstance(code, str) and code == code]
     found = {code for code in codes if _NO_ANSWER.match(labels[code])}
     reserved = {code for code in codes if _RESERVED_CODE.fullmatch(spell(code))}
+    reserved -= {code for code in reserved if re.search(r"\d ?(\+|or |and )", labels[code])}  # "99 or more"
     if scale := [one for one in {*values, *codes} - found - reserved if not isinstance(one, str)]:
         low, high = min(scale), max(scale)
         # A scale from -3 to 3 is as long below 0 as above.
