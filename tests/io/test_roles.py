@@ -175,7 +175,7 @@ def test_numbers_and_names_of_people_are_no_features():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
         {
-            "#": np.arange(200) + 1,
+            "lfd": np.arange(200) * 0.9 // 1,
             "hospital_number": rng.integers(500_000, 500_900, 200),
             "Telefon": rng.integers(10**9, 10**10, 200),
             "Surname": rng.choice(["Ames", "Bell", "Cole"], 200),
@@ -199,7 +199,8 @@ def test_numbers_and_names_of_people_are_no_features():
         ("OS.time", "OS", [0, 1], True),
         ("futime", "fustat", [0, 1], True),
         ("days_to_death", "vital_status", ["Alive", "Dead"], True),
-        ("Survival (months)", "class", ["good", "poor"], True),
+        ("Survival (months)", "outcome", [0, 1], True),
+        ("year", "death", [0, 1], False),
         ("survival", "died", ["no", "yes"], True),
         ("months", "class", ["alive", "dead"], True),
         ("time to stroke", "stroke", [0, 1], True),

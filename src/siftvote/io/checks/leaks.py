@@ -77,7 +77,9 @@ class LeakSearch:
         found = {}
         for j in self._candidates():
             codes = self._codes(j, self.rows)
-            if self._is_mixed(codes, self.y) and self._is_mixed(self.y, codes):
+            if self._is_mixed(self.y, codes) and (
+                j not in self.features.others or self._is_mixed(codes, self.y)
+            ):
                 continue
             codes, y = self._codes(j, self.all_rows), self.labels.codes[self.all_rows].astype(np.int64)
             n_values, n_classes = np.count_nonzero(np.bincount(codes)), np.count_nonzero(np.bincount(y))

@@ -27,6 +27,7 @@ _FOLLOW_UP = re.compile(
     rf"|(.* )?{_UNIT} ?(of |to |until )?(last )?({_SPAN}|contact|recurrence|progression)( .*)?"
     r"|(.* )?(survival|follow ?up)|tte|ttp|lenfol|stime|rfstime"
 )
+_BARE_TIME = re.compile(rf"[a-z]?time( (in )?{_UNIT})?|days|weeks|months|years|duration|t?stop|surv|os")
 _EVENT = re.compile(
     r"event|died|dead|death|deceased|alive|mortality|vital|cens\w*|surviv\w+|fustat|fstat|relapsed?|recur\w*"
     r"|progress(ed|ion)|os|pfs|pfi|dfs|dss|rfs|efs|dmfs"
@@ -151,16 +152,16 @@ def leave_out_follow_up(
     is_event = any(map(_EVENT.fullmatch, [*target.split(), *classes])) or (
         is_coded and bool(re.search("status|outcome|delta", target))
     )
-    own = re.compile(rf"{_UNIT} (to|until) {re.escape(target)}|{re.escape(target)} {_UNIT}")
-    bare = joined.called(re.compile(rf"{_UNIT}( (in )?{_UNIT})?|duration|surv|os")) if is_event else []
+    own = joined.called(re.compile(rf"{_UNIT} (to|until) {re.escape(target)}|{re.escape(target)} {_UNIT}"))
+    bare = joined.called(_BARE_TIME) if is_event else []
     found = []
-    for name in dict.fromkeys([*joined.called(own), *joined.called(_FOLLOW_UP), *bare]):
+    for name in dict.fromkeys([*own, *joined.called(_FOLLOW_UP), *bare]):
         holder, j = joined.column(name)
         is_free = holder is not joined.table or (features.chosen[j] and j not in features.others)
         # A few values are the time points of a design.
         if is_free and name not in kept and len(pd.unique(holder.numbers[j, :5000])) > _FEW_TIMES:
             found.append(name)
-    if found and (is_event or len(reading.classes) == 2):
+    if found and (is_event or own):
         reading.time = max(found, key=lambda name: len({*name_words(name).split()} & {*target.split()}))
     if found := [name for name in found if joined.table.has(name)]:
         features.chosen[list(map(joined.table.require, found))] = False

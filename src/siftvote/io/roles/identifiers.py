@@ -27,7 +27,7 @@ _FILE = "hospital|chart|file|account|accession|registration|registry|admission|n
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
 _SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id")
 _LIKELY_NAME = re.compile(
-    rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+"
+    rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+|#"
 )
 _POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
 _WORTH_A_LOOK = re.compile(
@@ -71,7 +71,10 @@ def find_identifiers(features: Features) -> list[Identifier]:
     words = {
         j: name_words(name)
         for j, name in enumerate(names)
-        if _WORTH_A_LOOK.search(name) and name.isascii() and features.chosen[j]
+        if (j < _HEAD_ROWS or not name[-1].isdigit())
+        and _WORTH_A_LOOK.search(name)
+        and name.isascii()
+        and features.chosen[j]
     }
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
     for j in _long_codes(features):
@@ -157,16 +160,16 @@ def _counters(features: Features) -> list[int]:
     columns, head = _whole_heads(features)
     is_long = n_rows >= _SHORTEST_UNEVEN_RUN
     even, uneven, shuffled = [], [], []
-    for j in columns[(np.diff(np.sort(head), axis=1) > 0).all(axis=1)].tolist():
+    for j in columns[(np.diff(np.sort(head), axis=1) > 0).mean(axis=1) > 0.6].tolist():
         values = features.columns.numbers[j]
         if _MEASURE.search(name_words(features.columns.names[j])):
             continue
-        steps = np.diff(values) * np.sign(values[1] - values[0])
+        steps = np.diff(values) * np.sign(values[-1] - values[0])
         if (steps == steps[0]).all():
             even.append(j)
-        elif is_long and (steps >= 1).all() and np.median(steps) <= 2 and not (steps % 1).any():
+        elif is_long and (steps >= 0).all() and np.median(steps) <= 2 and not (steps % 1).any():
             # What is left of a numbering starts near 1 or has few gaps. Sorted measurements do neither.
-            uneven += [j] if values.min() <= 10 or np.mean(steps == 1) >= 0.75 else []
+            uneven += [j] if (values.min() <= 10 and steps.all()) or np.mean(steps == 1) >= 0.75 else []
         elif is_long and np.ptp(values) == n_rows - 1 and (np.diff(np.sort(values)) == 1).all():
             shuffled.append(j)
     return [j for found in (even, uneven, shuffled) if len(found) <= _MOST_COUNTERS for j in found]

@@ -8,8 +8,8 @@ import pandas as pd
 
 _MOST_COLUMNS, _FEWEST_COLUMNS, _MANY_COLUMNS, _FEW_CODES = 600, 5, 50, 8
 _COMPONENTS = 10
-# A tight cluster ends where the next row is this many times as far away.
-_GAP = 1.4
+# A tight cluster ends where the next row is this many times as far away: in many dimensions, and in few.
+_GAPS, _CLUSTERED_SHARE = (1.05, 1.4), 0.6
 
 
 @dataclass(frozen=True)
@@ -102,16 +102,32 @@ class Likeness:
         p = betainc(hits, trials - hits + 1, chance / trials) if hits else 1.0
         return Evidence((hits - chance) / (trials - chance), p)
 
-    def clusters(self, largest: int) -> np.ndarray:
-        """Parts of rows that are all far nearer to each other than to any other row."""
-        distances, rows = _squared_distances(self.points), np.arange(len(self.points))
-        near = np.sort(distances, axis=1)[:, : largest + 1]
-        gaps = near[:, 1:] / near[:, :-1]
-        last = gaps.argmax(axis=1)
-        is_linked = (distances <= near[rows, last, None]) & (gaps[rows, last, None] >= _GAP**2)
-        parts = components(len(rows), *np.nonzero(is_linked & is_linked.T))
-        is_loose = np.bincount(parts, is_linked.sum(axis=1) != np.bincount(parts)[parts] - 1) > 0
-        return pd.factorize(np.where(is_loose[parts], -1 - rows, parts))[0]
+    def clusters(self, largest: int) -> np.ndarray | None:
+        """Parts whose rows are far nearer to each other than to any other row, if most rows lie in such."""
+        from scipy.cluster.hierarchy import linkage
+        from scipy.spatial.distance import squareform
+
+        distances, n_rows = np.sqrt(_squared_distances(self.points)), len(self.points)
+        near = np.sort(distances, axis=1)
+        np.fill_diagonal(distances, 0)
+        # The more dimensions, the more slowly distances grow, and the smaller the gaps that chance leaves.
+        growth = np.median(near[:, n_rows // 3] / near[:, n_rows // 6])
+        wide = np.clip(growth**3, *_GAPS)
+        members, found = [[row] for row in range(n_rows)], []
+        for left, right in linkage(squareform(distances, checks=False), "average")[:, :2].astype(int):
+            members.append(rows := members[left] + members[right])
+            if len(rows) <= largest:
+                gap = np.median(near[rows, len(rows) - 1] / distances[np.ix_(rows, rows)].max(axis=1))
+                found.append((rows, gap, gap >= wide ** (1.7 if len(rows) == 2 else 1)))
+        tight = [rows for rows, _, is_tight in found if is_tight]
+        if len(set().union(*tight)) < _CLUSTERED_SHARE * n_rows:
+            return None
+        # Where most rows are replicates, so are the looser clusters of that size.
+        parts, usual = np.arange(n_rows), max(map(len, tight))
+        for rows, gap, _ in found:
+            if gap >= 1 and len(rows) <= usual:
+                parts[rows] = rows[0]
+        return pd.factorize(parts)[0]
 
 
 def _evened(points: np.ndarray) -> np.ndarray:

@@ -31,7 +31,6 @@ _FEWEST_MIXED = 8
 # The gain in likeness that is asked of subjects, of what could be a site, a quantity, and a condition.
 _USUAL_GAIN, _SITE_GAIN, _QUANTITY_GAIN, _CONDITION_GAIN = 0.1, 0.25, 0.3, 0.7
 _LEVEL, _FEW_ROWS = 1e-3, 6
-_CLUSTERED_SHARE = 0.6
 
 
 @dataclass(eq=False)
@@ -84,6 +83,7 @@ class SubjectSearch:
             starts = np.linspace(0, len(rows) - _BLOCK, _MOST_ROWS // _BLOCK).astype(int)
             rows = rows[(starts[:, None] + np.arange(_BLOCK)).ravel()]
         self.rows, self.ids, self.is_numeric = rows, ids[rows], target.dtype.kind == "f"
+        self.has_fine_target = self.is_numeric and has_fraction(target[rows]).mean() > 0.5
         self.y = self.strata = np.unique(target[rows], return_inverse=True)[1]
         if self.is_numeric:  # Rows of like target are alike by nature, so a band of it stands for a class.
             self.strata = self.y // max(8, (self.y.max() + 10) // 10)
@@ -227,7 +227,7 @@ class SubjectSearch:
         found = [*self._columns(taken), *self._cuts()]
         if self.is_numeric:
             equal = Grouping(self.y, sign="Equal targets", least_gain=_QUANTITY_GAIN)
-            equal.is_plain = equal.is_regular and len(equal.sizes) >= 15
+            equal.is_plain = self.has_fine_target and equal.is_regular and len(equal.sizes) >= 15
             found += [equal] if self.is_whole and self._has_shape(equal) else []
         likeness = self._likeness(found + sure)
         gains = {
@@ -258,8 +258,7 @@ class SubjectSearch:
         if not likeness.is_measured or len(self.rows) < 2 * fewest:
             return None
         largest = len(self.rows) // 6 if self.is_whole else _BLOCK // 2  # A block may be a stretch of time.
-        one = Grouping(likeness.clusters(largest), sign="Tight clusters of measurements")
-        sizes = one.sizes[one.sizes > 1]
-        if len(sizes) < fewest or sizes.sum() < _CLUSTERED_SHARE * len(self.rows):
+        if (parts := likeness.clusters(largest)) is None:
             return None
-        return None if self._is_design(one, likeness) else one
+        one = Grouping(parts, sign="Tight clusters of measurements")
+        return one if (one.sizes > 1).sum() >= fewest and not self._is_design(one, likeness) else None
