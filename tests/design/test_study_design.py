@@ -143,7 +143,7 @@ def test_pairs_need_subjects_with_two_classes():
     run = sv.Study(frame[1:], "class").evaluate(**QUICK, paired=True, folds=2)
     assert run.summary["n_samples"] == 78 and "Left out 1 subject" in " ".join(run.cautions)
     with pytest.raises(sv.SiftvoteError, match="`groups`"):
-        sv.Study(frame.drop(columns="patient"), "class").evaluate(**QUICK, paired=True)
+        sv.Study(frame.drop(columns="patient"), "class", no_groups=True).evaluate(**QUICK, paired=True)
     with pytest.raises(sv.SiftvoteError, match="two classes"):
         sv.Study(frame.sort_values("class").assign(patient=frame["patient"].array), "class").fit(paired=True)
 

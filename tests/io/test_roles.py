@@ -185,8 +185,9 @@ def test_numbers_and_names_of_people_are_no_features():
             "y": rng.integers(2, size=200),
         }
     )
-    data = read(frame, target="y")
-    assert (data.X.columns.tolist(), data.groups) == (["salary"], None)
+    assert read(frame, target="y").X.columns.tolist() == ["salary"]
+    visits = frame[["lfd", "salary", "y"]].rename(columns={"lfd": "id"})
+    assert len(set(read(visits, target="y").groups)) == 180
 
 
 @pytest.mark.parametrize(

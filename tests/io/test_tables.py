@@ -138,6 +138,7 @@ def test_real_whole_numbers_stay(saved):
     frame = pd.DataFrame(unique | ranks).assign(
         income=np.sort(rng.choice(10**5, 40)),
         age=np.sort(rng.integers(20, 30, 40)),
+        count=[7, *rng.choice(900, 38), 7],
         NO=rng.integers(30, size=40),
     )
     data = read_table(saved(frame.assign(y=rng.integers(2, size=40))), "y")

@@ -162,7 +162,10 @@ def leave_out_follow_up(
         if is_free and name not in kept and len(pd.unique(holder.numbers[j, :5000])) > _FEW_TIMES:
             found.append(name)
     if found and (is_event or own):
-        reading.time = max(found, key=lambda name: len({*name_words(name).split()} & {*target.split()}))
+        words = set(target.split())
+        reading.time = max(
+            found, key=lambda one: (len(words & {*name_words(one).split()}), one[0] == target[:1])
+        )
     if found := [name for name in found if joined.table.has(name)]:
         features.chosen[list(map(joined.table.require, found))] = False
         joined.notes.append(

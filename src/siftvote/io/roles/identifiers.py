@@ -85,7 +85,9 @@ def find_identifiers(features: Features) -> list[Identifier]:
         if np.nanmax(features.columns.numbers[j], initial=0) == 2:  # REDCap's code for a finished form.
             found[j] = Identifier(j, "the status of a form")
     for j in _counters(features):
-        found[j] = Identifier(j, "a running number", 2 + (j in found))
+        if np.diff(features.columns.numbers[j]).all():
+            found[j] = Identifier(j, "a running number", 2 + (j in found))
+        found.setdefault(j, Identifier(j, "a running number"))
     for j in _subject_counters(features):
         found[j] = Identifier(j, "a running number of subjects", repeats=True)
     for j in features.unclear_dates:
@@ -164,8 +166,8 @@ def _counters(features: Features) -> list[int]:
         values = features.columns.numbers[j]
         if _MEASURE.search(name_words(features.columns.names[j])):
             continue
-        steps = np.diff(values) * np.sign(values[-1] - values[0])
-        if (steps == steps[0]).all():
+        steps = np.diff(values) * (1 if values[-1] > values[0] else -1)
+        if steps[0] and (steps == steps[0]).all():
             even.append(j)
         elif is_long and (steps >= 0).all() and np.median(steps) <= 2 and not (steps % 1).any():
             # What is left of a numbering starts near 1 or has few gaps. Sorted measurements do neither.

@@ -120,12 +120,12 @@ class Likeness:
                 gap = np.median(near[rows, len(rows) - 1] / distances[np.ix_(rows, rows)].max(axis=1))
                 found.append((rows, gap, gap >= wide ** (1.7 if len(rows) == 2 else 1)))
         tight = [rows for rows, _, is_tight in found if is_tight]
-        if len(set().union(*tight)) < _CLUSTERED_SHARE * n_rows:
+        if len(placed := set().union(*tight)) < _CLUSTERED_SHARE * n_rows:
             return None
         # Where most rows are replicates, so are the looser clusters of that size.
         parts, usual = np.arange(n_rows), max(map(len, tight))
-        for rows, gap, _ in found:
-            if gap >= 1 and len(rows) <= usual:
+        for rows, gap, is_tight in found:
+            if is_tight or (gap >= 1 and len(rows) <= usual and not placed.issuperset(rows)):
                 parts[rows] = rows[0]
         return pd.factorize(parts)[0]
 
