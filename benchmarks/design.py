@@ -1,6 +1,7 @@
 """Batches, covariates, pairs and quality controls: simulations, real tables, and what a design costs.
 
-The parts are noise, shuffles, coverage, covariates, pairs, adjust, controls, cost and combat (which needs R).
+The parts are noise, shuffles, coverage, covariates, pairs, mixes, adjust, controls, cost and combat
+(which needs R).
 """
 
 import argparse
@@ -11,8 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import SHARED, show, timed
+from sklearn.linear_model import LogisticRegression
 
 import siftvote as sv
+from siftvote.data.table import as_table
+from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.design.batch_effects import ADJUSTMENTS, Batch, Reference, effect_of, without_effect
 
 QUICK = {"recipe": "logistic", "jobs": 1}
@@ -137,9 +141,67 @@ def pairs(n_tables):
             | {"p <= 0.05": summary["p_value"] <= 0.05}
         )
     show(f"Paired noise: means over {n_tables} tables", [dict(pd.DataFrame(found).mean())])
+    scores = []
+    for seed in range(n_tables):
+        rng, specimen = np.random.default_rng(seed), np.repeat(np.arange(30), [1, 3] * 15)
+        values = rng.normal(size=(30, 50))[specimen] + rng.normal(0, 0.3, (60, 50))
+        study = sv.Study(table(values, specimen % 2, patient=specimen // 2), "class", groups="patient")
+        scores.append(study.fit(paired=True, members=9, permutations=0, jobs=1).summary["balanced_accuracy"])
+    show("Paired noise, one replicate against three", [{"balanced accuracy": np.mean(scores)}])
     study = sv.Study(field_table("st000496_saliva_paired"), "class")
     scores = {how: study.fit(paired=how, permutations=0, jobs=1).summary["accuracy"] for how in (False, True)}
     show("Accuracy on st000496_saliva_paired", [{"by subject": scores[False], "paired": scores[True]}])
+
+
+def calls_of_new_plates(rng, effect=1.2, shift=0.5, width=40, n_plates=4, n_classes=2, factors=0, size=40):
+    """For plates of each share of cases: the accuracy of each method, and whether `predict` would stop."""
+    loadings, means = rng.normal(0, 0.6, (factors, width)), np.zeros((n_classes, width))
+    for k in range(1, n_classes):
+        means[k, 10 * k - 10 : 10 * k] = effect
+
+    def noise(n_rows):
+        return rng.normal(size=(n_rows, width)) + rng.normal(size=(n_rows, factors)) @ loadings
+
+    plate = np.repeat(np.arange(n_plates), 40)
+    y = np.arange(len(plate)) % n_classes
+    old = as_table(means[y] + noise(len(y)) + shift * noise(n_plates)[plate]).with_roles(batch=plate)
+    blind, ours = (
+        BatchAdjustment.learn(old, one, "combat") for one in (0 * y[:, None], np.eye(n_classes)[y])
+    )
+    steps = {"none": lambda rows: rows, "blind": blind.apply, "ours": ours.apply}
+    models = {how: LogisticRegression(C=0.05).fit(step(old).values, y) for how, step in steps.items()}
+    moves = shift * noise(2)
+    for share in (0, 0.1, 0.25, 0.5, 1):
+        truth = np.where(np.arange(size) < share * size, 1 + np.arange(size) % (n_classes - 1), 0)
+        for move in (*moves, *-moves):
+            new = as_table(means[truth] + noise(size) + move)
+            found = {how: 100 * models[how].score(step(new).values, truth) for how, step in steps.items()}
+            try:
+                ours.check(new)
+                yield {"share": share, "stops": 0, **found}
+            except sv.SiftvoteError:
+                yield {"share": share, "stops": 100, **found}
+
+
+def mixes(n_tables):
+    cases = [{}, {"shift": 1}, {"shift": 2}, {"effect": 0.8, "shift": 1}, {"effect": 0.5}]
+    cases += [{"effect": 0.5, "shift": 1}, {"width": 1000}, {"factors": 3}, {"n_classes": 3}]
+    cases += [{"n_plates": 2}, {"size": 12}]
+    rows = []
+    for case in cases:
+        runs = (calls_of_new_plates(np.random.default_rng([7, seed]), **case) for seed in range(n_tables))
+        found = pd.DataFrame([plate for run in runs for plate in run]).groupby("share").mean()
+        gains, blind = found["ours"] - found["none"], found["blind"] - found["none"]
+        rows.append(
+            {
+                "case": str(case),
+                "none": found["none"].mean(),
+                **{f"{one:.0%}": gains[one] for one in gains.index},
+            }
+            | {"blind at 0%": blind[0], "blind at 50%": blind[0.5]}
+            | {"stops at 0%": found["stops"][0], "stops at 50%": found["stops"][0.5]}
+        )
+    show(f"Points gained over no adjustment, by a new plate's share of cases: {n_tables} studies", rows)
 
 
 def adjust(_):
@@ -205,7 +267,7 @@ def combat(_):
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (noise, shuffles, coverage, covariates, pairs, adjust, controls, cost, combat)
+        for part in (noise, shuffles, coverage, covariates, pairs, mixes, adjust, controls, cost, combat)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["noise", "pairs", "controls", "cost"])

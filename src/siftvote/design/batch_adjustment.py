@@ -35,7 +35,7 @@ _UNTRIED = "combat"
 # Rows this many deviations away from the training batch of their name are of another.
 _ANOTHER_BATCH = 0.5
 # The share of a batch's calls that may hang on its unknown mix, and how many reference samples settle that.
-_MOST_DOUBT, _ENOUGH_REFERENCES = 0.12, 4
+_MOST_DOUBT, _ENOUGH_REFERENCES = 1 / 6, 4
 _FAILED = 4  # A row's mean square about the nearest class, in deviations.
 
 

@@ -16,6 +16,7 @@ _MOST_KINDS, _MOST_ROWS, _N_GUESSES = 24, 40, 600
 # How far a guess leans from a training batch's mix: many hardly do, and some hold one kind of sample alone.
 _LEANS = (0.1, 0.1, 0.3, 1.5, 20.0, 20.0)
 _PRIOR_BATCHES = 3  # The size of the shifts in all features counts as so many batches' shifts along the axes.
+_CAUTION = 2.5  # A shift is left in wholly unless the rows narrow its variance by this factor.
 _NOISE_DOUBT = 0.12  # Of the log of a batch's deviation along the axes.
 
 
@@ -124,9 +125,8 @@ class Mixes:
         def with_mixes(mixes: np.ndarray) -> np.ndarray:
             return fits(mixes) + is_free[some, None] * np.log(mixes + 1e-12)[:, None]
 
-        if (
-            heard := counts * is_free[some]
-        ).any():  # Where kinds lie far apart, a guess must be exact to fit.
+        # Where kinds lie far apart a guess must be exact to fit, so the rows first correct it.
+        if (heard := counts * is_free[some]).any():
             mixes = heard @ softmax(with_mixes(mixes), axis=2) / heard.sum()
         shares = fixed + free_share * mixes
         size = max(self.shift, _mean_square_beside(means[None], self.slopes))
@@ -138,7 +138,11 @@ class Mixes:
         belief = softmax(logsumexp(with_mixes(mixes), axis=2) @ counts + usualness)
         calls = softmax(fits(mixes), axis=2)
         changes = np.abs(calls - np.tensordot(belief, calls, 1)).sum(axis=2).mean(axis=1) / 2
-        return belief @ shares, float(belief @ changes)
+        # The mean guess errs towards the usual mix, which costs a batch of one kind more than its shift.
+        # So the less the rows have narrowed the shift down, the more of it is left in.
+        pulls = belief * np.linalg.solve(spread, (belief @ shifts - shifts).T)
+        caution = _CAUTION / max(1, _CAUTION * np.abs(np.linalg.eigvals(pulls @ shifts)).max())
+        return (belief + caution * (belief @ shifts) @ pulls) @ shares, float(belief @ changes)
 
 
 def _mean_square_beside(values: np.ndarray, slopes: np.ndarray) -> float:
