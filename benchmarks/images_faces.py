@@ -1,6 +1,6 @@
 """Whole photographs of faces, against DINOv2-small. Parts: accuracy, speed, memory.
 
-Usage: python images_faces.py PEER_PYTHON WORK [PART...]. PEER_PYTHON can run images_dino.py. The photographs
+Usage: python images_faces.py PEER_PYTHON WORK [PART...]. PEER_PYTHON can run images_peers.py. The photographs
 and the peer's embeddings are made once, in the folder WORK.
 """
 
@@ -33,7 +33,7 @@ def photographs(work):
 
 
 def dino(python, folder, out):
-    subprocess.run([python, Path(__file__).with_name("images_dino.py"), folder, out], check=True)
+    subprocess.run([python, Path(__file__).with_name("images_peers.py"), "dino", folder, out], check=True)
     return np.load(out)
 
 
