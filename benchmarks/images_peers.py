@@ -33,7 +33,9 @@ def resnet():
     def layer(x, convolution, norm, stride=1):
         kernel = weights[f"{convolution}.weight"]
         figures = (weights[f"{norm}.{name}"] for name in ("running_mean", "running_var", "weight", "bias"))
-        return functional.batch_norm(functional.conv2d(x, kernel, None, stride, kernel.shape[2] // 2), *figures)
+        return functional.batch_norm(
+            functional.conv2d(x, kernel, None, stride, kernel.shape[2] // 2), *figures
+        )
 
     def features(x):
         x = functional.max_pool2d(layer(x, "conv1", "bn1", 2).relu(), 3, 2, 1)

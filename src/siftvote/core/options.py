@@ -88,8 +88,14 @@ _DECLARED = [
     Option("numeric_target", bool, "Data", "The target is a measurement."),
     Option("no_header", bool, "Data", "The file has no column names."),
     # Folders of images.
-    Option("image_size", str, "Images", "HEIGHTxWIDTH at which to read and use images; 48x48 unless given."),
+    Option(
+        "image_size",
+        str,
+        "Images",
+        "HEIGHTxWIDTH at which to read images; 48x48 to 96x96 unless given.",
+    ),
     Option("crop", str, "Images", "What to cut out of each image.", choices=("face", "none")),
+    Option("embedding", str, "Images", "A pretrained network's hub name or folder, or texture."),
     Option("grey", bool, "Images", "Ignore the colour of images."),
     # Batches, controls and pairs.
     Option(

@@ -24,9 +24,15 @@ from siftvote.io.image_faces import (
     mostly_hold_small_faces,
 )
 from siftvote.io.image_files import has_colour, pixels_of, read_picture
-from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size
-
-MAX_TRAINING_PIXELS = 2**26
+from siftvote.io.image_reading import (
+    IMAGE_SIZE,
+    MAX_TRAINING_PIXELS,
+    ImageReading,
+    Size,
+    check_size,
+    detailed_size,
+    draft_side,
+)
 
 
 def check_training_pixels(n_images: int, size: tuple[int, int]) -> None:
@@ -49,6 +55,7 @@ class Framing:
     crop_shape : the height and width of the training images, if those were crops of faces already.
     colour : whether the model works on red, green and blue.
     white : the value of white in the training images: 1, 255 or 65535. None if that cannot be told.
+    draft_side : as in `ImageReading`.
     """
 
     size: tuple[int, int]
@@ -56,23 +63,28 @@ class Framing:
     crop_shape: tuple[int, int] | None = None
     colour: bool = False
     white: int | None = None
+    draft_side: int | None = None
 
     @classmethod
     def learn(
-        cls, images: np.ndarray, size: Size | None, crop: str | None
+        cls, images: np.ndarray, size: Size | None, crop: str | None, detailed: bool
     ) -> tuple[Self, np.ndarray, list[int]]:
-        """The framing of these images, the images in it, and the positions of those that have no face."""
+        """The framing of these images, the images in it, and the positions of those that have no face.
+
+        With `detailed`, whole images keep the detail that texture needs.
+        """
         if crop is not None:
             check_choice("crop", crop, CROPS)
         is_stack = images.ndim > 1
         if is_stack and crop != "none" and are_face_crops(images):
-            framing = cls(_working_size(images.shape, size), "face", images.shape[1:3])
+            framing = cls(working_size(images.shape[1:3], size), "face", images.shape[1:3])
         elif crop == "face" or (crop is None and mostly_hold_small_faces(list(images), _pixels)):
             framing = cls(IMAGE_SIZE if size is None else check_size(size), "face")
         else:
-            framing = cls(_working_size(images.shape if is_stack else (1, *IMAGE_SIZE), size))
+            most = detailed_size(len(images)) if detailed else IMAGE_SIZE
+            framing = cls(working_size(images.shape[1:3] if is_stack else most, size, most))
         check_training_pixels(len(images), framing.size)
-        framing.colour = images.ndim != 3
+        framing.colour, framing.draft_side = images.ndim != 3, draft_side(framing.size, framing.crop)
         framing.white = _white(images) if is_stack else 1
         stack, faceless = framing._frame(images)
         if len(faceless) == len(images):
@@ -86,7 +98,9 @@ class Framing:
 
     def reading(self) -> ImageReading:
         """How to read files for this framing."""
-        shared = {name: getattr(self, name) for name in ("size", "crop", "crop_shape", "colour")}
+        shared = {
+            name: getattr(self, name) for name in ("size", "crop", "crop_shape", "colour", "draft_side")
+        }
         return ImageReading(target="class", draft=True, **shared)
 
     def apply(self, images: np.ndarray) -> np.ndarray:
@@ -154,11 +168,13 @@ class Framing:
         return stack if stack.ndim == 4 else np.repeat(stack[..., None], 3, axis=3)
 
 
-def _working_size(shape: tuple[int, ...], size: Size | None) -> tuple[int, int]:
-    """By default the images' own size, shrunk to the area at which files are read."""
+def working_size(
+    shape: tuple[int, ...], size: Size | None = None, most: tuple[int, int] = IMAGE_SIZE
+) -> tuple[int, int]:
+    """By default the images' own height and width, shrunk to the area of `most`."""
     if size is not None:
         return check_size(size)
-    (height, width), area = shape[1:3], IMAGE_SIZE[0] * IMAGE_SIZE[1]
+    (height, width), area = shape, most[0] * most[1]
     factor = min(1, (area / (height * width)) ** 0.5, area / max(height, width))
     return max(1, round(height * factor)), max(1, round(width * factor))
 

@@ -13,13 +13,12 @@ from PIL import Image
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.data.rows import Rows, as_rows
-from siftvote.io.image_files import ENDINGS, LUMA, resize
+from siftvote.io.image_files import COLOUR_CHANNELS, ENDINGS, LUMA, resize
 
 # How many numbers a step works on at a time: 8 MB, which stays in the processor's cache.
 BLOCK_VALUES = 2**20
 LIGHTINGS = ("local", "global", "none")
 EVEN, LIFTED, GREY = "even", "lifted", "grey"
-COLOUR_CHANNELS = {"red-green": np.array([1.0, -1.0, 0.0]), "blue-yellow": np.array([-0.5, -0.5, 1.0])}
 
 OneImage: TypeAlias = np.ndarray | Image.Image | str | PathLike[str]
 #: A stack of images of one size, or a list of arrays, Pillow images or paths.

@@ -12,6 +12,7 @@ FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "GIF", "BMP")
 ENDINGS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".bmp"}
 KINDS = "PNG, JPEG, TIFF, PGM, GIF or BMP"
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
+COLOUR_CHANNELS = {"red-green": np.array([1.0, -1.0, 0.0]), "blue-yellow": np.array([-0.5, -0.5, 1.0])}
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, RuntimeError, ArithmeticError)
 _TIFF_STARTS = {b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"}
 

@@ -2,24 +2,33 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from math import isqrt
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
 from siftvote.io.dataset import Dataset
+from siftvote.io.image_embedding import TEXTURE, Embedding
 from siftvote.io.image_faces import EVERY_FACE, LARGEST_FACE, SEARCH_SIDE, Face, crop_face, find_faces
 from siftvote.io.image_files import KINDS, as_grey, as_shares, has_colour, list_folder, read_picture, resize
-from siftvote.io.names import FilePath, Names, Source
+from siftvote.io.image_sheet import beside_sheet
+from siftvote.io.image_texture import texture_names
+from siftvote.io.names import FilePath, Source
 from siftvote.io.reading import Reading
 
 IMAGE_SIZE = (48, 48)
+# Texture needs more detail than shapes do.
+TEXTURE_SIDE = 96
+MAX_TRAINING_PIXELS = 2**26
 MAX_STACK_BYTES = 4 * 2**30
 _MOST_NAMED = 100
 
@@ -36,6 +45,17 @@ def check_size(size: Size) -> tuple[int, int]:
     if len(sides) != 2:
         raise SiftvoteError(f"size must be (height, width) in pixels, not {size!r}.")
     return check_count("The images' height", sides[0]), check_count("The images' width", sides[1])
+
+
+def detailed_size(n_images: int) -> tuple[int, int]:
+    """The size at which texture is measured, which shrinks where so many images could not be learnt."""
+    side = max(IMAGE_SIZE[0], min(TEXTURE_SIDE, isqrt(MAX_TRAINING_PIXELS // n_images)))
+    return side, side
+
+
+def draft_side(size: tuple[int, int], crop: str) -> int | None:
+    """A whole image needs fewer pixels than the search for a small face does."""
+    return 3 * max(size) if crop == "none" else None
 
 
 class FileContents(NamedTuple):
@@ -59,6 +79,9 @@ class ImageReading(Reading):
     colour : whether images keep their colour.
     crop_shape : images of this height and width are crops of faces already.
     draft : whether a large JPEG is decoded at a fraction of its size, which is several times faster.
+    draft_side : the shorter side that such a draft keeps.
+    embedding : what turns each image into a row of a table. Without it, the images are kept.
+    sheet : how the sample sheet was read beside the images.
     """
 
     size: tuple[int, int]
@@ -66,6 +89,9 @@ class ImageReading(Reading):
     colour: bool = False
     crop_shape: tuple[int, int] | None = None
     draft: bool = False
+    draft_side: int | None = None
+    embedding: Embedding | None = None
+    sheet: Reading | None = None
 
     def read_new(
         self,
@@ -73,6 +99,7 @@ class ImageReading(Reading):
         *,
         labelled: bool = False,
         every_face: bool = False,
+        embedding: FilePath | None = None,
         **file_options: Any,
     ) -> Dataset:
         """Read files, and all images under folders. Ids are the paths.
@@ -82,22 +109,30 @@ class ImageReading(Reading):
         from siftvote.io.images import read_like
 
         paths = [_image_path(one) for one in (sources if isinstance(sources, list | tuple) else [sources])]
-        if labelled:
-            return read_like(paths[0], self)
+        reading = self
+        if embedding is not None:
+            if self.embedding is None:
+                raise SiftvoteError("This model was fitted without an `embedding`. Leave it out.")
+            reading = replace(self, embedding=self.embedding.found_at(str(embedding)))
+        sheet = self.sheet if self.embedding or file_options.get("labels") is not None else None
+        if labelled and sheet is None:
+            return read_like(paths[0], reading)
         if every_face and self.crop != "face":
             raise SiftvoteError("This model takes whole images, not faces. Leave out `every_face`.")
         files, passed_over = _files_under(paths)
-        data = self.read_files(
+        data = reading.read_files(
             files, [path.as_posix() for path in files], EVERY_FACE if every_face else LARGEST_FACE
         )
         if passed_over:
             data.notes.append(f"Files that are not {KINDS} were passed over: {listing(passed_over)}.")
+        if sheet is not None:
+            data = beside_sheet(data, data.X, partial(sheet.read_new, labelled=labelled, **file_options))[0]
+            data.reading = self
         return data
 
     def read_file(self, path: Path, down_to: float = LARGEST_FACE) -> FileContents:
-        picture = read_picture(
-            path, max(SEARCH_SIDE, 4 * max(self.size)) if self.draft else None, self.colour
-        )
+        shortest = self.draft_side or max(SEARCH_SIDE, 4 * max(self.size))
+        picture = read_picture(path, shortest if self.draft else None, self.colour)
         height, width = (round(side * picture.shrunk) for side in picture.pixels.shape[:2])
         in_colour = self.colour and has_colour(picture.pixels)
         pixels = picture.pixels if in_colour else as_grey(picture.pixels)
@@ -115,7 +150,8 @@ class ImageReading(Reading):
 
     def read_files(self, paths: list[Path], ids: list[str], down_to: float) -> Dataset:
         """One row for each image or face. Only one file at a time is in memory at its full size."""
-        self._check_bytes(len(paths))
+        embed = self.embedding.load() if self.embedding else None
+        self._check_bytes(0 if embed else len(paths))
         images: list[np.ndarray] = []
         row_ids: list[str] = []
         boxes: list[Face] = []
@@ -123,7 +159,7 @@ class ImageReading(Reading):
         for path, name in zip(paths, ids, strict=True):
             check_stop()
             contents = self.read_file(path, down_to)
-            images += contents.images
+            images += [embed(self._in_colour(one)) for one in contents.images] if embed else contents.images
             row_ids += [name] * len(contents.images)
             boxes += contents.faces[: len(contents.images)]
             shapes.add(contents.shape)
@@ -139,14 +175,18 @@ class ImageReading(Reading):
             )
         if any(image.ndim == 3 for image in images):
             self._check_bytes(3 * len(images))
-            images = [np.broadcast_to(np.atleast_3d(image), (*self.size, 3)) for image in images]
+            images = [self._in_colour(image) for image in images]
         data = Dataset(
-            np.stack(images), ids=np.array(row_ids, dtype=object), checksum=checksum.hexdigest(), reading=self
+            self._table(np.stack(images)) if embed else np.stack(images),
+            ids=np.array(row_ids, dtype=object),
+            checksum=checksum.hexdigest(),
+            reading=self,
         )
         before = f"{len(shapes):,} sizes" if len(shapes) > 1 else "{} x {}".format(*shapes.pop())
         cropped = "cropped to the face, turned upright and " if self.crop == "face" else ""
+        in_colour = self.colour if embed else data.X.ndim == 4
         data.notes.append(
-            f"Images of {before} were {cropped}read {'in colour' if data.X.ndim == 4 else 'as grey'}, "
+            f"Images of {before} were {cropped}read {'in colour' if in_colour else 'as grey'}, "
             f"{self.size[0]} pixels high and {self.size[1]} wide."
         )
         if with_frames:
@@ -160,6 +200,14 @@ class ImageReading(Reading):
             data.extra_columns = _box_columns(boxes)
         return data
 
+    def _in_colour(self, image: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(np.atleast_3d(image), (*self.size, 3)) if self.colour else image
+
+    def _table(self, rows: np.ndarray) -> pd.DataFrame:
+        if self.embedding == Embedding(TEXTURE):
+            return pd.DataFrame(rows, columns=texture_names((*self.size, *[3] * self.colour)))
+        return pd.DataFrame(rows, columns=[f"embedding {k + 1}" for k in range(rows.shape[1])], dtype=float)
+
     def _check_bytes(self, n_planes: int) -> None:
         height, width = self.size
         if (n_bytes := 4 * n_planes * height * width) > MAX_STACK_BYTES:
@@ -167,24 +215,6 @@ class ImageReading(Reading):
                 f"At {height} x {width} the images take {n_bytes / 2**30:.1f} GiB and the limit is "
                 f"{MAX_STACK_BYTES // 2**30} GiB. Choose a smaller size."
             )
-
-
-def read_image_folder(
-    folder: FilePath,
-    *,
-    image_size: Size | None = None,
-    groups: str | None = None,
-    no_groups: bool = False,
-    classes: Names = None,
-    exclude_classes: Names = None,
-    crop: str | None = None,
-    grey: bool = False,
-) -> Dataset:
-    """`read_images` with the command line's names. The keywords are all the options that a folder takes."""
-    from siftvote.io.images import read_images
-
-    chosen = {"classes": classes, "exclude_classes": exclude_classes}
-    return read_images(folder, image_size, groups, no_groups=no_groups, crop=crop, colour=not grey, **chosen)
 
 
 def _image_path(source: object) -> Path:

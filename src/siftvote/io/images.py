@@ -1,18 +1,26 @@
-"""A folder with one subfolder of images per class, as a Dataset."""
+"""A folder with images, with one subfolder per class or a sample sheet, as a Dataset."""
 
 import hashlib
 from collections import Counter
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.notices import setting
+from siftvote.core.options import options_among
 from siftvote.core.text import listing
 from siftvote.io.dataset import Dataset
+from siftvote.io.image_embedding import TEXTURE, Embedding
 from siftvote.io.image_faces import CROPS, RIVAL_FACES, SEARCH_SIDE, mostly_hold_small_faces
 from siftvote.io.image_files import KINDS, is_stray, list_folder, read_picture
-from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size
+from siftvote.io.image_likeness import DOUBTFUL, RESAVED, SURE, likest_pairs
+from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size, detailed_size, draft_side
+from siftvote.io.image_sheet import KEY, beside_sheet
 from siftvote.io.image_subjects import (
     SPLIT_NAME,
     can_hold_out,
@@ -21,8 +29,14 @@ from siftvote.io.image_subjects import (
     subjects_by_pattern,
 )
 from siftvote.io.names import FilePath, Names
+from siftvote.io.reading import Reading
+from siftvote.io.request import given_options
 from siftvote.io.roles.copies import merged_subjects
 from siftvote.io.roles.labels import unwanted_classes
+from siftvote.io.tables import read_table
+
+_ABOUT_COLUMNS = {"positive", "columns", "drop", "keep", "no_header", "values"}
+SHEET_OPTIONS = options_among("Data", "labels", "id", "missing", "encoding").keys() - _ABOUT_COLUMNS
 
 
 def read_images(
@@ -35,15 +49,18 @@ def read_images(
     exclude_classes: Names = None,
     crop: str | None = None,
     colour: bool = True,
+    embedding: FilePath | None = None,
+    **sheet: Any,
 ) -> Dataset:
-    """Read a folder that has one subfolder of images per class.
+    """Read a folder that has one subfolder of images per class, or whose images a sample sheet names.
 
     Parameters
     ----------
     folder : str or path
         Images may lie at any depth under their class's subfolder.
-    size : int, (height, width) or text such as "48x64", default=48
-        The size to which each image or crop is stretched.
+    size : int, (height, width) or text such as "48x64", optional
+        The size to which each image or crop is stretched. By default faces are read at 48 x 48, and other
+        images at about their own size, from 48 x 48 to 96 x 96.
     groups : str, optional
         A regular expression that finds the subject: its first group in brackets, or else the whole match.
         It is tried on the file's name and then on its folders' names, or on the path from the class folder
@@ -59,12 +76,18 @@ def read_images(
         and named in the warnings.
     colour : bool, default=True
         Keep colour where the images have it.
+    embedding : str or path, optional
+        Turn the images into a table: by "texture", or by a pretrained network, given as its name on the
+        Hugging Face hub or as its folder.
+    **sheet
+        `labels`, a sample sheet that names the images, with `target` and the other roles of `read_table`.
+        `groups` may then be one of its columns.
 
     Returns
     -------
     Dataset
         Its `X` has the shape (images, height, width), with a last axis of red, green and blue if there is
-        colour. Values run from 0 for black to 1 for white.
+        colour. Values run from 0 for black to 1 for white. With an embedding it is a data frame.
 
     Examples
     --------
@@ -78,30 +101,46 @@ def read_images(
     >>> data.X.shape, data.y.tolist()
     ((2, 48, 48, 3), ['green', 'red'])
     """
-    shape = IMAGE_SIZE if size is None else check_size(size)
     if crop is not None:
         check_choice("crop", crop, CROPS)
     if groups is not None and no_groups:
         raise SiftvoteError("The groups and no_groups options contradict each other. Give one of them.")
-    root = Path(folder)
-    names, notes = _class_images(root)
-    unwanted = unwanted_classes(sorted({name.parts[0] for name in names}), classes, exclude_classes)
-    if not (names := [name for name in names if name.parts[0] not in unwanted]):
-        raise SiftvoteError("Every class is excluded. Keep at least two.")
-    given = None if groups is None else dict(zip(names, subjects_by_pattern(names, groups), strict=True))
+    if (sheet := given_options(sheet, SHEET_OPTIONS)) and "labels" not in sheet:
+        raise SiftvoteError(
+            f"`{min(sheet)}` is for a table or a sample sheet. Leave it out, or add `labels`."
+        )
+    root, embedder = Path(folder), None if embedding is None else Embedding.fetch(str(embedding))
+    if embedder and embedder.side and size is not None:
+        raise SiftvoteError("A pretrained `embedding` has its own size. Leave out `image_size`.")
+    names, notes = _images_under(root, in_classes=not sheet)
+    if not sheet:
+        unwanted = unwanted_classes(sorted({name.parts[0] for name in names}), classes, exclude_classes)
+        if not (names := [name for name in names if name.parts[0] not in unwanted]):
+            raise SiftvoteError("Every class is excluded. Keep at least two.")
+        if groups is not None:
+            subjects_by_pattern(names, groups)  # A bad pattern is refused before the images are read.
 
-    reading = ImageReading(target="class", size=shape, crop=crop or "none", colour=colour, draft=True)
-    data = _read_faces_unasked(root, names, reading) if crop is None else None
-    data = data or _read_classes(root, names, reading)
-    data.reading = replace(reading, crop="face" if data.extra_columns else "none", colour=data.X.ndim == 4)
+    images = _read_framed(root, names, None if size is None else check_size(size), crop, colour, not sheet)
+    data = _embedded(root, images, embedder) if embedder else images
+    names, stack = [Path(name) for name in images.ids], images.X
+    if sheet:
+        sheet |= {
+            "groups": groups,
+            "no_groups": no_groups,
+            "classes": classes,
+            "exclude_classes": exclude_classes,
+        }
+        data, rows = _with_sheet(root, data, sheet)
+        # Subjects are looked for in paths that begin with the class.
+        codes = pd.factorize(data.y)[0] * (not data.reading.numeric_target)
+        names, stack = [Path(str(code), names[k]) for code, k in zip(codes, rows, strict=True)], stack[rows]
+    elif groups is not None:
+        data.groups = merged_subjects(subjects_by_pattern(names, groups), data.notes)
     data.notes += notes
-    names = [Path(name) for name in data.ids]
-    if given is not None:
-        data.groups = merged_subjects(np.array([given[name] for name in names], dtype=object), data.notes)
-    elif not no_groups:
+    if data.groups is None and not no_groups:
         _find_subjects(data, names)
-    _keep_copies_together(data, may_regroup=not no_groups)
-    if all(SPLIT_NAME.fullmatch(label) for label in data.class_counts):
+    _keep_copies_together(data, stack, [name.parts[0] for name in names], may_regroup=not no_groups)
+    if not sheet and all(SPLIT_NAME.fullmatch(label) for label in data.class_counts):
         data.warnings.append(
             f"The classes {listing(data.class_counts)} look like parts of a split. Give the folder that "
             "holds one subfolder per class."
@@ -111,31 +150,33 @@ def read_images(
 
 def read_like(folder: FilePath, reading: ImageReading) -> Dataset:
     """A labelled test set, read as the training images were."""
-    names, notes = _class_images(Path(folder))
-    data = _read_classes(Path(folder), names, reading)
+    names, notes = _images_under(Path(folder), in_classes=True)
+    data = _read(Path(folder), names, reading)
     data.notes += notes
     _find_subjects(data, [Path(name) for name in data.ids])
     return data
 
 
-def _class_images(root: Path) -> tuple[list[Path], list[str]]:
-    """The images in the class folders, and notes on what else there is."""
+def _images_under(root: Path, in_classes: bool) -> tuple[list[Path], list[str]]:
+    """The images, or those in the class folders, and notes on what else there is."""
     if not root.is_dir():
         raise SiftvoteError(f"{root} is not a folder. Give a folder with one subfolder of images per class.")
     found, others = list_folder(root)
-    names = [name for name in found if len(name.parts) > 1]
+    names = [name for name in found if len(name.parts) > in_classes]
     if not names:
-        raise SiftvoteError(f"{root} has no {KINDS} image in a subfolder. Make one subfolder per class.")
+        raise SiftvoteError(
+            f"{root} has no {KINDS} image in a subfolder. Make one subfolder per class, or give `labels`."
+        )
     folders = {path.name for path in root.iterdir() if path.is_dir() and not is_stray(path.name)}
     left_out: dict[str, list[Path] | list[str]] = {
         f"Files that are not {KINDS} were passed over": others,
-        "Images outside the class folders were passed over": [name for name in found if len(name.parts) == 1],
+        "Images outside the class folders were passed over": sorted({*found} - {*names}),
         "Folders without images were passed over": sorted(folders - {name.parts[0] for name in names}),
     }
     return names, [f"{what}: {listing(which)}." for what, which in left_out.items() if which]
 
 
-def _read_classes(root: Path, names: list[Path], reading: ImageReading) -> Dataset:
+def _read(root: Path, names: list[Path], reading: ImageReading) -> Dataset:
     data = reading.read_files(
         [root / name for name in names], [name.as_posix() for name in names], RIVAL_FACES
     )
@@ -143,16 +184,86 @@ def _read_classes(root: Path, names: list[Path], reading: ImageReading) -> Datas
     return data
 
 
-def _read_faces_unasked(root: Path, names: list[Path], reading: ImageReading) -> Dataset | None:
-    if not mostly_hold_small_faces(names, lambda name: read_picture(root / name, SEARCH_SIDE).pixels):
-        return None
-    data = _read_classes(root, names, replace(reading, crop="face"))
-    # Where one class mostly has no face, having a face is part of the question.
-    n_images, n_faces = Counter(name.parts[0] for name in names), data.class_counts
-    if any(2 * n_faces.get(label, 0) < number for label, number in n_images.items()):
-        return None
-    data.notes.append("Most images hold a face that fills only part of them. Set crop to 'none' to use all.")
+def _read_framed(
+    root: Path,
+    names: list[Path],
+    size: tuple[int, int] | None,
+    crop: str | None,
+    colour: bool,
+    in_classes: bool,
+) -> Dataset:
+    """The images, cropped to their faces if they have any, with the reading that came of that."""
+
+    def read(crop: str) -> Dataset:
+        shape = size or (IMAGE_SIZE if crop == "face" else _own_size(root, names))
+        reading = ImageReading(
+            target="class",
+            size=shape,
+            crop=crop,
+            colour=colour,
+            draft=True,
+            draft_side=draft_side(shape, crop),
+        )
+        data = _read(root, names, reading)
+        reading.colour = data.X.ndim == 4
+        return data
+
+    if crop is None and mostly_hold_small_faces(
+        names, lambda name: read_picture(root / name, SEARCH_SIDE).pixels
+    ):
+        data = read("face")
+        # Where one class mostly has no face, having a face is part of the question.
+        n_images, n_faces = Counter(name.parts[0] for name in names), data.class_counts
+        if (
+            all(2 * n_faces.get(label, 0) >= n for label, n in n_images.items())
+            if in_classes
+            else len(data) >= 0.9 * len(names)
+        ):
+            data.notes.append(
+                f"Most images hold a face that fills only part of them. {setting(crop='none')} uses all."
+            )
+            return data
+    return read(crop or "none")
+
+
+def _own_size(root: Path, names: list[Path]) -> tuple[int, int]:
+    most = detailed_size(len(names))[0]
+    shapes = [read_picture(root / name, most).pixels.shape[:2] for name in names[:: 1 + len(names) // 7]]
+    side = int(np.clip(np.median(np.prod(shapes, axis=1)) ** 0.5, IMAGE_SIZE[0], most))
+    return side, side
+
+
+def _embedded(root: Path, images: Dataset, embedding: Embedding) -> Dataset:
+    """The same images as a table. They are read anew and one by one, since a network takes them larger."""
+    assert isinstance(images.reading, ImageReading)
+    reading = replace(images.reading, embedding=embedding)
+    if embedding.side:
+        size = embedding.side, embedding.side
+        reading = replace(reading, size=size, draft_side=reading.draft_side and embedding.side)
+    data = _read(root, [Path(name) for name in images.ids], reading)
+    by = (
+        f"the network {embedding.name} (SHA-256 {embedding.checksum[:12]})"
+        if embedding.side
+        else "its texture"
+    )
+    data.notes.append(f"Each image became {data.X.shape[1]:,} features, by {by}.")
+    data.warnings = images.warnings
     return data
+
+
+def _with_sheet(root: Path, images: Dataset, options: dict[str, Any]) -> tuple[Dataset, np.ndarray]:
+    """The images with their sheet's roles. Filters are selected for classes, so all else needs a table."""
+    table = images if np.ndim(images.X) == 2 else _embedded(root, images, Embedding(TEXTURE))
+    join = partial(read_table, keep=KEY, values="plain", **options)
+    data, rows = beside_sheet(images, table.X, join)
+    sheet = data.reading
+    if sheet.numeric_target or sheet.covariates or sheet.qc or "time" in options:
+        images, (data, rows) = table, beside_sheet(table, table.X, join)
+    elif table is not images:
+        sheet = sheet.select([KEY])
+    shared = {one.name: getattr(sheet, one.name) for one in fields(Reading)}
+    data.reading = replace(images.reading, sheet=sheet, **shared)  # type: ignore[call-arg]
+    return data, rows
 
 
 def _find_subjects(data: Dataset, names: list[Path]) -> None:
@@ -167,20 +278,36 @@ def _find_subjects(data: Dataset, names: list[Path]) -> None:
     )
 
 
-def _keep_copies_together(data: Dataset, may_regroup: bool) -> None:
-    """Identical images on both sides of a split would flatter accuracy."""
-    subjects = (data.ids if data.groups is None else data.groups).copy()
-    first_with: dict[bytes, int] = {}
-    copies = []
-    for k, image in enumerate(data.X):
-        first = first_with.setdefault(hashlib.sha256(image).digest(), k)
-        if subjects[first] != subjects[k]:
-            copies.append(f"{data.ids[k]} = {data.ids[first]}")
-            subjects[subjects == subjects[k]] = subjects[first]
-    if copies and may_regroup and data.groups is None and can_hold_out(subjects.tolist(), data.y.tolist()):
-        data.groups = subjects
-        data.notes.append(f"Identical images are held out together: {listing(copies, 3)}.")
-    elif copies:
+def _keep_copies_together(data: Dataset, stack: np.ndarray, classes: list[str], may_regroup: bool) -> None:
+    """Copies of an image on both sides of a split would flatter accuracy."""
+    pairs, first_with = likest_pairs(stack), dict[bytes, int]()
+    for k, image in enumerate(stack):
+        pairs[first_with.setdefault(hashlib.sha256(image).digest(), k), k] = np.inf
+    before = data.ids if data.groups is None else data.groups
+    pairs = {(j, k): share for (j, k), share in pairs.items() if before[j] != before[k]}
+    shares, copies = np.array([*pairs.values()]), []
+    # A doubtful likeness counts only if it stands out. Among faces or digits it is ordinary.
+    cuts = [cut for cut in DOUBTFUL if (shares > 2 * cut - 1).sum() < 2 * (shares > cut).sum()]
+    # Where all images are much alike, only the closer copies can be kept together.
+    for cut in [*cuts, SURE, RESAVED, 2]:
+        subjects, copies = before.copy(), []
+        for j, k in (pair for pair, share in pairs.items() if share > cut):
+            copies.append(f"{data.ids[k]} = {data.ids[j]}")
+            subjects[subjects == subjects[k]] = subjects[j]
+        largest = max(max(Counter(before).values()), len(data) / 5, 2)
+        if (
+            copies
+            and can_hold_out(subjects.tolist(), classes)
+            and (max(Counter(subjects).values()) <= largest or cut > 1)
+        ):
+            if not may_regroup:
+                break
+            data.groups = subjects
+            data.notes.append(
+                f"Copies and near copies of an image are held out together: {listing(copies, 3)}."
+            )
+            return
+    if copies:
         data.warnings.append(
-            f"Some images are identical, which flatters accuracy: {listing(copies, 3)}. Remove the copies."
+            f"Some images are copies, which flatters accuracy: {listing(copies, 3)}. Remove them."
         )

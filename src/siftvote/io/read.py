@@ -1,20 +1,20 @@
 """One way in for every kind of data."""
 
-from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats import spectra
 from siftvote.io.image_files import list_folder
-from siftvote.io.image_reading import read_image_folder
+from siftvote.io.images import SHEET_OPTIONS, read_images
 from siftvote.io.names import Source
 from siftvote.io.request import given_options
 from siftvote.io.tables import TABLE_OPTIONS, read_table
 
-_FOR_IMAGES = {*list(signature(read_image_folder).parameters)[1:]}
+_FOR_IMAGES = {*options_among("Images"), *SHEET_OPTIONS}
 READING_OPTIONS = sorted({*TABLE_OPTIONS, *_FOR_IMAGES})
 
 
@@ -34,8 +34,8 @@ def read(source: Source, **options: Any) -> Dataset:
     ----------
     source : a path, or a pandas, Polars or other data frame.
     **options : the command line's flags, with underscores. For a table they are those of `read_table`.
-        A folder of images takes `groups`, `no_groups`,
-        `classes`, `exclude_classes`, `image_size`, `crop` and `grey`. None and False leave an option unset.
+        A folder of images takes `image_size`, `grey`, and the keywords of `read_images`.
+        None and False leave an option unset.
 
     Examples
     --------
@@ -49,7 +49,9 @@ def read(source: Source, **options: Any) -> Dataset:
     if isinstance(source, str | PathLike) and _holds_images(Path(source)):
         for name in sorted(given.keys() - _FOR_IMAGES):
             raise SiftvoteError(f"The {name} option is for tables, and {source} is a folder of images.")
-        return read_image_folder(source, **given)
+        return read_images(
+            source, given.pop("image_size", None), colour=not given.pop("grey", False), **given
+        )
     for name in sorted(given.keys() - TABLE_OPTIONS):
         raise SiftvoteError(f"The {name} option is for a folder of images, and these data are a table.")
     return read_table(source, **given)

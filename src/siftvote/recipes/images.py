@@ -26,13 +26,13 @@ from siftvote.images.filter_bank import FilterBank
 from siftvote.images.framing import Framing
 from siftvote.images.stack import EVEN, Images, image_rows, is_stack
 from siftvote.io.image_reading import ImageReading, Size
-from siftvote.recipes.image_copies import AUGMENTATIONS, MOST_IMAGES, copies_of, helpful_copies
+from siftvote.recipes.image_copies import AUGMENTATIONS, MOST_IMAGES, Trials, copies_of
 from siftvote.selection.stumps.filters import responses
 from siftvote.selection.stumps.image_features import ImageFeatures
 from siftvote.selection.stumps.selector import BoostedStumpSelector
 
 TABLE_FEATURES = 200
-_COPIES = {"mirror": "mirrored", "shift": "slightly shifted", "both": "mirrored and slightly shifted"}
+_COPIES = {"mirror": "mirrored", "shift": "slightly shifted", "turn": "turned"}
 
 
 @storable(version=2)
@@ -46,15 +46,15 @@ class AdaAdaSVM(TableClassifier):
     ----------
     n_features : int, optional
         How many features boosting selects. By default 200 of a table; for images see `ImageFeatures`.
-    features : {"both", "haar", "gabor"} or a bank such as `HaarFeatures()`, default="both"
-        The filters that look at shapes.
+    features : {"auto", "all", "texture", "both", "haar", "gabor"} or a bank such as `HaarFeatures()`
+        As in `ImageFeatures`, but by default inner folds choose among texture, filters and all of them.
     size : int or (height, width), optional
-        The size to work at. By default the images' own, shrunk to at most the area of 48 x 48 pixels.
+        The size to work at, as in `ImageFeatures`.
     crop : {"face", "none"}, optional
         Whether to cut out the largest face of each image. By default, if the training images show faces.
     lighting : {"auto", "local", "global", "none"}, default="auto"
         What is done about brightness and contrast, as in `ImageFeatures`.
-    augment : {"auto", "none", "mirror", "shift", "both"}, default="auto"
+    augment : {"auto", "none", "mirror", "shift", "both", "turn"}, default="auto"
         Copies of the training images for the SVMs to learn from. With up to 600 images, "auto" adds those
         that help in inner folds.
     n_candidates : int or None, default=500
@@ -99,7 +99,7 @@ class AdaAdaSVM(TableClassifier):
         self,
         *,
         n_features: int | None = None,
-        features: str | FilterBank = "both",
+        features: str | FilterBank = "auto",
         size: Size | None = None,
         crop: str | None = None,
         lighting: str = "auto",
@@ -203,33 +203,39 @@ class AdaAdaSVM(TableClassifier):
         # The folds' filters overlap, so each is computed once.
         wanted = np.unique(np.concatenate([selecting.chosen, *choices]))
         banks, channels = selecting.pool.subset(wanted)
-        columns = [
-            (split, wanted.searchsorted(chosen)) for split, chosen in zip(splits, choices, strict=True)
-        ]
 
         @cache
-        def views_of(kind: str | None) -> list[np.ndarray]:
+        def filters_of(kind: str | None) -> list[np.ndarray]:
             stacks = copies_of(rows.values, kind) if kind else [rows.values]
             return [responses(banks, channels, self.lighting, stack) for stack in stacks]
 
-        def features(kinds: tuple[str, ...]) -> list[np.ndarray]:
-            return [view for kind in (None, *kinds) for view in views_of(kind)]
+        def features(kind: str, augmentation: str, chosen: np.ndarray) -> np.ndarray:
+            """As (images and copies, features). A copy has the texture of its original."""
+            if kind == "texture":
+                return selecting.texture
+            views = [view for one in (None, *AUGMENTATIONS[augmentation]) for view in filters_of(one)]
+            texture = [selecting.texture] if kind == "all" else []
+            return np.block([[view[:, wanted.searchsorted(chosen)], *texture] for view in views])
 
-        if self.augment != "auto":
-            self.augmentation_ = self.augment
-        elif splits and len(rows) <= MOST_IMAGES:
-            subjects = Resampler(codes, rows.roles.subject).subject_of_row
-            self.augmentation_ = helpful_copies(features, columns, codes, rows.weights, subjects)
-        views = features(AUGMENTATIONS[self.augmentation_])
-        values, originals = np.vstack(views), np.tile(np.arange(len(rows)), len(views))
-        folds = []
-        for (training, held_out), chosen in columns:
-            # A copy is learnt only where its original is, and is never held out.
-            training = np.flatnonzero(np.isin(originals, training))
-            table = as_table(values[np.ix_(np.concatenate([training, held_out]), chosen)])
-            folds.append(InnerFold(training, held_out, table))
-        selected = values.take(wanted.searchsorted(selecting.chosen), axis=1)
-        return Rows(selected, roles=rows.roles.take(originals)), codes[originals], folds
+        folds = list(zip(splits, choices, strict=True))
+        trials = Trials(
+            features, folds, codes, rows.weights, Resampler(codes, rows.roles.subject).subject_of_row
+        )
+        kind = "texture" if self.features == "texture" else "all" if selecting.texture.size else "filters"
+        may_copy = self.augment == "auto" and bool(folds) and len(rows) <= MOST_IMAGES
+        if folds and kind == "all" and self.features == "auto":
+            kind, self.augmentation_ = trials.best_kind(may_copy)
+        if kind != "texture" and self.augmentation_ == "none" and (may_copy or self.augment != "auto"):
+            self.augmentation_ = trials.best_copies(kind) if may_copy else self.augment
+        self.features_.keep(filters=kind != "texture", texture=kind != "filters")
+
+        selected = features(kind, self.augmentation_, selecting.chosen)
+        originals = np.arange(len(selected)) % len(rows)
+        inner = [
+            InnerFold(training, held_out, as_table(values))
+            for training, held_out, values in trials.tables(kind, self.augmentation_)
+        ]
+        return Rows(selected, roles=rows.roles.take(originals)), codes[originals], inner
 
     def _image_features(self) -> ImageFeatures:
         if self.features_ is None:
@@ -270,8 +276,9 @@ class AdaAdaSVM(TableClassifier):
     def actions(self) -> list[str]:
         if self.augmentation_ == "none":
             return []
-        why = ", since they helped in inner folds" * (self.augment == "auto")
-        return [f"{_COPIES[self.augmentation_]} copies of the images were added{why}"]
+        why = ", as inner folds chose" * (self.augment == "auto")
+        kinds = " and ".join(_COPIES[kind] for kind in AUGMENTATIONS[self.augmentation_])
+        return [f"{kinds} copies of the images were added{why}"]
 
     def describe(self) -> str:
         first = self.features_.describe() if self.features_ else "boosted selection of features"
@@ -318,10 +325,12 @@ class ImageChain(Chain):
         self.transformer_ = clone(self.transformer)
         selecting = self.transformer_.fit_selecting(image_rows(X, y, groups, sample_weight), y)
         self.classes_, self.reading_ = self.transformer_.classes_, self.transformer_.framing_.reading()
-        table = self.transformer_.table_of(selecting.rows)
+        step, rows = self.transformer_, selecting.rows
+        filters = [responses(step.banks_, step.channels_, step.lighting, rows.values)] if step.banks_ else []
+        table = step.table_of(rows, np.hstack([*filters, selecting.texture]))
         self.estimator_ = fit_nested(clone(self.estimator), table, self.classes_[selecting.codes])
         return self
 
     def _transformed(self, X: Images) -> Table:
         check_is_fitted(self)
-        return self.transformer_.table_of(self.transformer_.framed(image_rows(X)))
+        return self.transformer_.table_of(rows := image_rows(X), self.transformer_.transform(rows))

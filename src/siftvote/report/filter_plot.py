@@ -8,7 +8,8 @@ import numpy as np
 from siftvote.core.errors import check_count
 from siftvote.estimators.parts import fitted_part
 from siftvote.images.filter_bank import FilterBank
-from siftvote.images.stack import COLOUR_CHANNELS
+from siftvote.io.image_files import COLOUR_CHANNELS
+from siftvote.io.image_texture import gaussians, scales
 from siftvote.selection.stumps.image_features import ImageFeatures
 
 if TYPE_CHECKING:
@@ -30,6 +31,17 @@ def _coverage(banks: list[FilterBank]) -> np.ndarray:
     sizes = (np.abs(bank.pattern(index)) for bank in banks for index in range(len(bank.filters_)))
     total = np.asarray(sum(size / max(size.sum(), 1e-300) for size in sizes))
     return (total - total.min()) / (np.ptp(total) or 1)
+
+
+def _texture_tiles(step: ImageFeatures) -> list[tuple[str, str, int, np.ndarray]]:
+    """Texture's filters of edges and ridges, at each scale."""
+    tiles = []
+    for order, kind in ((1, "Edges"), (2, "Ridges")):
+        for sigma in scales(step.framing_.size):
+            down, across = (gaussians(side, 1, sigma)[:, 0] for side in step.framing_.size)
+            weights = np.outer(down[0], across[order])
+            tiles.append((f"{kind} {sigma:.2g}", "bwr", -1, weights / (np.abs(weights).max() or 1)))
+    return tiles
 
 
 def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11) -> "Axes":
@@ -54,8 +66,8 @@ def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11
     'The 20 selected filters, over the mean image'
     """
     step = fitted_part(model, ImageFeatures)
-    height, width = step.framing_.size
-    tiles = [("Where all look", "autumn", 0, _coverage(step.banks_))]
+    height, width = step.mean_image_.shape
+    tiles = [("Where all look", "autumn", 0, _coverage(step.banks_))] if step.banks_ else _texture_tiles(step)
     for k, index in _first_filters(step.banks_, check_count("n_filters", n_filters)):
         weights, channel = step.banks_[k].pattern(index).real, step.channels_[k]
         title = type(step.banks_[k]).__name__.removesuffix("Features")
@@ -80,6 +92,12 @@ def plot_filters(model: object, ax: "Axes | None" = None, *, n_filters: int = 11
         ax.imshow(values, cmap=colours, vmin=lowest, vmax=1, alpha=0.65 * np.abs(values), **place)
         ax.text(left + width / 2, top - 0.02 * width, title, ha="center", va="bottom", fontsize=8)
     ax.set(xlim=(0, n_columns * step_across), ylim=(n_rows * step_down - 0.2 * width, -0.2 * width))
-    ax.set_title(f"The {len(step.get_feature_names_out()):,} selected filters, over the mean image")
+    n_selected = sum(len(bank.filters_) for bank in step.banks_)
+    which = (
+        f"The {n_selected:,} selected filters"
+        if n_selected
+        else "Texture's filters, used at every place and angle"
+    )
+    ax.set_title(f"{which}, over the mean image")
     ax.set_axis_off()
     return ax

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 _ENDINGS = (
     "mzml|mzxml|mzdata|cdf|raw|wiff2?|lcd|htrms|cel|rcc|idat|[bs]am|cram|fastq|fq|gz|txt|[ct]sv|j?dx|dpt|spa|spc"
-    "|nii|nrrd|dcm"
+    "|nii|nrrd|dcm|png|jpe?g|tiff?|bmp|gif|p[bgpn]m"
 )
 FILE_ENDING = re.compile(rf"\.((?i:{_ENDINGS})|d)(?![^\W_])")
 # A file's folder and endings, a running number in brackets, and the X that R puts before a digit.

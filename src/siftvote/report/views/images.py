@@ -95,7 +95,8 @@ def filters(step: ImageFeatures, run: Run) -> Section:
 
     height, width = step.framing_.size
     inches = float(np.clip(2.3 * (height / width + 0.22), 1.5, 7))
-    caption = "Where the filters look, then the first of them. Red is a positive weight, blue negative."
+    caption = "Where the filters look, then the first of them. " * bool(step.banks_)
+    caption += "Red is a positive weight, blue negative."
     return Section(
         "Selected filters",
         plots=[Plot("filters", caption, partial(plot_filters, step), _WIDTH, inches, 0.1, 0.1, 0.4, 0.1)],

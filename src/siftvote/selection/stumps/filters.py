@@ -11,7 +11,8 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.seeds import stream
 from siftvote.images.filter_bank import MAX_OUTPUT_BYTES, FilterBank
 from siftvote.images.patches import PatchFeatures
-from siftvote.images.stack import COLOUR_CHANNELS, blocks, channel_of
+from siftvote.images.stack import blocks, channel_of, resized
+from siftvote.io.image_files import COLOUR_CHANNELS
 from siftvote.selection.stumps.search import boost_stumps, quantile_bins
 
 # A patch's brightness or colour changes with the lamp, so it is offered only where it plainly tells classes
@@ -27,7 +28,8 @@ def responses(
     """Each bank's features of its channel, side by side."""
     parts = []
     for rows in blocks(len(stack), stack.shape[1] * stack.shape[2]):
-        planes = {name: channel_of(stack[rows], name, lighting) for name in dict.fromkeys(channels)}
+        images = resized(stack[rows], banks[0].size_)
+        planes = {name: channel_of(images, name, lighting) for name in dict.fromkeys(channels)}
         parts.append(
             np.hstack([bank.transform(planes[name]) for bank, name in zip(banks, channels, strict=True)])
         )
