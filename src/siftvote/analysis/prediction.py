@@ -158,7 +158,7 @@ def predict(
     >>> predict(run.model, flowers.iloc[[0, -1]])["predicted"].tolist()
     [0, 2]
     """
-    for name in sorted(options.keys() - {*FILE_OPTIONS, "every_face"}):
+    for name in sorted(options.keys() - {*FILE_OPTIONS, "every_face", "embedding"}):
         raise unknown(
             "option", name, [*list(signature(predict).parameters)[2:-1], *FILE_OPTIONS, "every_face"]
         )

@@ -196,7 +196,7 @@ _ANALYSIS = (*READING, "Design", "Preparation", "Features", "Decision", "Run")
 #: The groups, and the single options, that each command takes.
 COMMANDS = {
     "fit": (*_ANALYSIS, "Model", "recipe", "permutations", "test"),
-    "predict": ("File", "Prediction", "prevalence", "positive", "out", "overwrite"),
+    "predict": ("File", "Prediction", "embedding", "prevalence", "positive", "out", "overwrite"),
     "evaluate": (*_ANALYSIS, "Model", "recipe", "test", "model"),
     "permute": (*_ANALYSIS, "Model", "recipe", "permutations", "early_stop"),
     "select": (*_ANALYSIS, "Panel", "evaluator"),

@@ -4,6 +4,8 @@ The amplitudes of an image's spectrum ignore a shift, and turn as the image does
 for each image, and the angle between them. Each pair is then laid on top of each other and compared.
 """
 
+import hashlib
+
 import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
@@ -14,8 +16,8 @@ from siftvote.io.image_files import as_grey
 _SIDE, _N_ANGLES, _FREQUENCIES = 64, 64, np.arange(4, 18)
 _ZOOMS = (1, 1.08, 1.17)
 _N_CANDIDATES, _MOST_MISSES = 16, 2
-# Shares of its detail that a copy explains: from a doubtful copy, through a sure one, to a resaved file.
-DOUBTFUL, SURE, RESAVED = (0.85, 0.9), 0.96, 0.995
+# Shares of its detail that a copy explains: from a doubtful copy, through a sure one, to a resaved file or the same.
+DOUBTFUL, SURE, RESAVED, IDENTICAL = (0.85, 0.9), 0.96, 0.995, np.inf
 _DOWN, _ACROSS = np.indices((_SIDE, _SIDE), dtype=np.float32) - (_SIDE - 1) / 2
 # Only the inner disc is left in a turned image.
 _WINDOW = np.clip((_SIDE / 2 - 1 - np.hypot(_DOWN, _ACROSS)) / 12, 0, 1)
@@ -48,7 +50,18 @@ def likest_pairs(stack: np.ndarray) -> dict[tuple[int, int], float]:
                     pairs[pair] = max(pairs.get(pair, 0), share)
                 if (misses := misses + (pairs[pair] < DOUBTFUL[0])) == _MOST_MISSES:
                     break
+    first_with: dict[bytes, int] = {}
+    for k, image in enumerate(stack):
+        if (first := first_with.setdefault(hashlib.sha256(image).digest(), k)) != k:
+            pairs[first, k] = IDENTICAL
     return pairs
+
+
+def cuts(shares: np.ndarray) -> list[float]:
+    """The shares from which a pair may count as copies, the most lenient first."""
+    # A doubtful likeness must be commoner than one half as close. Among faces or digits it is ordinary.
+    lenient = [cut for cut in DOUBTFUL if (shares > 2 * cut - 1).sum() < 2 * (shares > cut).sum()]
+    return [*lenient, SURE, RESAVED, IDENTICAL]
 
 
 def _detail(image: np.ndarray, zoom: float) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A folder with images, with one subfolder per class or a sample sheet, as a Dataset."""
 
-import hashlib
 from collections import Counter
 from dataclasses import fields, replace
 from functools import partial
@@ -18,7 +17,7 @@ from siftvote.io.dataset import Dataset
 from siftvote.io.image_embedding import TEXTURE, Embedding
 from siftvote.io.image_faces import CROPS, RIVAL_FACES, SEARCH_SIDE, mostly_hold_small_faces
 from siftvote.io.image_files import KINDS, is_stray, list_folder, read_picture
-from siftvote.io.image_likeness import DOUBTFUL, RESAVED, SURE, likest_pairs
+from siftvote.io.image_likeness import IDENTICAL, SURE, cuts, likest_pairs
 from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size, detailed_size, draft_side
 from siftvote.io.image_sheet import KEY, beside_sheet
 from siftvote.io.image_subjects import (
@@ -280,34 +279,23 @@ def _find_subjects(data: Dataset, names: list[Path]) -> None:
 
 def _keep_copies_together(data: Dataset, stack: np.ndarray, classes: list[str], may_regroup: bool) -> None:
     """Copies of an image on both sides of a split would flatter accuracy."""
-    pairs, first_with = likest_pairs(stack), dict[bytes, int]()
-    for k, image in enumerate(stack):
-        pairs[first_with.setdefault(hashlib.sha256(image).digest(), k), k] = np.inf
-    before = data.ids if data.groups is None else data.groups
-    pairs = {(j, k): share for (j, k), share in pairs.items() if before[j] != before[k]}
-    shares, copies = np.array([*pairs.values()]), []
-    # A doubtful likeness counts only if it stands out. Among faces or digits it is ordinary.
-    cuts = [cut for cut in DOUBTFUL if (shares > 2 * cut - 1).sum() < 2 * (shares > cut).sum()]
-    # Where all images are much alike, only the closer copies can be kept together.
-    for cut in [*cuts, SURE, RESAVED, 2]:
-        subjects, copies = before.copy(), []
-        for j, k in (pair for pair, share in pairs.items() if share > cut):
-            copies.append(f"{data.ids[k]} = {data.ids[j]}")
-            subjects[subjects == subjects[k]] = subjects[j]
-        largest = max(max(Counter(before).values()), len(data) / 5, 2)
-        if (
-            copies
-            and can_hold_out(subjects.tolist(), classes)
-            and (max(Counter(subjects).values()) <= largest or cut > 1)
-        ):
-            if not may_regroup:
-                break
-            data.groups = subjects
-            data.notes.append(
-                f"Copies and near copies of an image are held out together: {listing(copies, 3)}."
-            )
-            return
-    if copies:
-        data.warnings.append(
-            f"Some images are copies, which flatters accuracy: {listing(copies, 3)}. Remove them."
-        )
+    subjects = data.ids if data.groups is None else data.groups
+    pairs = {(j, k): share for (j, k), share in likest_pairs(stack).items() if subjects[j] != subjects[k]}
+
+    def named(copies: list[tuple[int, int]]) -> str:
+        return listing((f"{data.ids[k]} = {data.ids[j]}" for j, k in copies), 3)
+
+    n_images, usual = Counter(classes), 2 * max(Counter(subjects).values())
+    # Where most of a class would become one subject, only the closer copies can be kept together.
+    for cut in cuts(np.array([*pairs.values()])) if may_regroup else ():
+        merged, copies = subjects.copy(), [pair for pair, share in pairs.items() if share >= cut]
+        for j, k in copies:
+            merged[merged == merged[k]] = merged[j]
+        sizes = Counter(zip(classes, merged, strict=True))
+        is_spread = all(size <= max(usual, n_images[label] / 2) for (label, _), size in sizes.items())
+        if copies and (is_spread or cut == IDENTICAL) and can_hold_out(merged.tolist(), classes):
+            data.groups = subjects = merged
+            data.notes.append(f"Copies and near copies of an image are held out together: {named(copies)}.")
+            break
+    if left := [(j, k) for (j, k), share in pairs.items() if share >= SURE and subjects[j] != subjects[k]]:
+        data.warnings.append(f"Some images are near copies, which flatters accuracy: {named(left)}.")

@@ -54,8 +54,9 @@ class TableReader(TableReading):
     def read_new(
         self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
     ) -> Dataset:
-        if file_options.pop("every_face", False):
-            raise SiftvoteError("`every_face` is for images, and this model was fitted on a table.")
+        for name in ("every_face", "embedding"):
+            if file_options.pop(name, False):
+                raise SiftvoteError(f"`{name}` is for images, and this model was fitted on a table.")
         listed = sources if isinstance(sources, list | tuple) else [sources]
         if not listed:
             raise SiftvoteError("No new samples were given. Give a file or a data frame.")
