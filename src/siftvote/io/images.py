@@ -35,7 +35,7 @@ from siftvote.io.roles.labels import unwanted_classes
 from siftvote.io.tables import read_table
 
 _ABOUT_COLUMNS = {"positive", "columns", "drop", "keep", "no_header", "values"}
-SHEET_OPTIONS = options_among("Data", "labels", "id", "missing", "encoding").keys() - _ABOUT_COLUMNS
+SHEET_OPTIONS: set[str] = options_among("Data", "labels", "id", "missing", "encoding").keys() - _ABOUT_COLUMNS
 
 
 def read_images(
@@ -297,5 +297,9 @@ def _keep_copies_together(data: Dataset, stack: np.ndarray, classes: list[str], 
             data.groups = subjects = merged
             data.notes.append(f"Copies and near copies of an image are held out together: {named(copies)}.")
             break
-    if left := [(j, k) for (j, k), share in pairs.items() if share >= SURE and subjects[j] != subjects[k]]:
-        data.warnings.append(f"Some images are near copies, which flatters accuracy: {named(left)}.")
+    left = [(j, k) for (j, k), share in pairs.items() if share >= SURE and subjects[j] != subjects[k]]
+    # A likeness that runs through all classes is the scene's, and flatters nothing.
+    if sum(classes[j] == classes[k] for j, k in left) < 0.8 * len(left):
+        left = [pair for pair in left if pairs[pair] == IDENTICAL]
+    if left:
+        data.warnings.append(f"Some images are copies, which flatters accuracy: {named(left)}. Remove them.")

@@ -24,8 +24,8 @@ AUGMENTATIONS = {
 MOST_IMAGES = 600
 # The gain that each kind must show, in standard errors. A mirror can change an image's class; a shift cannot.
 _LEAST_GAINS = {"mirror": 1, "shift": 0}
-# Those that a turned image cannot fool come first.
-_KINDS = (("texture", "none"), ("all", "turn"), ("filters", "none"), ("all", "none"))
+# A smaller gain in Brier score is about half a point of accuracy, and not worth a second kind of features.
+_LEAST_GAIN = 0.01
 _DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
 _TRIAL_COST = 30.0
 
@@ -74,11 +74,15 @@ class Trials:
             yield learnt, held_out, values[np.concatenate([learnt, held_out])]
 
     def best_kind(self, may_turn: bool) -> tuple[str, str]:
-        """The first of `_KINDS` that is not plainly worse than the best."""
-        trials = [trial for trial in _KINDS if may_turn or trial[1] != "turn"]
-        best = min(trials, key=lambda trial: self.weights[self._held_out] @ self.losses(*trial))
-        gains = {trial: self._gain(best, trial) for trial in trials}
-        return next((trial for trial, (gain, error) in gains.items() if gain <= error / 2), best)
+        """Texture or filters alone, else all with turned copies, else all: the first near the best."""
+
+        def loss(trial: tuple[str, str]) -> float:
+            return float(self.weights[self._held_out] @ self.losses(*trial))
+
+        alone = min(("texture", "none"), ("filters", "none"), key=loss)
+        trials = [alone, *[("all", "turn")] * may_turn, ("all", "none")]
+        gains = {trial: self._gain(min(trials, key=loss), trial) for trial in trials}
+        return next(trial for trial, (gain, error) in gains.items() if gain <= max(_LEAST_GAIN, error / 2))
 
     def best_copies(self, kind: str) -> str:
         if self.losses(kind, "none").max() < 0.5:  # No held-out image was wrong.
