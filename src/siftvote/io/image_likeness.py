@@ -16,7 +16,7 @@ from siftvote.io.image_files import as_grey
 _SIDE, _N_ANGLES, _FREQUENCIES = 64, 64, np.arange(4, 18)
 _ZOOMS = (1, 1.08, 1.17)
 _N_CANDIDATES, _MOST_MISSES = 16, 2
-# Shares of its detail that a copy explains: from a doubtful copy, through a sure one, to a resaved file or the same.
+# The share of its detail that a copy explains, from doubtful ones to the very same.
 DOUBTFUL, SURE, RESAVED, IDENTICAL = (0.85, 0.9), 0.96, 0.995, np.inf
 _DOWN, _ACROSS = np.indices((_SIDE, _SIDE), dtype=np.float32) - (_SIDE - 1) / 2
 # Only the inner disc is left in a turned image.
