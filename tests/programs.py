@@ -280,14 +280,6 @@ def humann(names, values):
     )
 
 
-@program("compound a")
-def bracken(names, values):
-    about = {"name": COMPOUNDS, "taxonomy_id": 800 + 3 * NUMBERS, "taxonomy_lvl": "S"}
-    for k, name in enumerate(names):
-        about |= {f"{name}.bracken_num": values[:, k], f"{name}.bracken_frac": values[:, k] / 1e6}
-    return text(about)
-
-
 @program("Otu000")
 def mothur(names, values):
     about = {"label": 0.03, "Group": names, "numOtus": N_FEATURES}

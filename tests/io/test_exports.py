@@ -87,9 +87,7 @@ def test_names_match_one_to_one(names, keys, pairs):
 
 
 def test_a_failed_join_shows_the_nearest_pair(export):
-    with pytest.raises(
-        sv.SiftvoteError, match=r"nearest pair is 'S12b' in the sheet and 'S12 .*' in the data"
-    ):
+    with pytest.raises(sv.SiftvoteError, match=r"nearest pair is 'S12b' in the sheet and 'S12' in the data"):
         sv.read_table(
             export("fragpipe"), "state", labels=pd.DataFrame({"id": ["S12b", "T7"], "state": [*"ab"]})
         )

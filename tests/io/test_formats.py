@@ -66,7 +66,10 @@ def test_excel_finds_the_sheet(study, tmp_path):
         )
         study.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
         study.head(20).T.to_excel(book, sheet_name="Turned", header=False)
-    assert read_table(path, "class").X.to_dict("list") == study.iloc[:, 2:].to_dict("list")
+    with pytest.raises(SiftvoteError) as question:
+        read_table(path, "class")
+    assert question.value.answers == [{"sheet": "Data"}, {"sheet": "Turned"}]
+    assert read_table(path, "class", sheet="Data").X.to_dict("list") == study.iloc[:, 2:].to_dict("list")
     assert (
         read_table(path, "class", sheet="turned").X.shape
         == read_table(path, "class", sheet=3).X.shape

@@ -61,7 +61,7 @@ def read_test_set(source: Source, training: Dataset, options: dict[str, Any]) ->
     """The test set. What it seems to share with the training set goes into its warnings."""
     from siftvote.io.checks.overlap import overlap_warnings
 
-    shared = {name: options[name] for name in FILE_OPTIONS if name in options}
+    shared = {name: options[name] for name in FILE_OPTIONS if name in options and name != "cells"}
     data = read_new(training.reading, source, labelled=True, **shared).as_cases()
     if data.checksum and data.checksum == training.checksum:
         raise SiftvoteError("The test set is the training set. Give other samples, or leave `test` out.")

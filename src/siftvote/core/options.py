@@ -48,6 +48,7 @@ class Option:
 
 _SELECTORS = ("cfs", "consistency", "both", "wrapper", "filtered", "stumps", "anova")
 _VALUES = ("counts", "shares", "amounts", "log2", "log10", "ln", "logs", "ct", "plain")
+_TAXON_LEVELS = ("kingdom", "phylum", "class", "order", "family", "genus", "species", "strain", "all")
 _LEARNERS = ("mlp", "c45", "naive-bayes", "svm", "knn")
 
 _DECLARED = [
@@ -55,6 +56,9 @@ _DECLARED = [
     Option("labels", Path, "File", "A sample sheet, joined by the samples' names.", is_usual=True),
     Option("id", str, "File", "The column that names the rows.", names="column"),
     Option("sheet", str, "File", "A workbook's sheet, by name or number."),
+    Option("layout", str, "File", "A program's name, plain or general.", choices=("plain", "general")),
+    Option("header_row", int, "File", "The number of the row with the column names.", least=1),
+    Option("cells", str, "File", "The range that holds the table, such as B3:K40."),
     Option("samples_in", str, "File", "Where the samples lie.", choices=("rows", "columns")),
     Option("block", str, "File", "Which of an export's blocks of samples to read, such as iBAQ."),
     Option("long", str, "File", "A long table's columns: SAMPLE,FEATURE,VALUE."),
@@ -86,6 +90,7 @@ _DECLARED = [
     Option("weights", str, "Data", "The column of case weights.", names="column"),
     Option("frequency", str, "Data", "The column that counts the cases behind each row.", names="column"),
     Option("numeric_target", bool, "Data", "The target is a measurement."),
+    Option("taxon_level", str, "Data", "The rank to read of nested taxa.", choices=_TAXON_LEVELS),
     Option("no_header", bool, "Data", "The file has no column names."),
     # Folders of images.
     Option(

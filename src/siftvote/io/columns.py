@@ -91,6 +91,7 @@ class Columns:
         missing_ranges: by column name, its user-missing numbers as [lowest, highest] pairs.
         sparse: whether the format leaves out columns of zeros.
         id, weight_column, frequency_column: the columns that have these roles by the format's convention.
+        values: what the measurements are, if the format or the layout says.
         repeated: the names that several columns had. Later ones are numbered from (2).
         metadata: the columns that describe a sample or a run, and are features only on request.
         variable_labels: by column name, the question or description behind it.

@@ -39,6 +39,7 @@ class Grid:
     columns: np.ndarray
     has_endings: bool = False  # Whether each cell still ends in the byte that ended it in the file.
     separator: str | None = None
+    origin: tuple[int, int] = (0, 0)  # The rows and columns of the file that come before the first cell.
     respelt: dict[int, str] = field(default_factory=dict)  # By position, what `row` gives in place of a cell.
 
     def at(self, positions: np.ndarray) -> pa.Array:
@@ -75,8 +76,12 @@ class Grid:
     def filled(self, n_rows: int) -> np.ndarray:
         """Which cells of the first rows hold anything, in at most 200 columns."""
         at = self.rows[:n_rows, None] + self.columns[:200]
-        cells = map(self.respelt.get, at.ravel().tolist(), self.at(at.ravel()).to_pylist())
-        return np.array([bool(cell and cell.strip()) for cell in cells]).reshape(at.shape)
+        return flags(pc.not_equal(pc.utf8_trim_whitespace(self.at(at.ravel())), "")).reshape(at.shape)
+
+    def head(self) -> list[list[str]]:
+        """The first rows, as far as their 200th cell."""
+        at = self.rows[:HEAD_ROWS, None] + self.columns[:200]
+        return np.array(_tidied(self.at(at.ravel())), object).reshape(at.shape).tolist()
 
     def decimal(self, request: Request, guess: bool = False) -> str:
         """The decimal mark that most cells prove. Where none does, training's, or else what is safe."""

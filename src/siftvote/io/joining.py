@@ -1,7 +1,6 @@
 """A table and its sample sheet, row for row."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from siftvote.core.text import listing
 from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.formats.opening import open_columns
-from siftvote.io.layouts.long_tables import widened
+from siftvote.io.layouts.finishing import finished
 from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.names import Source, as_list, name_words
 from siftvote.io.request import Request
@@ -27,12 +26,10 @@ class JoinedTable:
         self.sheet: Columns | None = None
         if labels is not None:
             usual = {"encoding": request.encoding or request.style.get("encoding")}
-            sheet = open_columns(
-                labels, Request({"target": request.target}, as_list(request.target), style=usual)
-            )[0]
-            request = replace(request, sample_sheet=SampleSheet(sheet, request.target, id))
+            own = Request({"target": request.target}, as_list(request.target), is_sheet=True, style=usual)
+            request.sample_sheet = SampleSheet(open_columns(labels, own)[0], request.target, id)
         table, self.checksum = open_columns(source, request)
-        self.table = widened(table, request)
+        self.table = finished(table, request)
         self.notes = self.table.notes
         self.claimed: set[int] = set()
         self.id: str | None = None

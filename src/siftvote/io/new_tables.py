@@ -132,11 +132,12 @@ def read_new(path: Source, reading: Reading, *, labelled: bool = False, **option
     """
     if not isinstance(reading, TableReader):
         return reading.read_new(path, labelled=labelled)
-    trained = {
+    trained: dict[str, Any] = {
         "target": reading.target,
         "no_header": not reading.header,
         "absent_as_zero": reading.absent_as_zero,
     }
+    trained["layout"] = reading.style.get("given_layout")
     style = reading.style | {"is_verbatim": reading.format_1}
     request = Request(
         trained | given_options(options, options_among("File")), reading.features, is_new=True, style=style

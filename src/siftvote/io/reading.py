@@ -60,6 +60,11 @@ class Reading:
     variable_labels: dict[str, str] = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
 
+    @property
+    def layout(self) -> str | None:
+        """A table's named layout, or "plain" or "general"."""
+        return getattr(self, "style", {}).get("layout")
+
     def read_new(
         self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
     ) -> "Dataset":

@@ -22,19 +22,27 @@ class Request:
 
     `names` are columns that should be there and `sample_sheet` names samples that should: they show where
     the header is, and which way round the table lies. For a file that `is_new`, `names` are the model's
-    features and `style` is that of its training file.
+    features and `style` is that of its training file. A file that `is_sheet` need only describe samples.
+    `seen` gathers what was found, for a preview.
     """
 
     options: dict[str, Any] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
     sample_sheet: SampleSheet | None = None
     is_new: bool = False
+    is_sheet: bool = False
+    seen: list[Any] = field(default_factory=list)
     style: dict[str, Any] = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> Any:
         if name not in OPTIONS:
             raise AttributeError(name)
         return self.options.get(name)
+
+    @property
+    def may_ask(self) -> bool:
+        """Whether the layout is still open: neither training nor the user has settled it."""
+        return not (self.is_new or self.layout or self.header_row or self.cells)
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, options=self.options | options)

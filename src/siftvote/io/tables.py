@@ -3,15 +3,17 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.options import options_among
 from siftvote.core.text import listing
+from siftvote.io.axis import axis_of
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import source_name
 from siftvote.io.joining import JoinedTable
-from siftvote.io.layouts.headers import mark_run_metadata
+from siftvote.io.layouts.doubts import check_features, check_rows
 from siftvote.io.names import Names, Source, as_list, comma_list
 from siftvote.io.new_tables import TableReader, read_new
 from siftvote.io.request import Request, given_options
@@ -59,9 +61,14 @@ def read_table(
     [7.2, 0.5, 4.9]
     """
     options |= {"target": target, "id": id, "groups": groups, "drop": drop}
-    request = table_request({"no_header": not header} | options)
+    return read_requested(path, table_request({"no_header": not header} | options))
+
+
+def read_requested(path: Source, request: Request) -> Dataset:
+    target, id, groups = request.target, request.id, request.groups
     joined = JoinedTable(path, request)
     _check_layout(joined, request)
+    check_rows(joined.table, request)
     joined.adopt(comma_list(request.covariates, joined.has))
     table = joined.table
     gaps = kinds.missing_option(request.missing, table)
@@ -94,7 +101,9 @@ def read_table(
         raise SiftvoteError("Name the sample sheet's class column with `target`.")
     if request.qc is not None:
         reading.qc, reading.qc_column = find_controls(joined, str(request.qc), reading.target)
-    return assign_roles(joined, reading, request, source_name(path))
+    data = assign_roles(joined, reading, request, source_name(path))
+    check_features(table, reading.features, list(reading.categories), request)
+    return data
 
 
 def table_request(options: dict[str, Any]) -> Request:
@@ -120,12 +129,18 @@ def _check_layout(joined: JoinedTable, request: Request) -> None:
             f"The samples are in columns, and no row says which class each is of. {error} Or give a sample "
             "sheet with `labels`."
         )
+    if (
+        request.target
+        and not joined.has(request.target)
+        and np.isfinite(axis_of(table.names)).mean() > 0.5
+        and not request.no_header
+    ):
+        raise SiftvoteError(
+            f"{unknown('column', request.target, table.names)} If the first row is a sample, set "
+            "`no_header=True`, and give the target's number."
+        )
     if request.block and not table.style.get("block"):
         raise SiftvoteError("Only an export with samples in columns has blocks. Leave out `block`.")
-    if names := mark_run_metadata(table):
-        joined.notes.append(
-            f"These describe the run, and are not features: {listing(names, 8)}. `keep` brings one back."
-        )
     if table.repeated:
         joined.notes.append(
             f"Column names repeat: {listing(sorted(table.repeated))}. Later ones are numbered from (2)."

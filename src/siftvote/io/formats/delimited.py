@@ -3,9 +3,11 @@
 import csv
 import io
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +18,7 @@ from siftvote.core.text import count
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layouts.locating import to_columns
+from siftvote.io.layouts.named import allowed_layouts
 from siftvote.io.request import Request
 
 # In order of preference: where two fit alike, the commas are decimal commas.
@@ -23,38 +26,57 @@ _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ":
 _NAMED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FOOTNOTE = re.compile(r"\s|^[#`*\x1a]")
-_SERIES_REMARK = re.compile(rb'(?i)(?<![^\r\n])"?!series_[^\r\n]*')  # In a GEO series matrix.
-# The marks around the table in a file of several sections, as ADAT, mwTab and GCT are.
-_TABLE_START = re.compile(rb"(?m)^(\^TABLE_BEGIN|[A-Z_]+_DATA_START|\A#1\.[23]\s+\d[\d\t]+)[\t, ]*\r?\n")
-_TABLE_END = re.compile(rb"\n[A-Z_]+_DATA_END")
 _HEAD_BYTES = 1_000_000
 _WIDE = 1000
 
 
 def read_delimited(text: bytes, request: Request) -> Columns:
     """`text` is in UTF-8."""
+    notes: list[str] = []
+    grid = grid_of_text(text, request, notes)
+    columns = to_columns(grid, request, notes)
+    columns.bare_na = (
+        bool(re.match(rb'"[^\r\n]*"%b"' % re.escape(str(grid.separator).encode()), text))
+        and b'"NA"' not in text
+    )
+    return columns
+
+
+def grid_of_text(text: bytes, request: Request, notes: list[str]) -> Grid:
+    """The cells, with the rows numbered as a spreadsheet would show them."""
     separator = _NAMED.get(request.separator or "", request.separator)
-    if stated := re.match(rb'"?sep=([ -~\t])"?[\r\n]', text):
-        separator, text = separator or stated[1].decode(), text[stated.end() - 1 :]
-    if _SERIES_REMARK.search(text[:10_000]):
-        text = _SERIES_REMARK.sub(b"", text)
-    if text.startswith((b"#", b"!", b"^", b"MS_")) and (start := _TABLE_START.search(text)):
-        text = _TABLE_END.split(text[start.end() :], maxsplit=1)[0]
-    head = _head(text)
+    if stated := re.match(rb'"?sep=([ -~\t])"?(\r\n?|\n)', text):
+        separator, text = separator or stated[1].decode(), text[stated.end() :]
+    for layout in allowed_layouts(request):
+        if layout.remarks and re.match(layout.opening, text):
+            text = re.sub(layout.remarks, lambda remark: b"\n" * remark[0].count(b"\n"), text)
+    n_blank = text.count(b"\n", 0, start := len(re.match(rb"[\r\n]*", text)[0]))  # type: ignore[index]
+    head = _head(text := text[start:])
     separator = separator or max(_SEPARATORS, key=lambda option: _fit(head, option))
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
         raise SiftvoteError(f"The separator must be one character, or 'tab', not {separator!r}.")
-    notes = [f"Read as text separated by {_SEPARATORS.get(separator, repr(separator))}."]
-    width, grid = len(next(_rows(head, separator), [])), None
+    notes.append(f"Read as text separated by {_SEPARATORS.get(separator, repr(separator))}.")
+    grid = None
     if separator != " " and f'{separator} "' not in "".join(head):
+        even, width = _with_padded_titles(text, head, separator)
         if width >= _WIDE and b'"' not in text:
-            grid = _split_grid(text, separator, width)
-        grid = grid or _regular_grid(text, separator, width)
-    grid = grid or _any_grid(text.decode(), separator, notes)
-    grid.separator = separator
-    columns = to_columns(grid, request, notes)
-    columns.bare_na = text.startswith(b'"') and f'"{separator}"' in head[0] and b'"NA"' not in text
-    return columns
+            grid = _split_grid(even, separator, width)
+        grid = grid or _regular_grid(even, separator, width)
+    grid = grid or _any_grid(text.decode(), separator, n_blank, request, notes)
+    return replace(grid, separator=separator, origin=(n_blank, 0))
+
+
+def _with_padded_titles(text: bytes, head: list[str], separator: str) -> tuple[bytes, int]:
+    """The text with its short first lines as long as the table's, so that the quick ways take it."""
+    widths = [len(next(_rows([line], separator), [])) for line in head[:HEAD_ROWS]]
+    width = Counter(filter(None, widths)).most_common(1)[0][0] if any(widths) else 0
+    titles = list(
+        takewhile(
+            lambda line: 2 * line[1] <= width and not line[0].count('"') % 2, zip(head, widths, strict=False)
+        )
+    )
+    padded = "".join(line.rstrip("\r\n") + separator * (width - max(own, 1)) + "\n" for line, own in titles)
+    return padded.encode() + text[sum(len(line.encode()) for line, _ in titles) :] if titles else text, width
 
 
 def _head(text: bytes) -> list[str]:
@@ -117,7 +139,9 @@ def _regular_grid(text: bytes, separator: str, width: int) -> Grid | None:
             arrow_csv.ReadOptions(
                 column_names=names, block_size=min(max(2**20, 4096 * width), 2**30), use_threads=False
             ),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in text),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in text, ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -128,7 +152,7 @@ def _regular_grid(text: bytes, separator: str, width: int) -> Grid | None:
 
 
 def _lines_of_cells(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """The rows that hold anything, and the line on which each starts."""
+    """The rows that hold anything, and the number of each."""
     lines: Iterator[str] = io.StringIO(text, newline=None)
     if separator == " ":
         lines = map(str.strip, lines)
@@ -138,23 +162,31 @@ def _lines_of_cells(text: str, separator: str) -> tuple[list[list[str]], list[in
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows, starts, line = [], [], 1
     try:
-        for row in reader:
+        for number, row in enumerate(reader):
             if any(map(str.strip, row)):
                 rows.append(row)
-                starts.append(line)
+                starts.append(number)
             line = reader.line_num + 1
     except csv.Error as error:
         raise SiftvoteError(f"Line {line} cannot be read: {error}. Check its quotation marks.") from error
     return rows, starts
 
 
-def _any_grid(text: str, separator: str, notes: list[str]) -> Grid:
+def _any_grid(text: str, separator: str, n_blank: int, request: Request, notes: list[str]) -> Grid:
     """For a file with titles, footnotes or padding. Inside the table, rows must be of one length."""
     rows, starts = _lines_of_cells(text, separator)
-    if not rows:
-        return Grid.of_rows(rows)
+    if not rows or request.cells:
+        return _spaced(rows, starts)
     lengths = Counter(map(len, rows))
     width = max(lengths, key=lambda length: (lengths[length] * min(length, 3), length))
+    top = next(row for row in rows if 2 * len(row) > width)
+    if (
+        separator == "\t"
+        and len(top) == max(lengths)
+        and sum(len(top) > len(row) > 1 for row in rows[rows.index(top) :]) > 1
+    ):
+        width, start = len(top), rows.index(top)  # Some programs leave out the blanks that end a line.
+        rows[start:] = [row + [""] * (width - len(row)) * (len(row) > 1) for row in rows[start:]]
     inside = [i for i, row in enumerate(rows) if len(row) == width]
     first, end = inside[0], len(rows)
     while len(rows[end - 1]) == 1 < width and _FOOTNOTE.search(rows[end - 1][0].strip(" ")):
@@ -162,18 +194,25 @@ def _any_grid(text: str, separator: str, notes: list[str]) -> Grid:
     if end < len(rows):
         notes.append(f"Skipped {count(len(rows) - end, 'line')} of text below the table.")
     # A line just above of nearly the same length is a header that does not fit, and no title.
-    above = rows[first - 1] if first and not rows[first - 1][0].startswith("#") else []
+    is_title = not first or rows[first - 1][0].startswith("#") or "".join(rows[first - 1]).isdecimal()
+    above = [] if is_title else rows[first - 1]
     if len(above) == width - 1 > 1:
         # R's write.table gives its row names no heading. Other programs end each row with a separator.
         is_last_used = any(rows[i][-1].strip() for i in inside)
         above.insert(0 if is_last_used else width, "")
     elif len(above) > max(2, width / 2):
         first -= 1
-    for i in range(first, end):
+    for i in range(max(first, bisect_left(starts, (request.header_row or 0) - n_blank - 1)), end):
         if len(rows[i]) < width or any(map(str.strip, rows[i][width:])):
             raise SiftvoteError(
-                f"Line {starts[i]} has {count(len(rows[i]), 'cell')} where most have {width}. "
-                "Correct the line, or set `separator`."
+                f"Line {n_blank + starts[i] + 1} has {count(len(rows[i]), 'cell')} where most have {width}. "
+                "Correct the line, set `separator`, or give the table's range with `cells`."
             )
-    check_size(end, width)
-    return Grid.of_rows([row[:width] for row in rows[:end]])
+    return _spaced([row[:width] for row in rows[:end]], starts)
+
+
+def _spaced(rows: list[list[str]], starts: list[int]) -> Grid:
+    """With the blank rows back in their places."""
+    by_number = dict(zip(starts, rows, strict=False))
+    check_size(n_rows := max(by_number, default=-1) + 1, max(map(len, rows), default=0))
+    return Grid.of_rows([by_number.get(number, []) for number in range(n_rows)])

@@ -78,7 +78,7 @@ def _lies_in_columns(frame: pd.DataFrame, request: Request) -> bool:
     named = {fold(str(name)) for name in frame.columns}
     if request.sample_sheet is None and (not request.names or not named.isdisjoint(map(fold, request.names))):
         return False
-    return locate(_grid(frame.head(300)), request.with_options(decimal=".")).turned
+    return locate(_grid(frame.head(300)), request.with_options(decimal=".")).is_turned
 
 
 def _grid(frame: pd.DataFrame) -> Grid:

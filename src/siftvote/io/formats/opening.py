@@ -14,7 +14,9 @@ from pathlib import Path
 
 import chardet
 
-from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.errors import SiftvoteError, check_choice, check_count
+from siftvote.core.parallel import check_stop
+from siftvote.core.text import listing
 from siftvote.io.columns import Columns
 from siftvote.io.formats.arff import read_arff
 from siftvote.io.formats.delimited import read_delimited
@@ -24,8 +26,11 @@ from siftvote.io.formats.mztab import is_mztab, read_mztab
 from siftvote.io.formats.percentages import with_percentages_as_shown
 from siftvote.io.formats.spectra import is_spectra, parse_spectra, read_spectra, spectra_columns
 from siftvote.io.formats.standard import HEAD, read_standard, refuse_unread
+from siftvote.io.formats.sample_files import read_sample_files, sample_file_layout
 from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
+from siftvote.io.image_files import list_folder
+from siftvote.io.layouts.named import known_layouts
 from siftvote.io.names import Source
 from siftvote.io.request import Request
 
@@ -45,12 +50,14 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
     """The columns of a file, a folder of spectra or a data frame, and its SHA-256."""
     check_choice("decimal mark", request.decimal or ".", [".", ","])
     check_choice("samples_in value", request.samples_in or "rows", ["rows", "columns"])
+    check_choice("layout", request.layout or "plain", ["plain", "general", *dict(known_layouts())])
+    check_count("header_row", 1 if request.header_row is None else request.header_row)
     if not isinstance(source, str | PathLike):
         return read_frame(source, request)
     path = Path(source).expanduser()
     try:
         if path.is_dir():
-            return read_spectra(path, request)
+            return _read_folder(path, request)
         content = path.read_bytes()
         with ThreadPoolExecutor(1) as meanwhile:
             checksum = meanwhile.submit(hashlib.sha256, content)
@@ -65,6 +72,23 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
     except SiftvoteError as error:
         raise SiftvoteError(f"{source}: {error}") from error
     return columns, checksum.result().hexdigest()
+
+
+def _read_folder(folder: Path, request: Request) -> tuple[Columns, str]:
+    """A file for each sample: its counts, or else its spectrum."""
+    names, files, checksum = list_folder(folder)[1], {}, hashlib.sha256()
+    probes = (_unpack((folder / name).read_bytes()) for name in names[:: max(1, len(names) // 7)])
+    if not (layout := next(filter(None, (sample_file_layout(one, request) for one in probes)), None)):
+        return read_spectra(folder, request)
+    for name in names:
+        check_stop()
+        if sample_file_layout(content := _unpack((folder / name).read_bytes()), request) is layout:
+            files[name] = content
+            checksum.update(content)
+    columns = read_sample_files(files, layout, request)
+    if passed_over := [name for name in names if name not in files]:
+        columns.notes.append(f"Passed over {listing(passed_over)}.")
+    return columns, checksum.hexdigest()
 
 
 def _unpack(content: bytes) -> bytes:
@@ -103,6 +127,8 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
         columns = read_mztab(content.decode(), request)
     elif is_svmlight(head):
         columns = read_svmlight(content.decode(), request)
+    elif layout := sample_file_layout(content, request):
+        columns = read_sample_files({name: content}, layout, request)
     else:
         columns = read_delimited(content, request)
     if not encoding.lower().startswith(("ascii", "utf")):

@@ -6,13 +6,15 @@ from collections.abc import Collection
 
 import numpy as np
 
+from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, MARKER, NUMBER, WORD
 from siftvote.io.columns import Annotations, Columns
 from siftvote.io.names import name_words
+from siftvote.io.request import Request
 
 _READABLE = (
     r"(metabolite|compound|lipid|chemical|molecule|peak)( name| identification)?|biochemical|assay|analyte",
-    r"(pg |associated |external )?(genes?|gene (name|symbol)s?)( primary)?|(hgnc )?symbol",
+    r"(pg |associated |external )?(genes?|gene (name|symbol)s?)( primary)?|(hgnc |hugo )?symbol",
     r"(feature |pg )?(name|label)|protein names?|taxon(omy)?|clade name",
 )
 _MASS = re.compile(r"(row |average |med |precursor )?(m ?z|mzmed|mass|pepmass|mass to charge)")
@@ -85,6 +87,16 @@ def flagged(about: Columns) -> np.ndarray:
     for j in _called(about, _FLAG):
         found |= about.spelling(j).isin(["+", "1", "True", "TRUE", "true", "yes", "Yes"])
     return found
+
+
+def note_dropped(is_dropped: np.ndarray, names: np.ndarray, request: Request, notes: list[str]) -> np.ndarray:
+    """The features to leave out, and a note on them. A new file keeps all, as the model may need one."""
+    if request.is_new:
+        return np.zeros_like(is_dropped)
+    if is_dropped.any():
+        number, shown = count(int(is_dropped.sum()), "feature"), listing(names[is_dropped], 3)
+        notes.append(f"Left out {number} flagged as decoys, contaminants or controls: {shown}.")
+    return is_dropped
 
 
 def annotations_of(about: Columns, names: list[str]) -> Annotations:

@@ -7,14 +7,22 @@ from itertools import compress
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import count, listing
+from siftvote.core.text import listing
 from siftvote.io.cells import MARKER, MISSING_SPELLINGS, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
-from siftvote.io.layouts.annotations import annotations_of, feature_names, flagged
+from siftvote.io.layouts.annotations import annotations_of, feature_names, flagged, note_dropped
 from siftvote.io.layouts.headers import is_total
-from siftvote.io.layouts.sample_columns import Export, is_block_title, sample_columns, spread
-from siftvote.io.layouts.sheets import Join
+from siftvote.io.layouts.named import GENERAL, fitting
+from siftvote.io.layouts.place import Place
+from siftvote.io.layouts.sample_columns import (
+    Export,
+    SampleColumns,
+    is_block_title,
+    named_block,
+    sample_columns,
+    spread,
+)
 from siftvote.io.request import Request
 
 _PROFILE_ROWS = 300
@@ -40,8 +48,15 @@ def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
                 for match in filter(None, matches):
                     found.setdefault(match[1], [""] * len(row))[j] = match[2]
         else:
-            found.setdefault(label.lstrip("!") or f"row {number}", row if label else spread(row))
+            name = label.lstrip("!") or f"row {number}"
+            found[f"{name} ({number})" if name in found else name] = row if label else spread(row)
     return found
+
+
+def row_label(corner: str) -> str:
+    """Metabolon's corner cell, "Group   HMDB", labels both the header's row and its own column."""
+    parts = re.split(r"\s{3,}|\n", corner)
+    return parts[0] if len(parts) > 1 and fold(parts[-1]).startswith("hmdb") else ""
 
 
 def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | None) -> np.ndarray:
@@ -62,24 +77,6 @@ def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | Non
     return known
 
 
-def _count_worded_rows(body: Grid, samples: np.ndarray, request: Request) -> int:
-    """How many rows of words lie between the headings and the numbers."""
-    head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[samples][:200])
-    kinds = head.parse(head.decimal(request, guess=True))[1]
-    is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
-    return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
-
-
-def _count_coded_rows(body: Grid, annotations: np.ndarray, has_sheet: bool) -> int:
-    """How many of the first rows describe the samples in numbers, as a class of 0 or 1 does."""
-    head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[annotations])
-    for i, row in enumerate(map(head.row, range(len(head.rows)))):
-        is_class = has_sheet and bool(row) and fold(row[0]) in {"label", "class", "group"}
-        if not (is_class or set(row[1:]) == {"na"}):  # GCT gives such rows "na" for annotations.
-            return i
-    return 0
-
-
 def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarray:
     """All rows but gaps between parts of the table, a row of units and a row of totals."""
     is_numeric = values.kinds.min(axis=1) == NUMBER
@@ -96,18 +93,16 @@ def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarr
     return is_kept
 
 
-def _features(body: Grid, about: Columns, samples: np.ndarray, request: Request, notes: list[str]) -> Columns:
+def _features(place: Place, body: Grid, about: Columns, request: Request, notes: list[str]) -> Columns:
     """The rows of `body` as columns, named and annotated from the columns `about` them."""
     is_verbatim = request.style.get("is_verbatim")
     is_plain = is_verbatim or len(about.names) == 1
     names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
     if is_verbatim:
         names = [name or f"column {k + 2}" for k, name in enumerate(names)]
-    is_real = np.ones(len(names), dtype=bool) if request.is_new else ~flagged(about)
-    if n_flagged := int((~is_real).sum()):
-        shown = listing(about.texts(0)[~is_real], 3)
-        notes.append(f"Left out {count(n_flagged, 'feature')} flagged as decoys or contaminants: {shown}.")
-    values = replace(body, rows=body.columns[samples], columns=body.rows)
+    is_dropped = flagged(about) | place.layout.are_dropped(about)
+    is_real = ~note_dropped(is_dropped, about.texts(0), request, notes)
+    values = replace(body, rows=place.samples, columns=body.rows)
     features = values.as_columns(names, values.decimal(request), request, notes)
     kept = np.flatnonzero(is_real & _are_features(features, about, notes))
     if not len(kept):
@@ -115,37 +110,84 @@ def _features(body: Grid, about: Columns, samples: np.ndarray, request: Request,
             "Every feature is empty, or flagged as a decoy or a contaminant. Check the export."
         )
     features = features.select(kept.tolist())
+    place.names = dict.fromkeys(body.rows[kept].tolist(), "")
     features.annotations = annotations_of(about.take(kept), features.names)
     return features
 
 
-def turned_columns(grid: Grid, header: int, join: Join | None, request: Request, notes: list[str]) -> Columns:
-    """The samples as rows. `header` is the row of headings, and `join` matches some row to the sheet."""
-    headings, above = grid.row(header), [filled_cells(grid.row(i)) for i in range(header)]
-    body = replace(grid, rows=grid.rows[header + 1 :])
-    if not len(body.rows):
-        raise SiftvoteError("The table has column names but no rows. Check that the export finished.")
-    some = replace(body, rows=body.rows[:: max(1, len(body.rows) // _PROFILE_ROWS)])
-    export = Export(headings, above, *some.parse(some.decimal(request, guess=True)))
+def _sample_table(
+    described: dict[str, list[str]], samples: np.ndarray, decimal: str, request: Request
+) -> Columns:
+    """The rows that describe the samples, as columns."""
+    cells = [[row[j] for row in described.values()] for j in np.flatnonzero(samples)]
+    table = Grid.of_rows(cells).as_columns(list(described), decimal, request)
+    table.metadata = set(range(len(described)))
+    return table
+
+
+def _count_described_rows(place: Place, body: Grid, found: SampleColumns, request: Request) -> int:
+    """How many rows below the header describe the samples."""
+    if stated := place.layout.corner(place.grid, place.header)[0] or bool(place.layout.second_row):
+        return int(stated)
+    if _is_bare(place, found.annotations) or request.layout == "plain" or request.style.get("is_verbatim"):
+        return 0
+    head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[found.samples][:200])
+    kinds = head.parse(head.decimal(request, guess=True))[1]
+    is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
+    n_rows = int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
+    is_coded = place.join is not None and fold(body.row(n_rows)[0]) in {"label", "class", "group"}
+    return n_rows + is_coded
+
+
+def _is_bare(place: Place, annotations: np.ndarray) -> bool:
+    """Whether a plain table merely lies on its side, so that its rows of words are features."""
+    return bool(annotations.sum() == 1 and annotations[0] and place.join is None and place.layout is GENERAL)
+
+
+def _find_samples(place: Place, above: list[list[str]], request: Request, notes: list[str]) -> SampleColumns:
+    grid, join, headings = place.grid, place.join, place.grid.row(place.header)
+    rows = grid.rows[place.header + 1 :]
+    some = replace(grid, rows=rows[:: max(1, len(rows) // _PROFILE_ROWS)])
+    is_about = np.isin(headings, request.style.get("annotations", []))
+    is_about[fitting(place.layout.about, headings)] = True
+    is_about[: place.layout.corner(grid, place.header)[1]] = True
+    export = Export(headings, above, is_about, *some.parse(some.decimal(request, guess=True)))
+    if place.layout.per_file:
+        is_sample = np.arange(len(headings)) >= len(place.layout.per_file) - 1
+        return SampleColumns(is_sample, ~is_sample, [], "", headings)
+    if place.layout.blocks and not request.style.get("affixes"):  # Or training found its blocks unaided.
+        return named_block(export, place.layout.blocks, request, notes)
     if join is None:
-        labelled = _labelled(grid, header, above, request.target)
+        labelled = _labelled(grid, place.header, above, request.target) & ~is_about
         if (has_numbers := (export.kinds == NUMBER).mean(axis=1))[labelled].max(initial=0) > 0.5:
             labelled &= (has_numbers > 0) | (export.kinds != WORD).all(axis=1)
     else:
         labelled = np.isin(grid.row(join.place), [name for pairs in join.blocks.values() for name in pairs])
-    on_headings = join if join is not None and join.place == header else None
-    samples, annotations, affixes, block = sample_columns(export, request, on_headings, labelled, notes)
-    # A plain table that merely lies on its side keeps its rows of words as features.
-    is_plain = annotations.sum() == 1 and annotations[0] and join is None and body.row(0)[0] != "Factors"
-    is_plain = bool(request.style.get("is_verbatim") or is_plain)
-    n_worded = _count_worded_rows(body, samples, request) if not is_plain else 0
-    if not is_plain:
-        n_worded += _count_coded_rows(replace(body, rows=body.rows[n_worded:]), annotations, join is not None)
-    for row in map(body.row, range(n_worded)):
-        if not row[0].startswith("#"):
-            above.append([row[0], *np.where(samples, row, "")[1:].tolist()])
-    body = replace(body, rows=body.rows[n_worded:])
+    on_headings = join if join is not None and join.place == place.header else None
+    return sample_columns(export, request, on_headings, labelled, notes)
 
+
+def turned_columns(place: Place, request: Request, notes: list[str]) -> Columns:
+    """The samples as rows."""
+    grid, header = place.grid, place.header
+    headings, above = grid.row(header), [filled_cells(grid.row(i)) for i in range(header)]
+    body = replace(grid, rows=grid.rows[header + 1 :])
+    if request.is_sheet and place.is_found and (described := descriptions(above, 1)) and all(headings):
+        return _sample_table({"sample": headings} | described, np.arange(len(headings)) > 0, ".", request)
+    if not len(body.rows):
+        advice = (
+            "To use it as a sample sheet, give it with `labels`."
+            if above
+            else "Check that the export finished."
+        )
+        raise SiftvoteError(f"The table has column names but no rows. {advice}")
+    found = _find_samples(place, above, request, notes)
+    samples, annotations = found.samples, found.annotations
+    n_described = _count_described_rows(place, body, found, request)
+    for row in map(body.row, range(min(n_described, len(body.rows)))):
+        if not row[0].startswith("#!"):  # Perseus' rows of types.
+            above.append([row[0], *np.where(samples, row, "")[1:].tolist()])
+    body = replace(body, rows=body.rows[n_described:])
     if annotations.any():
         beside = replace(body, columns=body.columns[annotations])
         about = beside.as_columns(
@@ -153,25 +195,33 @@ def turned_columns(grid: Grid, header: int, join: Join | None, request: Request,
         )
     else:
         about = Columns.typed(["row"], np.arange(1.0, len(body.rows) + 1)[None], {})
-    features = _features(body, about, samples, request, notes)
+    place.samples, place.annotations = grid.columns[samples], grid.columns[annotations].tolist()
+    features = _features(place, body, about, request, notes)
 
-    described = descriptions(above, int(samples.argmax()))
-    ids = [affixes[0].strip(heading) for heading in headings]
-    has_ids = join is not None or len(set(compress(ids, samples))) > samples.sum() / 2
+    described = descriptions(above, first := int(samples.argmax()))
+    has_ids = place.join is not None or len(set(compress(found.ids, samples))) > samples.sum() / 2
     has_ids &= fold(headings[0]) not in map(fold, request.names)
-    id_name = headings[0] if not has_ids or (is_plain and not header and headings[0]) else "sample"
-    if has_ids and fold(id_name) in map(fold, [request.target or "", *described]):
-        id_name = "sample heading"
-    rows = {id_name: ids} | {name: cells for name, cells in described.items() if name != id_name}
-    top = Grid.of_rows([[cells[j] for cells in rows.values()] for j in np.flatnonzero(samples)])
-    columns = top.as_columns(list(rows), features.style["decimal"], request).beside(features)
+    name = (
+        headings[0]
+        if not has_ids or (_is_bare(place, annotations) and not header and headings[0])
+        else "sample"
+    )
+    if has_ids and fold(name) in map(fold, [request.target or "", *described]):
+        name = "sample heading"
+    rows = {name: found.ids} | {other: cells for other, cells in described.items() if other != name}
+    if above and (label := row_label(headings[first - 1])):
+        rows, has_ids = described | {label: headings}, True
+    top = _sample_table(rows, samples, features.style["decimal"], request)
+    columns = top.beside(features)
+    place.names = dict(zip(place.names, columns.names[len(rows) :], strict=True))
+    place.names[grid.rows[header]] = top.names[list(rows).index(name) if name in rows else -1]
     columns.notes, columns.annotations = notes, features.annotations
-    columns.metadata = set(range(int(not has_ids), len(rows)))
+    columns.metadata -= set() if has_ids else {0}
     columns.id = columns.names[0] if has_ids else None
     columns.style = features.style | {
         "samples_in": "columns",
-        "block": block,
-        "affixes": list(map(astuple, affixes)),
+        "block": found.block,
+        "affixes": list(map(astuple, found.affixes)),
         "annotations": about.names,
         "is_first_a_sample": bool(samples[0]),
     }

@@ -1,45 +1,29 @@
-"""Rows and columns of a table that are about its samples, and are neither samples nor features."""
+"""A table with samples in rows, and the rows around them that are no samples."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
+from siftvote.io.layouts.annotations import annotations_of, note_dropped
+from siftvote.io.layouts.named import fitting
+from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sample_columns import spread
-from siftvote.io.names import name_words
+from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt")
-_STATISTIC = re.compile(
-    r"(max |plate )?(lod|[lu]?loq)|missing (data )?freq|normali[sz]ation|mean|average|median|sd"
-)
+_STATISTIC = re.compile(r"lod|[lu]?loq|mean|average|median|sd|min|max")
+# A row of types and one of roles are Orange's. QIIME 2 has the first too.
 _TYPES = {"continuous", "discrete", "string", "time", "numeric", "categorical", "#q2:types"}
 _FLAGS = {"class", "meta", "ignore", "weight", "c", "m", "i", "w", ""}
 _ANSWER_KINDS = {"Response", "Open-Ended Response"}
-_MOST_HEADER_ROWS = 3
-# Survey tools' own columns. The first are plain signs of one, and the others are then its too.
-_SURVEY_SIGN = re.compile(
-    r"(response|collector) ?id|duration in seconds|(recipient ?\w+|ip) ?(name|address)?|recorded ?date"
-    r"|location ?(latitude|longitude|accuracy)|distribution ?channel|user ?language"
-    r"|external ?(data )?reference|submitdate|date submitted|last ?page|start ?language|completion time"
-)
-_SURVEY_OTHER = re.compile(
-    r"(start|end) ?date|(start|last modified) time|status|progress|finished"
-    r"|respondent id|email( address)?|((first|last) )?name"
-    r"|custom data \d+|response set|seed|datestamp|ipaddr|refurl|q (recaptcha|relevant).*"
-    r"|date (started|last action)|(total|interview) ?time|(group|question) ?time.*"
-    r"|.* (first click|last click|page submit|click count)"
-)
-_SET = re.compile(r"(?i)train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout")
-# A column that only one program writes, and the others that it writes with it.
-_OWN_COLUMNS = {
-    re.compile(r"(\w+_)?(diagnostics|general_info)_[A-Z].*"): re.compile(r"(?i)image|mask"),
-    re.compile(r"redcap_\w+"): re.compile(r"\w+_(timestamp|complete)"),
-    re.compile(r"num(Otu|ASV)s"): re.compile(r"label"),
-}
+_MOST_HEADER_ROWS = 6
 
 
 def is_answer_row(row: list[str]) -> bool:
@@ -128,7 +112,22 @@ def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
     return np.flatnonzero(is_copy)
 
 
-def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: bool) -> Columns:
+def _skip_closing_rows(columns: Columns, headings: list[str], rows: np.ndarray) -> None:
+    """Take out of `rows` the copies of the header, and the statistics and totals at the end."""
+    if len(copies := _header_copies(columns, headings)):
+        rows[copies] = False
+        columns.notes.append(f"Skipped {count(len(copies), 'line')} on which the header is repeated.")
+    last = len(rows) - 1 - int(rows[::-1].argmax())
+    if n_statistics := _count_statistics(columns, last):
+        rows[last + 1 - n_statistics :], last = False, last - n_statistics
+        columns.notes.append(f"Skipped {count(n_statistics, 'row')} of statistics below the table.")
+    names = (str(columns.spelling(j)[last]) for j in np.flatnonzero(columns.kinds[:5, last] == WORD).tolist())
+    if last > 2 and any(is_total(name, columns.numbers[:, : last + 1]) for name in names):
+        rows[last] = False
+        columns.notes.append("Skipped the row of totals below the table.")
+
+
+def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place, is_as_is: bool) -> Columns:
     """Without the rows that are empty, repeat or extend the header, or add the others up."""
     notes, rows = columns.notes, columns.kinds[0] != BLANK
     rows[~rows] = (columns.kinds[:, ~rows] != BLANK).any(axis=0)
@@ -136,25 +135,17 @@ def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: b
         return columns.take(np.zeros(0, dtype=np.intp))
     top = np.flatnonzero(rows[: max(1, min(len(body.rows), 2 * HEAD_ROWS))])
     head = [body.row(i) for i in top[:_MOST_HEADER_ROWS]]
-    n_extra = _count_header_rows(head, columns.kinds[:, top])
+    n_extra = 0 if is_as_is else _count_header_rows(head, columns.kinds[:, top])
     if n_extra:
         rows[top[:n_extra]] = False
         notes.append(
             f"Skipped {count(n_extra, 'row')} of text below the header: {listing(filter(None, head[0]), 3)}."
         )
-        if not has_target and n_extra == 1:
+        if not place.is_found and n_extra == 1:
             notes.append("If that row holds the labels and samples are in columns, name the target.")
-    if len(copies := _header_copies(columns, headings)):
-        rows[copies] = False
-        notes.append(f"Skipped {count(len(copies), 'line')} on which the header is repeated.")
-    last = len(rows) - 1 - int(rows[::-1].argmax())
-    if n_statistics := _count_statistics(columns, last):
-        rows[last + 1 - n_statistics :], last = False, last - n_statistics
-        notes.append(f"Skipped {count(n_statistics, 'row')} of statistics below the table.")
-    names = (str(columns.spelling(j)[last]) for j in np.flatnonzero(columns.kinds[:5, last] == WORD).tolist())
-    if last > 2 and any(is_total(name, columns.numbers[:, : last + 1]) for name in names):
-        rows[last] = False
-        notes.append("Skipped the row of totals below the table.")
+    if not is_as_is:
+        _skip_closing_rows(columns, headings, rows)
+    place.samples, place.is_plain = body.rows[rows], place.is_plain and not n_extra
     if not rows.all():
         columns = columns.take(np.flatnonzero(rows))
     is_used = np.array([bool(heading) for heading in headings])
@@ -170,34 +161,50 @@ def sample_rows(columns: Columns, headings: list[str], body: Grid, has_target: b
         )
     if n_extra:
         _use_header_rows(columns, headings, head[:n_extra])
+    place.names = dict(zip(body.columns[is_used].tolist(), columns.names, strict=True))
     return columns
 
 
-def _is_split(columns: Columns, j: int, name: str) -> bool:
-    """Whether a column records an earlier analysis's training and test sets."""
-    if name not in {"split", "set", "subset", "partition"} or columns.kinds[j].max() != WORD:
-        return False
-    return all(_SET.fullmatch(level) for level in columns.spelling(j).categories)
+def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns:
+    grid, layout = place.grid, place.layout
+    if layout.blank and not grid.has_endings and (not request.is_new or "layout" in request.style):
+        grid = replace(grid, cells=pc.replace_substring_regex(grid.cells, f"^({layout.blank})$", ""))
+    if layout.row_labels:
+        return _kit_columns(place, request, notes)
+    if place.header:
+        notes.append(f"Skipped {count(place.header, 'title row')} above the table.")
+    place.is_plain = not place.header and not place.is_turned
+    grid = replace(grid, rows=grid.rows[place.header :])
+    if place.is_turned:
+        grid = replace(grid, rows=grid.columns, columns=grid.rows)
+    headings = [str(j + 1) for j in range(len(grid.columns))] if request.no_header else grid.row(0)
+    body = replace(grid, rows=grid.rows[int(not request.no_header) :])
+    columns = body.as_columns(headings, body.decimal(request), request, notes)
+    columns.style["samples_in"] = "columns" if place.is_turned else "rows"
+    return _sample_rows(columns, headings, body, place, request.layout == "plain")
 
 
-def mark_run_metadata(columns: Columns) -> list[str]:
-    """Mark what a program, such as a survey tool, records about its own run, and return the names."""
-    found: list[int] = []
-    for sign, other in _OWN_COLUMNS.items():
-        if any(map(sign.fullmatch, columns.names[:1000])):
-            names = enumerate(columns.names)
-            found += [
-                j
-                for j, name in names
-                if sign.fullmatch(name) or (other.fullmatch(name) and (j or name == "label"))
-            ]
-    words = list(map(name_words, columns.names[:1000]))
-    found += [j for j, name in enumerate(words) if name == "qc warning" or _is_split(columns, j, name)]
-    if len(signs := [j for j, name in enumerate(words[:30]) if _SURVEY_SIGN.fullmatch(name)]) > 1 or (
-        signs and {"start date", "startdate", "start time"}.intersection(words)
-    ):
-        found += signs + [j for j, name in enumerate(words) if _SURVEY_OTHER.fullmatch(name)]
-        ids = [j for j in found if words[j] in {"response id", "responseid", "respondent id"}]
-        columns.id = columns.id or next((columns.names[j] for j in ids), None)
-    columns.metadata.update(found)
-    return [columns.names[j] for j in sorted(set(found))]
+def _kit_columns(place: Place, request: Request, notes: list[str]) -> Columns:
+    """A table in which labelled rows, above or below the header, describe the features."""
+    grid, layout, head = place.grid, place.layout, place.grid.head()
+    i, corner = next((i, found[0]) for i, row in enumerate(head) if (found := fitting(layout.also, row)))
+    headings, labels = grid.row(place.header), grid.column(corner)
+    headings[corner + 1 :] = [own or other for own, other in zip(headings, grid.row(i), strict=True)][
+        corner + 1 :
+    ]
+    described = fitting(layout.row_labels, labels)
+    is_sample = np.any([np.array(grid.column(j)) != "" for j in layout.id_among(headings) or [0]], axis=0)
+    is_sample[described] = is_sample[: place.header + 1] = False
+    turned = replace(grid, rows=grid.columns[corner + 1 :], columns=grid.rows[described])
+    about = turned.as_columns([labels[k] for k in described], turned.decimal(request, guess=True), request)
+    is_dropped = note_dropped(layout.are_dropped(about), np.array(headings[corner + 1 :]), request, notes)
+    used = [j for j, name in enumerate(headings) if name and (j <= corner or not is_dropped[j - corner - 1])]
+    body = replace(grid, rows=grid.rows[is_sample], columns=grid.columns[used])
+    columns = body.as_columns([headings[j] for j in used], body.decimal(request), request, notes)
+    columns.style["samples_in"], columns.metadata = "rows", {k for k, j in enumerate(used) if j <= corner}
+    rows = np.array(used[len(columns.metadata) :], int) - corner - 1
+    columns.annotations = annotations_of(about.take(rows), columns.names[len(columns.metadata) :])
+    place.samples, place.annotations = body.rows, grid.rows[described].tolist()
+    place.names = dict(zip(body.columns.tolist(), columns.names, strict=True))
+    notes.append(f"These rows describe the features: {listing(about.names, 8)}.")
+    return columns

@@ -2,21 +2,20 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
 
-from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import count, listing
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
-from siftvote.io.layouts.exports import descriptions, filled_cells, turned_columns
-from siftvote.io.layouts.feature_rows import without_feature_rows
-from siftvote.io.layouts.headers import is_answer_row, sample_rows
+from siftvote.io.layouts.exports import descriptions, filled_cells, row_label, turned_columns
+from siftvote.io.layouts.headers import is_answer_row, upright_columns
 from siftvote.io.layouts.long_tables import names_samples
 from siftvote.io.layouts.matching import FILE_ENDING, Affix
+from siftvote.io.layouts.named import Layout, fitting, recognised
+from siftvote.io.layouts.place import Place, chosen_cells
 from siftvote.io.layouts.sample_columns import is_block_title, spread
 from siftvote.io.layouts.sheets import Join, SampleSheet
 from siftvote.io.names import name_words
@@ -32,18 +31,6 @@ _FEATURE_HEADING = re.compile(
 _FIRST_HEADING = re.compile(
     r"(# )?(gene( family)?|pathway|probe ?(set )?(id)?|feature id|metabolite|lipid ion)"
 )
-_SAMPLE_NAME = re.compile(r"sample ?(id|name|identification)")
-
-
-@dataclass
-class Layout:
-    """The header's row, the first column, whether samples lie in columns, and whether a name was found."""
-
-    header: int
-    left: int
-    turned: bool
-    is_found: bool = False
-    join: Join | None = None
 
 
 def _hits(cells: list[str], keys: set[str]) -> int:
@@ -69,10 +56,9 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
     """Where an export's headings are: below the rows that describe only its samples."""
     head = replace(grid, rows=grid.rows[full], columns=grid.columns[:200])
     rows = [filled_cells(head.row(i)) for i in range(len(full))]
-    start = next((i for i, row in enumerate(rows) if not row[0].startswith("!")), 0)
     numbers, kinds = head.parse(head.decimal(request, guess=True))
-    best = start
-    for i in range(start + 1, len(rows)):
+    best = 0
+    for i in range(1, len(rows)):
         old, new = (list(filter(None, rows[k])) for k in (best, i))
         is_worded = 2 * (kinds[:, i] == WORD).sum() >= len(new)
         if rows[i][0] and has_fraction(numbers[:, i]).any():
@@ -86,48 +72,71 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
     return full[best]
 
 
-def _join_across(grid: Grid, heading: int, sheet: SampleSheet) -> tuple[Join | None, bool]:
+def _join_across(
+    grid: Grid, heading: int, sheet: SampleSheet, samples_in: str | None
+) -> tuple[Join | None, bool]:
     """The row that names the sheet's samples, unless a column does so better, and whether either does."""
     headings = grid.row(heading)
     body = replace(grid, rows=grid.rows[heading + 1 : heading + 301])
     places = [j for j, name in enumerate(headings) if j < 30 or sheet.columns.has(name)]
-    down = sheet.best_join((j, headings[j], body.column(j)) for j in places)
+    down = sheet.best_join((j, headings[j], body.column(j)) for j in places if samples_in != "columns")
     is_export = describes_features(headings)
     is_certain = down and down.share > 0.9 and down.merit > 2 and Affix() in down.blocks
-    if is_certain and not is_export and not any(map(str.isdecimal, headings[:30])):
-        return None, True
+    if samples_in == "rows" or (is_certain and not is_export and not any(map(str.isdecimal, headings[:30]))):
+        return None, bool(down)
     rows = [heading, *range(heading - 1, -1, -1), *range(heading + 1, min(heading + 3, len(grid.rows)))]
     across = sheet.best_join((i, "", grid.row(i)) for i in rows if i <= heading or len(headings) < 5000)
     is_better = across and (down is None or across.merit + 0.4 * is_export > down.merit)
     return across if is_better else None, bool(across or down)
 
 
-def locate(grid: Grid, request: Request) -> Layout:
-    filled = grid.filled(HEAD_ROWS)
-    if not filled.any():
-        raise SiftvoteError("The table is empty. Check that the export finished.")
-    widths = filled.sum(axis=1)
-    full = np.flatnonzero(2 * widths > widths.max()).tolist()
-    top = full[0]
-    left = int(filled[top:].any(axis=0).argmax())
-    turned = request.samples_in == "columns"
+def locate(raw: Grid, request: Request) -> Place:
+    """By the options, or else by a named layout, or else by where the expected names stand."""
+    grid, header = chosen_cells(raw, request.cells, request.header_row)
+    place = Place(raw, grid, header or 0, request.samples_in == "columns")
+    keys = set(map(fold, request.names[:200]))
+    for layout, row in recognised(grid.head(), request):
+        if row is None or (header in {None, row} and _may_be(layout, grid.row(row), keys)):
+            place.layout, header = layout, header if row is None else row
+            break
+    if place.layout.samples_in is not None:
+        request = request.with_options(samples_in=place.layout.samples_in)
+    is_free = header is None and not (request.no_header or request.layout == "plain")
+    grid = _with_joined_headings(grid) if is_free else grid
+    filled = grid.filled(HEAD_ROWS + (header or 0))
+    full = np.flatnonzero(2 * filled.sum(axis=1) > filled.sum(axis=1).max()).tolist()
+    top = full[0] if is_free or request.no_header else min(full[0], header or 0)
+    place.grid = replace(grid, columns=grid.columns[filled[top:].any(axis=0).argmax() :])
     if request.no_header:
-        return Layout(top, left, turned)
-    grid = replace(grid, columns=grid.columns[left:])
-    if top and not turned and is_answer_row(grid.row(top)):  # Few questions, each with many parts.
-        return Layout(top - 1, left, False, True)
-    heading = _heading_row(grid, full, request)
-    is_joined = False
-    if request.sample_sheet is not None and request.samples_in != "rows":
-        join, is_joined = _join_across(grid, heading, request.sample_sheet)
-        if join:
-            return Layout(heading, left, True, True, join)
+        place.header = top
+    elif not is_free:
+        _orient(place, [header or 0], header or 0, keys, request)
+    elif top and not place.is_turned and is_answer_row(place.grid.row(top)):  # Few questions, many parts.
+        place.header, place.is_found = top - 1, True
+    else:
+        _orient(place, full, _heading_row(place.grid, full, request), keys, request)
+    return place
 
-    keys, headings = set(map(fold, request.names[:200])), grid.row(heading)
+
+def _may_be(layout: Layout, headings: list[str], keys: set[str]) -> bool:
+    """Not if the target or a model's feature is a heading where samples should be, nor without any sample."""
+    has_block = not layout.blocks or any(fitting(block, headings) for block in layout.blocks.values())
+    return has_block and not (layout.samples_in == "columns" and _hits(headings, keys))
+
+
+def _orient(place: Place, full: list[int], heading: int, keys: set[str], request: Request) -> None:
+    """Settle the header, among the `full` rows, and which way round the table lies."""
+    grid, top, is_joined = place.grid, full[0], False
+    place.header = heading
+    if request.sample_sheet is not None:
+        join, is_joined = _join_across(grid, heading, request.sample_sheet, request.samples_in)
+        if join:
+            place.is_turned, place.is_found, place.join = True, True, join
+            return
+    headings = grid.row(heading)
     side = replace(grid, rows=grid.rows[top : top + 5000]).column(0)
     down = _hits(side, keys)
     is_export = request.style.get("samples_in") == "columns" or describes_features(headings)
-    is_export |= side[1:2] == ["Factors"]
     # Where features may be in rows, a row that names one is no header.
     is_anywhere = keys and not (request.is_new and (is_export or "long" in request.style))
     # A wide table's rows are searched in full only while nothing has been found in its first column.
@@ -135,24 +144,28 @@ def locate(grid: Grid, request: Request) -> Layout:
     header, across = _row_with_most(keys, searched, full if is_anywhere else [heading], top)
     if header < heading and (_hits(headings, keys) >= across or is_joined):
         header = heading
-    is_found = bool(down or across or is_joined)
-    if request.samples_in is not None or is_joined:
-        return Layout(heading if turned else header, left, turned, is_found)
-    if not request.is_new and _is_described_above(grid, heading, keys):
-        turned = is_found = True
+    place.is_found, turned = bool(down or across or is_joined), False
+    if (
+        not (request.is_new or is_joined)
+        and request.samples_in != "rows"
+        and _is_described_above(grid, heading, keys)
+    ):
+        turned = place.is_found = True
+    if turned or request.samples_in is not None or is_joined:
+        turned = turned or request.samples_in == "columns"
     elif down == across == 1 and fold(side[header - top]) in keys:
         # The name heads a row and a column alike. Labels repeat, and names do not.
         turned = _variety(grid.row(header)[1:]) < min(_variety(side[header - top + 1 :]), _REPEATING)
-    elif is_found:
+    elif place.is_found:
         turned = down > across
-    elif request.sample_sheet is None:
+    elif request.sample_sheet is None and request.layout != "plain":
         is_long = (
             request.long
             or "long" in request.style
             or (describes_features(headings) and names_samples(headings))
         )
         turned = (is_export and not is_long) or _nearly_heads_a_row(keys, grid, top, side)
-    return Layout(heading if turned else header, left, turned, is_found)
+    place.header, place.is_turned = heading if turned else header, turned
 
 
 def _row_with_most(keys: set[str], grid: Grid, rows: list[int], default: int) -> tuple[int, int]:
@@ -180,6 +193,8 @@ def _is_described_above(grid: Grid, heading: int, keys: set[str]) -> bool:
     headings = grid.row(heading)
     if _hits(headings, keys):
         return False
+    if heading and _hits(list(map(row_label, headings[:30])), keys):
+        return True
     for row in (filled_cells(grid.row(i)) for i in range(heading)):
         first = next((j for j, cell in enumerate(row) if cell), len(row)) + 1
         named = descriptions([row], first) if all(headings[first - 1 : first + 1]) else {}
@@ -207,28 +222,12 @@ def _with_joined_headings(grid: Grid) -> Grid:
     return grid
 
 
+def read_place(place: Place, request: Request, notes: list[str]) -> Columns:
+    request.seen.append(place)
+    if place.is_turned and not request.no_header:
+        return turned_columns(place, request, notes)
+    return upright_columns(place, request, notes)
+
+
 def to_columns(grid: Grid, request: Request, notes: list[str]) -> Columns:
-    grid = _with_joined_headings(grid) if not request.no_header else grid
-    n_about = 0
-    if not request.no_header and request.samples_in != "columns":
-        grid, n_about = without_feature_rows(grid, notes)
-    layout = locate(grid, request)
-    grid = replace(grid, columns=grid.columns[layout.left :])
-    if layout.turned and not request.no_header:
-        return turned_columns(grid, layout.header, layout.join, request, notes)
-    if skipped := int(grid.filled(layout.header).any(axis=1).sum()):
-        notes.append(f"Skipped {count(skipped, 'title row')} above the table.")
-    grid = replace(grid, rows=grid.rows[layout.header :])
-    if layout.turned:
-        grid = replace(grid, rows=grid.columns, columns=grid.rows)
-    headings = grid.row(0) if not request.no_header else [str(j + 1) for j in range(len(grid.columns))]
-    body = replace(grid, rows=grid.rows[int(not request.no_header) :])
-    columns = body.as_columns(headings, body.decimal(request), request, notes)
-    columns.style["samples_in"] = "columns" if layout.turned else "rows"
-    about = columns.names[:n_about]
-    columns = sample_rows(columns, headings, body, bool(request.names) or request.sample_sheet is not None)
-    if about := [name for name in about if columns.has(name)]:
-        columns.metadata.update(map(columns.require, about))
-        columns.id = next((name for name in about if _SAMPLE_NAME.fullmatch(name_words(name))), None)
-        columns.notes.append(f"These describe the samples, and are not features: {listing(about, 8)}.")
-    return columns
+    return read_place(locate(grid, request), request, notes)

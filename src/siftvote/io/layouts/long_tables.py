@@ -13,6 +13,7 @@ from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.layouts.annotations import annotations_of, feature_names
+from siftvote.io.layouts.named import Layout
 from siftvote.io.names import comma_list, name_words
 from siftvote.io.request import Request
 
@@ -23,13 +24,13 @@ _SAMPLE = (
     r"(subject|patient)( id)?|id",
 )
 _FEATURE = (
-    r"olink id|(pg )?protein groups?",
+    r"(pg )?protein groups?",
     r"(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
     r"|component|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| symbol| id| accessions?)?",
 )
 _VALUE = (
-    r"npx|npq|(pg )?max lfq",
+    r"npx|npq",
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
     r"|log ?intensities|concentration|conc|expression|counts?|result|c[tq]|reads|signal|amount)",
 )
@@ -66,7 +67,7 @@ def _is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
     return bool((values == by_code[codes]).all())
 
 
-def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
+def _find(table: Columns, layout: Layout, request: Request) -> tuple[int, int, int] | None:
     """The sample, feature and value columns, if the table is plainly long."""
     stored = request.style.get("long", ())
     if named := comma_list(request.long, table.has) or (stored if all(map(table.has, stored)) else ()):
@@ -74,7 +75,18 @@ def _find(table: Columns, request: Request) -> tuple[int, int, int] | None:
             raise SiftvoteError("`long` takes three columns: the sample, the feature and the value.")
         return table.require(named[0]), table.require(named[1]), table.require(named[2])
     is_wide = request.is_new and any(map(table.has, request.names[:200]))
-    if is_wide or request.samples_in or table.style.get("samples_in") == "columns" or len(table.names) > 100:
+    if (
+        is_wide
+        or request.samples_in
+        or request.layout == "plain"
+        or table.style.get("samples_in") == "columns"
+    ):
+        return None
+    stated = [next(filter(table.has, choices), None) for choices in layout.long]
+    if stated and all(stated):
+        sample, feature, value = map(table.require, map(str, stated))
+        return sample, feature, value
+    if len(table.names) > 100 or layout.row_labels:
         return None
     target = table.find(request.target)
     values = [j for j in _called(table, _VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
@@ -176,12 +188,17 @@ def _with_reruns(
     return runs
 
 
-def widened(table: Columns, request: Request) -> Columns:
+def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
-    if (found := _find(table, request)) is None:
+    if (found := _find(table, layout, request)) is None:
         return table
     names = [table.names[j] for j in found]
-    if not (is_named := (table.spelling(found[0]).codes >= 0) & (table.spelling(found[1]).codes >= 0)).all():
+    is_named = (table.spelling(found[0]).codes >= 0) & (table.spelling(found[1]).codes >= 0)
+    # A decoy may have a real feature's name, so it goes from a new file too if it went in training.
+    if (not request.is_new or "layout" in request.style) and (is_dropped := layout.are_dropped(table)).any():
+        is_named &= ~is_dropped
+        table.notes.append(f"Left out {count(int(is_dropped.sum()), 'row')} of decoys or control assays.")
+    if not is_named.all():
         if not is_named.any():
             raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check `long`.")
         table = table.take(np.flatnonzero(is_named))
@@ -207,8 +224,8 @@ def widened(table: Columns, request: Request) -> Columns:
     columns.annotations, columns.style = annotations_of(about, wide.names), table.style | {"long": names}
     columns.notes.append(
         f"The table is long, so it was turned wide: {count(len(sample_rows), 'sample')} in {names[0]!r}, "
-        f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. The long "
-        "option chooses other columns."
+        f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. "
+        "`long` chooses other columns."
     )
     if unused := [table.names[j] for j in others if j not in of_features]:
         columns.notes.append(f"Its columns {listing(unused, 8)} are not features.")

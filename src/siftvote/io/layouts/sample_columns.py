@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
@@ -9,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.notices import setting
 from siftvote.core.text import listing
 from siftvote.io.cells import BLANK, MARKER, MISSING, NUMBER, WORD
 from siftvote.io.layouts.matching import FILE_ENDING, Affix, match_names, words_of
+from siftvote.io.layouts.named import fitting
 from siftvote.io.layouts.sheets import Join
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
@@ -52,22 +55,25 @@ class Export:
     ----------
     headings : each column's name.
     above : the rows above the headings.
+    is_about : which columns the layout, or training, says are no samples.
     numbers, kinds : (columns, rows), of some rows below them.
     """
 
     headings: list[str]
     above: list[list[str]]
+    is_about: np.ndarray
     numbers: np.ndarray
     kinds: np.ndarray
 
 
 class SampleColumns(NamedTuple):
-    """Masks of the samples and of the annotations, each block's affix, and the name of the first block."""
+    """Masks of the samples and of the annotations, each block's affix, and the samples' block and names."""
 
     samples: np.ndarray
     annotations: np.ndarray
     affixes: list[Affix]  # The samples' comes first.
     block: str
+    ids: list[str]
 
 
 def spread(cells: list[str]) -> list[str]:
@@ -90,29 +96,36 @@ def _figure_affix(heading: str) -> Affix:
     return affix if len(before) < len(words) and _FIGURE.search(str(affix)) else Affix()
 
 
-def _rank(name: str) -> tuple[int, int]:
-    return next((rank for rank, pattern in _PREFERENCE if re.search(pattern, name.lower())), 4), len(name)
+def _ranked(names: Iterable[str], request: Request) -> list[str]:
+    """The blocks from the likeliest on. If their names do not tell which that is, the user is asked."""
+    ranks = {
+        name: next((rank for rank, one in _PREFERENCE if re.search(one, name.lower())), 4) for name in names
+    }
+    ranked = sorted(ranks, key=lambda name: (ranks[name], len(name), name))
+    if len(ranks) > 1 and ranks[ranked[1]] == ranks[ranked[0]] == 4 and request.may_ask and not request.block:
+        choices = " or ".join(setting(block=name) for name in ranked[:6])
+        raise SiftvoteError(
+            f"Each sample has several columns, and any could be the measurements. Set {choices}."
+        )
+    return ranked
 
 
 def _choose(names: list[str], request: Request, notes: list[str]) -> str:
-    """The block that the user asked for, or that training used, or else the one most likely meant."""
-    names, wanted = (
-        sorted(set(names), key=lambda name: (_rank(name), name)),
-        request.block or request.style.get("block"),
-    )
+    """The block that the user asked for, or that training used, or else the first."""
+    wanted = request.block or request.style.get("block")
     chosen = names[0]
     if wanted is not None:
         words = set(words_of(wanted))
-        fitting = [name for name in names if set(words_of(name)) == words]
-        fitting += [name for name in names if request.block and words <= set(words_of(name))]
-        if not fitting and request.block:
+        alike = [name for name in names if set(words_of(name)) == words]
+        alike += [name for name in names if request.block and words <= set(words_of(name))]
+        if not alike and request.block:
             raise unknown("block", wanted, filter(None, names))
-        if not fitting and wanted and chosen:
+        if not alike and wanted and chosen:
             raise SiftvoteError(
                 f"The model was trained on the block {wanted!r}, and this file has {listing(names)}. "
                 "To use one of those all the same, name it with `block`."
             )
-        chosen = next(iter(fitting), chosen)
+        chosen = next(iter(alike), chosen)
     if others := [name for name in names if name and name != chosen]:
         notes.append(
             f"Read the block {repr(chosen) if chosen else 'of plain names'}, and not {listing(others)}. "
@@ -125,8 +138,7 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
     """The columns whose cells are like the samples', and whose headings are not an annotation's."""
     n_filled = ((export.kinds != BLANK) & (export.kinds != MISSING)).sum(axis=1)
     wordy = (export.kinds == WORD).sum(axis=1) / np.maximum(n_filled, 1)
-    is_stored = np.isin(export.headings, request.style.get("annotations", []))
-    usual = wordy[known] if known.any() else wordy[1:][((n_filled > 0) & ~is_stored)[1:]]
+    usual = wordy[known] if known.any() else wordy[1:][((n_filled > 0) & ~export.is_about)[1:]]
     may_be = (wordy <= (usual.min() if len(usual) else 0) + 0.5) & (n_filled > 0)
     if (export.kinds[known | may_be] == NUMBER).mean() > 0.2 if may_be.any() else False:
         may_be &= (export.kinds == NUMBER).any(axis=1) | (export.kinds > MARKER).any(axis=1)
@@ -134,7 +146,7 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
         words = re.sub(r"\b(ms[12]|log(2|10))", "", name_words(affix.strip(export.headings[j])))
         is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)
         is_statistic = any(_STATISTIC.fullmatch(row[j]) for row in export.above)
-        may_be[j] = not (is_annotation or is_statistic or is_stored[j])
+        may_be[j] = not (is_annotation or is_statistic or export.is_about[j])
     may_be[0] &= bool(affix) or request.style.get("is_first_a_sample", False)
     return may_be
 
@@ -237,7 +249,7 @@ def sample_columns(
         blocks = {one: own for one, own in blocks.items() if has_values[own].any() or not own.any()} or blocks
     by_name = {str(affix): affix for affix in reversed(blocks)}
     is_choice = len(by_name) > 1 or (any(by_name) and titles is None)
-    affix = by_name[_choose(list(by_name), request, notes)] if is_choice else next(iter(blocks))
+    affix = by_name[_choose(_ranked(by_name, request), request, notes)] if is_choice else next(iter(blocks))
     known = blocks[affix]
     if not affix and len(own := {figures[j] for j in np.flatnonzero(known)}) == 1:
         affix = own.pop()
@@ -246,7 +258,7 @@ def sample_columns(
     for rival in [one for one in blocks if len(str(one)) > len(block)]:  # "Intensity L" fits "Intensity" too.
         samples &= known | ~_fitting(rival, headings)
     if titles is not None and (found := [titles[j] for j in np.flatnonzero(samples) if titles[j]]):
-        block = _choose(found, request, notes)
+        block = _choose(_ranked(found, request), request, notes)
         in_block |= samples & (np.array(titles) != "")
         samples &= np.array(titles) == block
     elif request.block and not block:
@@ -259,4 +271,31 @@ def sample_columns(
     is_used = (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
     annotations = ~samples & ~in_block & is_used
     annotations[0] = not samples[0]
-    return SampleColumns(samples, annotations, list(dict.fromkeys([affix, *blocks])), block)
+    return SampleColumns(
+        samples, annotations, list(dict.fromkeys([affix, *blocks])), block, list(map(affix.strip, headings))
+    )
+
+
+def named_block(
+    export: Export, patterns: dict[str, str], request: Request, notes: list[str]
+) -> SampleColumns:
+    """One of a named layout's blocks. A heading belongs to the first whose pattern fits it."""
+    blocks, ids = np.full(len(export.headings), "", object), list(export.headings)
+    for name, pattern in reversed(patterns.items()):
+        for j in fitting(pattern, export.headings):
+            blocks[j], ids[j] = name, re.sub(f"(?i)^{pattern}$", r"\1", export.headings[j])
+    names, has_values = (
+        [name for name in patterns if name in blocks],
+        (np.abs(export.numbers) > 0).any(axis=1),
+    )
+    listed = set().union(*request.sample_sheet.keys.values()) if request.sample_sheet else set()
+    is_listed = np.isin(export.headings, list(listed))
+    # Programs write a block even if they did not compute it, and a sheet may spell out one block's headings.
+    names.sort(key=lambda name: (not is_listed[blocks == name].any(), not has_values[blocks == name].any()))
+    samples = blocks == (block := _choose(names, request, notes))
+    annotations = ~_in_any_block(
+        export.headings, {_figure_affix(export.headings[samples.argmax()]): blocks != ""}
+    )
+    return SampleColumns(
+        samples, annotations, [], block, export.headings if is_listed[samples].any() else ids
+    )

@@ -76,6 +76,7 @@ def data(found: Dataset, run: Run) -> Section:
         "n_unlabelled": 0 if found.unlabelled is None else len(found.unlabelled),
         "target": found.target,
         "values": found.reading.values,
+        "layout": found.reading.layout,
         "warnings": found.warnings,
         "checksum": found.checksum,
     } | ({} if run.evaluation else {"notes": found.notes})
@@ -86,6 +87,8 @@ def data(found: Dataset, run: Run) -> Section:
 def inspection(found: Inspection, run: Run) -> Section:
     data, summary = found.data, {}
     lines = [f"{len(data):,} samples and {np.prod(np.shape(data.X)[1:]):,} features."]
+    if data.reading.layout:
+        lines.append(f"Layout: {data.reading.layout}.")
     if kinds := data.columns_by_kind:
         n_missing = int(data.X.isna().to_numpy().sum())
         summary = {"id": data.reading.id, "columns": kinds, "n_missing": n_missing}

@@ -1,0 +1,16 @@
+"""SomaLogic's ADAT files. Features are named by SeqId, since several may have one target."""
+
+from siftvote.io.layouts.named import Layout
+
+ADAT = Layout(
+    "a SomaScan ADAT file",
+    signs=("PlateId", "SampleId"),
+    samples_in="rows",
+    also="SeqId",
+    row_labels=".+",
+    id="SampleId",
+    dropped={"Type": "Hybridization Control.*|Spuriomer|Non-(Biotin|Human|cleavable)"},
+    values="amounts",
+    opening=rb"(!Checksum.*\s+)?\^HEADER",
+    remarks=rb"(?s)\A.*?\^TABLE_BEGIN[^\r\n]*",
+)
