@@ -9,11 +9,12 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.options import options_among
 from siftvote.core.text import listing
-from siftvote.io.axis import axis_of
+from siftvote.io.axis import axis_of, is_spectrum
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import source_name
 from siftvote.io.joining import JoinedTable
 from siftvote.io.layouts.doubts import check_features, check_rows
+from siftvote.io.layouts.finishing import place_of
 from siftvote.io.names import Names, Source, as_list, comma_list
 from siftvote.io.new_tables import TableReader, read_new
 from siftvote.io.request import Request, given_options
@@ -129,11 +130,11 @@ def _check_layout(joined: JoinedTable, request: Request) -> None:
             f"The samples are in columns, and no row says which class each is of. {error} Or give a sample "
             "sheet with `labels`."
         )
+    is_absent = request.target and not (joined.has(request.target) or request.no_header) and place_of(request)
     if (
-        request.target
-        and not joined.has(request.target)
-        and np.isfinite(axis_of(table.names)).mean() > 0.5
-        and not request.no_header
+        is_absent
+        and np.isfinite(axis := axis_of(table.names)).mean() > 0.5
+        and not is_spectrum(axis[np.isfinite(axis)])
     ):
         raise SiftvoteError(
             f"{unknown('column', request.target, table.names)} If the first row is a sample, set "

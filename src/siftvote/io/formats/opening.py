@@ -24,9 +24,9 @@ from siftvote.io.formats.excel import read_excel
 from siftvote.io.formats.frames import read_frame, read_parquet
 from siftvote.io.formats.mztab import is_mztab, read_mztab
 from siftvote.io.formats.percentages import with_percentages_as_shown
+from siftvote.io.formats.sample_files import read_sample_files, sample_file_layout
 from siftvote.io.formats.spectra import is_spectra, parse_spectra, read_spectra, spectra_columns
 from siftvote.io.formats.standard import HEAD, read_standard, refuse_unread
-from siftvote.io.formats.sample_files import read_sample_files, sample_file_layout
 from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
 from siftvote.io.image_files import list_folder

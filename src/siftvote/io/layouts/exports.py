@@ -53,12 +53,6 @@ def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
     return found
 
 
-def row_label(corner: str) -> str:
-    """Metabolon's corner cell, "Group   HMDB", labels both the header's row and its own column."""
-    parts = re.split(r"\s{3,}|\n", corner)
-    return parts[0] if len(parts) > 1 and fold(parts[-1]).startswith("hmdb") else ""
-
-
 def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | None) -> np.ndarray:
     """The columns that have a cell in the target's row, or else in a whole row that describes samples."""
     side = list(map(fold, replace(grid, rows=grid.rows[header : header + 5000]).column(0)))
@@ -209,8 +203,8 @@ def turned_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     if has_ids and fold(name) in map(fold, [request.target or "", *described]):
         name = "sample heading"
     rows = {name: found.ids} | {other: cells for other, cells in described.items() if other != name}
-    if above and (label := row_label(headings[first - 1])):
-        rows, has_ids = described | {label: headings}, True
+    if place.layout.header_label and (label := re.fullmatch(place.layout.header_label, headings[first - 1])):
+        rows, has_ids = described | {label[1]: headings}, bool(described)
     top = _sample_table(rows, samples, features.style["decimal"], request)
     columns = top.beside(features)
     place.names = dict(zip(place.names, columns.names[len(rows) :], strict=True))

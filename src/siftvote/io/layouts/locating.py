@@ -10,7 +10,7 @@ import numpy as np
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
-from siftvote.io.layouts.exports import descriptions, filled_cells, row_label, turned_columns
+from siftvote.io.layouts.exports import descriptions, filled_cells, turned_columns
 from siftvote.io.layouts.headers import is_answer_row, upright_columns
 from siftvote.io.layouts.long_tables import names_samples
 from siftvote.io.layouts.matching import FILE_ENDING, Affix
@@ -193,8 +193,6 @@ def _is_described_above(grid: Grid, heading: int, keys: set[str]) -> bool:
     headings = grid.row(heading)
     if _hits(headings, keys):
         return False
-    if heading and _hits(list(map(row_label, headings[:30])), keys):
-        return True
     for row in (filled_cells(grid.row(i)) for i in range(heading)):
         first = next((j for j, cell in enumerate(row) if cell), len(row)) + 1
         named = descriptions([row], first) if all(headings[first - 1 : first + 1]) else {}

@@ -39,6 +39,8 @@ class Layout:
     about : the headings of columns that describe, and hold no measurements.
     blocks : by name and in order of preference, the samples' headings, with the sample's name as a group.
     corner : gives how many rows below the header describe samples, and how many columns features.
+    header_label : the heading just before the samples', if its group says what the header holds in place
+        of their names.
     id : the column that names the samples. Of alternatives, the first that is there.
     row_labels : in the column of `also`, the labels of rows that describe the features. The columns up to
         that one describe the samples.
@@ -64,6 +66,7 @@ class Layout:
     about: str = ""
     blocks: dict[str, str] = field(default_factory=dict)
     corner: Callable[[Grid, int], tuple[int, int]] = lambda grid, header: (0, 0)
+    header_label: str = ""
     id: str = ""
     row_labels: str = ""
     long: tuple[tuple[str, ...], ...] = ()

@@ -15,7 +15,7 @@ from siftvote.io.columns import Columns
 from siftvote.io.grid import Grid
 from siftvote.io.layouts.annotations import annotations_of
 from siftvote.io.layouts.locating import locate, read_place
-from siftvote.io.layouts.named import fitting
+from siftvote.io.layouts.named import GENERAL, fitting
 from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.request import Request
@@ -45,6 +45,8 @@ class Sheet:
     def joined_to(self, other: "Sheet") -> "Sheet | None":
         """This sheet, if the other is its sample sheet."""
         with suppress(SiftvoteError):
+            if other.place.layout is self.place.layout is not GENERAL:  # The same table on another scale.
+                return None
             labels = read_place(replace(other.place), replace(other.request, is_sheet=True, seen=[]), [])
             if labels.has(self.request.target):
                 sheet = SampleSheet(labels, self.request.target, self.request.id)

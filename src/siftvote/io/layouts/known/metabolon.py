@@ -6,6 +6,7 @@ OLDER = Layout(
     "a Metabolon workbook",
     signs=("COMP.ID|BIOCHEMICAL", "PLATFORM|(SUPER.)?PATHWAY"),
     also="SAMPLE.NAME|CLIENT.IDENTIFIER",
+    header_label=r"(.+?)\s+HMDB.*",
     sheets="OrigScale",
     values="amounts",
 )

@@ -4,4 +4,6 @@ from siftvote.io.layouts.named import Layout
 
 _OWN = r"(\w+_)?(diagnostics|general_info)_(?-i:[A-Z]).*"
 
-FEATURES = Layout("PyRadiomics' features", signs=(_OWN,), samples_in="rows", about=f"{_OWN}|Image|Mask")
+FEATURES = Layout(
+    "PyRadiomics' features", signs=(_OWN,), samples_in="rows", id="Image", about=f"{_OWN}|Image|Mask"
+)
