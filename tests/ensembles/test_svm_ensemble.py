@@ -13,6 +13,7 @@ import siftvote as sv
 from siftvote.core.resampling import Resampler
 from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
+from siftvote.data.value_kinds import kind_of, with_kind
 from siftvote.ensembles.svm import ensemble, member, training
 from siftvote.ensembles.svm.racing import Trials, gamma_and_cost
 
@@ -183,9 +184,11 @@ def test_members_choose_the_preparation_that_the_table_needs(make, column, choic
 @pytest.mark.parametrize("make", [skewed_counts, three_markers, drifting_spectra])
 def test_what_a_member_chooses_does_not_depend_on_its_held_out_rows(make):
     X, y = make()
-    before = fitted(X, y, 1).members_[0]
+    table = as_table(X)  # It shares X's memory. The kind of values is decided once, as on reading.
+    table = table.with_values(X, with_kind(table.schema, kind_of(table)))
+    before = fitted(table, y, 1).members_[0]
     X[before.held_out[1:]] = np.random.default_rng(0).normal(0, 50, X[before.held_out[1:]].shape)
-    after = fitted(X, y, 1).members_[0]
+    after = fitted(table, y, 1).members_[0]
     assert (after.transform, after.weighting, after.cost) == (before.transform, before.weighting, before.cost)
     np.testing.assert_allclose(after.margins[0], before.margins[0], atol=1e-3)
 

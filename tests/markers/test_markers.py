@@ -1,12 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from marker_designs import DESIGNS, confirmed_by_siftvote, run_order, three_taxa_rise
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from support import mixed_table
 
 import siftvote as sv
+from siftvote.data.table import as_table
 from siftvote.markers import finding
+from siftvote.markers.regression import fit_columns
 
 
 def by_column(X, *arguments, **options):
@@ -15,14 +18,12 @@ def by_column(X, *arguments, **options):
     return table.loc[[name for name in names if name in table.index]]
 
 
-def test_two_classes_agree_with_scipy_on_amounts_with_blanks():
+def test_amounts_with_blanks_get_the_ratio_of_their_geometric_means():
     rng, y = np.random.default_rng(0), np.repeat(["ill", "well"], 20)
     X = np.exp(rng.normal(5 + np.outer(y == "ill", np.linspace(-1, 1, 30))))
     X[:, ::2][rng.random((40, 15)) < 0.1] = np.nan
     table, ill, well = by_column(X, y, positive="ill"), np.log2(X[:20]), np.log2(X[20:])
-    p = stats.ttest_ind(ill, well, nan_policy="omit").pvalue
-    np.testing.assert_allclose(table["p"], p)
-    np.testing.assert_allclose(table["q"], stats.false_discovery_control(p))
+    np.testing.assert_allclose(table["q"], stats.false_discovery_control(table["p"]))
     np.testing.assert_allclose(table["effect"], np.nanmean(ill, axis=0) - np.nanmean(well, axis=0))
     np.testing.assert_allclose(table["fold_change"], 2 ** table["effect"])
     assert (table["higher_in"] == np.where(table["effect"] > 0, "ill", "well")).all()
@@ -81,7 +82,63 @@ def test_batches_and_covariates_agree_with_limma():
     X, y, batch = confounded(np.random.default_rng(0), 12)
     X.iloc[:3, :4] = np.nan
     table = by_column(X, y, batch=batch, covariates=["age"])
-    np.testing.assert_allclose(table[["effect", "p"]][2:6].T, expected, rtol=1e-6)
+    np.testing.assert_allclose(table["effect"][2:6], expected[0], rtol=1e-6)
+    tested, design, _ = finding.plan_tests(
+        as_table(X).with_covariates("age").with_roles(batch=batch), y[:, None] * 1.0, y, {}
+    )
+    fits = fit_columns(design, tested.values(np.arange(2, 6)))
+    np.testing.assert_allclose(
+        stats.f.sf(fits["signal"] / fits["variance"], 1, fits["df_rest"]), expected[1], rtol=1e-6
+    )
+
+
+def test_three_samples_a_class_agree_with_limmas_moderated_test():
+    # From limma 3.54.1, eBayes(lmFit(features, cbind(1, y))).
+    X, y, *_ = DESIGNS["3 and 3"](np.random.default_rng(0))
+    expected = [0.00326685521, 0.00201591696, 0.00010911096, 0.76724740061]
+    np.testing.assert_allclose(by_column(X, y)["p"].iloc[[0, 1, 2, 100]], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in DESIGNS if "shares" not in name])
+def test_false_discoveries_are_near_their_rate_and_markers_are_found(name):
+    cases = [DESIGNS[name](np.random.default_rng(seed)) for seed in range(5)]
+    found = np.array([confirmed_by_siftvote(case) for case in cases])
+    n_false, n_true = found[:, cases[0].n_markers :].sum(), found[:, : cases[0].n_markers].sum()
+    assert stats.binomtest(n_false, n_false + n_true, 0.12, "greater").pvalue > 0.01
+    assert n_true > (0.05 if "rare" in name else 0.45) * 5 * cases[0].n_markers
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+@pytest.mark.parametrize("normalize", [None, "clr"])
+def test_three_taxa_that_rise_do_not_confirm_the_rest(is_exact, normalize):
+    X, y, *_ = three_taxa_rise(np.random.default_rng(0), is_exact=is_exact)
+    found = sv.find_markers(np.column_stack([X, np.zeros((60, 5))]), y, prepare={"normalize": normalize})
+    assert set(found.confirmed[:3]) == {"x0", "x1", "x2"} and len(found.confirmed) < 8
+    assert (found.table["p"].tail(5) == 1).all()
+
+
+def test_drift_alone_confirms_nothing_when_the_cases_were_run_last():
+    cases = [run_order(np.random.default_rng(seed), 60, 3, cases_last=True, effect=0) for seed in range(10)]
+    assert sum(confirmed_by_siftvote(case).any() for case in cases) <= 3
+    assert confirmed_by_siftvote(cases[0]._replace(roles={})).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("values", "unit"), [("log2", 1), ("log10", np.log10(2)), ("ln", np.log(2)), ("ct", -1), (None, 1)]
+)
+def test_logs_are_not_logged_again(values, unit):
+    rng, y = np.random.default_rng(0), np.arange(80) % 4 == 0
+    logs = rng.uniform(3, 10, 92) + rng.normal(0, 0.5, (80, 92)) + 2 * np.outer(y, np.arange(92) < 10)
+    table = by_column(logs * unit + 40 * (unit < 0), y, values=values)
+    np.testing.assert_allclose(table["effect"], logs[y].mean(axis=0) - logs[~y].mean(axis=0))
+    assert table["effect_kind"].nunique() == 1 and table["fold_change"].isna().all() == (values is None)
+
+
+def test_plain_columns_in_other_units_keep_their_p_values():
+    rng, y = np.random.default_rng(0), np.arange(16) % 2
+    X = rng.normal(size=(16, 100)) + 3 * np.outer(y, np.arange(100) < 10)
+    table = by_column(X * 10.0 ** rng.integers(-4, 5, 100), y)
+    np.testing.assert_allclose(table["p"], stats.ttest_ind(X[::2], X[1::2]).pvalue, rtol=1e-6)
 
 
 def plain(rng):
@@ -167,7 +224,7 @@ def test_a_normalisation_comes_first():
     rng, y = np.random.default_rng(1), np.arange(40) % 2
     diluted = rng.lognormal(size=(40, 50)) * (1 + 9 * y[:, None])
     assert len(sv.find_markers(diluted, y).confirmed) == 50
-    expected = by_column(diluted / diluted.sum(axis=1, keepdims=True), y)["p"]
+    expected = by_column(diluted / diluted.sum(axis=1, keepdims=True), y, values="amounts")["p"]
     np.testing.assert_allclose(by_column(diluted, y, prepare={"normalize": "total"})["p"], expected)
 
 

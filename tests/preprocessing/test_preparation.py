@@ -168,8 +168,8 @@ def test_covariates_are_left_alone():
 
 
 def test_log_ratios_and_scatter():
-    counts = peaks().round().to_numpy()
-    ratios = np.log((counts + 0.5) / gmean(counts + 0.5, axis=1, keepdims=True))
+    counts = peaks().round().to_numpy() * 100  # Too coarse for reads, which would be thinned.
+    ratios = np.log((counts + 50) / gmean(counts + 50, axis=1, keepdims=True))
     np.testing.assert_allclose(unscaled(counts, normalize="clr"), ratios, atol=1e-12)
     with pytest.raises(sv.SiftvoteError, match="negative"):
         unscaled(counts - 1, normalize="clr")
@@ -203,14 +203,13 @@ def test_baselines_go_and_peaks_stay(method, n_points):
 def test_profiles():
     rng = np.random.default_rng(0)
     tables = {
-        (True, False, False): peaks(),
-        (True, True, False): peaks().round(),
-        (False, False, True): rng.normal(size=(40, 5000)).cumsum(axis=1),
-        (False, False, False): pd.DataFrame({"word": ["a", "b"]}),
+        (True, False): peaks(),
+        (False, True): rng.normal(size=(40, 5000)).cumsum(axis=1),
+        (False, False): pd.DataFrame({"word": ["a", "b"]}),
     }
     for expected, X in tables.items():
         profile = Profile(as_table(X))
-        assert (profile.is_skewed, profile.is_counts, profile.is_spectrum) == expected
+        assert (profile.is_skewed, profile.is_spectrum) == expected
 
 
 def test_noisy_spectra_have_a_smooth_mean_and_taxa_sorted_by_size_do_not():

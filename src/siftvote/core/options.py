@@ -120,7 +120,11 @@ _DECLARED = [
         "baseline", str, "Preparation", "Subtract spectra's baselines.", choices=("arpls", "asls", "snip")
     ),
     Option(
-        "normalize", str, "Preparation", "Scale each row.", choices=("total", "quotient", "clr", "snv", "msc")
+        "normalize",
+        str,
+        "Preparation",
+        "Scale each row.",
+        choices=("depth", "total", "quotient", "clr", "snv", "msc"),
     ),
     Option("log", bool, "Preparation", "Take logs."),
     Option("derivative", int, "Preparation", "A Savitzky-Golay derivative: 1 or 2."),

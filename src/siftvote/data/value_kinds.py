@@ -53,11 +53,11 @@ def with_kind(schema: Schema, kind: str) -> Schema:
     return replace(schema, layers=tuple(Layer(layer.name, kind) for layer in schema.layers))
 
 
-def sample_of(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def sample_of(values: np.ndarray, columns: np.ndarray, most: int = _SAMPLED_COLUMNS) -> np.ndarray:
     """Some rows of those of the `columns` that vary, in runs of neighbours so that spectra stay smooth."""
-    stride = max(-(-len(columns) // _SAMPLED_COLUMNS), 1)
+    stride = max(-(-len(columns) // most), 1)
     rows = np.linspace(0, len(values) - 1, min(len(values), _SAMPLED_ROWS)).astype(np.intp)
-    some = values[np.ix_(rows, columns[np.arange(len(columns)) // 50 % stride == 0])]
+    some = values[np.ix_(rows, columns[np.arange(len(columns)) // 20 % stride == 0])]
     return some[:, np.fmax.reduce(some, initial=-np.inf) > np.fmin.reduce(some, initial=np.inf)]
 
 
@@ -107,7 +107,12 @@ def decide_kind(
     complete = filled(some)
     mean, spread, highest = complete.mean(axis=0), np.nanstd(some, axis=0), complete.max(axis=0)
     is_whole, is_wide = ~(some % 1 > 0).any(axis=0), len(mean) >= _FEWEST_OF_ASSAY
-    if not is_whole.all() and (highest <= 50).all() and np.median(mean) > 15 and (spread < mean / 4).all():
+    if (
+        not is_whole.all()
+        and highest.max() <= 50
+        and np.median(mean) > 15
+        and np.median(spread / mean.clip(1)) < 0.25
+    ):
         is_named = np.mean([bool(_CYCLES.search(name)) for name in names[columns[:50]]]) > 0.5
         has_last = highest.max() in _LAST_CYCLES and (some == highest.max()).sum() > 2
         # Logs of intensities have the same range, but it is their low values that go undetected.
@@ -121,7 +126,7 @@ def decide_kind(
     for kind in ("log2", "ln", "log10") if is_positive and not is_whole.all() else ():
         # Logs of counts, such as log2(count + 1), give their base away.
         undone = np.exp2(np.unique(some[(some > 0) & (some * DOUBLINGS[kind] < 5)]) * DOUBLINGS[kind])
-        if len(undone) >= 10 and np.abs(undone - undone.round()).max() < 0.05:
+        if len(np.unique(undone.round())) >= 10 and np.abs(undone - undone.round()).max() < 0.05:
             return kind
     if is_positive and len(mean) >= _FEWEST_AMOUNTS and _are_amounts(complete, mean, spread, is_curve):
         return "shares" if _have_one_total(values, names, columns) else "amounts"

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import false_discovery_control
 
-from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.labels import encode_labels, require_two_classes
 from siftvote.core.parallel import parallel_map
 from siftvote.core.positive import positive_position
@@ -18,19 +17,24 @@ from siftvote.core.seeds import stream
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
-from siftvote.markers.design import Design
+from siftvote.data.value_kinds import KINDS, filled, with_kind
+from siftvote.markers.classes import class_figures, contrasts, least_p_values
+from siftvote.markers.design import Design, indicators
 from siftvote.markers.features import Tested
-from siftvote.markers.ranks import column_aucs, simes
-from siftvote.markers.regression import class_tests
+from siftvote.markers.moderation import p_values, q_values
+from siftvote.markers.nuisance import with_drift, with_precision
+from siftvote.markers.ranks import simes
+from siftvote.markers.regression import Figures, fit_columns
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.profile import Profile
 
 FALSE_DISCOVERY_RATE = 0.1
 MAX_ROWS, LEAST_PER_CLASS = 50_000, 5_000
-LOG_FOLD, STANDARDISED, SHARES = "log2 fold change", "standardised difference", "difference in share"
-_CHUNK_CELLS = 250_000
-# They would change the effects' units. Logs are taken here.
-_UNWANTED_STEPS = ("log", "rank", "scale", "one_hot", "covariates")
+LOG_FOLD, LOG_DIFFERENCE = "log2 fold change", "difference of logs"
+STANDARDISED, SHARES = "standardised difference", "difference in share"
+_CHUNK_CELLS, _SAMPLED_COLUMNS, _FEWEST_SAMPLED = 250_000, 1000, 20
+# The share of a feature's test that goes to its term with non-detects filled in.
+_FILLED_SHARE = 0.1
 
 
 @dataclass(eq=False, repr=False)
@@ -48,7 +52,7 @@ class Markers:
     unit : str
         What was taken as independent: "samples", "subjects" or "pairs".
     adjusted_for : list of str
-        The covariates, and "batch".
+        The covariates, "batch" and "run order".
     is_testable : bool
         False if the design leaves no way to compare the classes, as when each batch holds only one.
     tested, terms, codes
@@ -97,7 +101,9 @@ def find_markers(
     groups: ArrayLike | None = None,
     *,
     batch: ArrayLike | None = None,
+    order: ArrayLike | None = None,
     covariates: Sequence[str] = (),
+    values: str | None = None,
     sample_weight: ArrayLike | None = None,
     positive: object = None,
     prepare: dict[str, Any] | None = None,
@@ -115,8 +121,12 @@ def find_markers(
         Each row's subject. Replicates are averaged, and subjects with several classes are their own controls.
     batch : array-like, optional
         Each row's plate, site or cohort. Classes are compared within batches.
+    order : array-like, optional
+        Each row's place in the run. Smooth drift along it is allowed for.
     covariates : list of str, default=()
         Columns of `X` to adjust for. They are not tested.
+    values : str, optional
+        What the measurements are, such as "counts" or "log2". By default the table shows it.
     sample_weight : array-like, optional
         Row weights, as a survey has.
     positive : optional
@@ -139,31 +149,40 @@ def find_markers(
     ('petal length (cm)', 2)
     """
     rows = as_rows(X, y, groups, sample_weight)
-    if batch is not None:
-        if np.shape(batch) != (len(rows),):
-            raise SiftvoteError(f"batch must have one value for each of the {len(rows):,} rows.")
-        rows = rows.with_roles(batch=np.asarray(batch))
+    for name, role in {"batch": batch, "order": order}.items():
+        if role is not None and np.shape(role) != (len(rows),):
+            raise SiftvoteError(f"{name} must have one value for each of the {len(rows):,} rows.")
+        rows = rows if role is None else rows.with_roles(**{name: np.asarray(role)})
+    check_choice("kind of values", values, [None, *KINDS])
     classes, codes = encode_labels(y, len(rows))
     if len(kept := _rows_to_test(rows, codes)) < len(rows):
         present, codes = np.unique(codes[kept], return_inverse=True)
         rows, classes = rows.take(kept), classes[present]
     require_two_classes(classes)
-    table, beside = _without(as_table(rows), covariates := list(covariates))
-    design, prepare = Design.of(codes, table.roles, beside), prepare or {}
-    tested = Tested.of(_prepared(table, prepare), prepare.get("log", "auto"))
+    table = as_table(rows).with_covariates(covariates)
+    table = table.with_values(table.values, with_kind(table.schema, values)) if values else table
+    tested, design, adjusted_for = plan_tests(table, indicators(codes), codes, prepare or {})
     side = positive_position(classes, positive) if len(classes) == 2 else 0
 
     size = max(1, _CHUNK_CELLS // len(table))
     chunks = np.split(np.arange(len(tested.columns)), np.arange(size, len(tested.columns), size))
     parts = list(parallel_map(_figures, chunks, tested, design, codes, side, n_jobs=n_jobs))
     figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    p, terms = simes(figures["p"], tested.columns)
-    order = np.lexsort((-np.abs(np.nan_to_num(figures["standardised"][terms])), p))
-    markers = _marker_table(tested, classes, terms[order], figures, p[order])
-    adjusted_for = covariates + ["batch"] * (table.roles.batch is not None)
-    is_testable = bool(figures["has_contrast"].any())
+    markers, terms = marker_table(tested, figures, *least_p_values(tested, figures, codes))
+    is_testable, names = figures["is_testable"][terms], classes.astype(object)
+    markers.insert(1, "higher_in", np.where(is_testable, names[figures["high"][terms]], None))
+    markers.insert(3, "auc", figures["auc"][terms])
+    markers.insert(6, "lower_in", np.where(is_testable, names[figures["low"][terms]], None))
     return Markers(
-        markers, classes, side, design.unit, adjusted_for, is_testable, tested, terms[order], codes
+        markers.infer_objects(),
+        classes,
+        side,
+        design.unit,
+        adjusted_for,
+        bool(is_testable.any()),
+        tested,
+        terms,
+        codes,
     )
 
 
@@ -179,84 +198,89 @@ def _rows_to_test(rows: Rows, codes: np.ndarray) -> np.ndarray:
     return np.flatnonzero(is_kept)
 
 
-def _without(table: Table, covariates: list[str]) -> tuple[Table, np.ndarray]:
-    """The features, and the covariates as complete, scaled numbers."""
-    if not covariates:
-        return table, np.empty((len(table), 0))
-    for name in set(covariates) - set(table.schema.names):
-        raise unknown("column", name, table.schema.names)
-    is_covariate = pd.Index(table.schema.names).isin(covariates)
-    if is_covariate.all():
+def plan_tests(
+    table: Table, terms: np.ndarray, strata: np.ndarray, prepare: dict[str, Any]
+) -> tuple[Tested, Design, list[str]]:
+    """For any outcome, given as `terms`: what is tested, in which design, and what that adjusts for."""
+    roles, beside = table.roles, np.empty((len(table), 0))
+    if table.schema.is_covariate.all():
         raise SiftvoteError("Every column is a covariate, so there is no feature to test.")
-    beside = table.select(np.flatnonzero(is_covariate))
-    return table.select(np.flatnonzero(~is_covariate)), Preparation().fit_table(beside).transform_table(
-        beside
-    ).values
-
-
-def _prepared(table: Table, prepare: dict[str, Any]) -> Table:
-    if not (options := {name: value for name, value in prepare.items() if name not in _UNWANTED_STEPS}):
-        return table
-    step = Preparation(**options, scale="none", one_hot=False).fit_table(table)
-    prepared = step.transform_table(table)
-    if step.impute:
-        return prepared
-    return prepared.with_values(
-        np.where(np.isnan(table.values)[:, step.source_columns_], np.nan, prepared.values)
+    if table.schema.covariates:
+        beside = Preparation().fit_table(table.covariates).transform_table(table.covariates).values
+    tested, design = Tested.of(table.features, prepare), Design.of(terms, strata, roles, beside)
+    adjusted_for, n_terms = (
+        table.schema.covariate_names + ["batch"] * (roles.batch is not None),
+        design.nuisance.size,
     )
+    some = np.flatnonzero((tested.categories < 0) & np.isnan(tested.fills))
+    some = some[:: 1 + len(some) // np.clip(_CHUNK_CELLS // len(table), 50, _SAMPLED_COLUMNS)]
+    if len(some) and roles.order is not None:
+        design = with_drift(design, roles, filled(tested.values(some)))
+    if tested.is_assay[some].sum() >= _FEWEST_SAMPLED:
+        design = with_precision(design, strata, filled(tested.values(some)))
+    return tested, design, adjusted_for + ["run order"] * (design.nuisance.size > n_terms)
 
 
-def _figures(
-    tested: Tested, design: Design, codes: np.ndarray, side: int, terms: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Effects and AUCs set the class with the highest level against that with the lowest."""
-    values, weights = tested.values(terms), tested.table.weights
-    tests = class_tests(design, values)
-    high = np.nan_to_num(tests.levels, nan=-np.inf).argmax(axis=1)
-    low = np.nan_to_num(tests.levels, nan=np.inf).argmin(axis=1)
-    gaps = np.fmax.reduce(tests.levels, axis=1) - np.fmin.reduce(tests.levels, axis=1)
-    low = np.where(low == high, (high + 1) % tests.levels.shape[1], low)
-    if tests.levels.shape[1] == 2:
-        gaps = np.where(high == side, gaps, -gaps)
-    sides = ((codes == code[:, None]) * weights for code in (high, low))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        standardised = np.where(tests.spread > 1e-9 * np.abs(gaps), gaps / tests.spread, np.inf * gaps)
-    return {
-        "p": tests.p,
-        "has_contrast": tests.has_contrast,
-        "high": high,
-        "low": low,
-        "gap": np.where(tests.has_contrast, gaps, np.nan),
-        "standardised": standardised,
-        "auc": column_aucs(np.ascontiguousarray(values.T), *sides),
-        "n": len(values) - np.isnan(values).sum(axis=0),
+def _figures(tested: Tested, design: Design, codes: np.ndarray, side: int, terms: np.ndarray) -> Figures:
+    values = tested.values(terms)
+    found = fit_columns(design, values, class_figures)
+    given = tested.table.values.take(tested.columns[terms], axis=1)
+    found |= {
+        "n": len(given) - np.isnan(given).sum(axis=0),
+        "n_detected": (given > 0).sum(axis=0),
+        "highest": np.fmax.reduce(values),
     }
+    return found | contrasts(found["levels"], values, codes, tested.table.weights, side)
 
 
-def _marker_table(
-    tested: Tested, classes: np.ndarray, terms: np.ndarray, figures: dict[str, np.ndarray], p: np.ndarray
-) -> pd.DataFrame:
-    own, schema = {name: values[terms] for name, values in figures.items()}, tested.table.schema
-    columns, categories = tested.columns[terms], tested.categories[terms]
-    is_logged, is_category = ~np.isnan(tested.offsets[terms]), categories >= 0
+def marker_table(
+    tested: Tested, figures: Figures, least_p: np.ndarray, is_hopeless: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The columns that every outcome has, from the least p-value on, and the term that each row reports.
+
+    `figures` are those of `fit_columns`, with each term's effect as `gap` and its number of values as `n`.
+    """
+    schema, is_testable, has_one_unit = tested.table.schema, figures["is_testable"], tested.kind != "plain"
+    p = np.maximum(
+        p_values(
+            figures,
+            tested.categories < 0,
+            tested.is_assay & np.isnan(tested.fills) & ~is_hopeless,
+            has_one_unit,
+        ),
+        least_p,
+    )
+    is_filled, shares = ~np.isnan(tested.fills), np.ones(len(p))
+    is_twice = np.isin(tested.columns, tested.columns[is_filled & ~is_hopeless])
+    shares[is_twice] = 2 * np.where(is_filled, _FILLED_SHARE, 1 - _FILLED_SHARE)[is_twice]
+    p, terms = simes(np.where(is_testable & ~(is_filled & is_hopeless), p / shares, np.inf), tested.columns)
+    gaps, spread = np.where(is_testable, figures["gap"], np.nan), np.sqrt(figures["variance"].clip(0))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        standardised = np.where(spread > 1e-9 * np.abs(gaps), gaps / spread, np.inf * gaps)
+    order = np.lexsort((-np.abs(np.nan_to_num(standardised[terms])), p))
+    p, terms = p[order].clip(max=1), terms[order]
+    columns, categories, is_fold = (
+        tested.columns[terms],
+        tested.categories[terms],
+        tested.is_in_doublings[terms],
+    )
+    # Plain columns have the one unit that suits them all, although a skewed one was tested by its log.
+    is_own_unit = [is_fold & has_one_unit, tested.is_assay[terms] & (tested.kind == "logs"), categories >= 0]
     table = pd.DataFrame(
         {
             "feature": schema.names[columns],
-            "higher_in": np.where(own["has_contrast"], classes[own["high"]].astype(object), None),
-            "effect": np.where(is_logged | is_category, own["gap"], own["standardised"]),
-            "auc": own["auc"],
+            "effect": np.where(np.any(is_own_unit, axis=0), gaps[terms], standardised[terms]),
             "p": p,
-            "q": false_discovery_control(p),
-            "lower_in": np.where(own["has_contrast"], classes[own["low"]].astype(object), None),
-            "effect_kind": np.select([is_logged, is_category], [LOG_FOLD, SHARES], STANDARDISED),
-            "fold_change": np.exp2(np.where(is_logged, own["gap"], np.nan)),
-            "standardised_difference": own["standardised"],
-            "n": own["n"],
+            "q": q_values(p, np.bincount(tested.columns, is_testable & ~is_hopeless)[columns] > 0),
+            "effect_kind": np.select(is_own_unit, [LOG_FOLD, LOG_DIFFERENCE, SHARES], STANDARDISED),
+            "fold_change": np.exp2(np.where(is_fold, gaps[terms], np.nan)),
+            "standardised_difference": standardised[terms],
+            "n": figures["n"][terms],
         }
     )
-    if is_category.any():
+    if (categories >= 0).any():
         table["category"] = [
             str(schema.levels[j][code]) if 0 <= code < len(schema.levels.get(j, ())) else None
             for j, code in zip(columns.tolist(), categories.tolist(), strict=True)
         ]
-    return table.infer_objects()
+    return table, terms

@@ -6,7 +6,10 @@ import numpy as np
 
 from siftvote.core.storable import storable
 from siftvote.core.text import count
+from siftvote.data.table import Table
+from siftvote.data.value_kinds import LOGS, with_kind
 from siftvote.preprocessing.formula import Formula
+from siftvote.preprocessing.non_detects import beyond_limit, non_detect_fills
 from siftvote.preprocessing.scaling import learn_scaling
 from siftvote.preprocessing.step import ColumnStep, Step, Training, take_columns
 
@@ -51,6 +54,9 @@ class NonDetects(ColumnStep):
     def change(self, values: np.ndarray) -> np.ndarray:
         return np.where(values == 0, np.nan, values)
 
+    def kind_after(self, training: Training) -> None:
+        return None
+
     def extend_changed(self, formula: Formula, place: int) -> Formula:
         return replace(formula, zero_is_blank=True)
 
@@ -68,6 +74,7 @@ class Imputer(Step):
     unit: np.ndarray | None = None
     method: str = "median"
     n_filled: int = 0
+    n_undetected: int = 0
 
     @classmethod
     def learn(cls, training: Training) -> "Imputer | None":
@@ -80,7 +87,17 @@ class Imputer(Step):
         if method == "half-minimum":  # An age or a date has no detection limit.
             others = np.setdiff1d(np.arange(len(fills)), training.measured, assume_unique=True)
             fills[others] = _medians(values[:, others])
-        imputer = cls(fills, method=method, n_filled=int(np.count_nonzero(np.isnan(values))))
+            if training.given_kind in LOGS:
+                fills[training.measured] = np.nan_to_num(
+                    beyond_limit(values[:, training.measured], training.given_kind)
+                )
+        blanks, is_low = np.isnan(values).sum(axis=0), np.zeros(len(fills), dtype=bool)
+        if blanks.any() and training.options.impute is None and not training.steps:
+            low = non_detect_fills(
+                Table(values, with_kind(training.table.schema.select(training.columns), training.given_kind))
+            )
+            fills = np.where(is_low := ~np.isnan(low), low, fills)
+        imputer = cls(fills, None, None, method, int(blanks[~is_low].sum()), int(blanks[is_low].sum()))
         if method != "knn":
             return imputer
         factor = learn_scaling(imputer.apply(values), "unit")[1]
@@ -98,10 +115,13 @@ class Imputer(Step):
         estimates = neighbours.fit(self.donors * self.unit).transform(values * self.unit) / self.unit
         return np.where(blank, estimates, values)
 
+    def kind_after(self, training: Training) -> None:
+        return None
+
     def extend(self, formula: Formula, column: int) -> Formula:
         return replace(formula, fill=float(self.fills[column])) if self.donors is None else formula
 
     def actions(self) -> list[str]:
-        if not self.n_filled:
-            return []
-        return [f"missing values were {IMPUTATIONS[self.method]} ({count(self.n_filled, 'cell')})"]
+        low = "blanks that went with low intensity were taken as half of the least amount detected"
+        said = {low: self.n_undetected, f"missing values were {IMPUTATIONS[self.method]}": self.n_filled}
+        return [f"{words} ({count(n, 'cell')})" for words, n in said.items() if n]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from siftvote.core.storable import storable
+from siftvote.data.value_kinds import AMOUNTS
+from siftvote.preprocessing.additive import LogPlan, logs_of
 from siftvote.preprocessing.formula import Formula
 from siftvote.preprocessing.profile import column_shapes
 from siftvote.preprocessing.step import ColumnStep, Training, take_columns
@@ -33,6 +35,9 @@ class GeneralisedLog(ColumnStep):
     def change(self, values: np.ndarray) -> np.ndarray:
         return np.arcsinh(values / self.floor) / np.log(10) + np.log10(self.floor / 2)
 
+    def kind_after(self, training: Training) -> str:
+        return "log10"
+
     def extend_changed(self, formula: Formula, place: int) -> Formula:
         return replace(formula, template=f"log10(({{x}} + sqrt({{x}}^2 + {self.floor**2:.6g})) / 2)")
 
@@ -43,11 +48,7 @@ class GeneralisedLog(ColumnStep):
 @storable
 @dataclass(eq=False)
 class SkewedLog(ColumnStep):
-    """log10(max(x, floor) + offset) of the columns that are skewed to the right and never negative.
-
-    Half of a column's smallest positive value is its offset if it has zeros, and else its floor, which
-    keeps a zero in a new row finite.
-    """
+    """log10(max(x, floor) + offset) of the columns that a `LogPlan` names."""
 
     floor: np.ndarray
     offset: np.ndarray
@@ -56,19 +57,18 @@ class SkewedLog(ColumnStep):
     def learn(cls, training: Training) -> "SkewedLog | None":
         if not _is_wanted(training, "auto") or not len(measured := training.measured):
             return None
-        shapes = column_shapes(*training.uncopied())
-        if not len(columns := measured[shapes.call_for_log[measured]]):
-            return None
-        half, has_zeros = shapes.least_positive[columns] / 2, shapes.lowest[columns] == 0
-        return cls(columns, half * ~has_zeros, half * has_zeros)
+        plan = LogPlan.of(
+            column_shapes(*training.uncopied()), measured, training.kind() or training.given_kind
+        )
+        return cls(*plan) if len(plan.columns) else None
 
     def change(self, values: np.ndarray) -> np.ndarray:
-        raised = np.maximum(values, self.floor)
-        if self.offset.any():
-            raised += self.offset
-        np.log(raised, out=raised)  # Quicker than log10.
-        raised *= 1 / np.log(10)
-        return raised
+        logs = logs_of(values, self.floor, self.offset)
+        logs *= 1 / np.log(10)
+        return logs
+
+    def kind_after(self, training: Training) -> str:
+        return "log10" if training.given_kind in AMOUNTS else "plain"
 
     def extend_changed(self, formula: Formula, place: int) -> Formula:
         offset = f" + {self.offset[place]:.6g}" if self.offset[place] else ""
@@ -78,4 +78,4 @@ class SkewedLog(ColumnStep):
         zeros = ", after adding half of the smallest positive value to those with zeros" * bool(
             self.offset.any()
         )
-        return [f"skewed features ({len(self.columns):,} of them) were log-transformed{zeros}"]
+        return [f"amounts or skewed features ({len(self.columns):,} of them) were log-transformed{zeros}"]

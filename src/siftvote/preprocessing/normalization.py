@@ -6,6 +6,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
+from siftvote.data.value_kinds import AMOUNTS
 from siftvote.preprocessing.step import ColumnStep, Training, take_columns
 
 _OF_AMOUNTS = {
@@ -17,7 +18,7 @@ _OF_SCATTER = {
     "snv": "spectra were corrected by the standard normal variate",
     "msc": "spectra were corrected for multiplicative scatter against the mean spectrum",
 }
-NORMALISATIONS = (*_OF_AMOUNTS, *_OF_SCATTER)
+NORMALISATIONS = ("depth", *_OF_AMOUNTS, *_OF_SCATTER)
 
 
 def _divided(values: np.ndarray, divisor: np.ndarray) -> np.ndarray:
@@ -63,6 +64,9 @@ class Normalization(ColumnStep):
         # Each row's median ratio to the reference, over the peaks that both have.
         ratios = np.ma.masked_equal(shares, 0) / np.ma.masked_equal(self.reference, 0)
         return _divided(shares, np.ma.filled(np.ma.median(ratios, axis=1), 1))
+
+    def kind_after(self, training: Training) -> str:
+        return "ln" if self.method == "clr" else "amounts" if training.given_kind in AMOUNTS else "plain"
 
     def actions(self) -> list[str]:
         return [_OF_AMOUNTS[self.method].format(offset=self.offset)]

@@ -15,9 +15,11 @@ from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.data.schema import NUMERIC, Schema
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import with_kind
 from siftvote.estimators.base import TableTransformer
 from siftvote.preprocessing.baseline import BASELINES, BaselineCorrection
 from siftvote.preprocessing.columns import BlankFilter, Encoding
+from siftvote.preprocessing.depth import EvenDepth
 from siftvote.preprocessing.derivative import Derivative
 from siftvote.preprocessing.formula import Formula
 from siftvote.preprocessing.imputation import IMPUTATIONS, Imputer, NonDetects
@@ -30,6 +32,7 @@ from siftvote.preprocessing.step import Step, Training, take_columns
 
 #: In the order in which they run.
 STEPS: list[type[Step]] = [
+    EvenDepth,
     NonDetects,
     Imputer,
     BaselineCorrection,
@@ -63,18 +66,19 @@ class Preparation(TransformerMixin, TableTransformer):
     max_missing : float, default=1
         Drop a column that is blank in more than this share of the training rows.
     impute : {"median", "half-minimum", "knn"}, optional
-        How to fill blanks; by default with the median. "half-minimum" suits a detection limit.
+        How to fill blanks; by default as non-detects where they go with low intensity, else by the median.
     zeros : {"auto", "missing", "values"}, default="auto"
         Whether zeros count as blanks. With "auto" they do where they plainly mean "not detected", and
         only for `max_missing` and `impute` if those are set.
     baseline : {"arpls", "asls", "snip"}, optional
         Subtract each spectrum's baseline.
-    normalize : {"total", "quotient", "clr", "snv", "msc"}, optional
+    normalize : {"depth", "total", "quotient", "clr", "snv", "msc"}, optional
         Along each row: a sum of 1, the probabilistic quotient, centred log-ratios, the standard normal
-        variate, or multiplicative scatter correction.
+        variate, or multiplicative scatter correction. Counts are first thinned to one depth, as they are
+        for a log, and "depth" does only that.
     log : bool or "auto", default=False
-        Take a base-10 log that stays finite at zero. "auto" takes it only of columns that are skewed to
-        the right and never negative.
+        Take a base-10 log that stays finite at zero. "auto" takes it of amounts, never of logs, and of
+        those plain columns that are skewed to the right and never negative.
     derivative : {0, 1, 2}, default=0
         A Savitzky-Golay derivative along each row, which stops at gaps in the axis.
     window : int, default=11
@@ -169,7 +173,20 @@ class Preparation(TransformerMixin, TableTransformer):
             if (step := kind.learn(training)) is not None:
                 training.steps.append(step)
         self.steps_, self.output_ = training.steps, self.encoding_.output(table.schema)
+        if kind_after := training.kind():
+            self.output_ = with_kind(self.output_, kind_after)
         return self
+
+    @property
+    def settles(self) -> set[str]:
+        """Which of a recipe's own choices these options make: "log", "normalize" and "derivative"."""
+        is_shaped = bool(self.derivative or self.rank)
+        made = {
+            "log": self.log or is_shaped or self.normalize in ("clr", "snv", "msc"),
+            "normalize": is_shaped or self.normalize not in (None, "depth"),
+            "derivative": is_shaped,
+        }
+        return {choice for choice, is_made in made.items() if is_made}
 
     def _check_parameters(self) -> None:
         for name, (what, choices) in _CHOICES.items():

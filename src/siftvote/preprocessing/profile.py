@@ -1,4 +1,4 @@
-"""What kind of numbers a table holds, told without its labels."""
+"""The shapes of a table's columns, told without its labels."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -8,11 +8,10 @@ import numpy as np
 from siftvote.core.jit import kernel
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import AMOUNTS, filled, is_spectrum, kind_of, sample_of
 
 SKEWED = 0.5
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 500, 2000
-_FEWEST_FEATURES, _FEWEST_POINTS = 10, 30
-_HIGHEST_CODE = 10
+_FEWEST_POINTS = 30
 
 
 class ColumnShapes(NamedTuple):
@@ -63,74 +62,31 @@ def column_shapes(values: np.ndarray, rows: np.ndarray | None = None) -> ColumnS
 class Profile:
     """The look of a table's numeric columns, from a sample of them. Each answer is worked out when asked.
 
-    Parameters
-    ----------
-    table : Table
-        The rows.
-    columns : array of int, optional
-        The columns to look at; by default the numeric ones.
-
     Examples
     --------
     >>> from siftvote.data.table import as_table
     >>> profile = Profile(as_table(np.random.default_rng(0).lognormal(1, 2, (50, 40)).round()))
-    >>> profile.is_skewed, profile.is_counts, profile.is_spectrum
-    (True, True, False)
+    >>> profile.is_skewed, profile.is_spectrum
+    (True, False)
     """
 
-    def __init__(self, table: Table, columns: np.ndarray | None = None) -> None:
-        columns = np.flatnonzero(table.schema.kinds == NUMERIC) if columns is None else columns
-        # Runs of neighbours, so that a spectrum's sample is still smooth.
-        stride = max(-(-len(columns) // _SAMPLED_COLUMNS), 1)
-        columns = columns[np.arange(len(columns)) // 50 % stride == 0]
-        values = table.values[:: -(-len(table) // _SAMPLED_ROWS), columns]
-        self._values = values[:, np.fmax.reduce(values) > np.fmin.reduce(values)]
+    def __init__(self, table: Table) -> None:
+        self._values = sample_of(table.values, np.flatnonzero(table.schema.kinds == NUMERIC))
         #: Whether any of the columns varies. If none does, every answer is False.
         self.has_numbers = bool(self._values.size)
 
     @cached_property
     def _filled(self) -> np.ndarray:
-        return np.where(np.isnan(self._values), np.nanmean(self._values, axis=0), self._values)
+        return filled(self._values)
 
     @cached_property
-    def _shapes(self) -> ColumnShapes:
-        return column_shapes(self._filled)
-
-    @cached_property
-    def _is_whole(self) -> np.ndarray:
-        return ~(self._values % 1 > 0).any(axis=0)
-
-    def _holds_for(self, columns: np.ndarray, share: float, fewest: int = 1) -> bool:
-        return len(columns) >= fewest and bool(columns.mean() >= share)
-
-    @property
     def is_skewed(self) -> bool:
-        """A third or more of the columns would get a log from `log="auto"`."""
-        return self._holds_for(self._shapes.call_for_log, 1 / 3)
-
-    @property
-    def _is_amounts(self) -> bool:
-        """Many columns that are never negative, and not the small whole numbers of a questionnaire."""
-        are_codes = self._is_whole & (self._shapes.highest <= _HIGHEST_CODE)
-        return self._holds_for(self._shapes.lowest >= 0, 0.95, _FEWEST_FEATURES) and are_codes.mean() < 0.75
-
-    @property
-    def is_counts(self) -> bool:
-        """Skewed whole numbers with zeros among them, such as reads of taxa or genes."""
-        return self.has_non_detects and self._holds_for(self._is_whole, 0.95)
-
-    @property
-    def has_non_detects(self) -> bool:
-        """Skewed amounts with zeros among them, which then mean "not detected"."""
-        return bool(self._is_amounts and self.is_skewed and (self._shapes.lowest == 0).any())
+        """A third or more of the columns are skewed to the right and never negative."""
+        return self.has_numbers and bool(column_shapes(self._filled).call_for_log.mean() >= 1 / 3)
 
     @cached_property
     def is_spectrum(self) -> bool:
-        """Many columns, most of which move with their neighbour."""
-        if self._values.shape[1] < _FEWEST_POINTS:
-            return False
-        scores = (self._filled - self._filled.mean(axis=0)) / self._filled.std(axis=0)
-        return bool(np.median((scores[:, 1:] * scores[:, :-1]).mean(axis=0)) > 0.9)
+        return is_spectrum(self._values)
 
     @property
     def has_smooth_mean(self) -> bool:
@@ -150,13 +106,8 @@ class Profile:
 
 def non_detect_columns(table: Table, measured: np.ndarray) -> np.ndarray:
     """True for each of the `measured` columns whose zeros plainly mean "not detected"."""
-    profile = Profile(table, np.flatnonzero(measured))
-    if not profile.has_non_detects:
+    values, kind = table.values, kind_of(table)
+    if kind not in AMOUNTS or not (values[:, measured] == 0).any():
         return np.zeros_like(measured)
-    values = table.values
-    is_flag = (
-        False
-        if profile.is_counts
-        else ~((values > 0) & (values != 1)).any(axis=0) & (values == 1).any(axis=0)
-    )
-    return measured & ~(values < 0).any(axis=0) & ~np.asarray(is_flag)
+    is_flag = ~((values > 0) & (values != 1)).any(axis=0) & (values == 1).any(axis=0) & (kind != "counts")
+    return measured & ~(values < 0).any(axis=0) & ~is_flag

@@ -73,6 +73,14 @@ def learn_scaling(
     return centre, np.divide(1.0, unit, out=np.zeros(len(spread)), where=spread > 0)
 
 
+def drawn_in(scores: np.ndarray, limit: float = 1.5) -> np.ndarray:
+    """Standardised values, bent so that none passes `limit` and no outlier rules a distance."""
+    bent = scores / limit
+    np.tanh(bent, out=bent)
+    bent *= limit
+    return bent
+
+
 @storable
 @dataclass(eq=False)
 class Scaling(Step):

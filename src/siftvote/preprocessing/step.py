@@ -1,12 +1,14 @@
 """What a step of `Preparation` is, and what it learns from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from siftvote.core.jit import kernel
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import kind_of
 from siftvote.estimators.parts import Part
 from siftvote.preprocessing.formula import Formula
 
@@ -56,6 +58,14 @@ class Training:
         self._n_applied = len(self.steps)
         return self._values
 
+    @cached_property
+    def given_kind(self) -> str:
+        return kind_of(self.table)
+
+    def kind(self) -> str | None:
+        """What the measurements are after the steps so far; None if they are as given."""
+        return next((kind for step in reversed(self.steps) if (kind := step.kind_after(self))), None)
+
     def uncopied(self) -> tuple[np.ndarray, np.ndarray | None]:
         """`values`, or else a larger array and the training rows' positions in it."""
         return (self.values, None) if self.steps else (self._values, self._rows)
@@ -81,6 +91,10 @@ class Step(Part):
     def apply(self, values: np.ndarray) -> np.ndarray:
         """New values of the same shape. It never writes to `values`."""
         raise NotImplementedError
+
+    def kind_after(self, training: Training) -> str | None:
+        """What kind of values the step leaves; None if the kind that it was given."""
+        return "plain"
 
     def extend(self, formula: Formula, column: int) -> Formula | None:
         """The formula of a column after this step; None if it has none in that column alone."""

@@ -9,6 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from siftvote.core.errors import check_choice
 from siftvote.core.seeds import seeded_clone
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import COMPOSITIONS, kind_of, with_kind
 from siftvote.estimators.nesting import fit_nested, transform_nested
 from siftvote.preprocessing.preparation import Preparation
 
@@ -26,6 +27,13 @@ def plan_steps(preprocess: Any) -> list[Any]:
         return steps
     only_selects = all(isinstance(step, SelectorMixin) for step in steps)
     return [*steps, Preparation(scale="unit" if only_selects else "centre")]
+
+
+def with_even_depth(table: Table, steps: list[Any]) -> tuple[Table, list[Any]]:
+    """The table with its kind of values settled, and the steps, after one for depth if it has any."""
+    depth = Preparation(normalize="depth", scale="none", one_hot=False)
+    table = table.with_values(table.values, with_kind(table.schema, kind := kind_of(table)))
+    return table, [*[depth] * (kind in COMPOSITIONS), *steps]
 
 
 def fit_steps(

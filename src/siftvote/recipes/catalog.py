@@ -79,15 +79,17 @@ def recipe(
     known = entry.options
     for option in prepare.keys() - Preparation().get_params().keys():
         raise unknown("preparation option", option, Preparation().get_params())
+    if "window" in prepare and not prepare.get("derivative"):
+        raise SiftvoteError("`window` is the width of a derivative. Add `derivative=1`, or leave it out.")
     if prepare and entry.preparation == "none":
         raise SiftvoteError(
             f"The rules of {name} are about the raw values, so it takes no preparation. Leave that out."
         )
     if entry.preparation == "own":
         options, prepare, select = options | {"prepare": prepare or None, "select": select}, {}, None
-    # The user's own preparation overrules the recipe's, unless it only deals with blanks.
-    overrules = bool(prepare.keys() - {"impute", "max_missing", "zeros", "covariates"})
-    if "log" in known and overrules:
+    # A step of the user's removes only the recipe's choice that it settles.
+    has_no_log = prepare.get("log") is False
+    if (is_log_settled := has_no_log or "log" in Preparation(**prepare).settles) and "log" in known:
         options.setdefault("log", False)
     scales_itself = entry.preparation == "inside" or "scale" in known
     scale = prepare.pop("scale", None) if scales_itself else None
@@ -102,10 +104,8 @@ def recipe(
     if entry.preparation == "inside" and (front or scale):
         if "preprocess" in options:
             raise SiftvoteError("Give either preprocess, or prepare and select, but not both.")
-        options["preprocess"], front = (
-            [*front, Preparation(scale=scale or "unit") if overrules else "auto"],
-            [],
-        )
+        last = Preparation(log=False if is_log_settled else "auto", scale=scale or "unit")
+        options["preprocess"], front = [*front, last if scale or has_no_log else "auto"], []
     elif scale:
         options["scale"] = scale
     common = {"random_state": random_state, "n_jobs": n_jobs}

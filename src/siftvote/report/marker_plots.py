@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.seeds import stream
-from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_FOLD, Markers
+from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_DIFFERENCE, LOG_FOLD, Markers
 from siftvote.report.canvas import AS_TEXT, BLUE, COLOURS, GREY, ORANGE, axes, labels, legend, name_rows
 
 if TYPE_CHECKING:
@@ -31,8 +31,18 @@ def _key_beside(ax: Axes, drawn: list, names: list[str]) -> None:
     legend(ax, drawn, names, inside="upper left").set_bbox_to_anchor((1, 1))
 
 
+def volcano_unit(markers: Markers) -> str | None:
+    """The unit that most effects share, unless they are standardised."""
+    return next(
+        (one for one in (LOG_FOLD, LOG_DIFFERENCE) if (markers.table["effect_kind"] == one).mean() > 0.5),
+        None,
+    )
+
+
 def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
     """Each feature's effect against its p-value. The confirmed features are in colour.
+
+    Standardised effects would only trace a curve, so they are drawn in the order of the table's columns.
 
     Parameters
     ----------
@@ -46,15 +56,18 @@ def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
     Axes
     """
     ax, table = axes(ax), markers.table
-    is_fold = (table["effect_kind"] == LOG_FOLD).mean() > 0.9
-    x = (
-        table["effect"].where(table["effect_kind"] == LOG_FOLD)
-        if is_fold
-        else table["standardised_difference"]
+    unit = volcano_unit(markers)
+    effects = (
+        table["effect"].where(table["effect_kind"] == unit) if unit else table["standardised_difference"]
     )
-    points = pd.DataFrame({"x": x, "y": -np.log10(table["p"].clip(lower=1e-300)), "name": table["feature"]})
-    points["colour"] = np.where(table["q"] <= FALSE_DISCOVERY_RATE, np.where(x > 0, ORANGE, BLUE), GREY)
-    points = points[np.isfinite(x)]
+    x, y = (
+        (effects, -np.log10(table["p"].clip(lower=1e-300)))
+        if unit
+        else (markers.tested.columns[markers.terms] + 1, effects)
+    )
+    points = pd.DataFrame({"x": x, "y": y, "name": table["feature"]})
+    points["colour"] = np.where(table["q"] <= FALSE_DISCOVERY_RATE, np.where(effects > 0, ORANGE, BLUE), GREY)
+    points = points[np.isfinite(effects)]
     # Points that would hide one another only make the file large.
     cells = (points[["x", "y"]] / points[["x", "y"]].abs().max().clip(lower=1e-300) * 80).round()
     for colour, some in points[~cells.duplicated()].groupby("colour"):
@@ -67,11 +80,11 @@ def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
             markeredgewidth=0,
         )
     confirmed = points[points["colour"] != GREY]
-    if len(confirmed):
-        ax.axhline(confirmed["y"].min(), color=GREY, linestyle=":", linewidth=1)
+    if len(confirmed) or not unit:
+        ax.axhline(confirmed["y"].min() if unit else 0, color=GREY, linestyle=":", linewidth=1)
     ax.margins(0.08)
-    (left, right), top, named = ax.get_xlim(), ax.get_ylim()[1], confirmed.head(_NAMED)
-    height = np.inf
+    (left, right), top, height = ax.get_xlim(), np.ptp(ax.get_ylim()), np.inf
+    named = confirmed.head(_NAMED).sort_values("y", ascending=False)
     for name, x, y in zip(labels(named["name"], 18), named["x"], named["y"], strict=True):
         is_right = x > (left + right) / 2
         height = min(y, height - 0.06 * top)
@@ -85,10 +98,9 @@ def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
         if len(names) == 2
         else "highest class against lowest"
     )
-    ax.set_xlabel(
-        f"{'log2 fold change' if is_fold else 'Difference in standard deviations'},\n{sides}", **AS_TEXT
-    )
-    ax.set_ylabel("-log10 p")
+    effect = f"{unit or 'Difference in standard deviations'},\n{sides}"
+    ax.set_xlabel(effect if unit else "Place among the features", **AS_TEXT)
+    ax.set_ylabel("-log10 p" if unit else effect, **AS_TEXT)
     ax.locator_params(nbins=5)
     return ax
 

@@ -6,19 +6,34 @@ from siftvote.core.errors import check_count
 from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import filled
 from siftvote.estimators.base import WithoutGroups
+from siftvote.preprocessing.non_detects import non_detect_fills
 from siftvote.selection.base import TableSelector
+
+
+def variance_parts(rows: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each centred column's variance between the classes, and in all, as (weightings, columns).
+
+    `shares` are the rows' weights in each class, as (weightings, classes, rows). Each set sums to 1.
+    """
+    sizes = shares.sum(axis=2, keepdims=True)
+    sums = (shares.reshape(-1, len(rows)) @ rows).reshape(*shares.shape[:2], -1)
+    centre = sums.sum(axis=1)
+    between = ((sums - sizes * centre[:, None]) ** 2 / np.maximum(sizes, 1e-30)).sum(axis=1)
+    return between, np.abs(shares.sum(axis=1) @ (rows * rows) - centre**2)
 
 
 def relevance(table: Table, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The share of each column's variance that lies between classes; Cramér's V² for a nominal column."""
     membership = (codes == np.unique(codes)[:, None]) * weights
-    known = ~np.isnan(table.values)
-    sizes = np.maximum(membership @ known, 1e-300)
-    values = np.where(known, table.values, 0)
-    centred = (values - weights @ values / sizes.sum(axis=0)) * known
-    shares = ((membership @ centred) ** 2 / sizes).sum(axis=0) / np.maximum(weights @ centred**2, 1e-300)
-    shares[np.fmax.reduce(table.values) == np.fmin.reduce(table.values)] = 0
+    values = filled(np.where(np.isnan(table.values), non_detect_fills(table), table.values))
+    between, total = variance_parts(values - values[0], membership[None] / weights.sum())
+    shares = (
+        between[0]
+        / np.maximum(total[0], 1e-300)
+        * (np.fmax.reduce(table.values) > np.fmin.reduce(table.values))
+    )
     for j in np.flatnonzero(table.schema.kinds == NOMINAL):
         levels = np.nan_to_num(table.values[:, j] + 1).astype(np.intp)
         counts = np.array([np.bincount(levels, in_class) for in_class in membership])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from siftvote.ensembles.svm.distances import relative_distances
 from siftvote.ensembles.svm.racing import Trials
@@ -10,7 +11,8 @@ from siftvote.ensembles.svm.representation import (
     TRANSFORMS,
     WEIGHTINGS,
     Representation,
-    relevance,
+    count_numbers,
+    relevance_weights,
     suitable_transforms,
 )
 
@@ -36,7 +38,7 @@ class InnerFolds:
     def trials(self, rows: np.ndarray, weightings: list[str]) -> list[Trials]:
         """One for each weighting. A fold's column weights never see the rows that it holds out."""
         powers = [WEIGHTINGS[name] for name in weightings]
-        by_fold = relevance(rows, self.codes, self.counts * self.weights) if any(powers) else ()
+        by_fold = relevance_weights(rows, self.codes, self.counts * self.weights) if any(powers) else ()
         return [
             Trials(
                 [
@@ -61,9 +63,13 @@ class InnerFolds:
         return min(losses)
 
 
-def choose_preparation(values: np.ndarray, n_numbers: int, inner: InnerFolds) -> tuple[str, str]:
+def choose_preparation(values: np.ndarray, steps: list[BaseEstimator], inner: InnerFolds) -> tuple[str, str]:
     """The best transform for the training rows `values`, and then the best weighting of its columns."""
-    names, everything = suitable_transforms(values[:, :n_numbers]), np.arange(len(values))
+    names, n_numbers, everything = (
+        suitable_transforms(values, steps),
+        count_numbers(steps),
+        np.arange(len(values)),
+    )
     probes = PROBES + [SPECTRAL_PROBE] * any(TRANSFORMS[name].derivative for name in names)
 
     def tried(name: str) -> tuple[float, str, np.ndarray]:

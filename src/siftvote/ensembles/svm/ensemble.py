@@ -22,7 +22,7 @@ from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_member, held_out_model
 from siftvote.ensembles.svm.refit import refit
-from siftvote.ensembles.svm.representation import Representation, count_numbers, unweighted_views
+from siftvote.ensembles.svm.representation import Representation, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
 from siftvote.ensembles.svm.training import N_FOLDS, TRAINING_SHARE, TrainingData
 from siftvote.ensembles.svm.voting import VoteCount, judge
@@ -32,7 +32,7 @@ from siftvote.estimators.parts import describe
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.preprocessing.steps import fit_steps, plan_steps
+from siftvote.preprocessing.steps import fit_steps, plan_steps, with_even_depth
 
 FULL_SIZE = 100
 FEWEST_MEMBERS = 15
@@ -177,11 +177,14 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
 
     def views(self, rows: Rows) -> list[np.ndarray]:
         """The `rows` under some preparations that members would try. It needs no fit, and sees no label."""
-        table, everything = as_table(rows), np.arange(len(rows))
-        steps, table = fit_steps(self._planned_steps(), table, everything, np.zeros(len(table)), stream(0))
+        (table, steps), everything = (
+            with_even_depth(as_table(rows), self._planned_steps()),
+            np.arange(len(rows)),
+        )
+        steps, table = fit_steps(steps, table, everything, np.zeros(len(table)), stream(0))
         if not self._chooses_preparation:
             return [table.values]
-        return unweighted_views(table.values, count_numbers(steps))
+        return unweighted_views(table.values, steps)
 
     def lighter(self, share: float) -> dict[str, int]:
         n_splits = max(2, round(share * len(self.members_) / N_FOLDS))
@@ -273,7 +276,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     def _training_data(self, table: Table) -> TrainingData:
         balance = self._balance(table)
         weights = self.row_weights_ if balance else self._weights()
-        weights, steps = weights / weights.mean(), self._planned_steps()
+        weights, (table, steps) = weights / weights.mean(), with_even_depth(table, self._planned_steps())
         return TrainingData(table, self.codes_, self.classes_, weights, balance, steps, self.seed_)
 
     def _check_sizes(self, subjects: np.ndarray | None) -> None:

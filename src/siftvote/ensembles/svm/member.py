@@ -126,7 +126,7 @@ def build_member(data: TrainingData, search: Search, number: int) -> Member:
     if search.chooses_preparation:
         some, their_weights = data.thinned(train, MAX_CHOOSING_ROWS, rng)
         inner = _inner_folds(data, some, their_weights, rng)
-        transform, weighting = choose_preparation(rows[some], count_numbers(steps), inner)
+        transform, weighting = choose_preparation(rows[some], steps, inner)
         representation, rows = data.represent(rows, count_numbers(steps), train, transform, weighting)
         if weighting != "equal":  # These weights have seen every training label, so bootstraps would flatter.
             trials = _inner_folds(data, used, weights, rng).trials(rows[used], [weighting])[0]

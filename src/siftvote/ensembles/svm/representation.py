@@ -10,19 +10,21 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from siftvote.core.storable import storable
+from siftvote.data.value_kinds import LOGS, is_spectrum, sample_of
+from siftvote.preprocessing.additive import logs_of
 from siftvote.preprocessing.normalization import ScatterCorrection
-from siftvote.preprocessing.scaling import Scaling, learn_scaling
+from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.scaling import Scaling, drawn_in, learn_scaling
+from siftvote.selection.univariate import variance_parts
 
-# In standard deviations. Past it, a logged value is drawn in so that no outlier rules a distance.
-SQUASH = 1.5
 WINDOW = 11
 FEWEST_PROFILE_COLUMNS = 20
-SPECTRUM_CORRELATION = 0.8
 
 
 class Transform(NamedTuple):
     words: str
     is_log: bool = False
+    draws_in: bool = False
     centres_rows: bool = False
     #: Of each row's standard normal variate; None if the row is not treated as a spectrum.
     derivative: int | None = None
@@ -30,8 +32,12 @@ class Transform(NamedTuple):
 
 TRANSFORMS = {
     "standard": Transform("plain standardising"),
-    "log": Transform("logs with outliers drawn in", is_log=True),
-    "log-ratio": Transform("centred log-ratios with outliers drawn in", is_log=True, centres_rows=True),
+    "log": Transform("logs with outliers drawn in", is_log=True, draws_in=True),
+    "log-ratio": Transform(
+        "centred log-ratios with outliers drawn in", is_log=True, draws_in=True, centres_rows=True
+    ),
+    "drawn in": Transform("standardising with outliers drawn in", draws_in=True),
+    "centred": Transform("centred rows with outliers drawn in", draws_in=True, centres_rows=True),
     "snv": Transform("the standard normal variate", derivative=0),
     "derivative 1": Transform("the first derivative of the standard normal variate", derivative=1),
     "derivative 2": Transform("the second derivative of the standard normal variate", derivative=2),
@@ -45,39 +51,27 @@ def count_numbers(steps: list[BaseEstimator]) -> int:
     return len(steps[-1].encoding_.numeric)
 
 
-def is_spectrum(numbers: np.ndarray) -> bool:
-    """Whether there are many columns, and neighbours among them rise and fall together."""
-    if numbers.shape[1] < FEWEST_PROFILE_COLUMNS:
-        return False
-    left = np.arange(0, numbers.shape[1] - 1, 1 + numbers.shape[1] // 100)
-    pairs = numbers[:, np.concatenate([left, left + 1])]
-    scaled = Scaling("unit", *learn_scaling(pairs, "unit")).apply(pairs)
-    correlations = (scaled[:, : len(left)] * scaled[:, len(left) :]).mean(axis=0)
-    return bool((correlations > SPECTRUM_CORRELATION).mean() > 0.5)
-
-
-def suitable_transforms(numbers: np.ndarray) -> list[str]:
-    """The transforms that are worth a try on these training rows."""
-    if not numbers.shape[1]:
+def suitable_transforms(values: np.ndarray, steps: list[BaseEstimator]) -> list[str]:
+    """The transforms that are worth a try on these training rows, and that their steps leave open."""
+    if not (numbers := values[:, : count_numbers(steps)]).shape[1]:
         return ["standard"]
-    is_composition = numbers.shape[1] >= FEWEST_PROFILE_COLUMNS and numbers.min() >= 0
-    spectral = ["snv", "derivative 1", "derivative 2"] if is_spectrum(numbers) else []
-    return ["standard", "log", *["log-ratio"] * bool(is_composition), *spectral]
+    settled = {choice for step in steps if isinstance(step, Preparation) for choice in step.settles}
+    has_profile = numbers.shape[1] >= FEWEST_PROFILE_COLUMNS and "normalize" not in settled
+    if "log" in settled or steps[-1].output_.value_kind in LOGS:
+        names = ["standard", "drawn in", *["centred"] * has_profile]
+    else:
+        names = ["standard", "log", *["log-ratio"] * bool(has_profile and numbers.min() >= 0)]
+    if "derivative" in settled or not is_spectrum(sample_of(numbers, np.arange(numbers.shape[1]), 200)):
+        return names
+    return [*names, *["snv"] * ("normalize" not in settled), "derivative 1", "derivative 2"]
 
 
-def relevance(rows: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The share of each column's variance that lies between the classes, for each row of `weights`.
-
-    Classes count equally. The result is (len(weights), columns), and the largest of each row is 1.
-    """
+def relevance_weights(rows: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row of `weights`, the columns' shares of variance between equal classes, at most 1."""
     shares = weights[:, None, :] * (codes == np.unique(codes)[:, None])
-    totals = shares.sum(axis=2, keepdims=True)
-    shares = (shares / np.maximum(totals, 1e-300)).astype(rows.dtype)
-    per_class = ((totals > 0) / np.maximum((totals > 0).sum(axis=1, keepdims=True), 1)).astype(rows.dtype)
-    means = (shares.reshape(-1, len(rows)) @ rows).reshape(len(weights), -1, rows.shape[1])
-    centre = (per_class * means).sum(axis=1)
-    between = (per_class * (means - centre[:, None]) ** 2).sum(axis=1)
-    total = np.abs((per_class * shares).sum(axis=1) @ (rows * rows) - centre**2)
+    shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
+    shares /= np.maximum(shares.sum(axis=(1, 2), keepdims=True), 1)
+    between, total = variance_parts(rows, shares.astype(rows.dtype))
     # The small terms keep a nearly constant column down, and leave all equal if none is relevant.
     explained = between / (total + 1e-3 * total.mean(axis=1, keepdims=True) + 1e-30) + 1e-9
     return explained / explained.max(axis=1, keepdims=True)
@@ -119,7 +113,9 @@ class Representation:
         """With column weights learnt from transformed training `rows`."""
         if not WEIGHTINGS[weighting]:
             return self
-        return replace(self, column_weights=relevance(rows, codes, weights[None])[0] ** WEIGHTINGS[weighting])
+        return replace(
+            self, column_weights=relevance_weights(rows, codes, weights[None])[0] ** WEIGHTINGS[weighting]
+        )
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         return self.weigh(self._scaled(self._unscaled(values), values))
@@ -132,33 +128,29 @@ class Representation:
         if self.log_unit is not None:
             with np.errstate(over="ignore"):
                 logs = np.multiply(numbers, 1 / self.log_unit, out=np.empty(numbers.shape, np.float32))
-            logs += 1
-            np.log(logs.clip(0.25, 1e38, out=logs), out=logs)
-            if transform.centres_rows:
-                logs -= logs.mean(axis=1, keepdims=True)
-            return logs.astype(np.float64)
+            numbers = logs_of(logs.clip(max=1e38, out=logs), -0.75, 1.0)
+        if transform.centres_rows:
+            numbers = numbers - numbers.mean(axis=1, keepdims=True)
         if transform.derivative is not None:
             numbers = ScatterCorrection(np.arange(self.n_numbers)).change(numbers)
-        return _derivative(numbers, transform.derivative) if transform.derivative else numbers
+        return (
+            _derivative(numbers, transform.derivative) if transform.derivative else np.asarray(numbers, float)
+        )
 
     def _scaled(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
         assert self.scaling is not None
         with np.errstate(over="ignore"):
             rows = Scaling("unit", *self.scaling).apply(numbers).astype(np.float32)
-        if self.log_unit is None:
-            rows.clip(-1e12, 1e12, out=rows)  # A held-out row's square must stay finite.
-        else:
-            rows /= SQUASH
-            np.tanh(rows, out=rows)
-            rows *= SQUASH
+        # A held-out row's square must stay finite.
+        rows = drawn_in(rows) if TRANSFORMS[self.transform].draws_in else rows.clip(-1e12, 1e12, out=rows)
         if self.n_numbers == values.shape[1]:
             return rows
         return np.hstack([rows, values[:, self.n_numbers :]], dtype=np.float32)
 
 
-def unweighted_views(values: np.ndarray, n_numbers: int) -> list[np.ndarray]:
+def unweighted_views(values: np.ndarray, steps: list[BaseEstimator]) -> list[np.ndarray]:
     """All rows under a few transforms that differ much. No label is used."""
-    names = suitable_transforms(values[:, :n_numbers])
+    names, n_numbers = suitable_transforms(values, steps), count_numbers(steps)
     names = [name for name in names if name not in ("snv", "derivative 2")]
     return [Representation.learn(name, values, n_numbers, np.arange(len(values)))[1] for name in names]
 

@@ -15,6 +15,7 @@ from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.parts import parts_of
 from siftvote.io.names import as_list
+from siftvote.preprocessing.imputation import Imputer
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.scaling import Scaling
 
@@ -48,6 +49,17 @@ class HasCoefficients:
 
     @property
     def coef_(self) -> np.ndarray:
+        """As in scikit-learn, `X @ coef_.T + intercept_` is the decision function. Else there is none."""
+        step = self.preparation_
+        if step.schema_.levels or not all(isinstance(one, Imputer | Scaling) for one in step.steps_):
+            raise AttributeError(
+                "This model has no coef_, since it is linear in logs or categories and not in the columns of "
+                "X. Use term_coefficients_, with term_names_."
+            )
+        return self.term_coefficients_
+
+    @property
+    def term_coefficients_(self) -> np.ndarray:
         return self._in_own_units()[:, :-1]
 
     @property
@@ -57,7 +69,8 @@ class HasCoefficients:
     @property
     def term_names_(self) -> np.ndarray:
         """What each coefficient multiplies: the numeric columns or their logs, then the categories."""
-        return np.array([formula.term for formula in self.preparation_.formulas() if formula], dtype=object)
+        terms = zip(self.preparation_.formulas(), self.preparation_.output_.names, strict=True)
+        return np.array([one.term if one else f"{name}, prepared" for one, name in terms], dtype=object)
 
 
 class LinearClassifier(HasCoefficients, TableClassifier):

@@ -114,9 +114,10 @@ def equation_of(
 
     The reference is the first class, or the second if the first is the positive one.
     """
-    formulas = list(filter(None, model.preparation_.formulas()))
+    own = model.preparation_.formulas()
+    formulas = [one or Formula(name) for one, name in zip(own, model.preparation_.output_.names, strict=True)]
     front = [step for step in parts_of(whole, TableTransformer) if step is not model.preparation_]
-    raw = _from_raw_columns(formulas, front)
+    raw = _from_raw_columns(formulas, front) if all(own) else None
     some = rows.take(np.arange(0, len(rows), 1 + len(rows) // 500))
     stands_alone = raw is not None and len(rows.shape) == 2 and _is_all_there_is(model, front, whole, some)
     reference = int(positive_position(model.classes_, positive) == 0)

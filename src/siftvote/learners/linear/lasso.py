@@ -51,8 +51,8 @@ class Lasso(LinearClassifier):
 
     Attributes
     ----------
-    coef_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
-        In the data's own units, or per unit of a column's logarithm. See `term_names_`.
+    coef_, term_coefficients_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
+        For the columns of X, unless logs or categories are in the way; and always for `term_names_`.
     intercept_ : ndarray of shape (1,) or (n_classes,)
     setting_ : float
         The penalty that was used.

@@ -47,8 +47,8 @@ class PLSDA(LinearClassifier):
         The share of the columns' and of the classes' variance that the first 1, 2, ... components fit.
     q2_ : ndarray or None
         As `r2y_`, for held-out rows and every number that was tried. None if `n_components` was given.
-    coef_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
-        In the data's own units, or per unit of a column's logarithm.
+    coef_, term_coefficients_ : ndarray of shape (1, n_terms) or (n_classes, n_terms)
+        For the columns of X, unless logs or categories are in the way; and always for `term_names_`.
     intercept_ : ndarray of shape (1,) or (n_classes,)
 
     Examples

@@ -9,21 +9,20 @@ from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableTransformer, WithoutGroups
+from siftvote.preprocessing.scaling import drawn_in
 from siftvote.selection.univariate import relevance
-
-LIMIT = 1.5  # In standard deviations.
 
 
 @storable
 class SoftClip(TableTransformer):
-    """Bends standardised values so that none passes `LIMIT`, and no outlier rules a distance."""
+    """Bends standardised values so that no outlier rules a distance."""
 
     def fit(self, X: Data, y: ArrayLike | None = None) -> Self:
         self._learn_table(X)
         return self
 
     def transform_table(self, table: Table) -> Table:
-        return table.with_values(LIMIT * np.tanh(table.values / LIMIT))
+        return table.with_values(drawn_in(table.values))
 
 
 @storable

@@ -5,10 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from siftvote.core.text import count, listing
-from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_FOLD, Markers
+from siftvote.data.value_kinds import COMPOSITIONS
+from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_DIFFERENCE, LOG_FOLD, SHARES, Markers
 from siftvote.report import marker_plots
 from siftvote.report.marker_plots import TOP_MARKERS, key_names, marker_names
 from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
@@ -30,7 +32,7 @@ def marker_cells(table: pd.DataFrame) -> list[list[str]]:
     """The cells under `MARKER_HEADER`, for rows of markers.csv."""
 
     def effect(size: float, kind: str) -> str:
-        units = "SD" if kind.startswith("standard") else "in share"
+        units = {LOG_DIFFERENCE: "in logs", SHARES: "in share"}.get(kind, "SD")
         return f"{2**size:.3g}-fold" if kind == LOG_FOLD else f"{size:.2f} {units}"
 
     return [
@@ -63,13 +65,23 @@ def _answer(found: Markers) -> str:
 
 
 def _methods(found: Markers, run: Run) -> str:
-    n_logged, n_rows = (found.table["effect_kind"] == LOG_FOLD).sum(), len(found.codes)
+    n_logged, n_rows, tested = (
+        np.isfinite(found.tested.offsets[found.terms]).sum(),
+        len(found.codes),
+        found.tested,
+    )
     logs = f" ({n_logged:,} of them after a log)" * bool(n_logged)
+    sizes = " Samples were first brought to one size and depth." * (tested.kind in COMPOSITIONS)
+    blanks = " Features with non-detects were also tested with those as low values." * bool(
+        np.isfinite(tested.fills).any()
+    )
     sample = f", in a sample of {n_rows:,} rows" * (n_rows < (run.data.roles.weight is None) * len(run.data))
     categories = " Each category of a nominal feature was tested, and Simes's rule gave one p-value."
     return (
-        f"Each feature{logs} was tested by the F test of a linear model{_adjusted(found)}{sample}. Where "
-        "classes were unequal and a feature was far from normal, a likelihood-ratio test had to agree."
+        f"Each feature{logs} was tested by the F test of a linear model{_adjusted(found)}{sample}.{sizes} "
+        "Variances were moderated by empirical Bayes where features were alike, and allowed to differ by "
+        "class. Where classes were unequal and a feature was far from normal, a likelihood-ratio test had to "
+        f"agree.{blanks}"
         f"{categories * ('category' in found.table)} False discovery rates are Benjamini and Hochberg's."
     )
 
@@ -77,12 +89,14 @@ def _methods(found: Markers, run: Run) -> str:
 def _plots(found: Markers) -> list[Plot]:
     key, top = 0.45 + room_for(key_names(found)), marker_names(found.table.head(TOP_MARKERS))
     height = max(1.2, len(top) * max(0.27, 0.08 * len(key_names(found))))
+    has_unit = marker_plots.volcano_unit(found) is not None
     plots = [
         Plot(
             "volcano",
-            f"Each feature's effect and p-value. Those in colour pass {RATE}.",
+            f"Each feature's effect{' and p-value' * has_unit}. Those in colour pass {RATE}.",
             partial(marker_plots.plot_volcano, found),
             bottom=0.65,
+            left=0.6 if has_unit else 0.8,
             right=0.3,
         ),
         Plot(

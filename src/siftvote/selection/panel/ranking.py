@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from siftvote.data.table import Table
 from siftvote.learners.linear.path import lasso_path
 from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.scaling import drawn_in
 
 # A bend must explain more than a slope to be chosen, since far fewer real markers have one.
 BEND_WORTH = 0.6
@@ -48,8 +49,9 @@ class Terms:
         Ranks alone would hide a wide gap between two classes.
         """
         ranks = Preparation(rank=True, scale="none").fit_table(table).transform_table(table).values
-        drawn_in = SQUASH * np.tanh(self.values / SQUASH)
-        return Terms(standardised(standardised(normal_scores(ranks)) + drawn_in), self.sources)
+        return Terms(
+            standardised(standardised(normal_scores(ranks)) + drawn_in(self.values, SQUASH)), self.sources
+        )
 
     def with_bends(self) -> "Terms":
         """Also each term's distance from its middle, which finds a class that is both high and low."""

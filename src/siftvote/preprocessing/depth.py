@@ -1,0 +1,70 @@
+"""Evening out the depth of sequencing. Dividing by it is not enough: a shallow sample also has more zeros."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from siftvote.core.seeds import stream
+from siftvote.core.storable import storable
+from siftvote.data.value_kinds import COMPOSITIONS, of_assay
+from siftvote.preprocessing.step import ColumnStep, Training, take_columns
+
+_SAMPLED_ROWS, _FEWEST_PARTS = 20, 20
+
+
+def as_reads(values: np.ndarray, kind: str) -> np.ndarray | None:
+    """Counts as they are, and shares as the counts behind them if a row's least share is one read."""
+    if kind == "counts":
+        return values
+    reads = values / values.min(axis=1, where=values > 0, initial=np.inf, keepdims=True)
+    few = reads[:_SAMPLED_ROWS][(reads[:_SAMPLED_ROWS] > 1.5) & (reads[:_SAMPLED_ROWS] < 20)]
+    return reads if len(few) and np.mean(np.abs(few - few.round()) < 0.02) > 0.8 else None
+
+
+def common_depth(depths: np.ndarray) -> float:
+    """The least depth, but for samples that failed: those would cost all the others their reads."""
+    depths = depths[depths > 0] if depths.any() else np.ones(1)
+    return float(depths[depths >= np.quantile(depths, 0.2) / 4].min())
+
+
+def thinned(reads: np.ndarray, chance: float) -> np.ndarray:
+    """One row's reads, each kept by this chance. The row seeds its own draws, so no other row matters."""
+    whole = reads.round().astype(np.int64)
+    return stream(zlib.crc32(np.sort(whole).tobytes())).binomial(whole, chance)
+
+
+@storable
+@dataclass(eq=False)
+class EvenDepth(ColumnStep):
+    """Keeps each read by a chance that leaves about `depth` of them. A shallower row is scaled up."""
+
+    kind: str
+    depth: float
+
+    @classmethod
+    def learn(cls, training: Training) -> "EvenDepth | None":
+        options = training.options
+        if not (options.log or options.normalize) or (kind := training.given_kind) not in COMPOSITIONS:
+            return None
+        columns = training.measured[of_assay(training.names[training.measured])]
+        if not options.normalize and len(columns) < _FEWEST_PARTS:  # A few chosen columns do not show depth.
+            return None
+        reads = as_reads(take_columns(training.values, columns), kind)
+        return None if reads is None else cls(columns, kind, common_depth(np.nansum(reads, axis=1)))
+
+    def change(self, values: np.ndarray) -> np.ndarray:
+        evened = np.empty(values.shape)
+        for row, given in zip(evened, np.nan_to_num(values).clip(0, 1e15), strict=True):
+            reads = as_reads(given[None], self.kind)
+            if reads is None or (total := reads.sum()) <= self.depth:
+                row[:] = given * (self.depth / (given.sum() or 1))
+            else:
+                row[:] = thinned(reads[0], self.depth / total)
+        return np.where(np.isnan(values), np.nan, evened)
+
+    def kind_after(self, training: Training) -> str:
+        return "amounts"
+
+    def actions(self) -> list[str]:
+        return [f"reads were thinned at random to a depth of about {self.depth:,.0f}"]
