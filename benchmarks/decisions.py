@@ -16,12 +16,12 @@ from common import SHARED, show, timed
 from sklearn.decomposition import PCA
 
 import siftvote as sv
+from siftvote.checks.familiarity import Familiarity
 from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
-from siftvote.decisions.familiarity import Familiarity
-from siftvote.decisions.held_out import Scores
-from siftvote.decisions.sets import SetCutoffs
-from siftvote.decisions.usefulness import calibration_line, rates
+from siftvote.outcomes.classes.scores import Scores
+from siftvote.outcomes.classes.sets import SetCutoffs
+from siftvote.outcomes.classes.usefulness import calibration_line, rates
 from siftvote.validation.samples import Samples
 
 SPECTRA = {

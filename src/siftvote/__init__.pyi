@@ -5,7 +5,6 @@ from .analysis.study import Study as Study
 from .core.errors import SiftvoteError as SiftvoteError
 from .core.parallel import long_run as long_run
 from .core.storable import storable as storable
-from .decisions.operating_point import OperatingPoint as OperatingPoint
 from .ensembles.adaboost_svm.classifier import AdaBoostSVM as AdaBoostSVM
 from .ensembles.boosting import AdaBoostM1 as AdaBoostM1
 from .ensembles.boosting import MultiBoost as MultiBoost
@@ -79,5 +78,7 @@ from .validation.permutation import permutation_test as permutation_test
 from .validation.results import Evaluation as Evaluation
 from .validation.stability import Stability as Stability
 from .validation.stability import selection_stability as selection_stability
+from .workflow.operating_point import OperatingPoint as OperatingPoint
+from .workflow.workflow import Workflow as Workflow
 
 __version__: str

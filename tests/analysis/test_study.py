@@ -145,7 +145,7 @@ def test_a_wrong_keyword_is_named(table):
         (lambda X, y, study: sv.Study(X.assign(y=y), "y", groups=X.index), "groups takes a column's name"),
         (lambda X, y, study: sv.Study(X, log=True), "Give it to a method"),
         (lambda X, y, study: study.fit("chaid", drop="a"), "give it to Study"),
-        (lambda X, y, study: study.fit("chaid", random_state=1), "Give seed"),
+        (lambda X, y, study: study.fit("chaid", random_state=1), "Give `seed`"),
         (lambda X, y, study: study.fit(sv.Logistic()), "given by its name"),
         (lambda X, y, study: study.compare([sv.Logistic()]), "recipe"),
         (lambda X, y, study: study.fit("chaid", cost=8), "TRUE:PREDICTED"),

@@ -9,7 +9,7 @@ from PIL import Image
 from support import command, mixed_table
 
 import siftvote as sv
-from siftvote.decisions.distance import ClassDistance
+from siftvote.checks.distance import ClassDistance
 
 QUICK = {"permutations": 0, "jobs": 1, "folds": 3}
 AXIS = np.linspace(0, 1, 80)
@@ -211,7 +211,7 @@ def test_categories_blanks_and_a_numeric_target():
     table = sv.predict(model, rows[300:], explain=True, reject=True)
     assert table["unfamiliar"].mean() < 0.12
     assert table["explanation"].dropna().str.startswith("signal").mean() > 0.8
-    with pytest.raises(sv.SiftvoteError, match="about classes"):
+    with pytest.raises(sv.SiftvoteError, match="does not apply"):
         sv.predict(model, rows, confidence=0.9)
 
 

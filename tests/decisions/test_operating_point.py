@@ -10,10 +10,10 @@ from sklearn.metrics import confusion_matrix
 from support import command, reloaded, replicated_noise
 
 import siftvote as sv
+from siftvote.checks.quantiles import Quantiles
 from siftvote.core.positive import positive_position
-from siftvote.decisions.quantiles import Quantiles
-from siftvote.decisions.rules import Aim
-from siftvote.decisions.usefulness import Usefulness, calibration_line, rates
+from siftvote.outcomes.classes.rules import Aim
+from siftvote.outcomes.classes.usefulness import Usefulness, calibration_line, rates
 
 QUICK = {"permutations": 0, "jobs": 1}
 

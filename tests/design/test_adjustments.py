@@ -13,11 +13,12 @@ from support import reloaded
 
 import siftvote as sv
 from siftvote.data.table import as_table
+from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.design.batch_effects import ADJUSTMENTS
-from siftvote.design.batches import BatchAdjusted, BatchAdjustment
 from siftvote.design.components import Components
-from siftvote.design.covariates import WithCovariates
 from siftvote.design.drift import drift_at
+from siftvote.workflow.batches import BatchStep
+from siftvote.workflow.covariates import JoinCovariates
 
 
 def test_combat_gives_the_values_of_sva():
@@ -38,8 +39,9 @@ def test_an_adjustment_keeps_blanks_covariates_and_positive_amounts(method, tmp_
         .mask(rng.random((60, 6)) < 0.1)
     )
     table = as_table(frame.assign(age=30.0 + batch, constant=1.0, empty=np.nan)).with_roles(batch=batch)
-    model = BatchAdjusted(sv.Logistic(1.0), method, covariates=["age"]).fit(table, np.arange(60) % 2)
-    adjusted = reloaded(model, tmp_path).inner_rows(table).values
+    table = table.with_covariates("age")
+    model = sv.Workflow(sv.Logistic(1.0), [BatchStep(method)]).fit(table, np.arange(60) % 2)
+    adjusted = reloaded(model, tmp_path).row_by_row(table)[0].values
     np.testing.assert_array_equal(np.isnan(adjusted), np.isnan(table.values))
     np.testing.assert_allclose(adjusted[:, 6:8], table.values[:, 6:8])
     assert np.ptp(pd.DataFrame(np.log(adjusted[:, :6])).groupby(batch).mean().mean(axis=1)) < 0.1
@@ -48,7 +50,8 @@ def test_an_adjustment_keeps_blanks_covariates_and_positive_amounts(method, tmp_
 def test_a_held_out_batch_is_predicted_alike_whatever_its_labels():
     rng, batch, y = np.random.default_rng(0), np.repeat([0, 1, 2], 30), np.arange(90) % 2
     table = as_table(rng.normal(2 * batch[:, None] + y[:, None], 1, (90, 8))).with_roles(batch=batch)
-    model = BatchAdjusted(WithCovariates(sv.Logistic(1.0), ["x0"]), covariates=["x0"])
+    model = sv.Workflow(sv.SVM(), [BatchStep(random_state=0)], [JoinCovariates()], random_state=0)
+    table = table.with_covariates("x0")
     first, second = (
         sv.evaluate(model, table, labels, n_jobs=1).held_out.probabilities
         for labels in (y, np.where(batch == 2, rng.random(90) < 0.8, y))
@@ -61,7 +64,8 @@ def test_a_held_out_batch_is_predicted_alike_whatever_its_labels():
 def test_covariates_alone_are_a_logistic_regression_without_a_penalty(n_classes):
     rng, y = np.random.default_rng(0), np.arange(200) % n_classes
     X = pd.DataFrame({"age": rng.normal(50 + 5 * y, 10), "smoker": (rng.random(200) < 0.2 + 0.2 * y) * 1.0})
-    ours = WithCovariates(DummyClassifier(), list(X)).fit(X, y).predict_proba(X)
+    table = as_table(X).with_covariates(list(X))
+    ours = sv.Workflow(DummyClassifier(), after=[JoinCovariates()]).fit(table, y).predict_proba(X)
     theirs = LogisticRegression(C=1e9, tol=1e-8).fit(scale(X), y).predict_proba(scale(X))
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
 

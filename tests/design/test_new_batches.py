@@ -19,6 +19,7 @@ from siftvote.design.batch_effects import ADJUSTMENTS
 from siftvote.design.batch_signal import design_matrix
 from siftvote.design.drift import DriftCorrection
 from siftvote.design.pairs import PairCentring
+from siftvote.outcomes.classes.outcome import Classes
 from siftvote.validation.samples import Samples
 
 HALF = np.arange(40) % 2
@@ -95,7 +96,7 @@ def test_the_choice_scores_drifting_noise_at_chance():
     for seed in range(8):
         table = plates(rng := np.random.default_rng(seed), targets, 0, 0)
         table = table.with_values(table.values + np.outer(np.arange(120) // 20, rng.normal(0, 0.4, 40)))
-        found.append(choose_adjustment(Samples(table, np.arange(2), np.concatenate(targets)), 0)[1])
+        found.append(choose_adjustment(Samples(table, Classes(np.arange(2)), np.concatenate(targets)), 0)[1])
     np.testing.assert_allclose(pd.DataFrame(found).mean(), 0.5, atol=0.07)
 
 

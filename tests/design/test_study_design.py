@@ -266,7 +266,7 @@ def test_what_was_not_detected_stays_zero_in_an_adjusted_batch():
     amounts = np.exp(frame.filter(regex="^f"))
     frame[amounts.columns] = amounts.mask(amounts < 1, 0)
     model = sv.Study(frame, "class").fit(**QUICK, adjust="combat", permutations=0).model
-    np.testing.assert_array_equal(model.inner_rows(frame).values == 0, amounts < 1)
+    np.testing.assert_array_equal(model.row_by_row(frame)[0].values == 0, amounts < 1)
 
 
 def test_a_class_of_three_does_not_stop_a_study_with_batches_unless_an_option_needs_it():

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -25,8 +26,9 @@ from siftvote.recipes.registry import RECIPES
 from siftvote.recipes.trees import ga_chaid
 from siftvote.report import plots
 from siftvote.report.canvas import labels
-from siftvote.report.page import Run, headline, write_report
-from siftvote.validation.out_of_bag import fit_and_evaluate
+from siftvote.report.page import write_report
+from siftvote.report.run import Run
+from siftvote.validation.own import own_evaluation, own_importance
 from siftvote.validation.samples import Samples
 from siftvote.validation.stability import selection_stability
 
@@ -51,13 +53,14 @@ def data():
 
 @pytest.fixture(scope="module")
 def run(data):
-    model = sv.SVMEnsemble(9, 10, n_jobs=1, random_state=0)
+    model = sv.SVMEnsemble(9, 10, n_jobs=1, random_state=0).fit(data.X, data.y, ids=data.ids)
+    samples = Samples.of([model], as_rows(data.X, ids=data.ids), data.y)
     return Run(
         "siftvote fit 'a<b>.csv'",
         7,
         "svm-ensemble",
         data,
-        fit_and_evaluate(model, Samples.of([model], as_rows(data.X, ids=data.ids), data.y), 0),
+        replace(own_evaluation(model, samples), importance=own_importance(model, samples, 0)),
         sv.permutation_test(sv.NaiveBayes(), data.X, data.y, n_permutations=19, cv=3, n_jobs=1),
         selection_stability(
             "cfs", data.X, data.y, cv=3, n_resamples=3, sizes=[1, 3], n_jobs=1, random_state=0
@@ -181,7 +184,7 @@ def test_images_and_png_figures(tmp_path):
 
 def test_chance_is_called_so(data):
     test = sv.permutation_test(DummyClassifier(), data.X, data.y, cv=3, n_jobs=1)
-    assert "p = 1, so chance could explain" in " ".join(headline(Run("", 0, None, data, test)))
+    assert "p = 1, so chance could explain" in " ".join(Run("", 0, None, data, test).answer)
 
 
 def test_forty_long_names_are_distinct_and_inside_their_plots():
@@ -191,7 +194,7 @@ def test_forty_long_names_are_distinct_and_inside_their_plots():
     X, y = np.random.default_rng(0).normal(size=(120, 3)), np.repeat(names, 3)
     run = Run("", 0, None, Dataset(X, y), sv.evaluate(sv.NaiveBayes(), X, y, cv=3, n_jobs=1))
     assert all(f"…{k} " in label for k, label in enumerate(labels(names)[:39]))
-    assert "\x1b" not in "".join(headline(run) + labels(names))
+    assert "\x1b" not in "".join(run.answer + labels(names))
     for plot in run.plots.values():
         picture = np.asarray(Image.open(io.BytesIO(plot.render(["png"])["png"])).convert("L"))
         assert min(picture[[0, -1]].min(), picture[:, [0, -1]].min()) == 255, plot.name

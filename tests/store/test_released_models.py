@@ -41,6 +41,12 @@ def test_opens_and_predicts_as_when_saved(path):
     assert sv.load(path).get_params()
 
 
+@each_model
+def test_a_kept_model_can_be_saved_again(path, tmp_path):
+    sv.save(sv.load(path), tmp_path / "again")
+    pd.testing.assert_frame_equal(*(sv.predict(one, new_samples(path)) for one in (path, tmp_path / "again")))
+
+
 def spoilt_array(data, rng):
     array = np.load(io.BytesIO(data))
     if rng.random() < 0.5 and array.dtype.kind in "iuf" and array.size:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import siftvote as sv
 from siftvote.data.roles import Roles
 from siftvote.data.rows import Rows
-from siftvote.validation.batch_splits import ClassIsBatch
+from siftvote.data.splitting import ClassIsBatch
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
 

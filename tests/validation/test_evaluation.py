@@ -20,24 +20,24 @@ from support import mixed_table, replicated_noise
 
 import siftvote as sv
 from siftvote.data.roles import Roles
-from siftvote.validation.measures import METRICS
-from siftvote.validation.predictions import Predictions
-from siftvote.validation.results import Evaluation
+from siftvote.data.rows import Rows
+from siftvote.estimators.answers import Answers
+from siftvote.outcomes.classes.evaluation import ClassEvaluation
+from siftvote.outcomes.classes.outcome import Classes
+from siftvote.outcomes.classes.predictions import Calls
+from siftvote.validation.outcome import metric_named
+from siftvote.validation.samples import Samples
 
 
 def of_probabilities(truth, probabilities, priors=(0.5, 0.5), subjects=None):
     rows, probabilities = np.arange(len(truth)), np.array(probabilities, dtype=float)
-    held_out = Predictions.single(
-        rows,
-        np.array(truth),
-        probabilities.argmax(axis=1),
-        probabilities,
-        probabilities,
-        np.array(priors),
-        np.ones(len(rows)),
+    outcome = Classes(np.arange(len(priors)))
+    held_out = Calls.of(
+        Samples(Rows(rows), outcome, np.array(truth)), rows, Answers.of_probabilities(probabilities)
     )
-    return Evaluation(
-        np.arange(len(priors)),
+    held_out.priors = np.array([priors])
+    return ClassEvaluation(
+        outcome,
         held_out,
         Roles(subject=subjects),
         "a test set",
@@ -252,14 +252,14 @@ def test_subjects_shares_of_a_score_average_to_it(metric):
     found = sv.evaluate(
         sv.NaiveBayes(), X[["colour"]], y, np.arange(90) // 4, cv=3, sample_weight=1 + np.arange(90) % 3
     )
-    shares = found.paired_test(METRICS[metric]).shares(found.held_out)
+    shares = found.paired_test(metric_named(metric)).shares(found.held_out)
     assert (len(shares), shares.mean()) == (23, pytest.approx(found.measures[metric]))
 
 
 def test_on_a_test_set_the_paired_test_is_mcnemars():
     truth = np.repeat([0, 1], [85, 15])
     first, second = (of_probabilities(truth, np.eye(2)[truth * (np.arange(100) >= k)]) for k in (87, 92))
-    gap = first.paired_test(METRICS["balanced_accuracy"]).between(first.held_out, second.held_out)
+    gap = first.paired_test(metric_named("balanced_accuracy")).between(first.held_out, second.held_out)
     assert (gap.value, gap.p_value) == (pytest.approx(5 / 30), pytest.approx(2 / 2**5, abs=0.01))
 
 

@@ -7,7 +7,8 @@ from support import mixed_table, replicated_noise
 
 import siftvote as sv
 from siftvote.data.rows import as_rows
-from siftvote.validation.permutation import default_test, has_stand_in
+from siftvote.validation.permutation import default_test
+from siftvote.validation.samples import Samples
 
 
 @pytest.mark.parametrize("model", [sv.SVMEnsemble(6, 10), sv.SVM()], ids=["vote", "folds"])
@@ -81,9 +82,9 @@ def test_the_ensemble_has_a_stand_in_unless_members_or_a_selector_are_given():
     quick = sv.permutation_test(sv.SVMEnsemble(), X, y)
     assert (quick.is_stand_in, quick.metric, quick.p_value) == (True, "auc", 0.01)
     assert "stand-in" in quick.method
-    assert not has_stand_in(sv.SVMEnsemble(100))
-    assert not has_stand_in(sv.recipe("svm-ensemble", select="anova"))
-    assert has_stand_in(sv.recipe("svm-ensemble", prepare={"log": True}))
+    assert not sv.SVMEnsemble(100).stand_in(as_rows(np.eye(3)))
+    assert not sv.recipe("svm-ensemble", select="anova").stand_in(as_rows(np.eye(3)))
+    assert sv.recipe("svm-ensemble", prepare={"log": True}).stand_in(as_rows(np.eye(3)))
 
 
 def test_the_stand_in_takes_any_metric_folds_and_threads():
@@ -144,5 +145,13 @@ def test_fit_shuffles_unasked_where_the_table_is_small_enough():
     assert not study.permute(members=3, permutations=2).permutation.is_stand_in
 
     rows = as_rows(X, y)
-    assert default_test(sv.NaiveBayes(), rows, y, 0, most_cells=2 * X.size).p_value == 0.01
-    assert default_test(sv.NaiveBayes(), rows, y, 0, most_cells=2 * X.size - 1) is None
+    assert (
+        default_test(
+            sv.NaiveBayes(), Samples.of([sv.NaiveBayes()], rows, y), 0, most_cells=2 * X.size
+        ).p_value
+        == 0.01
+    )
+    assert (
+        default_test(sv.NaiveBayes(), Samples.of([sv.NaiveBayes()], rows, y), 0, most_cells=2 * X.size - 1)
+        is None
+    )

@@ -12,17 +12,13 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.notices import tell, warn
 from siftvote.core.options import options_among
-from siftvote.data.rows import Rows
+from siftvote.design.corrections import Correction
 from siftvote.io.dataset import Dataset
 from siftvote.io.reading import Reading, Source
 
 #: The options of reading that a test file shares with the training file.
 FILE_OPTIONS = tuple(options_among("File"))
 _MANY_NUMBERS = 20
-
-
-def rows_of(data: Dataset) -> Rows:
-    return Rows(data.X, roles=replace(data.roles, share=data.shares))
 
 
 def paths_among(*sources: object) -> list[Path]:
@@ -32,7 +28,7 @@ def paths_among(*sources: object) -> list[Path]:
 def to_learn_from(data: Dataset, positive: object) -> Dataset:
     """The cases, once they are known to have what a study needs."""
     if data.y is None:
-        raise SiftvoteError("Say which column holds the class, with `target`.")
+        raise SiftvoteError("Say which column is to be predicted, with `target`.")
     if positive is not None and str(positive) not in data.class_counts:
         raise unknown("class", positive, data.class_counts)
     if data.groups is not None and len(pd.unique(data.groups)) < 2:
@@ -45,11 +41,19 @@ def to_learn_from(data: Dataset, positive: object) -> Dataset:
     return data.as_cases()
 
 
-def read_new(reading: Reading, sources: Source | Sequence[Source], **options: Any) -> Dataset:
-    """New samples, with what the reader found said aloud."""
+def read_new(
+    reading: Reading, corrections: Sequence[Correction], sources: Source | Sequence[Source], **options: Any
+) -> Dataset:
+    """New samples, corrected as the training samples were, with what was found said aloud.
+
+    Their extra column "row" has each one's place before a correction left some out.
+    """
     data = reading.read_new(
         sources, **{name: one for name, one in options.items() if one is not None and one is not False}
     )
+    data.extra_columns["row"] = np.arange(len(data))
+    for correction in corrections:
+        data = correction.apply(data, labelled=options.get("labelled", False))
     for note in data.notes:
         tell(note)
     for warning in data.warnings:
@@ -57,12 +61,14 @@ def read_new(reading: Reading, sources: Source | Sequence[Source], **options: An
     return data
 
 
-def read_test_set(source: Source, training: Dataset, options: dict[str, Any]) -> Dataset:
+def read_test_set(
+    source: Source, training: Dataset, corrections: Sequence[Correction], options: dict[str, Any]
+) -> Dataset:
     """The test set. What it seems to share with the training set goes into its warnings."""
     from siftvote.io.checks.overlap import overlap_warnings
 
     shared = {name: options[name] for name in FILE_OPTIONS if name in options and name != "cells"}
-    data = read_new(training.reading, source, labelled=True, **shared).as_cases()
+    data = read_new(training.reading, corrections, source, labelled=True, **shared).as_cases()
     if data.checksum and data.checksum == training.checksum:
         raise SiftvoteError("The test set is the training set. Give other samples, or leave `test` out.")
     return replace(data, warnings=[*overlap_warnings(training, data), *data.warnings])

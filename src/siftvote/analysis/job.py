@@ -3,31 +3,37 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from sklearn.base import BaseEstimator
-
-from siftvote.analysis.additions import all_additions
-from siftvote.analysis.models import ModelOptions, default_recipe
+from siftvote.analysis import findings
+from siftvote.analysis.building import RecipeOptions, workflows
+from siftvote.analysis.correcting import with_corrections, with_idle_options_said
 from siftvote.core.cluster import connected
 from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.notices import listening
+from siftvote.core.options import options_among
 from siftvote.core.parallel import long_run, one_blas_thread, thread_count
+from siftvote.core.resampling import Split
 from siftvote.core.seeds import root_seed
-from siftvote.estimators.parts import lighter_clone
+from siftvote.data.splitting import ClassIsBatch
+from siftvote.design.findings import Uncorrected
 from siftvote.io.dataset import Dataset
-from siftvote.recipes.registry import entry_of
+from siftvote.recipes.registry import Builder, builder_of, recipes_for
 from siftvote.report.folder import JOURNAL, OutputFolder
 from siftvote.report.run import Run
 from siftvote.report.section import FIGURE_FORMATS
-from siftvote.validation.batch_splits import ClassIsBatch
-from siftvote.validation.evaluation import evaluate
-from siftvote.validation.measures import METRICS
+from siftvote.validation.after import AfterStep
+from siftvote.validation.evaluation import as_test_set
+from siftvote.validation.folds import run_folds
+from siftvote.validation.outcome import Outcome
 from siftvote.validation.results import Evaluation
-from siftvote.validation.splits import DEFAULT_FOLDS, Folds
-
-RUN_OPTIONS = ("recipe", "seed", "folds", "repeats", "metric", "out", "overwrite", "figures", "jobs")
+from siftvote.validation.samples import Samples
+from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
+from siftvote.workflow.workflow import Workflow
 
 
 def call_text(name: str, *values: object, **options: object) -> str:
@@ -44,31 +50,63 @@ def call_text(name: str, *values: object, **options: object) -> str:
 
 
 class Job:
-    """One call of a study: its data, and its options sorted by what they are for.
+    """One call of a study: its samples, and its options sorted by what they are for.
 
-    `name` is the command's, and `results` gathers what the run will show. If it `is_locked`, a saved model
-    is scored, and the data are the test set.
+    `results` gathers what the run will show. With a `locked` model, that is scored, and the data are the
+    test set.
     """
 
     def __init__(
         self,
-        name: str,
         command: str,
         data: Dataset,
         positive: object,
         options: dict[str, Any],
-        is_locked: bool = False,
+        locked: Workflow | None = None,
     ) -> None:
-        self.name, self.command, self.data, self.positive = name, command, data, positive
-        self.started = time.perf_counter()
-        options = dict(options)
-        self.seed = root_seed(options.pop("seed", 0))
-        self.folds, self.repeats = options.pop("folds", None), options.pop("repeats", 1)
-        self.metric, self.dialect = options.pop("metric", None), options.pop("dialect", None)
-        self.out, self.overwrite = options.pop("out", None), options.pop("overwrite", False)
-        self.figures = options.pop("figures", None)
-        self.jobs, self.cluster = options.pop("jobs", -1), options.pop("cluster", None)
-        check_choice("metric", self.metric, (*METRICS, "brier", None))
+        self.command, self.positive, self.started = command, positive, time.perf_counter()
+        given = {name: one for name, one in options.items() if one is not None or name == "class_weight"}
+        take = given.pop
+        self.seed, self.folds, self.repeats = (
+            root_seed(take("seed", 0)),
+            take("folds", None),
+            take("repeats", 1),
+        )
+        self.metric, self.dialect, self.adjust = (
+            take("metric", None),
+            take("dialect", None),
+            take("adjust", None),
+        )
+        self.out, self.overwrite, self.figures = (
+            take("out", None),
+            take("overwrite", False),
+            take("figures", None),
+        )
+        self.jobs, self.cluster = take("jobs", -1), take("cluster", None)
+        #: The options that are for the outcome, such as a threshold.
+        self.asked = {name: take(name) for name in options_among("Decision") if name in given}
+        self.is_locked, self.results = locked is not None, list[object]()
+        self.recipe: str | None = None
+        self.fitted: Workflow | None = None
+        #: The separate test set, once the model has been scored on one.
+        self.test = data if self.is_locked else None
+        #: The evaluation on the training samples, once there is one.
+        self.measured: Evaluation | None = None
+        if locked is None:
+            self.data, self.corrections = with_corrections(data, take("max_rsd", None), take("paired", False))
+            self.results += [Uncorrected(data), *self.corrections] if self.corrections else []
+            self.recipe_options = RecipeOptions(given)
+            self.data = with_idle_options_said(self.data, self.recipe_options.prepare)
+            self.samples = Samples.of_dataset(self.data)
+        else:
+            self.data, self.corrections, self.recipe_options = data, [*locked.corrections], RecipeOptions({})
+            self.results += self.corrections
+            self.samples = as_test_set(data.to_rows(), data.y, locked.outcome_)
+        self._check_options()
+
+    def _check_options(self) -> None:
+        metrics = [one.name for one in self.outcome.measures if one.sign]
+        check_choice("metric", self.metric, (*metrics, None))
         check_choice("figure format", self.figures, (*FIGURE_FORMATS, None))
         if self.dialect is not None:
             from siftvote.learners.chaid.sql import dialect_name
@@ -76,70 +114,66 @@ class Job:
             dialect_name(self.dialect)
         if self.figures and self.out is None:
             raise SiftvoteError("`figures` needs a folder to save them in. Add `out`.")
-        self.additions = [
-            addition(self, {option: options.pop(option) for option in addition.options if option in options})
-            for addition in all_additions()
-            if addition.suits_locked_models or not is_locked
-        ]
-        self.model_options = ModelOptions(options)
-        self.recipe: str | None = None
-        self.fitted: BaseEstimator | None = None
-        #: Each recipe as it was before the additions wrapped it.
-        self.unwrapped: dict[str | None, BaseEstimator] = {}
-        #: The separate test set, once the model has been scored on one.
-        self.test: Dataset | None = data if is_locked else None
-        self.results: list[object] = []
-        for addition in self.additions:
-            self.data = addition.correct(self.data)
-        self.rows = self.data.to_rows()
-
-    def models(self, names: list[str]) -> dict[str, BaseEstimator]:
-        """The recipes, unfitted, with all that the study adds around them."""
-        entries, built = {name: entry_of(name) for name in names}, {}
-        self.model_options.refuse_unused(names)
-        for name, entry in entries.items():
-            built[name] = self.unwrapped[name] = self.model_options.build(
-                name, self.data, self.seed, self.metric, is_alone=len(names) == 1
-            )
-            for addition in self.additions:
-                if addition.wraps(entry):
-                    built[name] = addition.wrap(built[name])
-        return built
-
-    def model(self, name: str | None) -> BaseEstimator:
-        self.recipe = default_recipe(self.data) if name is None else name
-        return self.models([self.recipe])[self.recipe]
+        for name in (name for name in self.asked if name not in self.outcome.options):
+            raise SiftvoteError(f"`{name}` does not apply to a {self.outcome.noun}. Leave it out.")
 
     @property
-    def cv(self) -> Folds:
-        return self.folds or DEFAULT_FOLDS
+    def outcome(self) -> Outcome:
+        return self.samples.outcome
+
+    @cached_property
+    def after_steps(self) -> list[AfterStep]:
+        steps = self.outcome.after_steps(self.asked, self.positive)
+        self.positive = next((step.positive for step in steps if step.positive is not None), self.positive)
+        return steps
+
+    def builder(self, name: str) -> Builder:
+        return builder_of(name, self.outcome.kind)
 
     @property
-    def validating(self) -> dict[str, Any]:
-        """The arguments that every validation function takes."""
-        return {"X": self.rows, "y": self.data.y, "random_state": self.seed, "n_repeats": self.repeats}
+    def default_recipe(self) -> str:
+        return recipes_for(self.outcome.kind, "default" if len(self.samples.rows.shape) == 2 else "images")[0]
 
-    def cross_validate(self, model: BaseEstimator, *, importance: bool = False) -> Evaluation:
-        return evaluate(model, **self.validating, cv=self.cv, importance=importance)
+    def workflow(self, name: str | None) -> Workflow:
+        self.recipe = self.default_recipe if name is None else name
+        return workflows(self, [self.recipe])[self.recipe]
 
-    def fold_model(self, model: BaseEstimator, n_folds: int) -> BaseEstimator:
+    @cached_property
+    def splits(self) -> list[Split]:
+        return draw_splits(self.samples, self.folds or DEFAULT_FOLDS, self.repeats, self.seed)
+
+    @property
+    def has_usual_folds(self) -> bool:
+        return self.folds is None and self.repeats == 1
+
+    def cross_validate(self, model: Workflow) -> Evaluation:
+        self.measured = run_folds(model, self.samples, self.splits, self.seed, importance=True, n_jobs=-1)
+        return self.measured
+
+    def fold_model(self, model: Workflow, n_folds: int) -> Workflow:
         """A fitted model made so light that `n_folds` fits of it take about as long as it did.
 
         It stays as it is if the user chose the folds, or if no part of it can be lighter.
         """
-        return model if self.folds or self.repeats > 1 else lighter_clone(model, 1 / n_folds)
+        return model.lighter_clone(1 / n_folds) if self.has_usual_folds else model
 
-    def report(self, model: BaseEstimator, evaluation: Evaluation) -> None:
-        """Make an evaluation the headline, with what the additions make of it."""
-        self.results.insert(0, evaluation)
-        for addition in self.additions:
-            self.results = [
-                addition.revised(model, one) if isinstance(one, Evaluation) else one for one in self.results
-            ]
-        evaluation = cast(Evaluation, self.results[0])
-        self.results += [
-            result for addition in self.additions for result in addition.results(model, evaluation)
-        ]
+    def _as_reported(self, model: Workflow, evaluation: Evaluation) -> Evaluation:
+        if self.recipe_options.own.get("class_weight") == "balanced" and evaluation.held_out.costs is None:
+            evaluation = replace(
+                evaluation, leads_with="balanced_accuracy"
+            )  # It gives up accuracy on purpose.
+        for step in model.after:
+            evaluation = step.as_reported(evaluation)
+        return (
+            replace(evaluation, leads_with=evaluation.metric(self.metric).name) if self.metric else evaluation
+        )
+
+    def report(self, model: Workflow, *evaluations: Evaluation) -> None:
+        """Make the first evaluation the headline, and look into all that follows from it."""
+        self.results[:0] = reported = [self._as_reported(model, one) for one in evaluations]
+        looks = (*(() if self.is_locked else findings.OF_TRAINING), *findings.OF_ANY)
+        self.results += [look(self, model, reported[0]) for look in looks]
+        self.results += self.outcome.findings(model, self.samples, reported[0], self.asked, self.positive)
 
     @contextmanager
     def running(self, inputs: list[Path]) -> Iterator[None]:
@@ -154,13 +188,13 @@ class Job:
             stack.enter_context(one_blas_thread())
             stack.enter_context(long_run(max_threads=thread_count(self.jobs)))
             try:
-                with long_run(journal=journal):
+                with long_run(journal=journal), listening() as notices:
                     yield
             except ClassIsBatch as finding:  # The report says so, and shows the samples by class and batch.
                 self.fitted = None
                 self.results.append(finding)
             shown: dict[str, Any] = {"model": self.fitted, "positive": self.positive, "dialect": self.dialect}
-            self.run = Run(self.command, self.seed, self.recipe, self.data, *self.results, **shown)
+            self.run = Run(self.command, self.seed, self.recipe, self.data, *self.results, *notices, **shown)
             self.run.summary["seconds"] = time.perf_counter() - self.started
             if folder and journal:
                 self.run.write(folder, figures=self.figures)

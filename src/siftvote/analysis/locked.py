@@ -5,40 +5,51 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
 
 from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new
 from siftvote.analysis.job import Job, call_text
-from siftvote.analysis.prediction import Model, model_file, reading_of
+from siftvote.analysis.prediction import Model, as_workflow, model_file
+from siftvote.checks.familiarity import Familiarity
+from siftvote.checks.record import TrainingRecord
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.labels import class_position
-from siftvote.decisions.familiarity import Familiarity
-from siftvote.decisions.record import TrainingRecord
-from siftvote.estimators.parts import companion
+from siftvote.core.options import options_among
+from siftvote.estimators.parts import parts_of
 from siftvote.io.dataset import Dataset
 from siftvote.io.names import comma_list
 from siftvote.io.reading import Source
 from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.report.run import Run
 from siftvote.store.files import load, reporting_damage
-from siftvote.validation.evaluation import as_test_set, evaluate_fitted
+from siftvote.validation.evaluation import evaluate_fitted
 from siftvote.validation.results import Evaluation
+from siftvote.workflow.workflow import Workflow
 
 #: A new file may call these columns otherwise than the training file did.
 _ROLES = ("target", "groups", "batch", "weights", "frequency")
-_RUN_OPTIONS = ("positive", "prevalence", "seed", "out", "overwrite", "figures", "jobs")
+_REFITTING = {"specificity", "sensitivity", "cost"}
+_RUN_OPTIONS = (
+    "positive",
+    *options_among("Decision").keys() - _REFITTING,
+    "metric",
+    "seed",
+    "out",
+    "overwrite",
+    "figures",
+    "jobs",
+)
 
 
-def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset:
-    reading = reading_of(model)
+def _read(model: Workflow, new: Source, options: dict[str, Any]) -> Dataset:
+    reading = model.new_reading
     roles = {name: options[name] for name in _ROLES if name in options}
     if "groups" in roles:
         roles["groups_pattern"] = None
     reading = replace(reading, **roles)
     if reading.target is None:
-        raise SiftvoteError("Say which column holds the class, with `target`.")
+        raise SiftvoteError("Say which column is to be predicted, with `target`.")
     given = {name: options[name] for name in FILE_OPTIONS if name in options}
-    data = read_new(reading, new, labelled=True, **given)
+    data = read_new(reading, model.corrections, new, labelled=True, **given)
     if "groups" in options and data.groups is None:  # It names no column, so it is a pattern.
         data.groups = groups_from_ids(options["groups"], data.ids)
         if (data.groups == "").any():
@@ -50,13 +61,15 @@ def _read(model: BaseEstimator, new: Source, options: dict[str, Any]) -> Dataset
     return data.as_cases()
 
 
-def _score(model: BaseEstimator, job: Job) -> Evaluation:
-    record = companion(model, TrainingRecord)
-    test = as_test_set(job.rows, job.data.y, model.classes_ if is_classifier(model) else np.empty(0))
-    evaluation = evaluate_fitted(model, test, record.prior if record else test.prior(), job.seed)
+def _score(model: Workflow, job: Job, record: TrainingRecord | None) -> Evaluation:
+    evaluation = evaluate_fitted(
+        model, job.samples, record.prior if record else job.samples.prior(), job.seed
+    )
     evaluation.model_text += " It was scored as it was saved, with nothing refitted."
     if record:
-        evaluation.notes += record.overlap(test.rows, job.data.checksum, companion(model, Familiarity))
+        evaluation.notes += record.overlap(
+            job.samples.rows, job.data.checksum, parts_of(model, Familiarity)[0]
+        )
     return evaluation
 
 
@@ -93,15 +106,16 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS, "exclude_classes"}:
         raise SiftvoteError(f"A saved model is scored as it is, so {name.replace('_', '-')} does not apply.")
     file, command = model_file(model), command or call_text("evaluate_model", model, new, **options)
-    fitted: BaseEstimator = load(file) if file else model
+    given = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
-        data, record = _read(fitted, new, options), companion(fitted, TrainingRecord)
-    positive = options.pop("positive", record and record.positive)
-    if positive is not None and is_classifier(fitted):
-        class_position(fitted.classes_, positive)
-    running = {name: options[name] for name in _RUN_OPTIONS if name in options}
-    job = Job("evaluate", command, data, positive, running, is_locked=True)
+        fitted = as_workflow(given)
+        data, record = _read(fitted, new, options), next(iter(parts_of(fitted, TrainingRecord)), None)
+    if (positive := options.pop("positive", record and record.positive)) is not None:
+        class_position(fitted.outcome_.classes, positive)
+    job = Job(
+        command, data, positive, {name: options[name] for name in _RUN_OPTIONS if name in options}, fitted
+    )
     job.recipe = record.recipe if record else None
     with job.running(paths_among(file, new, options.get("labels"))):
-        job.report(fitted, _score(fitted, job))
+        job.report(fitted, _score(fitted, job, record))
     return job.run

@@ -10,27 +10,28 @@ from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import BaseEstimator
 
-from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new, rows_of
-from siftvote.analysis.prediction_table import Asked, prediction_table
+from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new
+from siftvote.analysis.prediction_table import prediction_table
+from siftvote.checks.column_faults import column_faults
+from siftvote.checks.columns import ColumnProfile
+from siftvote.checks.familiarity import Familiarity
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.notices import tell, warn
 from siftvote.core.text import count, listing
-from siftvote.decisions.column_faults import column_faults
-from siftvote.decisions.columns import ColumnProfile
-from siftvote.decisions.familiarity import Familiarity
-from siftvote.design.batch_adjustment import BatchAdjustment
-from siftvote.estimators.parts import companion, parts_of
-from siftvote.io.dataset import Dataset
+from siftvote.data.rows import Rows
+from siftvote.estimators.base import TableEstimator
+from siftvote.estimators.parts import first_said, is_fitted, parts_of
 from siftvote.io.new_tables import reading_of_schema
-from siftvote.io.reading import Reading, Source
-from siftvote.io.writing import write_csv
+from siftvote.io.reading import Source
+from siftvote.io.writing import check_ending, write_csv, write_table
 from siftvote.store.files import load, reporting_damage
+from siftvote.validation.outcome import Asked
+from siftvote.workflow.workflow import Workflow
 
 Model: TypeAlias = BaseEstimator | str | PathLike[str]
 _MOST_COUNTED = 1000
-_NOT_CSV = (".xlsx", ".xls", ".sav", ".parquet", ".json", ".tsv", ".gz")
 
 
 def model_file(model: Model) -> Path | None:
@@ -40,35 +41,28 @@ def model_file(model: Model) -> Path | None:
     return Path(model, "model.siftvote") if Path(model).is_dir() else Path(model)
 
 
-def reading_of(model: BaseEstimator) -> Reading:
-    """How to read new samples for a model. One that no Study fitted has only its own columns to go by."""
-    state = vars(model) if isinstance(model, BaseEstimator) else {}
-    if not state.keys() & {"reading_", "schema_"} or not (is_classifier(model) or is_regressor(model)):
+def as_workflow(model: BaseEstimator) -> Workflow:
+    """A model that no Study fitted has only its own columns to go by."""
+    if isinstance(model, Workflow) and model.reading is not None and is_fitted(model):
+        return model
+    if not (isinstance(model, TableEstimator) and is_fitted(model) and hasattr(model, "predict")):
         raise SiftvoteError(
             "Only a fitted classifier or regressor of siftvote's can read new samples. Fit one, or give a "
             "run's model."
         )
-    return state["reading_"] if "reading_" in state else reading_of_schema(model.needed_schema)
+    reading = first_said(model, lambda part: vars(part).get("reading_")) or reading_of_schema(
+        model.needed_schema
+    )
+    return Workflow.of_fitted(model, reading)
 
 
-def _check_columns(model: BaseEstimator, data: Dataset, force: bool) -> None:
-    profile, familiarity = companion(model, ColumnProfile), companion(model, Familiarity)
-    if not (profile and familiarity):
-        return
-    if faults := " ".join(column_faults(model, rows_of(data), profile, familiarity)):
+def _check_new(model: Workflow, rows: Rows, force: bool) -> None:
+    profiles, familiarities = parts_of(model, ColumnProfile), parts_of(model, Familiarity)
+    if profiles and (faults := " ".join(column_faults(model, rows, profiles[0], familiarities[0]))):
         if not force:
             raise SiftvoteError(f"{faults} Correct the file, or add `force=True` to predict all the same.")
         warn(faults)
-
-
-def _note_new_batches(model: BaseEstimator, data: Dataset) -> None:
-    batches = data.roles.batch
-    for adjustment in parts_of(model, BatchAdjustment):
-        if batches is None or set(map(str, pd.unique(batches))) - adjustment.effects.keys():
-            tell(
-                "This model adjusts a new batch from its own rows, so that should have about the training "
-                "mix of classes. If it may not, fit with `adjust='none'`."
-            )
+    model.check_new(rows, force=force)
 
 
 def _count_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
@@ -89,12 +83,11 @@ def write_predictions(table: pd.DataFrame, out: str | PathLike[str] | TextIO) ->
         table = table.assign(
             unfamiliar=pd.Categorical.from_codes(table["unfamiliar"].astype(np.int8), ["false", "true"])
         )
-    write_csv(table, out)
+    write_table(table, Path(out)) if isinstance(out, str | PathLike) else write_csv(table, out)
 
 
 def _check_out(out: Path, overwrite: bool, inputs: list[Path]) -> None:
-    if out.suffix.lower() in _NOT_CSV:
-        raise SiftvoteError(f"Predictions are written as CSV, so {out} would mislead. End the name in .csv.")
+    check_ending(out)
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise SiftvoteError(f"`out` would replace the input {out}. Choose another file.")
     if out.exists() and not overwrite:
@@ -136,7 +129,7 @@ def predict(
     force : bool, default=False
         Whether to go on if a column that matters is wholly blank, or on another scale than in training.
     out : path, optional
-        A CSV file to write the table to.
+        A .csv, .xlsx or .sav file to write the table to.
     overwrite : bool, default=False
         Whether `out` may be replaced.
     **options
@@ -167,14 +160,17 @@ def predict(
         sources = new if isinstance(new, list | tuple) else [new]
         _check_out(Path(out), overwrite, paths_among(file, *sources, options.get("labels")))
     asked = Asked(confidence, prevalence, positive, explain, reject)
-    fitted = load(file) if file else model
+    given = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
-        data = read_new(reading_of(fitted), new, **options)
-        _check_columns(fitted, data, force)
+        fitted = as_workflow(given)
+        data = read_new(fitted.new_reading, fitted.corrections, new, **options)
+        rows = data.extra_columns.pop("row")
+        _check_new(fitted, data.to_rows(), force)
         table = prediction_table(fitted, data, asked)
-    _note_new_batches(fitted, data)
-    if isinstance(new, pd.DataFrame) and len(new) == len(table):  # pandas aligns columns by their index.
-        table.index = new.index
+    if isinstance(new, pd.DataFrame) and (
+        fitted.corrections or len(new) == len(table)
+    ):  # pandas aligns columns by their index.
+        table.index = new.index[rows]
     if "unfamiliar" in table:
         _count_unfamiliar(table, reject)
     if out is not None:

@@ -6,22 +6,20 @@ from functools import cached_property
 from typing import Any
 
 from siftvote.analysis import fitting
+from siftvote.analysis.building import workflows
 from siftvote.analysis.data import paths_among, read_test_set, to_learn_from
-from siftvote.analysis.job import RUN_OPTIONS, Job, call_text
+from siftvote.analysis.job import Job, call_text
 from siftvote.analysis.locked import evaluate_model
-from siftvote.analysis.models import default_recipe, input_kind
 from siftvote.analysis.prediction import Model
 from siftvote.core.errors import SiftvoteError
-from siftvote.estimators.parts import without_rule
+from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
 from siftvote.io.names import comma_list
 from siftvote.io.read import read
 from siftvote.io.reading import Source
-from siftvote.preprocessing.preparation import Preparation
-from siftvote.recipes.registry import BASELINES, RECIPES
+from siftvote.recipes.registry import RECIPES, recipes_for
 from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection
-from siftvote.validation.permutation import default_test, has_stand_in, permutation_test
 
 
 class Study:
@@ -83,7 +81,7 @@ class Study:
         positive: object = None,
         **options: Any,
     ) -> None:
-        for name in sorted(options.keys() & {*Preparation().get_params(), *RUN_OPTIONS}):
+        for name in sorted(options.keys() & options_among("Preparation", "Run", "recipe", "metric").keys()):
             raise SiftvoteError(f"{name} is not about reading the data. Give it to a method, such as fit.")
         named = {
             "target": target,
@@ -107,7 +105,7 @@ class Study:
     @contextmanager
     def _job(self, name: str, options: dict[str, Any], **own: Any) -> Iterator[Job]:
         command = self.command or f"{self!r}.{call_text(name, **own, **options)}"
-        job = Job(name, command, self._cases, self.positive, options)
+        job = Job(command, self._cases, self.positive, options)
         inputs = (self.source, self.options.get("labels"), own.get("test"))
         with job.running(paths_among(*inputs)):
             yield job
@@ -134,22 +132,16 @@ class Study:
             See the class's notes.
         """
         with self._job("fit", options, recipe=recipe, permutations=permutations, test=test) as job:
-            new = None if test is None else read_test_set(test, job.data, self.options)
-            job.fitted = model = job.model(recipe)
-            evaluation = fitting.fit_and_evaluate(job, model)
+            new = None if test is None else read_test_set(test, job.data, job.corrections, self.options)
+            job.fitted = model = job.workflow(recipe)
+            evaluations = [fitting.fit_and_evaluate(job, model)]
             if new is not None:
-                job.results.append(evaluation)
-                evaluation = fitting.evaluate_on(job, model, new, is_fitted=True)
-            job.report(model, evaluation)
+                evaluations.insert(0, fitting.evaluate_on(job, model, new, is_fitted=True))
+            job.report(model, *evaluations)
             if permutations:
-                job.results.append(self._permuted(job, model, permutations))
+                job.results.append(fitting.permuted(job, model, permutations))
             elif permutations is None and new is None:
-                recipe_alone = job.unwrapped[job.recipe]
-                is_quick = (
-                    type(recipe_alone) is type(without_rule(model)) and input_kind(job.data) != "images"
-                )
-                most_cells = RECIPES[str(job.recipe)].shuffled_cells if is_quick else 0
-                job.results.append(default_test(recipe_alone, job.rows, job.data.y, job.seed, most_cells))
+                job.results.append(fitting.quickly_permuted(job, model))
             fitting.predict_unlabelled(job, model)
         return job.run
 
@@ -178,16 +170,16 @@ class Study:
             given = self.options | options | {"recipe": recipe, "test": test, "positive": self.positive}
             return evaluate_model(model, self.source, command=self.command, **given)
         with self._job("evaluate", options, recipe=recipe, test=test) as job:
-            model = job.model(recipe)
+            workflow = job.workflow(recipe)
             if test is None:
-                job.report(model, job.cross_validate(model, importance=True))
-            elif job.folds or job.repeats > 1:
+                job.report(workflow, job.cross_validate(workflow))
+            elif not job.has_usual_folds:
                 raise SiftvoteError(
                     "`test` takes the place of cross-validation. Leave out `folds` and `repeats`."
                 )
             else:
-                new = read_test_set(test, job.data, self.options)
-                job.report(model, fitting.evaluate_on(job, model, new, is_fitted=False))
+                new = read_test_set(test, job.data, job.corrections, self.options)
+                job.report(workflow, fitting.evaluate_on(job, workflow, new, is_fitted=False))
         return job.run
 
     def permute(
@@ -209,21 +201,10 @@ class Study:
         with self._job(
             "permute", options, recipe=recipe, permutations=permutations, early_stop=early_stop
         ) as job:
-            job.results.append(self._permuted(job, job.model(recipe), permutations, early_stop))
+            for name in job.asked if job.metric != "cost" else ():
+                raise SiftvoteError(f"`{name}` has no part in a permutation test of scores. Leave it out.")
+            job.results.append(fitting.permuted(job, job.workflow(recipe), permutations, early_stop))
         return job.run
-
-    @staticmethod
-    def _permuted(job: Job, model: Any, permutations: int, early_stop: bool = True) -> object:
-        options = {
-            "n_permutations": permutations,
-            "metric": job.metric,
-            "cv": job.folds,
-            "early_stop": early_stop,
-        }
-        if job.metric != "cost":  # No other measure needs a threshold to show that there is a signal.
-            recipe = job.unwrapped[job.recipe]  # Its stand-in allows for batches and pairs by itself.
-            model = recipe if has_stand_in(recipe) else without_rule(model)
-        return permutation_test(model, **job.validating, **options)
 
     def select(self, *, resamples: int = 30, **options: Any) -> Run:
         """Choose and fit a short panel, and show how good it is, how stable, and how few features will do.
@@ -236,10 +217,8 @@ class Study:
             Those of `Panel`, such as `max_features`, `include`, `avoid` and `select` (a selector's name),
             and those in the class's notes.
         """
-        from siftvote.analysis.selection import select
-
         with self._job("select", options, resamples=resamples) as job:
-            select(job, resamples)
+            fitting.select(job, resamples)
         return job.run
 
     def compare(
@@ -256,17 +235,17 @@ class Study:
         **options
             See the class's notes. Each goes to the recipes that take it.
         """
-        from siftvote.recipes.comparison import compare
+        from siftvote.recipes.comparison import compare_on
 
         with self._job("compare", options, recipes=recipes, baselines=baselines) as job:
-            if (kind := input_kind(job.data)) == "numbers":
-                raise SiftvoteError("compare needs classes. For a numeric target, use fit or evaluate.")
-            usual = [name for name, entry in RECIPES.items() if entry.in_comparison == "by default"]
+            kind, is_table = job.outcome.kind, len(job.samples.rows.shape) == 2
+            if job.asked.keys() == {"prevalence"}:
+                raise SiftvoteError("`prevalence` alone changes no call, and so no comparison. Leave it out.")
             names = comma_list(recipes, RECIPES.__contains__)
-            names = names or (usual if kind == "table" else [default_recipe(job.data)])
-            models = job.models(list(dict.fromkeys([*names, *(BASELINES if baselines else ())])))
-            metric = job.metric or ("cost" if options.get("cost") else "balanced_accuracy")
-            job.results.append(compare(models, **job.validating, cv=job.cv, metric=metric, baselines=False))
+            names = names or (recipes_for(kind, "usually") if is_table else [job.default_recipe])
+            models = workflows(job, list(dict.fromkeys(names + recipes_for(kind, "baseline") * baselines)))
+            metric = job.metric or ("cost" if "cost" in job.asked else job.outcome.comparing_metric)
+            job.results.append(compare_on(models, job.samples, job.splits, metric, job.seed))
         return job.run
 
     def inspect(self) -> Run:

@@ -76,6 +76,7 @@ def as_flags(answer: Answer) -> str:
 
 _wording: ContextVar[Callable[[Answer], str] | None] = ContextVar("wording", default=None)
 _heard: ContextVar[list[Notice] | None] = ContextVar("heard", default=None)
+_is_muted = ContextVar("muted", default=False)
 
 
 @contextmanager
@@ -106,8 +107,20 @@ def listening() -> Iterator[list[Notice]]:
         _heard.reset(token)
 
 
+@contextmanager
+def muted() -> Iterator[None]:
+    """For a task, such as a fold, which would only repeat what the whole job says."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
+
+
 def tell(text: str, *, is_warning: bool = False) -> None:
     """Say something to the logger "siftvote", and to the run that is under way."""
+    if _is_muted.get():
+        return
     logging.getLogger("siftvote").log(logging.WARNING if is_warning else logging.INFO, worded(text))
     if (heard := _heard.get()) is not None:
         heard.append(Notice(text, is_warning))

@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 from siftvote.core.cluster import active_client, cluster_map
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.journal import Journal
+from siftvote.core.notices import muted
 
 # Called with a job's label, the tasks done and their total.
 Progress = Callable[[str, int, int], None]
@@ -114,7 +115,7 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def _run_task(context: _Context, call: Callable[[Any], Any], item: Any) -> Any:
-    with _entering(context), one_blas_thread():
+    with _entering(context), one_blas_thread(), muted():
         check_stop()
         return call(item)
 

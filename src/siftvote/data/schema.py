@@ -176,6 +176,23 @@ class Schema:
         layer_of = None if source.layer_of is None else source.layer_of[columns]
         return replace(self, covariates=covariates, layers=source.layers, layer_of=layer_of)
 
+    def beside(self, other: "Schema") -> "Schema":
+        """These columns, and then the other's, which are of the same layers."""
+        n = len(self.kinds)
+        layers = [
+            np.zeros(len(one.kinds), np.int8) if one.layer_of is None else one.layer_of
+            for one in (self, other)
+        ]
+        return replace(
+            self,
+            names=np.append(self.names, other.names),
+            kinds=np.append(self.kinds, other.kinds),
+            levels=self.levels | {n + j: levels for j, levels in other.levels.items()},
+            dates=(*self.dates, *(n + j for j in other.dates)),
+            covariates=(*self.covariates, *(n + j for j in other.covariates)),
+            layer_of=None if self.layer_of is None else np.concatenate(layers),
+        )
+
     def select(self, columns: np.ndarray) -> "Schema":
         kept = np.arange(len(self.kinds))[columns]
         kinds = self.kinds[kept]

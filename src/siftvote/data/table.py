@@ -53,6 +53,17 @@ class Table(Rows):
     def covariates(self) -> "Table":
         return self.select(np.array(self.schema.covariates, dtype=np.intp))
 
+    def beside(self, other: "Table") -> "Table":
+        """The same rows with the other's columns too."""
+        return self.with_values(np.hstack([self.values, other.values]), self.schema.beside(other.schema))
+
+    def are_blank(self, *, but_for_covariates: bool = False) -> np.ndarray:
+        """True for each row that has no value."""
+        columns = np.flatnonzero(~self.schema.is_covariate | (not but_for_covariates))
+        found = np.isnan(self.values[:, columns[0]])
+        found[found] = np.isnan(self.values[found][:, columns]).all(axis=1)
+        return found
+
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.values, columns=self.schema.names if self.schema.named else None)
         for j in self.schema.dates:

@@ -1,1 +1,1 @@
-"""A study's design around any recipe: batches, quality controls, pairs and covariates."""
+"""A study's design: batches, quality controls and pairs."""

@@ -5,11 +5,11 @@ import pandas as pd
 
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
+from siftvote.data.splitting import ClassIsBatch
 from siftvote.data.table import as_table
 from siftvote.design.batch_effects import ADJUSTMENTS, effect_of, scored_batches, without_effect
 from siftvote.design.batch_signal import design_matrix
 from siftvote.design.levels import Levels, moments
-from siftvote.validation.batch_splits import ClassIsBatch
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
 

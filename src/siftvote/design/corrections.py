@@ -1,16 +1,9 @@
 """Corrections that need no label and no other subject's rows, and so are made as samples are read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
-
-import pandas as pd
+from dataclasses import replace
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.storable import storable
 from siftvote.io.dataset import Dataset
-from siftvote.io.new_tables import TableReader
-from siftvote.io.reading import Reading, Source
 
 
 class Correction:
@@ -25,38 +18,10 @@ class Correction:
         raise NotImplementedError
 
 
-@storable
-@dataclass(eq=False, kw_only=True)
-class CorrectedReading(TableReader):
-    """A reading that goes on to correct new samples as the training samples were."""
-
-    corrections: list[Correction] = field(default_factory=list)
-
-    def read_new(
-        self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any
-    ) -> Dataset:
-        data = super().read_new(sources, labelled=labelled, **file_options)
-        for correction in self.corrections:
-            data = correction.apply(data, labelled=labelled)
-        return data
-
-    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        raise SiftvoteError(
-            "This model corrects new samples from their run's quality controls or their subjects' other "
-            "rows. Use siftvote.predict(model, table), which does that."
-        )
-
-
-def corrections_of(reading: Reading) -> list[Correction]:
-    return reading.corrections if isinstance(reading, CorrectedReading) else []
-
-
 def corrected(data: Dataset, correction: Correction) -> Dataset:
-    """The training samples corrected, with a reading that will do the same to new ones."""
-    own = {one.name: getattr(data.reading, one.name) for one in fields(TableReader)}
+    """The training samples corrected, and the unlabelled ones too if they can be."""
     new = correction.apply(data, labelled=True)
-    reading = CorrectedReading(**own, corrections=[*corrections_of(data.reading), correction])
-    new = replace(new, reading=reading.select(new.X.columns), warnings=[*new.warnings], unlabelled=None)
+    new = replace(new, reading=data.reading.select(new.X.columns), warnings=[*new.warnings], unlabelled=None)
     if data.unlabelled is not None:
         try:
             new.unlabelled = correction.apply(

@@ -1,7 +1,7 @@
 """What a study's design adds to an evaluation, for the report."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.design.levels import rows_by
 from siftvote.io.cells import spell
 from siftvote.io.dataset import Dataset
-from siftvote.validation.measures import METRICS, Measure
+from siftvote.validation.measures import Measure
 from siftvote.validation.paired import Difference
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
@@ -18,20 +18,16 @@ from siftvote.validation.results import Evaluation
 _MOST_SUBGROUPS = 12
 
 
-def _auc_within_folds(held_out: Predictions) -> float:
+def _within_folds(measure: Measure, held_out: Predictions) -> float:
     """Only rows of one fold are compared.
 
-    Across batches, a model that knows nothing scores far below 0.5, since it expects the classes that were
-    common in the others. Any noise would then seem to add to it.
+    Across batches, a model that knows nothing scores far below chance, since it expects what was common in
+    the others. Any noise would then seem to add to it.
     """
     parts = [held_out.take(entries) for entries in rows_by(held_out.folds).values()]
-    aucs = np.array([METRICS["auc"].of(part) for part in parts])
-    sizes = np.array([part.class_sizes for part in parts])[~np.isnan(aucs)]
-    weights = sizes.sum(axis=1) - (sizes**2).sum(axis=1) / sizes.sum(axis=1)
-    return float(np.average(aucs[~np.isnan(aucs)], weights=weights)) if weights.any() else np.nan
-
-
-_AUC_WITHIN_FOLDS = Measure("auc", "AUC", _auc_within_folds, sign=1)
+    scores, weights = np.array([(measure.of(part), part.weights.sum()) for part in parts]).T
+    is_known = ~np.isnan(scores)
+    return float(np.average(scores[is_known], weights=weights[is_known])) if is_known.any() else np.nan
 
 
 @dataclass(eq=False)
@@ -60,19 +56,21 @@ class AddedValue:
     both: Evaluation
 
     @property
-    def _auc(self) -> Measure:
-        return _AUC_WITHIN_FOLDS if self.both.holds_out_batches else METRICS["auc"]
+    def measure(self) -> Measure:
+        found = self.both.metric(self.both.outcome.ranking_metric)
+        within = replace(found, value=partial(_within_folds, found), terms=None)
+        return within if self.both.holds_out_batches else found
 
     @cached_property
-    def aucs(self) -> dict[str, float]:
+    def scores(self) -> dict[str, float]:
         return {
-            name: self._auc.of(getattr(self, name).held_out) for name in ("covariates", "features", "both")
+            name: self.measure.of(getattr(self, name).held_out) for name in ("covariates", "features", "both")
         }
 
     @cached_property
     def gain(self) -> Difference:
-        """The AUC of `both`, less that of the `covariates`."""
-        return self.both.paired_test(self._auc).between(self.both.held_out, self.covariates.held_out)
+        """The score of `both`, less that of the `covariates`."""
+        return self.both.paired_test(self.measure).between(self.both.held_out, self.covariates.held_out)
 
 
 @dataclass(eq=False)
@@ -80,12 +78,6 @@ class Subgroups:
     """`by_group` of each covariate that has a few values, with its name in the column `covariate`."""
 
     table: pd.DataFrame
-
-
-@dataclass(eq=False)
-class BySubject:
-    evaluation: Evaluation
-    by_vote: bool
 
 
 @dataclass(eq=False)
@@ -100,10 +92,9 @@ def by_group(found: Evaluation, groups: np.ndarray, *, intervals: bool = True) -
     rows = []
     for name, entries in sorted(rows_by(groups[found.held_out.rows]).items()):
         part = replace(found, held_out=found.held_out.take(entries), holds_out_batches=False)
-        names = ["accuracy", "balanced_accuracy", "auc"] if len(found.classes) else ["r2", "rmse"]
         is_defined = len(np.unique(part.held_out.truth)) > 1
         row = {"group": name, "n_samples": len(np.unique(part.held_out.rows))}
-        for measure in names:
+        for measure in found.by_group:
             known = is_defined or measure in {"accuracy", "rmse"}
             row[measure] = part.measures[measure] if known else np.nan
             if intervals:

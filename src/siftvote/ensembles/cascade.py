@@ -15,11 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from siftvote.core.errors import SiftvoteError, check_count, check_share, unknown
 from siftvote.core.labels import encode_labels
 from siftvote.core.parallel import check_stop
-from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
+from siftvote.data.roles import Roles
 from siftvote.data.rows import Data, Rows, as_rows
+from siftvote.data.splitting import Splitter
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, input_for, probabilities_nested
 from siftvote.estimators.parts import describe
@@ -110,7 +111,7 @@ class Cascade(TableClassifier):
         codes = self._learn_classes(y, len(rows))
         is_positive = self._learn_positive(codes)
         rng = stream(root_seed(self.random_state))
-        held_out = _validation_rows(is_positive, rows.roles.subject, rng)
+        held_out = _validation_rows(is_positive, rows.roles, rng)
 
         self.estimators_ = []
         thresholds: list[float] = []
@@ -254,8 +255,8 @@ def _rates(counts: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.RangeIndex(1, len(met) + 1, name="stage"))
 
 
-def _validation_rows(is_positive: np.ndarray, subjects: Any, rng: np.random.Generator) -> np.ndarray:
-    folds = Resampler(is_positive, subjects).folds(VALIDATION_FOLDS, rng)
+def _validation_rows(is_positive: np.ndarray, roles: Roles, rng: np.random.Generator) -> np.ndarray:
+    folds = Splitter(is_positive, roles).folds(VALIDATION_FOLDS, rng)
     for fold in range(VALIDATION_FOLDS):
         if np.bincount(2 * (folds == fold) + is_positive, minlength=4).all():
             return folds == fold

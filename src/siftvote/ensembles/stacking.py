@@ -11,11 +11,11 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows
+from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.estimators.parts import describe
-from siftvote.estimators.routing import SubjectFolds
 from siftvote.learners.weights import rows_with_weight
 
 
@@ -119,7 +119,7 @@ class Stacking(TableClassifier):
                 None,
                 n_classes,
             ),
-            cv=SubjectFolds(check_count("n_folds", self.n_folds, least=2), table.roles.subject, rng),
+            cv=Splitter(codes, table.roles).tuning(check_count("n_folds", self.n_folds, least=2), rng),
             stack_method="predict_proba",
         ).fit(used[:, None], codes)
         self.estimators_ = [delegate.model_ for delegate in stack.estimators_]

@@ -1,5 +1,6 @@
 """What all of siftvote's estimators have in common."""
 
+from copy import copy
 from dataclasses import replace
 from inspect import signature
 from typing import TYPE_CHECKING, Any, Self
@@ -28,12 +29,8 @@ class TableEstimator(Part, BaseEstimator):
     """
 
     schema_: Schema
-    #: How its training data were read, if a Study fitted it. New files are read in the same way.
+    #: How to read new files where its columns alone do not say, as for images. Only it sets this.
     reading_: "Reading"
-    #: What a Study keeps beside the model for `predict`.
-    companions_: list[Part]
-    #: The names of the only columns that a new data frame must have; None if it needs all.
-    needed_: np.ndarray | None = None
     _sklearn_output_config: dict[str, str]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -66,18 +63,13 @@ class TableEstimator(Part, BaseEstimator):
     def _learn_table(self, X: Data) -> Table:
         table = as_table(X, owner=type(self).__name__)
         self.schema_ = table.schema
-        self._forget_study()
+        self.__dict__.pop("reading_", None)
         return table
-
-    def _forget_study(self) -> None:
-        """What a Study added to an earlier fit does not hold for a new one."""
-        for earlier in ("reading_", "companions_", "needed_"):
-            self.__dict__.pop(earlier, None)
 
     def _read_table(self, X: Data) -> Table:
         check_is_fitted(self)
         X, owner = self._conformed(X), type(self).__name__
-        if self.needed_ is None or not (self.schema_.named and self._has_names(X)):
+        if self.needed_columns() is None or not (self.schema_.named and self._has_names(X)):
             return as_table(X, self.schema_, owner)
         needed = as_table(X, self.needed_schema, owner)
         values = np.full((len(needed), self.n_features_in_), np.nan)
@@ -90,16 +82,27 @@ class TableEstimator(Part, BaseEstimator):
         return self.schema_.matches_by_name(as_rows(X).values)
 
     def _needed_positions(self) -> np.ndarray:
-        return np.flatnonzero(pd.Index(self.schema_.names).isin(self.needed_))
+        return np.flatnonzero(pd.Index(self.schema_.names).isin(self.needed_columns()))
 
     @property
     def needed_schema(self) -> Schema:
         """The columns that new samples must have. The model takes the others to be blank."""
-        return self.schema_ if self.needed_ is None else self.schema_.select(self._needed_positions())
+        return (
+            self.schema_ if self.needed_columns() is None else self.schema_.select(self._needed_positions())
+        )
+
+    def own_reading(self) -> "Reading | None":
+        return vars(self).get("reading_")
+
+    def reading_as(self, reading: "Reading | None") -> Self:
+        """A copy that understands a frame's cells as this reading does."""
+        twin = copy(self)
+        twin.__dict__.update({} if reading is None else {"reading_": reading})
+        return twin
 
     def _conformed(self, X: Data) -> Data:
         """A caller's frame with codes and cells such as "<LOD" understood as in the training file."""
-        reading = vars(self).get("reading_")
+        reading = self.own_reading()
         if reading is None or isinstance(X, Rows) or not isinstance(X := plain_values(X), pd.DataFrame):
             return X
         return reading.conform(X)
@@ -111,6 +114,9 @@ class TableTransformer(TableEstimator):
     def transform_table(self, table: Table) -> Table:
         """The same rows with their roles, in the step's output columns."""
         raise NotImplementedError
+
+    def fit_transform_table(self, table: Table, y: np.ndarray) -> Table:
+        return self.fit(table, y).transform_table(table)
 
 
 class Supervised(TableEstimator):

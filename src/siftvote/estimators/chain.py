@@ -85,3 +85,7 @@ class Chain(TableClassifier):
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
         last = self.estimator_
         return last.extra_columns(self._transformed(rows)) if isinstance(last, Part) else {}
+
+
+def chained(steps: list[BaseEstimator], last: BaseEstimator) -> BaseEstimator:
+    return Chain(steps[0], chained(steps[1:], last)) if steps else last

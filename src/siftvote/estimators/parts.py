@@ -1,14 +1,16 @@
 """What a model says of itself, and the one walk over its parts."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Protocol, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.data.rows import Rows
+from siftvote.core.labels import ClassWeight
+from siftvote.data.rows import Data, Rows
+from siftvote.estimators.answers import Answers, HeldOut, HeldOutModels, StandIn
 
 T = TypeVar("T")
 
@@ -29,6 +31,12 @@ class Part:
     #: The attributes that hold its fitted steps, in the order in which rows pass through them. The members
     #: of an ensemble are not steps.
     step_attributes: ClassVar[tuple[str, ...]] = ()
+    #: Whether a learner gives covariates their due itself. Any other is shown the features alone.
+    takes_covariates: ClassVar[bool] = False
+    #: Whether a learner takes a blank for a value. Any other has nothing to say of a wholly blank row.
+    learns_from_blanks: ClassVar[bool] = False
+    #: Whether a step changes a row by the rows beside it. Such steps come first, and keep every column.
+    looks_across_rows: ClassVar[bool] = False
 
     def steps(self) -> list[object]:
         found = [vars(self).get(name) for name in self.step_attributes]
@@ -51,22 +59,50 @@ class Part:
         """The cost of each (true, predicted) pair of `classes_`, if its calls are made to keep that low."""
         return None
 
-    def scoring_model(self) -> BaseEstimator | None:
-        """If it only puts a threshold or costs on another model's scores, that model."""
+    def needed_columns(self) -> np.ndarray | None:
+        """The names of the only columns that new rows must have; None if it needs all."""
         return None
 
-    def follow(self, rule: DecisionRule) -> None:
-        """Learn of the rule that makes the model's calls, so that exported rules and SQL agree with them."""
+    def class_weighting(self) -> ClassWeight:
+        """How its fit weighed the classes."""
+        given = vars(self).get("class_weight")
+        return None if isinstance(given, str) and given == "auto" else given
+
+    def decision_rule(self) -> DecisionRule | None:
+        """The threshold or costs that it puts on another part's scores."""
+        return None
+
+    def check_new(self, rows: Rows, *, force: bool = False) -> None:
+        """Warn of new rows that it can do little with, or refuse them unless `force` says to go on."""
 
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
         """More columns for the table of predictions."""
         return {}
 
-    def columns_from_calls(
-        self, rows: Rows, predicted: np.ndarray, probabilities: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """For a model's companion: more columns, made from the model's predictions of these rows."""
+    def stages(self, X: Data, *, ranks_only: bool = False) -> dict[str, Answers]:
+        """A workflow's "final" answers, with those of its "learner" and its "scores" where they differ."""
         return {}
+
+    @property
+    def has_held_out(self) -> bool:
+        """Whether a fit will have `held_out` answers of its own, and so needs no folds to be judged."""
+        return False
+
+    def held_out(self) -> HeldOut:
+        """The last fit's answers for its training rows, each given without the row's subject."""
+        raise NotImplementedError
+
+    def fit_held_out(self, rows: Rows, y: np.ndarray) -> Self:
+        """As much of a fit as `held_out` needs."""
+        return cast(Any, self).fit(rows, y)
+
+    def held_out_models(self, rows: Rows) -> HeldOutModels | None:
+        """A way to get `held_out` answers for altered copies of the training `rows`."""
+        return None
+
+    def stand_in(self, rows: Rows, *, unasked: bool = False) -> StandIn | None:
+        """What takes an unfitted learner's place in a permutation test of these rows, if anything does."""
+        return None
 
     def lighter(self, share: float) -> dict[str, Any]:
         """Parameters with which a fit like this one takes about `share` of the time, at a small loss."""
@@ -89,13 +125,14 @@ def parts_of(model: object, kind: type[T]) -> list[T]:
     return [part for part in walk(model) if isinstance(part, kind)]
 
 
-def companions(model: object) -> list[Part]:
-    """What a Study kept beside the model."""
-    return getattr(model, "companions_", [])
+def as_part(model: object) -> Part:
+    """A library's estimator gets the defaults."""
+    return model if isinstance(model, Part) else Part()
 
 
-def companion(model: object, kind: type[T]) -> T | None:
-    return next((one for one in companions(model) if isinstance(one, kind)), None)
+def first_said(model: object, question: Callable[[Part], T | None]) -> T | None:
+    """The answer of the first of a model's parts that has one."""
+    return next((said for said in map(question, parts_of(model, Part)) if said is not None), None)
 
 
 def is_fitted(model: object) -> bool:
@@ -122,12 +159,6 @@ def lighter_clone(fitted: BaseEstimator, share: float, *, settled: bool = False)
     return copy
 
 
-def without_rule(model: BaseEstimator) -> BaseEstimator:
-    """The model that gives the scores."""
-    inner = model.scoring_model() if isinstance(model, Part) else None
-    return model if inner is None else inner
-
-
 def describe(model: object) -> str:
     """Any fitted classifier or selector as a noun phrase."""
     words = model.describe() if isinstance(model, Part) else None
@@ -141,15 +172,16 @@ def model_sentences(model: object) -> str:
     return f"{prepared}The model was {describe(model)}."
 
 
-def _last_choice(model: object) -> Iterable[str]:
+def last_choice(model: object) -> list[str]:
+    """The columns that the last part to choose any has kept."""
     if not isinstance(model, Part):
-        return ()
+        return []
     if (own := model.kept_columns()) is not None:
         return own.tolist()
-    return next(filter(None, map(_last_choice, reversed(model.steps()))), ())
+    return next(filter(None, map(last_choice, reversed(model.steps()))), [])
 
 
 def used_columns(model: object, names: np.ndarray) -> np.ndarray:
     """Positions among `names`, the model's input: all of them, unless a part of the model selects."""
-    kept = set(_last_choice(model))
+    kept = set(last_choice(model))
     return np.flatnonzero([name in kept for name in names]) if kept & set(names) else np.arange(len(names))

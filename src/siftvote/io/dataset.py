@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from siftvote.data.roles import Roles
 from siftvote.data.rows import Rows
-from siftvote.data.schema import Layer
 from siftvote.data.table import Table, as_table
 from siftvote.io.reading import Reading
 from siftvote.io.roles.copies import merged_subjects
@@ -132,13 +131,15 @@ class Dataset:
 
     @property
     def class_counts(self) -> dict[str, int]:
-        """The number of samples under each label's spelling, in the labels' order."""
-        if self.y is None:
+        """The number of samples under each label's spelling, in the labels' order. Only classes have any."""
+        if self.y is None or self.reading.outcome != "classes":
             return {}
         codes, classes = pd.factorize(self.y, sort=True)
         counts = self.weights[codes >= 0] if self.weights is not None and self.weights_are_counts else None
         sizes = np.bincount(codes[codes >= 0], counts).astype(np.int64)
-        return dict(zip(map(str, classes.tolist()), sizes.tolist(), strict=True))
+        found = dict(zip(map(str, classes.tolist()), sizes.tolist(), strict=True))
+        order = self.reading.ordinal_target if isinstance(self.reading.ordinal_target, list) else []
+        return {label: found[label] for label in map(str, order) if label in found} | found
 
     @property
     def columns_by_kind(self) -> dict[str, list[str]]:
@@ -158,9 +159,7 @@ class Dataset:
         return self.to_table() if np.ndim(self.X) == 2 else Rows(self.X, roles=self.roles)
 
     def to_table(self) -> Table:
-        table = as_table(Rows(self.X, roles=replace(self.roles, share=self.shares)))
-        schema = replace(table.schema, layers=(Layer(values=self.reading.values),))
-        return table.with_values(table.values, schema.with_covariates(self.reading.covariates))
+        return self.reading.with_roles(as_table(Rows(self.X, roles=replace(self.roles, share=self.shares))))
 
     def corner(self) -> pd.DataFrame:
         """The first rows as they were understood: their roles, their class and their first features."""

@@ -9,6 +9,8 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
+from siftvote.data.schema import Layer
+from siftvote.data.table import Table
 from siftvote.io.columns import Annotations
 from siftvote.io.names import Source
 
@@ -64,6 +66,16 @@ class Reading:
     def layout(self) -> str | None:
         """A table's named layout, or "plain" or "general"."""
         return getattr(self, "style", {}).get("layout")
+
+    @property
+    def outcome(self) -> str:
+        """The kind of target, as `validation/outcome.py` names it."""
+        return "numeric" if self.numeric_target else "classes"
+
+    def with_roles(self, table: Table) -> Table:
+        """The table with the roles of its columns."""
+        schema = replace(table.schema, layers=(Layer(values=self.values),))
+        return table.with_values(table.values, schema.with_covariates(self.covariates))
 
     def read_new(
         self, sources: Source | Sequence[Source], *, labelled: bool = False, **file_options: Any

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 
 from siftvote.core.errors import SiftvoteError, check_choice, unknown
 from siftvote.core.seeds import Seed
-from siftvote.estimators.chain import Chain
+from siftvote.estimators.chain import chained
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.recipes.registry import entry_of, imported
+from siftvote.recipes.registry import builder_of, imported
 
 
 def selector(
@@ -36,6 +36,7 @@ def selector(
 def recipe(
     name: str,
     *,
+    outcome: str | None = None,
     select: str | BaseEstimator | None = None,
     prepare: dict[str, Any] | None = None,
     random_state: Seed = None,
@@ -50,6 +51,8 @@ def recipe(
     ----------
     name : str
         The recipe, such as "svm-ensemble" or "chaid".
+    outcome : {"classes", "numeric", "survival"}, optional
+        What it is to predict. By default it is the first of these that the recipe takes.
     select : str or selector, optional
         A selector to put in front: "cfs", "consistency", "both", "wrapper", "filtered", "stumps", "anova"
         or an object. The option `max_features` then limits it.
@@ -71,9 +74,34 @@ def recipe(
     >>> recipe("svm-ensemble", n_members=30).n_members
     30
     """
+    if options.pop("numeric_target", False):
+        outcome = "numeric"
+    given: dict[str, Any] = {
+        "select": select,
+        "prepare": prepare,
+        "random_state": random_state,
+        "n_jobs": n_jobs,
+    }
+    steps, learner = recipe_parts(name, outcome, **given, **options)
+    if steps and not is_classifier(learner):
+        return imported("workflow.workflow:Workflow")(learner, steps)
+    return chained(steps, learner)
+
+
+def recipe_parts(
+    name: str,
+    outcome: str | None,
+    *,
+    select: str | BaseEstimator | None = None,
+    prepare: dict[str, Any] | None = None,
+    random_state: Seed = None,
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> tuple[list[BaseEstimator], BaseEstimator]:
+    """The steps and the learner of `recipe`."""
     if not isinstance(prepare, Mapping | None):
         raise SiftvoteError(f"prepare holds options by name, as in {{'log': True}}, not {prepare!r}.")
-    entry, prepare = entry_of(name), dict(prepare or {})
+    entry, prepare = builder_of(name, outcome), dict(prepare or {})
     for option in sorted(entry.switches & options.keys()):  # Any word would count as true, even "no".
         check_choice(f"setting of {option}", options[option], (True, False))
     known = entry.options
@@ -94,6 +122,8 @@ def recipe(
     scales_itself = entry.preparation == "inside" or "scale" in known
     scale = prepare.pop("scale", None) if scales_itself else None
     front = [Preparation(**{"scale": "none", **prepare, "one_hot": False})] if prepare else []
+    if select is not None and outcome not in (None, "classes"):
+        raise SiftvoteError("The selectors compare classes. For this target, leave `select` out.")
     if select is not None:
         front.append(selector(select, options.pop("max_features", None), random_state, n_jobs))
     elif "max_features" in options and "max_features" not in known:
@@ -109,7 +139,4 @@ def recipe(
     elif scale:
         options["scale"] = scale
     common = {"random_state": random_state, "n_jobs": n_jobs}
-    model = imported(entry.builder)(**{key: common[key] for key in common if key in known}, **options)
-    for step in reversed(front):
-        model = Chain(step, model)
-    return model
+    return front, imported(entry.path)(**{key: common[key] for key in common if key in known}, **options)

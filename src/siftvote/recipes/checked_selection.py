@@ -6,9 +6,10 @@ from sklearn.base import BaseEstimator
 from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import check_count
 from siftvote.core.parallel import check_stop, parallel_map
-from siftvote.core.resampling import Resampler, Split
+from siftvote.core.resampling import Split
 from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
+from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.estimators.parts import describe
@@ -68,9 +69,10 @@ class CheckedSelection(TableSelector):
         wide = table.shape[1] > len(table)
         sizes = self._sizes(wide)
 
-        resampler = Resampler(codes, table.roles.subject)
+        splitter = Splitter(codes, table.roles)
+        resampler = splitter.resampler
         checkable = len(sizes) > 1 and resampler.n_subjects > 1
-        splits = resampler.splits(n_folds, stream(seed, 1)) if checkable else []
+        splits = splitter.tuning(n_folds, stream(seed, 1)) if checkable else []
         splits = [(train, test) for train, test in splits if np.ptp(codes[train])]
         best, self.sizes_, self.losses_ = 0, sizes[:0], np.empty(0)
         if splits:

@@ -10,15 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.data.rows import Data, as_rows
 from siftvote.recipes.catalog import recipe
-from siftvote.recipes.registry import BASELINES
+from siftvote.recipes.registry import recipes_for
 from siftvote.validation.folds import FoldResult, run_fold, summarise, with_seeds
-from siftvote.validation.measures import METRICS, Measure, metric_for
+from siftvote.validation.measures import Measure
+from siftvote.validation.outcome import metric_named
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
@@ -68,7 +69,7 @@ class Comparison:
     def verdict(self) -> str:
         best, close = self.table.iloc[0], self.table["model"][self.table["p_value"] > 0.05].tolist()
         words = (
-            f"{self.winner} has the best held-out {METRICS[self.metric].title}, {best['score']:.3f}. "
+            f"{self.winner} has the best held-out {metric_named(self.metric).title}, {best['score']:.3f}. "
             f"Allowing for its having been picked, quote {self.corrected_score:.3f}."
         )
         return words + (f" It is not significantly better than {', '.join(close)}." if close else "")
@@ -87,7 +88,11 @@ def _named(models: Any, with_baselines: bool, seed: int) -> dict[str, Any]:
     else:
         given = [models] if isinstance(models, str) else models
         pairs = [(model if isinstance(model, str) else type(model).__name__, model) for model in given]
-    pairs += [(name, name) for name in BASELINES if with_baselines and name not in dict(pairs)]
+    pairs += [
+        (name, name)
+        for name in recipes_for("classes", "baseline")
+        if with_baselines and name not in dict(pairs)
+    ]
     named: dict[str, Any] = {}
     for position, (name, model) in enumerate(pairs, 1):
         unfitted = recipe(model) if isinstance(model, str) else model
@@ -198,12 +203,23 @@ def compare(
     >>> compare(["chaid", "pls-da"], *load_wine(return_X_y=True), cv=3, baselines=False).winner
     'pls-da'
     """
-    check_choice("metric", metric, METRICS)
+    metric_named(metric)
     seed = root_seed(random_state)
     given = as_rows(X, y, groups, sample_weight, ids)
     named = _named(models, baselines and len(given.shape) == 2, seed)
     samples = Samples.of(list(named.values()), given, y)
-    splits = draw_splits(samples, cv, n_repeats, seed)
+    return compare_on(named, samples, draw_splits(samples, cv, n_repeats, seed), metric, seed, n_jobs)
+
+
+def compare_on(
+    named: dict[str, Any],
+    samples: Samples,
+    splits: list[Split],
+    metric: str,
+    seed: int,
+    n_jobs: int | None = -1,
+) -> Comparison:
+    """`compare`, on checked samples and given splits."""
     tasks = [(name, split) for name in named for split in splits]
     results = list(parallel_map(_try_fold, tasks, named, samples, seed, n_jobs=n_jobs, label="Folds"))
 
@@ -220,7 +236,7 @@ def compare(
     costs = next(given_costs, None)
     for one in evaluations.values():  # Costs belong to the task, whichever model was told of them.
         one.held_out.costs = costs
-    measure = metric_for(one.held_out, metric)
+    measure = one.metric(metric)
     evaluations = dict(sorted(evaluations.items(), key=lambda pair: -measure.sign * pair[1].measures[metric]))
     winner, held_out = next(iter(evaluations)), {name: one.held_out for name, one in evaluations.items()}
     pairs = _paired_tests(evaluations, measure)
@@ -231,11 +247,7 @@ def compare(
             "score": one.measures[metric],
             "low": one.intervals[metric][0],
             "high": one.intervals[metric][1],
-            **{
-                other: one.measures[other]
-                for other in ("accuracy", "balanced_accuracy", "auc")
-                if other in one.measures
-            },
+            **{other: one.measures[other] for other in one.by_group},
             "features": one.n_features_kept or np.prod(samples.rows.shape[1:]),
             "seconds": one.build_seconds,
             "p_value": against_winner.get(name, np.nan),

@@ -158,7 +158,7 @@ class AdaAdaSVM(TableClassifier):
         """
         seed = root_seed(self.random_state)
         check_choice("augment", self.augment, ["auto", *AUGMENTATIONS])
-        self._forget_study()
+        self.__dict__.pop("reading_", None)
         self.__dict__.pop("schema_", None)  # An earlier fit may have had a table.
         self.selector_, self.features_, self.augmentation_ = None, None, "none"
         if is_stack(X):

@@ -14,34 +14,30 @@ def imported(path: str) -> Callable[..., Any]:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """How to build a recipe, what it takes, and how `fit` measures it.
+class Builder:
+    """How to build a recipe for one outcome.
 
     Attributes
     ----------
-    builder : "module:name" of a class or function. Its parameters are the recipe's options.
-    forwards_to : what the builder passes its other options on to.
-    inputs : "table", "images" and "numbers" (a numeric target). A recipe is the default for those in
-        `default_for`.
+    path : "module:name" of a class or function. Its parameters are the recipe's options.
+    forwards_to : what that passes its other options on to.
     preparation : steps go in "front" of it, "inside" its option `preprocess`, or it takes "none". With
         "own", `prepare` and `select` are options of its own.
-    own_validation : "module:name" of `function(model, samples, seed)`, which fits the model on all samples
-        and returns an `Evaluation` that needs no outer folds, or None if it has none to give.
-    in_comparison : whether `compare` runs it "by default", or adds it as a "baseline".
+    takes_images : whether it takes images as they are. Any other gets a table of their features.
+    use : whether it is the outcome's "default" for tables or for "images", and whether `compare` runs it
+        "usually" or adds it as a "baseline".
     shuffled_cells : up to this many cells times classes, 99 shuffles of it take seconds, so `fit` runs them.
     """
 
-    builder: str
+    path: str
     forwards_to: tuple[str, ...] = ()
-    inputs: tuple[str, ...] = ("table",)
-    default_for: tuple[str, ...] = ()
     preparation: Literal["front", "inside", "own", "none"] = "front"
-    own_validation: str | None = None
-    in_comparison: Literal["by default", "baseline"] | None = None
+    takes_images: bool = False
+    use: tuple[Literal["default", "images", "usually", "baseline"], ...] = ()
     shuffled_cells: int = 0
 
     def _parameters(self) -> list[Parameter]:
-        found = (signature(imported(path)).parameters.values() for path in (self.builder, *self.forwards_to))
+        found = (signature(imported(path)).parameters.values() for path in (self.path, *self.forwards_to))
         return [one for some in found for one in some if one.kind != Parameter.VAR_KEYWORD]
 
     @property
@@ -54,43 +50,60 @@ class Recipe:
         return {one.name for one in self._parameters() if one.annotation is bool}
 
 
-_CHAID = "learners.chaid:CHAID"
-RECIPES = {
-    "svm-ensemble": Recipe(
-        "ensembles.svm.ensemble:SVMEnsemble",
-        default_for=("table",),
-        preparation="inside",
-        own_validation="validation.out_of_bag:fit_and_evaluate",
-        in_comparison="by default",
-    ),
-    "ga-boost": Recipe("recipes.genetic:ga_boost", in_comparison="by default"),
-    "panel": Recipe("recipes.panel:panel", ("selection.panel.estimator:Panel",), preparation="own"),
-    "ga-nets": Recipe("recipes.genetic:ga_nets"),
-    "chaid": Recipe(
-        "recipes.trees:chaid",
-        (_CHAID,),
-        inputs=("table", "numbers"),
-        default_for=("numbers",),
-        preparation="none",
-        in_comparison="by default",
-        shuffled_cells=100_000,
-    ),
-    "ga-chaid": Recipe("recipes.trees:ga_chaid", ("recipes.trees:chaid", _CHAID), preparation="none"),
-    "ada-adasvm": Recipe("recipes.images:AdaAdaSVM", inputs=("table", "images"), default_for=("images",)),
-    "logistic": Recipe("recipes.baselines:logistic", in_comparison="baseline", shuffled_cells=50_000),
-    "lasso": Recipe("recipes.baselines:lasso", shuffled_cells=50_000),
-    "pls-da": Recipe("recipes.baselines:pls_da", in_comparison="baseline", shuffled_cells=500_000),
-    "forest": Recipe("recipes.baselines:forest", in_comparison="baseline"),
-    "auto": Recipe("recipes.auto.estimator:Auto", own_validation="recipes.auto.estimator:fit_and_evaluate"),
+_CHAID, _PANEL = "learners.chaid:CHAID", "selection.panel.estimator:Panel"
+
+#: By the recipe's name, its builder for each outcome that it takes.
+RECIPES: dict[str, dict[str, Builder]] = {
+    "svm-ensemble": {
+        "classes": Builder("ensembles.svm.ensemble:SVMEnsemble", (), "inside", use=("default", "usually")),
+    },
+    "ga-boost": {"classes": Builder("recipes.genetic:ga_boost", use=("usually",))},
+    "panel": {
+        "classes": Builder("recipes.panel:panel", (_PANEL,), "own"),
+    },
+    "ga-nets": {"classes": Builder("recipes.genetic:ga_nets")},
+    "chaid": {
+        "classes": Builder(
+            "recipes.trees:chaid", (_CHAID,), "none", use=("usually",), shuffled_cells=100_000
+        ),
+        "numeric": Builder(
+            "recipes.trees:numeric_chaid",
+            (f"{_CHAID}Regressor",),
+            "none",
+            use=("default", "usually"),
+            shuffled_cells=100_000,
+        ),
+    },
+    "ga-chaid": {"classes": Builder("recipes.trees:ga_chaid", (_CHAID,), "none")},
+    "ada-adasvm": {"classes": Builder("recipes.images:AdaAdaSVM", takes_images=True, use=("images",))},
+    "logistic": {"classes": Builder("recipes.baselines:logistic", use=("baseline",), shuffled_cells=50_000)},
+    "lasso": {
+        "classes": Builder("recipes.baselines:lasso", shuffled_cells=50_000),
+    },
+    "pls-da": {"classes": Builder("recipes.baselines:pls_da", use=("baseline",), shuffled_cells=500_000)},
+    "forest": {
+        "classes": Builder("recipes.baselines:forest", use=("baseline",)),
+    },
+    "auto": {"classes": Builder("recipes.auto.estimator:Auto")},
 }
-BASELINES = tuple(name for name, entry in RECIPES.items() if entry.in_comparison == "baseline")
 
 
-def entry_of(name: str) -> Recipe:
+def recipes_for(outcome: str, use: str | None = None) -> list[str]:
+    """The names of the recipes that take this outcome, or of those that have this `use` for it."""
+    return [name for name, one in RECIPES.items() if outcome in one and use in (None, *one[outcome].use)]
+
+
+def builder_of(name: str, outcome: str | None = None) -> Builder:
+    """By default, for the first outcome that the recipe takes."""
     if not isinstance(name, str):
         raise SiftvoteError(
             f"A recipe is given by its name, not as a {type(name).__name__}. Measure an estimator with "
             "siftvote.evaluate or siftvote.compare."
         )
     check_choice("recipe", name, RECIPES)
-    return RECIPES[name]
+    if outcome is not None and outcome not in RECIPES[name]:
+        raise SiftvoteError(
+            f"The recipe {name} does not suit this target ({outcome}). "
+            f"Those that do are {', '.join(recipes_for(outcome))}."
+        )
+    return RECIPES[name][outcome or next(iter(RECIPES[name]))]

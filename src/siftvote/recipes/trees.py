@@ -1,7 +1,5 @@
 """The recipes `chaid` and `ga-chaid`."""
 
-from collections.abc import Sequence
-from copy import copy
 from math import ceil
 from typing import Any, Self
 
@@ -16,8 +14,8 @@ from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows, as_rows, check_order
 from siftvote.data.table import as_table
-from siftvote.estimators.base import TableClassifier
-from siftvote.estimators.parts import is_fitted, walk
+from siftvote.estimators.base import TableClassifier, TableEstimator
+from siftvote.estimators.parts import first_said, is_fitted, walk
 from siftvote.learners.chaid import CHAID, CHAIDRegressor
 from siftvote.learners.chaid.base import BaseCHAID, Weights
 from siftvote.learners.chaid.classifier import class_order, class_positions
@@ -92,6 +90,7 @@ class GeneticCHAID(TableClassifier):
     selector_: GeneticSelector
     estimator_: CHAID
     step_attributes = ("selector_", "estimator_")
+    takes_covariates = learns_from_blanks = True
 
     def __init__(
         self,
@@ -137,7 +136,6 @@ class GeneticCHAID(TableClassifier):
         tree.set_params(predictors=sorted(self.selector_.chosen_.tolist()))
         self.estimator_ = tree.fit(X, y, sample_weight=sample_weight, case_weight=case_weight)
         self.schema_, self.classes_ = tree.schema_, tree.classes_
-        self._forget_study()
         return self
 
     def _search(
@@ -228,32 +226,25 @@ def fitted_tree(model: object) -> CHAID | CHAIDRegressor | None:
     tree = next((part for part in walk(model) if isinstance(part, CHAID | CHAIDRegressor)), None)
     if tree is None or not is_fitted(tree):
         return None
-    if tree is not model and (reading := vars(model).get("reading_")) is not None:
-        tree = copy(tree)
-        tree.reading_ = reading
-    return tree
-
-
-def chaid(
-    *,
-    random_state: Seed = None,
-    n_jobs: int | None = -1,
-    numeric_target: bool = False,
-    covariates: Sequence[str] | None = None,
-    **tree_options: Any,
-) -> CHAID | CHAIDRegressor:
-    """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread.
-
-    `covariates` are predictors like any other, so that the rules and the SQL are the whole model.
-    """
-    tree = CHAIDRecipe(**tree_options)
-    if not numeric_target:
+    if tree is model:
         return tree
-    if tree.ordinal_target or tree.costs is not None or tree.class_weight or tree.statistic != "pearson":
-        raise SiftvoteError(
-            "A numeric target takes no ordinal_target, costs, class_weight or statistic. Leave them out."
-        )
-    return CHAIDRegressorRecipe(**{name: getattr(tree, name) for name in CHAIDRegressor().get_params()})
+    tree = tree.reading_as(model.own_reading() if isinstance(model, TableEstimator) else None)
+    return (
+        tree.following(first_said(model, lambda one: one.decision_rule()))
+        if isinstance(tree, CHAID)
+        else tree
+    )
+
+
+def chaid(*, random_state: Seed = None, n_jobs: int | None = -1, **tree_options: Any) -> CHAID:
+    """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread."""
+    return CHAIDRecipe(**tree_options)
+
+
+def numeric_chaid(
+    *, random_state: Seed = None, n_jobs: int | None = -1, **tree_options: Any
+) -> CHAIDRegressor:
+    return CHAIDRegressorRecipe(**tree_options)
 
 
 def ga_chaid(
@@ -266,10 +257,8 @@ def ga_chaid(
     **tree_options: Any,
 ) -> GeneticCHAID:
     """The same tree after genetic selection with the bee operator. It takes the options of `chaid`."""
-    if not isinstance(tree := chaid(**tree_options), CHAID):
-        raise SiftvoteError("ga-chaid scores subsets by accuracy. For a numeric target, use chaid.")
     return GeneticCHAID(
-        tree,
+        chaid(**tree_options),
         bee=bee,
         max_features=max_features,
         max_evaluations=max_evaluations,

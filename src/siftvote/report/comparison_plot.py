@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from siftvote.report.canvas import BLUE, GREY, ROW_INCHES, as_percent, axes, name_rows
-from siftvote.validation.measures import METRICS
+from siftvote.validation.outcome import metric_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,8 +34,8 @@ def plot_comparison(comparison: Comparison, ax: Axes | None = None) -> Axes:
     ax.hlines(rows, table["low"], table["high"], color=GREY)
     ax.plot(table["score"], rows, "o", color=BLUE)
     name_rows(ax, table["model"])
-    ax.set_xlabel(f"Held-out {METRICS[comparison.metric].title}")
+    ax.set_xlabel(f"Held-out {metric_named(comparison.metric).title}")
     ax.locator_params(axis="x", nbins=5)
-    if METRICS[comparison.metric].is_share:
+    if metric_named(comparison.metric).is_share:
         as_percent(ax.xaxis)
     return ax

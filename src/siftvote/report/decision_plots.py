@@ -12,7 +12,7 @@ from siftvote.report.evaluation_plots import LONGEST_KEY
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from siftvote.decisions.usefulness import Usefulness
+    from siftvote.outcomes.classes.usefulness import Usefulness
 
 
 def plot_gains(found: Usefulness, ax: Axes) -> None:

@@ -6,12 +6,10 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.estimators.parts import fitted_part, walk
 from siftvote.report.canvas import BLUE, GREY, ORANGE, as_percent, axes, legend, whole_ticks
-from siftvote.validation.measures import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +30,7 @@ def _ensemble_in(model: BaseEstimator) -> SVMEnsemble:
 def has_step_in_front(model: object, ensemble: SVMEnsemble) -> bool:
     """If so, that step was fitted on all rows, and the members' hold-outs were not held out from it."""
     in_front = takewhile(lambda part: part is not ensemble, walk(model))
-    return not all(isinstance(part, ClassifierMixin) for part in in_front)
+    return not all(hasattr(part, "predict") for part in in_front)
 
 
 def _held_out_accuracies(model: BaseEstimator) -> np.ndarray:
@@ -149,9 +147,9 @@ def plot_null(result: PermutationResult, ax: Axes | None = None) -> Axes:
     ax, scores = axes(ax), result.null_scores[np.isfinite(result.null_scores)]
     drawn = [_histogram(ax, scores, _bins(scores), ORANGE), ax.axvline(result.score, color=BLUE, linewidth=2)]
     legend(ax, drawn, ["shuffled", f"observed, p = {result.p_value:.2g}"])
-    ax.set(xlabel=f"Held-out {METRICS[result.metric].title}", ylabel="Shuffles")
+    ax.set(xlabel=f"Held-out {result.measure.title}", ylabel="Shuffles")
     whole_ticks(ax.yaxis)
-    if METRICS[result.metric].is_share:
+    if result.measure.is_share:
         as_percent(ax.xaxis)
     return ax
 

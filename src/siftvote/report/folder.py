@@ -65,6 +65,8 @@ class OutputFolder:
                 raise SiftvoteError(
                     f"The disk of {folder} has {free / 2**20:.0f} MiB free. Make room, or change `out`."
                 )
+            for left in folder.glob(f".draft-{'[0-9a-f]' * 8}"):  # A killed run's, since we hold the lock.
+                shutil.rmtree(left, ignore_errors=True)
             yield
         finally:
             with suppress(OSError):  # Windows removes it on release instead.

@@ -35,7 +35,7 @@ def _stages(data: Dataset, run: Run) -> dict[str, tuple[Table, np.ndarray | None
     adjustment = batches.adjustment if batches else None
     if uncorrected is None and adjustment is None:
         return {"": (table, y)}
-    after = adjustment.apply(table) if adjustment else table
+    after = adjustment.apply(table.features) if adjustment else table
     return {"before": _sample(uncorrected.data) if uncorrected else (table, y), "after": (after, y)}
 
 
@@ -63,7 +63,7 @@ def _add_components(section: Section, data: Dataset, run: Run) -> None:
         if (components := Components.of(table)) is None:
             return
         found = components
-        section.plots += _plots(found, table, y, data.reading.numeric_target, stage)
+        section.plots += _plots(found, table, y, not data.class_counts, stage)
     sample = f"a random {len(table):,} of the samples" if len(table) < len(data) else "the samples"
     outliers = table.ids[found.outliers].astype(str)
     which = (
@@ -112,6 +112,6 @@ def overview(data: Dataset, run: Run) -> Section:
     section = Section()
     if np.ndim(data.X) == 2 and data.frequency is None and not data.weights_are_counts:
         _add_components(section, data, run)
-    if data.y is not None and not data.reading.numeric_target:
+    if data.class_counts:
         section.tables += _design_table(data)
     return section

@@ -12,14 +12,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from siftvote import __version__
-from siftvote.core.notices import as_flags, worded
+from siftvote.core.notices import Notice, as_flags, worded
 from siftvote.core.text import as_json, plain, printable
-from siftvote.design.corrections import corrections_of
-from siftvote.estimators.parts import companions, is_fitted, model_sentences, walk
+from siftvote.design.corrections import Correction
+from siftvote.estimators.parts import is_fitted, model_sentences, walk
 from siftvote.io.dataset import Dataset
 from siftvote.io.writing import write_csv
 from siftvote.report.folder import MODEL, PAGE, SUMMARY, OutputFolder
-from siftvote.report.html import render
+from siftvote.report.page import render
 from siftvote.report.section import Plot, Section
 from siftvote.report.views import all_views
 from siftvote.report.views.data import data_sentence
@@ -110,7 +110,7 @@ class Run:
     @cached_property
     def sections(self) -> list[Section]:
         """What the views make of each result, each part of the model and the data."""
-        items = [*self.results, *walk(self.model), *companions(self.model), self.data]
+        items = [*self.results, *walk(self.model), self.data]
         shown = (view.show(item, self) for view in all_views() for item in items if view.suits(item))
         return [section for section in shown if section is not None]
 
@@ -119,10 +119,15 @@ class Run:
         return [printable(worded(line)) for section in self.sections for line in section.answer]
 
     @property
+    def notices(self) -> list[Notice]:
+        """Every warning and note, with the options that answer it."""
+        warnings = (Notice(line, True) for one in reversed(self.sections) for line in one.cautions)
+        notes = [*map(Notice, self.data.notes), *(one for one in self.results if isinstance(one, Notice))]
+        return list(dict.fromkeys([*warnings, *notes]))
+
+    @property
     def cautions(self) -> list[str]:
-        return list(
-            dict.fromkeys(printable(worded(line)) for one in reversed(self.sections) for line in one.cautions)
-        )
+        return [printable(worded(notice.text)) for notice in self.notices if notice.is_warning]
 
     @property
     def methods(self) -> str:
@@ -131,7 +136,7 @@ class Run:
         fitted = self.evaluation or self.permutation
         sentences = [
             data_sentence(self.data, role),
-            *(correction.describe() for correction in corrections_of(self.data.reading)),
+            *(correction.describe() for correction in self.results if isinstance(correction, Correction)),
             model_sentences(self.model) if self.model is not None else fitted.model_text if fitted else "",
             *(sentence for section in self.sections for sentence in section.methods),
             f"The analysis used siftvote {__version__} with the random seed {self.seed}.",
@@ -148,8 +153,9 @@ class Run:
         }
         for section in reversed(self.sections):  # An earlier section has the last word.
             found |= section.summary
-        for name in found.keys() & {"notes", "warnings"}:  # The record is the same from every front end.
-            found[name] = [worded(line, as_flags) for line in found[name]]
+        found["warnings"] = [notice.text for notice in self.notices if notice.is_warning]
+        for name in ("notes", "warnings"):  # The record is the same from every front end.
+            found[name] = [worded(line, as_flags) for line in found.get(name, ())]
         return plain(found)
 
     @cached_property

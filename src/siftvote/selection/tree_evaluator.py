@@ -6,8 +6,8 @@ from sklearn.base import clone
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import parallel_map
-from siftvote.core.resampling import Resampler
 from siftvote.core.storable import storable
+from siftvote.data.splitting import Splitter
 from siftvote.learners.chaid import CHAID
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
 from siftvote.selection.tree_fold import TreeFold
@@ -56,7 +56,7 @@ class TreeEvaluator(Evaluator):
         case = None if self.case_weight is None else np.asarray(self.case_weight, dtype=np.float64)
         labels = np.unique(rows.labels, return_inverse=True)[1]
         folds = []
-        for _, test in Resampler(labels, rows.groups).splits(check_count("cv", self.cv, least=2), rng):
+        for _, test in Splitter(labels, rows.table.roles).tuning(check_count("cv", self.cv, least=2), rng):
             # Held-out rows get no weight: they are coded with the training rows' bins, and shape nothing.
             frequency = rows.weights.copy()
             frequency[test] = 0

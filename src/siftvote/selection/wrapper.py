@@ -7,9 +7,10 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.labels import balanced
-from siftvote.core.resampling import Resampler, Split
+from siftvote.core.resampling import Split
 from siftvote.core.seeds import seeded_clone
 from siftvote.core.storable import storable
+from siftvote.data.splitting import Splitter
 from siftvote.estimators.nesting import fit_nested, predict_nested
 from siftvote.learners.naive_bayes import NaiveBayes
 from siftvote.selection.evaluator import Evaluator, Scorer, TrainingRows
@@ -58,7 +59,7 @@ class WrapperEvaluator(Evaluator):
         estimator = NaiveBayes() if self.estimator is None else self.estimator
         if not hasattr(estimator, "get_params") or not is_classifier(estimator):
             raise SiftvoteError(f"A wrapper needs a classifier, such as NaiveBayes(), not {estimator!r}.")
-        splits = Resampler(rows.labels, rows.groups).splits(check_count("cv", self.cv, least=2), rng)
+        splits = Splitter(rows.labels, rows.table.roles).tuning(check_count("cv", self.cv, least=2), rng)
         credit = balanced(rows.weights, rows.labels) if self.metric == "balanced_accuracy" else rows.weights
         if NaiveBayesScorer.suits(estimator, rows):
             return NaiveBayesScorer(rows, estimator, splits, credit)

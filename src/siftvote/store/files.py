@@ -5,11 +5,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError
@@ -21,7 +19,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.plain import Flattener, Rebuilder
 
 FORMAT = "siftvote-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 8 * 2**30
 _MANIFEST = "model.json"
 _DAMAGE = (
@@ -128,27 +126,13 @@ def _read(archive: zipfile.ZipFile, path: str | PathLike[str]) -> BaseEstimator:
     model = Rebuilder(read_array).rebuild(manifest["model"])
     if not isinstance(model, BaseEstimator):
         raise ValueError("no estimator")
-    if manifest["format_version"] == 1:
-        _add_format_1_reading(model, manifest["about"])
-    return model
+    if manifest["format_version"] == FORMAT_VERSION:
+        return model
+    from siftvote.store.migration import from_format_1, from_format_2
 
-
-def _add_format_1_reading(model: BaseEstimator, about: dict[str, Any]) -> None:
-    """Format 1 kept the reading beside the model, and only if the command line had fitted it."""
-    from siftvote.io.image_reading import ImageReading
-    from siftvote.io.new_tables import TableReader, reading_of_schema
-
-    state, old = vars(model), dict(about.get("reading", {}))
-    if old.get("kind") == "images":
-        state["reading_"] = ImageReading(target="class", size=tuple(old["size"]))
-    elif old:
-        is_numeric = (kind := old.pop("target_type")) == "number"
-        label_type = "text" if is_numeric else kind
-        state["reading_"] = TableReader(
-            **old, numeric_target=is_numeric, label_type=label_type, format_1=True
-        )
-    elif "schema_" in state and state["schema_"].named:
-        state["reading_"] = replace(reading_of_schema(state["schema_"]), format_1=True)
+    return (
+        from_format_1(model, manifest["about"]) if manifest["format_version"] == 1 else from_format_2(model)
+    )
 
 
 def _check_size(n_bytes: int, path: str | PathLike[str]) -> None:

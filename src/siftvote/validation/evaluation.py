@@ -4,18 +4,17 @@ import time
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.labels import encode_labels
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.text import count, listing, spelling_key
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.validation.folds import ask, collect, run_folds, with_seeds
+from siftvote.validation.outcome import Outcome
 from siftvote.validation.results import Evaluation
-from siftvote.validation.samples import Samples, check_numbers
+from siftvote.validation.samples import Samples
 from siftvote.validation.splits import DEFAULT_FOLDS, Folds, draw_splits
 
 
@@ -79,10 +78,10 @@ def evaluate(
     model = with_seeds(model, seed)
     if test is None:
         splits = draw_splits(samples, cv, n_repeats, seed)
-        return run_folds(model, samples, splits, seed, importance and len(samples.rows.shape) == 2, n_jobs)
+        return run_folds(model, samples, splits, seed, importance, n_jobs)
     if importance or n_repeats != 1:
         raise SiftvoteError("A separate test set has no folds. Leave out importance and n_repeats.")
-    new = as_test_set(as_rows(as_rows(*test), ids=ids), test[1], samples.classes)
+    new = as_test_set(as_rows(as_rows(*test), ids=ids), test[1], samples.outcome)
     refuse_shared_subjects(samples.subjects, new.subjects)
     start = time.perf_counter()
     return evaluate_fitted(samples.fit(model), new, samples.prior(), seed, time.perf_counter() - start)
@@ -100,28 +99,18 @@ def refuse_shared_subjects(training: np.ndarray | None, test: np.ndarray | None)
         )
 
 
-def as_test_set(rows: Rows, y: ArrayLike, classes: np.ndarray) -> Samples:
-    """A test set, with its labels among the training `classes`."""
-    rows = rows.with_roles(id=rows.ids)
-    if not len(classes):
-        return Samples(rows, classes, check_numbers(y, len(rows)))
-    given, codes = encode_labels(y, len(rows))
-    known = pd.Index(classes).get_indexer(given)
-    known = np.where(known < 0, pd.Index(classes.astype(str)).get_indexer(given.astype(str)), known)
-    if (known < 0).any():
-        raise SiftvoteError(
-            f"The test set has classes that training lacks: {listing(given[known < 0])}. Leave them out."
-        )
-    return Samples(rows, classes, known[codes])
+def as_test_set(rows: Rows, y: ArrayLike, outcome: Outcome) -> Samples:
+    """A test set, with its target in the form of the training rows'."""
+    return Samples(rows.with_roles(id=rows.ids), outcome, outcome.encode(y, len(rows)))
 
 
 def evaluate_fitted(
     fitted: BaseEstimator, test: Samples, prior: np.ndarray, seed: int, fit_seconds: float = 0.0
 ) -> Evaluation:
     """A fitted model as it is, on a test set. `prior` is that of its training rows."""
-    result, everything = ask(fitted, test.rows, test.classes, fit_seconds), np.arange(len(test))
-    return Evaluation(
-        test.classes,
+    result, everything = ask(fitted, test.rows, test.outcome, fit_seconds), np.arange(len(test))
+    return test.outcome.evaluation_type(
+        test.outcome,
         replace(collect(test, [(everything, everything)], [result]), priors=prior[None]),
         test.rows.roles,
         f"a separate test set of {count(len(test), 'sample')}",

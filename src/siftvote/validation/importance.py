@@ -5,9 +5,9 @@ tried alone and all the rest in blocks, and the blocks that move the predictions
 again. That finds a column which matters only beside another.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table, as_table
-from siftvote.estimators.nesting import predict_nested, probabilities_nested
+from siftvote.estimators.answers import Answers
 from siftvote.estimators.parts import used_columns
 from siftvote.selection.correlation import correlations
 from siftvote.selection.univariate import relevance
@@ -31,8 +31,8 @@ MAX_ROWS, FEWEST_ROWS = 100, 5
 # The cells that one fold may predict, and that are read to find the groups.
 _FOLD_CELLS, _GROUPING_CELLS = 3_000_000, 2_000_000
 _BATCH_CELLS = 1_000_000
-#: From altered copies of samples, and their positions, to probabilities or to one column of numbers.
-Answer = Callable[[Table, np.ndarray], np.ndarray]
+#: From altered copies of samples, and their positions, to the answers for them.
+Answer = Callable[[Table, np.ndarray], Answers]
 
 
 class ColumnGroups(NamedTuple):
@@ -50,8 +50,7 @@ class ColumnGroups(NamedTuple):
         table, leaders = as_table(some.rows), np.arange(n_columns)
         if n_columns <= FEW_COLUMNS:
             return cls(table.schema.names, leaders, leaders)
-        codes = some.target if some.has_classes else some.target > np.median(some.target)
-        order = np.argsort(-relevance(table, codes, np.ones(n_rows)), kind="stable")
+        order = np.argsort(-relevance(table, some.strata, np.ones(n_rows)), kind="stable")
         is_free, most = np.ones(n_columns, dtype=bool), max(10, n_columns // 20)
         for leader, closeness in zip(order, np.abs(correlations(table, order[:N_LEADERS])), strict=False):
             if is_free[leader]:
@@ -72,10 +71,8 @@ def fold_importance(
 ) -> np.ndarray:
     """`column_losses` of a model that was fitted on the split's training rows."""
 
-    def answer(table: Table, rows: np.ndarray) -> np.ndarray:
-        if samples.has_classes:
-            return probabilities_nested(model, table, samples.classes)
-        return predict_nested(model, table)[:, None]
+    def answer(table: Table, rows: np.ndarray) -> Answers:
+        return samples.outcome.ask(model, table, ranks_only=True)
 
     return column_losses(answer, samples, split, groups, used_columns(model, groups.names), rng)
 
@@ -88,7 +85,7 @@ def column_losses(
     used: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """For every column, the fall in the true class's probability, or in R², on the split's held-out rows.
+    """For every column, the fall in the outcome's `merits` on the split's held-out rows.
 
     Columns that were tried together share their loss equally.
     """
@@ -124,42 +121,44 @@ def column_losses(
     return losses
 
 
+def altered_copies(table: Table, changes: Sequence[tuple[Any, Any]]) -> Iterator[tuple[Table, np.ndarray]]:
+    """A copy of the table for each (columns, values), stacked a few at a time, with their rows' places."""
+    size = max(1, _BATCH_CELLS // table.values.size)
+    for start in range(0, len(changes), size):
+        check_stop()
+        some = changes[start : start + size]
+        copies, rows = (
+            np.repeat(table.values[None], len(some), axis=0),
+            np.tile(np.arange(len(table)), len(some)),
+        )
+        for copy, (columns, values) in zip(copies, some, strict=True):
+            copy[:, columns] = values
+        yield Table(copies.reshape(len(rows), -1), table.schema, roles=table.roles.take(rows)), rows
+
+
 class _Shuffle:
     """Held-out rows, in which some columns at a time take the values of the `donors`."""
 
     def __init__(self, answer: Answer, samples: Samples, rows: np.ndarray, donors: np.ndarray) -> None:
         both = as_table(samples.rows.take(np.append(rows, donors)))
         self.table, self.donated = both.take(slice(len(rows))), both.values[len(rows) :]
-        self.answer, self.rows, self.truth = answer, rows, samples.target[rows]
-        self.variance = None if samples.has_classes else samples.target.var()
+        self.answer, self.rows, self.samples = answer, rows, samples
         self.shares = self.table.weights / (self.table.weights.sum() or 1)
-        self.intact = self._answers([rows[:0]])
+        self.scores, self.merits = self._judged(self.table, np.arange(len(rows)))
 
-    def _answers(self, blocks: list[np.ndarray]) -> np.ndarray:
-        check_stop()
-        copies = np.repeat(self.table.values[None], len(blocks), axis=0)
-        for copy, columns in zip(copies, blocks, strict=True):
-            copy[:, columns] = self.donated[:, columns]
-        entries = np.tile(np.arange(len(self.rows)), len(blocks))
-        stacked = Table(
-            copies.reshape(len(entries), -1), self.table.schema, roles=self.table.roles.take(entries)
-        )
-        return self.answer(stacked, self.rows[entries]).reshape(len(blocks), len(self.rows), -1)
-
-    def _fits(self, answers: np.ndarray) -> np.ndarray:
-        if self.variance is None:
-            return answers[:, np.arange(len(self.rows)), self.truth]
-        return -((answers[..., 0] - self.truth) ** 2) / self.variance
+    def _judged(self, copies: Table, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Scores as (copies, rows, outputs), and merits as (copies, rows)."""
+        answers, n_rows = self.answer(copies, self.rows[places]), len(self.rows)
+        merits = self.samples.outcome.merits(answers, self.samples.target, self.rows[places])
+        return answers.scores.reshape(len(places) // n_rows, n_rows, -1), merits.reshape(-1, n_rows)
 
     def effects(self, blocks: list[np.ndarray]) -> list[tuple[float, float]]:
         """For each block of columns, how far the answers move, and how much worse they get."""
-        size, found = max(1, _BATCH_CELLS // self.table.values.size), list[tuple[float, float]]()
-        for start in range(0, len(blocks), size):
-            answers = self._answers(blocks[start : start + size])
-            movements = ((answers - self.intact) ** 2).sum(axis=2) @ self.shares
-            found += zip(
-                movements, (self._fits(self.intact) - self._fits(answers)) @ self.shares, strict=True
-            )
+        found: list[tuple[float, float]] = []
+        for copies in altered_copies(self.table, [(columns, self.donated[:, columns]) for columns in blocks]):
+            scores, merits = self._judged(*copies)
+            movements = ((scores - self.scores) ** 2).sum(axis=2) @ self.shares
+            found += zip(movements, (self.merits - merits) @ self.shares, strict=True)
         return found
 
 

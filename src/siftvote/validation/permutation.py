@@ -6,25 +6,25 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.feature_selection import SelectorMixin
+from sklearn.base import BaseEstimator, clone
 
-from siftvote.core.errors import SiftvoteError, check_choice, check_count
+from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import one_blas_thread, parallel_map
-from siftvote.core.resampling import Resampler, Split
+from siftvote.core.resampling import Split
 from siftvote.core.seeds import Seed, root_seed, stream
-from siftvote.data.rows import Data, Rows, as_rows
-from siftvote.ensembles.svm import stand_in
-from siftvote.ensembles.svm.ensemble import FEWEST_MEMBERS, SVMEnsemble
-from siftvote.estimators.parts import model_sentences
+from siftvote.data.rows import Data, as_rows
+from siftvote.estimators.answers import Answers, StandIn
+from siftvote.estimators.parts import as_part
 from siftvote.validation.folds import run_folds, with_seeds
-from siftvote.validation.measures import METRICS, metric_for
-from siftvote.validation.out_of_bag import evaluate_vote
-from siftvote.validation.predictions import Predictions
+from siftvote.validation.measures import Measure
+from siftvote.validation.outcome import metric_named
+from siftvote.validation.own import own_evaluation
+from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import DEFAULT_FOLDS, Folds, describe_splits, draw_splits
 
@@ -33,8 +33,6 @@ FEWEST_EXCEEDANCES = 10
 DEFAULT_SHUFFLES = 99
 STAND_IN_FOLDS = 5
 UNASKED_FOLDS = 3
-# Cells times classes. Up to here the stand-in's shuffles take seconds; beyond, less than a default fit.
-_QUICK_CELLS = 5_000_000
 _SHUFFLES, _STAND_IN = 10, 11
 _TIE = 1e-12
 
@@ -81,6 +79,10 @@ class PermutationResult:
     is_stand_in: bool = False
 
     @property
+    def measure(self) -> Measure:
+        return metric_named(self.metric)
+
+    @property
     def stopped_early(self) -> bool:
         return len(self.null_scores) < self.n_permutations
 
@@ -99,47 +101,34 @@ class PermutationResult:
         return dict(zip(names, map(float, values), strict=True))
 
 
-#: From labelled samples to their held-out predictions, how those were made, and what was fitted.
-Procedure = Callable[[Samples], tuple[Predictions, str, str]]
+#: From samples to their evaluation. Only its predictions, its method and its words on the model are used.
+Procedure = Callable[[Samples], Evaluation]
 
 
-def _by_folds(
-    model: BaseEstimator, cv: Folds, n_repeats: int, seed: int, samples: Samples
-) -> tuple[Predictions, str, str]:
-    found = run_folds(model, samples, draw_splits(samples, cv, n_repeats, seed), seed)
-    return found.held_out, found.method, found.model_text
+def _by_folds(model: BaseEstimator, cv: Folds, n_repeats: int, seed: int, samples: Samples) -> Evaluation:
+    return run_folds(model, samples, draw_splits(samples, cv, n_repeats, seed), seed)
 
 
-def _by_vote(model: SVMEnsemble, samples: Samples) -> tuple[Predictions, str, str]:
-    ensemble = clone(model).fit_held_out(samples.rows, samples.y)
-    found = evaluate_vote(ensemble, samples)
-    return found.held_out, found.method, model_sentences(ensemble)
+def _by_itself(model: BaseEstimator, samples: Samples) -> Evaluation:
+    return own_evaluation(clone(model).fit_held_out(samples.rows, samples.y), samples)
 
 
 class _ByStandIn:
-    """All that does not depend on the labels is worked out once, the folds included."""
+    """All that does not depend on the targets is worked out once, the folds included."""
 
-    def __init__(self, model: SVMEnsemble, samples: Samples, cv: Folds, n_repeats: int, seed: int) -> None:
-        rng, weights = stream(seed, _STAND_IN, 1), samples.rows.weights
-        splits = _label_free_splits(samples, cv, n_repeats, seed)
+    def __init__(self, stand_in: StandIn, samples: Samples, cv: Folds, n_repeats: int, seed: int) -> None:
+        rng, splits = stream(seed, _STAND_IN, 1), _label_free_splits(samples, cv, n_repeats, seed)
         folds, size = [test for _, test in splits], len(splits) // n_repeats
         with one_blas_thread():
-            views = model.views(samples.rows)
-            self._repeats = [
-                stand_in.StandIn(views, folds[first : first + size], _blocks(samples), weights, rng)
-                for first in range(0, len(folds), size)
-            ]
-        self._method = f"{describe_splits(samples, splits, n_repeats)} of {stand_in.WORDS}"
+            starts = range(0, len(folds), size)
+            self._repeats = [stand_in.build(folds[at : at + size], _blocks(samples), rng) for at in starts]
+        self._method = f"{describe_splits(samples, splits, n_repeats)} of {stand_in.words}"
 
-    def __call__(self, samples: Samples) -> tuple[Predictions, str, str]:
-        truth, weights = samples.target, samples.rows.weights
-        scores = np.mean([one.scores(truth, len(samples.classes)) for one in self._repeats], axis=0)
-        rows, predicted = np.arange(len(truth)), scores.argmax(axis=1)
-        return (
-            Predictions.single(rows, truth, predicted, scores, scores, samples.prior(), weights),
-            self._method,
-            "",
-        )
+    def __call__(self, samples: Samples) -> Evaluation:
+        outcome, rows = samples.outcome, np.tile(np.arange(len(samples)), len(self._repeats))
+        answers = Answers.joined([answer(samples.target, len(samples.classes)) for answer in self._repeats])
+        held_out = outcome.predictions_type.of(samples, rows, answers)
+        return outcome.evaluation_type(outcome, held_out, samples.rows.roles, self._method, np.zeros(1), 0)
 
 
 def _label_free_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -> list[Split]:
@@ -169,23 +158,9 @@ def _score_shuffle(
     start = time.perf_counter()
     if number:
         samples = samples.shuffled(stream(seed, _SHUFFLES, number))
-    held_out, method, model_text = procedure(samples)
-    return metric_for(held_out, metric).of(held_out), time.perf_counter() - start, method, model_text
-
-
-def has_stand_in(model: BaseEstimator) -> bool:
-    """Whether `permutation_test` scores a quick stand-in. A number of members asks for the full test."""
-    return isinstance(model, SVMEnsemble) and model.n_members == "auto" and model.prepares_without_labels
-
-
-def _fair_metric(samples: Samples) -> str:
-    """Where a shuffle changes the classes' shares, the largest class's share would pass for accuracy."""
-    if not samples.has_classes:
-        return "r2"
-    resampler = Resampler(samples.target, samples.subjects)
-    sizes = np.bincount(resampler.subject_of_row)
-    shares_move = np.ptp(samples.rows.weights) > 0 or (resampler.swaps_subjects and np.ptp(sizes) > 0)
-    return "balanced_accuracy" if shares_move else "accuracy"
+    found = procedure(samples)
+    score = found.metric(metric).of(found.held_out)
+    return score, time.perf_counter() - start, found.method, found.model_text
 
 
 def permutation_test(
@@ -248,18 +223,44 @@ def permutation_test(
     >>> permutation_test(sv.NaiveBayes(), *load_wine(return_X_y=True), n_permutations=9, cv=3).p_value
     0.1
     """
-    start = time.perf_counter()
-    check_choice("metric", metric, (*METRICS, None))
-    n_permutations = check_count("The number of permutations", n_permutations)
     seed = root_seed(random_state)
     samples = Samples.of([model], as_rows(X, y, groups, sample_weight), y)
-    model, is_stand_in = with_seeds(model, seed), has_stand_in(model) and isinstance(cv, Integral | None)
-    metric = metric or ("auc" if is_stand_in else _fair_metric(samples))
+    options: dict[str, Any] = {
+        "metric": metric,
+        "cv": cv,
+        "n_repeats": n_repeats,
+        "early_stop": early_stop,
+        "n_jobs": n_jobs,
+    }
+    return shuffle_test(with_seeds(model, seed), samples, n_permutations, seed, **options)
+
+
+def shuffle_test(
+    model: BaseEstimator,
+    samples: Samples,
+    n_permutations: int,
+    seed: int,
+    *,
+    metric: str | None = None,
+    cv: "Folds | None" = None,
+    n_repeats: int = 1,
+    early_stop: bool = True,
+    n_jobs: int | None = -1,
+    unasked: bool = False,
+) -> PermutationResult:
+    """`permutation_test`, on checked samples."""
+    start, n_permutations = time.perf_counter(), check_count("The number of permutations", n_permutations)
+    stand_in = (
+        as_part(model).stand_in(samples.rows, unasked=unasked) if isinstance(cv, Integral | None) else None
+    )
+    is_stand_in = stand_in is not None
+    metric = metric or (samples.outcome.ranking_metric if stand_in else samples.outcome.fair_metric(samples))
+    sign = metric_named(metric).sign
     procedure: Procedure
-    if is_stand_in:
-        procedure = _ByStandIn(model, samples, STAND_IN_FOLDS if cv is None else cv, n_repeats, seed)
-    elif cv is None and n_repeats == 1 and isinstance(model, SVMEnsemble):
-        procedure = partial(_by_vote, model)
+    if stand_in:
+        procedure = _ByStandIn(stand_in, samples, STAND_IN_FOLDS if cv is None else cv, n_repeats, seed)
+    elif cv is None and n_repeats == 1 and as_part(model).has_held_out and samples.batches is None:
+        procedure = partial(_by_itself, model)
     else:
         procedure = partial(_by_folds, model, DEFAULT_FOLDS if cv is None else cv, n_repeats, seed)
     enough = max(FEWEST_EXCEEDANCES, int(ALPHA * n_permutations) + 1) if early_stop else None
@@ -273,7 +274,7 @@ def permutation_test(
         for null_score, seconds, *_ in runs:
             null_scores.append(null_score)
             run_seconds.append(seconds)
-            n_matched += not METRICS[metric].sign * (score - null_score) > _TIE
+            n_matched += not sign * (score - null_score) > _TIE
             if n_matched == enough:
                 break
     p_value = n_matched / len(null_scores) if n_matched == enough else (n_matched + 1) / (n_permutations + 1)
@@ -293,22 +294,18 @@ def permutation_test(
 
 
 def default_test(
-    model: BaseEstimator, rows: Rows, y: ArrayLike, seed: int, most_cells: int = 0
+    model: BaseEstimator, samples: Samples, seed: int, most_cells: int = 0
 ) -> PermutationResult | None:
     """The test that `fit` runs unasked, or None where it would be slow. The table's size decides.
 
-    An SVM ensemble is tested by its stand-in. Any other model is refitted, if the table's cells times its
-    classes are at most `most_cells`.
+    A model that has no stand-in is refitted, if the table's cells times its classes are at most `most_cells`.
     """
-    work = np.prod(rows.shape) * (len(pd.unique(np.ravel(y))) if is_classifier(model) else 2)
-    if isinstance(model, SVMEnsemble) and model.prepares_without_labels:
-        if work > _QUICK_CELLS and model.n_members != "auto" and int(model.n_members) < FEWEST_MEMBERS:
-            return None
-        return permutation_test(clone(model).set_params(n_members="auto"), rows, y, random_state=seed)
-    if work > most_cells or any(isinstance(part, SelectorMixin) for part in model.get_params().values()):
+    if as_part(model).stand_in(samples.rows, unasked=True):
+        return shuffle_test(model, samples, DEFAULT_SHUFFLES, seed, unasked=True)
+    if np.prod(samples.rows.shape) * max(len(samples.classes), 2) > most_cells:
         return None
-    metric = "auc" if is_classifier(model) else None
     try:
-        return permutation_test(model, rows, y, random_state=seed, metric=metric, cv=UNASKED_FOLDS)
+        metric = samples.outcome.ranking_metric
+        return shuffle_test(model, samples, DEFAULT_SHUFFLES, seed, metric=metric, cv=UNASKED_FOLDS)
     except SiftvoteError:  # A shuffle left a fold too few of a class. The fit must not be lost to that.
         return None

@@ -2,37 +2,37 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import precision_recall_curve, roc_curve
 
-from siftvote.core.labels import class_position
+from siftvote.core.errors import check_choice
 from siftvote.core.seeds import stream
-from siftvote.core.tallies import confusion_table, hardest_table
 from siftvote.data.roles import Roles
 from siftvote.validation.intervals import CROSS_VALIDATION_VARIANCE, SubjectBootstrap, interval
-from siftvote.validation.measures import METRICS, Measure, leading_measure, measures_of
+from siftvote.validation.measures import Measure
 from siftvote.validation.paired import Difference, PairedTest
-from siftvote.validation.predictions import Predictions, class_average, per_class, ratio
+from siftvote.validation.predictions import Predictions
+
+if TYPE_CHECKING:
+    from siftvote.validation.outcome import Outcome
 
 # Fewer batches than this say too little of how batches differ.
 ENOUGH_BATCHES = 10
-
-
-def _measure(name: str, doc: str) -> float:
-    return cast(float, property(lambda self: self.measures[name], doc=doc))
 
 
 @dataclass(eq=False, repr=False)
 class Evaluation:
     """Held-out predictions and their measures, pooled over folds and repeats. `evaluate` returns one.
 
+    Each of its `measures` is an attribute too, such as `accuracy`, `auc` or `rmse`. Each outcome has a
+    subclass: that of classes has the confusion matrix, the curves and the hardest samples.
+
     Attributes
     ----------
-    classes : ndarray
-        The classes; empty for a numeric target.
+    outcome : Outcome
+        What was predicted.
     held_out : Predictions
         One entry for each row in each repeat.
     roles : Roles
@@ -55,11 +55,13 @@ class Evaluation:
     notes : list of str
         What to know before trusting the figures.
     hardest : DataFrame or None
-        `hardest_samples` by the calls of an ensemble's members, which say more than its vote.
+        The samples that an ensemble's members got wrong, which says more than its vote.
     leads_with : str or None
         The name of the `leading_measure`, if the predictions alone do not show which suits the task.
     holds_out_batches : bool
         Whether each row was predicted by a model that had seen no row of its batch.
+    stages : dict of Predictions
+        For a workflow with after-steps, the answers of its "learner", and its "scores" before any threshold.
 
     Examples
     --------
@@ -70,7 +72,7 @@ class Evaluation:
     True
     """
 
-    classes: np.ndarray
+    outcome: "Outcome"
     held_out: Predictions
     roles: Roles
     method: str
@@ -85,24 +87,41 @@ class Evaluation:
     hardest: pd.DataFrame | None = None
     leads_with: str | None = None
     holds_out_batches: bool = False
+    stages: dict[str, Predictions] = field(default_factory=dict)
 
-    accuracy = _measure("accuracy", "The share of correct predictions.")
-    error_rate = _measure("error_rate", "The share of incorrect predictions.")
-    balanced_accuracy = _measure("balanced_accuracy", "The mean of the classes' recalls.")
-    baseline = _measure("baseline", "The share of the largest class.")
-    kappa = _measure("kappa", "Cohen's kappa.")
-    mcc = _measure("mcc", "Matthews' correlation coefficient.")
-    auc = _measure("auc", "Each class's area under ROC against the rest, averaged by class size.")
-    brier = _measure("brier", "The Brier score.")
-    mae = _measure("mae", "The mean absolute error of the probabilities.")
-    rmse = _measure("rmse", "The root mean squared error of the probabilities.")
-    rae = _measure("rae", "`mae` relative to predicting the training priors.")
-    rrse = _measure("rrse", "`rmse` relative to predicting the training priors.")
+    bootstrap_type: ClassVar[type[SubjectBootstrap]] = SubjectBootstrap
+    #: The measures that follow the leading one in the answer, and those that are given for each group.
+    also_stated: ClassVar[tuple[str, ...]]
+    by_group: ClassVar[tuple[str, ...]]
+
+    def __getattr__(self, name: str) -> Any:
+        if "outcome" in vars(self) and name in self.applying:
+            return self.measures[name]
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
 
     def __repr__(self) -> str:
-        name = "accuracy" if len(self.classes) else "r2"
+        name = self.by_group[0]
         low, high = self.intervals[name]
         return f"Evaluation({name}={self.measures[name]:.3f}, from {low:.3f} to {high:.3f}, by {self.method})"
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The classes; empty if the target is none."""
+        return self.outcome.classes
+
+    def stage(self, name: str) -> Self:
+        """The evaluation of one of the `stages`, which is this one if no after-step follows it."""
+        return replace(self, held_out=self.stages[name], leads_with=None) if name in self.stages else self
+
+    @property
+    def applying(self) -> dict[str, Measure]:
+        """The outcome's measures that these predictions have."""
+        return {one.name: one for one in self.outcome.measures if one.applies(self.held_out)}
+
+    def metric(self, name: str) -> Measure:
+        """The measure to judge by, if these predictions have it."""
+        check_choice("metric", name, [one.name for one in self.applying.values() if one.sign])
+        return self.applying[name]
 
     @property
     def ids(self) -> np.ndarray:
@@ -127,32 +146,12 @@ class Evaluation:
     @cached_property
     def measures(self) -> dict[str, float]:
         """Every measure that applies, by name."""
-        return {name: measure.of(self.held_out) for name, measure in measures_of(self.held_out).items()}
+        return {name: measure.of(self.held_out) for name, measure in self.applying.items()}
 
     @property
     def build_seconds(self) -> float:
         """The mean time of one fit."""
         return float(self.fit_seconds.mean())
-
-    @cached_property
-    def per_class(self) -> pd.DataFrame:
-        """Support, TP rate, FP rate, precision, F and AUC of each class."""
-        return per_class(self.held_out).set_axis(pd.Index(self.classes, name="class"))
-
-    @property
-    def weighted_average(self) -> pd.Series:
-        return class_average(self.per_class)
-
-    @property
-    def confusion_matrix(self) -> pd.DataFrame:
-        """Counts with the true class in rows, averaged over repeats."""
-        return confusion_table(self.held_out.confusion(), self.classes)
-
-    @property
-    def fold_accuracy(self) -> np.ndarray:
-        held_out = self.held_out
-        right = np.bincount(held_out.folds, held_out.weights * (held_out.truth == held_out.predicted))
-        return ratio(right, np.bincount(held_out.folds, held_out.weights))
 
     @property
     def _units(self) -> tuple[np.ndarray, float]:
@@ -165,7 +164,7 @@ class Evaluation:
     @cached_property
     def bootstrap(self) -> SubjectBootstrap:
         are_counts = self.roles.share is not None and self.subjects is None
-        return SubjectBootstrap(self.held_out, *self._units, stream(self.seed), are_counts)
+        return self.bootstrap_type(self.held_out, *self._units, stream(self.seed), are_counts)
 
     def paired_test(self, measure: Measure) -> PairedTest:
         """For comparing any predictions of these very entries."""
@@ -174,17 +173,19 @@ class Evaluation:
     @property
     def leading_measure(self) -> Measure:
         """The measure that suits the task, with which the headline opens."""
-        return METRICS[self.leads_with] if self.leads_with else leading_measure(self.held_out)
+        return self.metric(self.leads_with or self._suits_the_task())
+
+    def _suits_the_task(self) -> str:
+        return self.outcome.ranking_metric
+
+    def baseline_words(self, measure: Measure) -> str:
+        """What one answer for every row would score, in words that follow "against"."""
+        raise NotImplementedError
 
     @cached_property
     def against_baseline(self) -> Difference:
         """The leading measure, less that of the best single answer for all rows, paired by subject."""
-        held_out, test = self.held_out, self.paired_test(self.leading_measure)
-        if self.leading_measure.name != "balanced_accuracy":
-            return test.between(held_out, held_out.baseline())
-        # Any single answer scores the same here. A fair guess does too, and adds the least noise to the test.
-        perfect = test.shares(replace(held_out, predicted=held_out.truth))
-        return test.difference(test.shares(held_out), perfect / np.count_nonzero(held_out.class_sizes))
+        return self.paired_test(self.leading_measure).between(self.held_out, self.held_out.baseline())
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -192,49 +193,14 @@ class Evaluation:
         drawn = self.bootstrap
         return {
             name: interval(one.draws(drawn) if one.draws else drawn.of_any(one.of), self.measures[name])
-            for name, one in measures_of(self.held_out).items()
+            for name, one in self.applying.items()
             if one.has_interval
         }
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Each row's held-out prediction in each repeat, with one probability per class."""
+        """Each row's held-out prediction in each repeat."""
         held_out = self.held_out
-        columns = {
-            "id": self.ids[held_out.rows],
-            "repeat": held_out.repeats,
-            "fold": held_out.folds,
-            "true": self.classes[held_out.truth] if len(self.classes) else held_out.truth,
-            "predicted": self.classes[held_out.predicted] if len(self.classes) else held_out.predicted,
-        }
-        probabilities = {f"p_{label}": held_out.probabilities[:, k] for k, label in enumerate(self.classes)}
-        return pd.DataFrame(columns | probabilities)
-
-    def hardest_samples(self) -> pd.DataFrame:
-        """The samples ever got wrong: most often wrong first, then least likely under their own class."""
-        if self.hardest is not None:
-            return self.hardest
-        held_out = self.held_out
-        own = held_out.probabilities[np.arange(len(held_out.truth)), held_out.truth]
-        return hardest_table(held_out.rows, held_out.truth, held_out.predicted, own, self.ids, self.classes)
-
-    def _one_against_rest(self, label: object) -> tuple[np.ndarray, np.ndarray]:
-        code = class_position(self.classes, label)
-        return self.held_out.truth == code, self.held_out.scores[:, code]
-
-    def roc_curve(self, label: object = None) -> pd.DataFrame:
-        """One class against the rest; by default the last."""
-        fpr, tpr, threshold = roc_curve(*self._one_against_rest(label), sample_weight=self.held_out.weights)
-        return pd.DataFrame({"fpr": fpr, "tpr": tpr, "threshold": threshold})
-
-    def roc_band(self, label: object = None) -> pd.DataFrame:
-        """The pointwise 95% band of `roc_curve`: `fpr`, `low` and `high`."""
-        return self.bootstrap.roc_band(class_position(self.classes, label))
-
-    def precision_recall_curve(self, label: object = None) -> pd.DataFrame:
-        precision, recall, threshold = precision_recall_curve(
-            *self._one_against_rest(label), sample_weight=self.held_out.weights
-        )
-        return pd.DataFrame(
-            {"precision": precision, "recall": recall, "threshold": np.append(threshold, np.inf)}
-        )
+        columns = {"id": self.ids[held_out.rows], "repeat": held_out.repeats, "fold": held_out.folds}
+        truth = {"true": self.outcome.decode(held_out.truth)}
+        return pd.DataFrame(columns | truth | self.outcome.columns(held_out.answers))

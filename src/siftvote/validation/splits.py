@@ -3,13 +3,13 @@
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.resampling import Split, shares_a_subject
 from siftvote.core.seeds import stream
 from siftvote.estimators.routing import checked_splits
-from siftvote.validation.batch_splits import ClassIsBatch, batch_splits
 from siftvote.validation.samples import Samples
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 DEFAULT_FOLDS = 10
 #: A number of folds, or a scikit-learn splitter.
 Folds: TypeAlias = "int | BaseCrossValidator"
-_SPLITS = 0
+_SPLITS, _ENOUGH_ROWS = 0, 1000
 
 
 def draw_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -> list[Split]:
@@ -28,23 +28,30 @@ def draw_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -> list[
             check_count("The number of folds", cv, 2),
             check_count("The number of repeats", n_repeats),
         )
-        if samples.batches is not None and len(pd.unique(samples.batches)) > 1:
-            streams = (stream(seed, _SPLITS, repeat) for repeat in range(n_repeats))
-            return [split for rng in streams for split in batch_splits(samples, n_folds, rng)]
-        return samples.resampler().repeated_splits(n_folds, n_repeats, seed, _SPLITS)
+        splitter = samples.splitter()
+        return [
+            one
+            for repeat in range(n_repeats)
+            for one in splitter.outer(n_folds, stream(seed, _SPLITS, repeat))
+        ]
     if not hasattr(cv, "split") or isinstance(cv, str):
         raise SiftvoteError(f"cv must be a number of folds or a scikit-learn splitter, not {cv!r}.")
     if n_repeats != 1:
         raise SiftvoteError("n_repeats goes with a number of folds. Give that, or a splitter that repeats.")
-    return checked_splits(cv, samples.target, samples.subjects)
+    return checked_splits(cv, samples.strata, samples.subjects)
 
 
 def inner_splits(samples: Samples, n_folds: int, seed: int) -> list[Split]:
     """Whole batches where that is possible, and else whole subjects."""
-    try:
-        return draw_splits(samples, n_folds, 1, seed)
-    except ClassIsBatch:  # This may hold of one fold's training rows alone.
-        return samples.resampler().splits(n_folds, stream(seed))
+    return samples.splitter().inner(n_folds, stream(seed, _SPLITS, 0))
+
+
+def enough_of(splits: list[Split], samples: Samples) -> list[Split]:
+    """The first splits, until so many rows of each stratum are held out that more would change little."""
+    strata = samples.strata
+    sizes = np.cumsum([np.bincount(strata[test], None, strata.max() + 1) for _, test in splits], axis=0)
+    n_needed = 1 + np.count_nonzero(sizes.min(axis=1) < _ENOUGH_ROWS)
+    return splits[:n_needed] if samples.batches is None else splits
 
 
 def by_subject(samples: Samples) -> str:

@@ -1,8 +1,7 @@
 """How far a selection can be trusted, and how short a panel will do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ from siftvote.core.seeds import Seed, root_seed
 from siftvote.data.rows import Data, as_rows
 from siftvote.data.table import as_table
 from siftvote.estimators.chain import Chain
-from siftvote.estimators.nesting import fit_nested
-from siftvote.estimators.parts import fitted_part, without_rule
+from siftvote.estimators.parts import fitted_part
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.base import TableSelector
@@ -27,7 +25,7 @@ from siftvote.selection.evaluator import Evaluator
 from siftvote.selection.genetic import GeneticSelector
 from siftvote.selection.panel.estimator import Panel
 from siftvote.validation.folds import FoldResult, ask, collect, fold_results, summarise, with_seeds
-from siftvote.validation.measures import METRICS
+from siftvote.validation.outcome import metric_named
 from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
@@ -126,8 +124,12 @@ def _each_size(
 
     Whatever is around the panel has its say at each size, but for a threshold, which suits only one.
     """
-    panel, rows, model = fitted_part(fitted, Panel), samples.rows.take(split[1]), without_rule(fitted)
-    answer = partial(ask, model, rows, samples.classes, 0.0)
+    panel, rows = fitted_part(fitted, Panel), samples.rows.take(split[1])
+
+    def answer() -> FoldResult:
+        found = ask(fitted, rows, samples.outcome, 0.0)
+        return FoldResult(found.stages.get("scores", found.answers))
+
     return len(panel.features_), [answer(), *(answer() for _ in panel.as_others())]
 
 
@@ -141,7 +143,7 @@ def _figures(held_out: Predictions, units: np.ndarray) -> dict[str, float]:
         "standard_error": factor * plain[1],
         "balanced_accuracy": evened[0],
         "balanced_standard_error": factor * evened[1],
-        "auc": METRICS["auc"].of(held_out),
+        "auc": metric_named("auc").of(held_out),
     }
 
 
@@ -155,16 +157,9 @@ def _feature_table(names: np.ndarray, panel: Panel, choices: list[np.ndarray]) -
     return features.sort_values(["rank", "frequency"], ascending=[True, False], ignore_index=True)
 
 
-def _with_options(model: BaseEstimator, **options: object) -> BaseEstimator:
-    """A clone whose panel, however deep it lies, has these options."""
-    path = next(
-        name.removesuffix("other_sizes") for name in model.get_params() if name.endswith("other_sizes")
-    )
-    return clone(model).set_params(**{path + name: value for name, value in options.items()})
-
-
 def panel_stability(
-    model: BaseEstimator,
+    panel: Panel,
+    around: Callable[[Panel, bool], BaseEstimator],
     samples: Samples,
     splits: list[Split],
     sizes: Sequence[int],
@@ -172,26 +167,28 @@ def panel_stability(
     seed: int,
     n_jobs: int | None = -1,
 ) -> Stability:
-    """Fit `model`, which is or holds a `Panel`, in place. Then repeat that in `splits` and on resamples."""
+    """Repeat the choice of a fitted `panel` in `splits` and on resamples.
+
+    `around(panel, is_whole)` makes the model that holds a panel: all of it, or only what leads to the choice.
+    """
     n_resamples, resampler = check_count("The number of resamples", n_resamples, 2), samples.resampler()
     n_draws = -(-n_resamples // min(RESAMPLE_FOLDS, resampler.n_subjects))
     resamples = resampler.repeated_splits(RESAMPLE_FOLDS, n_draws, seed, _RESAMPLES)[:n_resamples]
     has_weight = samples.rows.weights > 0
-    if any(not np.ptp(samples.target[train[has_weight[train]]]) for train, _ in resamples + splits):
+    if any(not np.ptp(samples.strata[train[has_weight[train]]]) for train, _ in resamples + splits):
         raise SiftvoteError(
             "Holding rows out leaves one class to train on. Give two subjects or more of each class."
         )
-    panel = fitted_part(fit_nested(model, samples.rows, samples.y), Panel)
     names = as_table(samples.rows.take(slice(1))).schema.names
-    n_included = len(panel.check_columns(names)[0])
+    n_included = len(panel.check_columns(panel.schema_)[0])
     most = panel.max_features or len(panel.ranking_)
     tops = sorted({int(np.clip(size, n_included, min(most, len(panel.ranking_)))) for size in sizes or [1]})
 
     # A selector that was given owes nothing to the classifier, whose inner folds would repeat it.
-    choosing = model if panel.select is None else _with_options(model, classifier=DummyClassifier())
-    drawn = fold_results(choosing, samples, resamples, seed, _choice, n_jobs, "Resamples")
+    choosing = clone(panel).set_params(**{} if panel.select is None else {"classifier": DummyClassifier()})
+    drawn = fold_results(around(choosing, False), samples, resamples, seed, _choice, n_jobs, "Resamples")
     features = _feature_table(names, panel, [result.probed for result in drawn])
-    sized = _with_options(model, other_sizes=tuple(tops))
+    sized = around(clone(panel).set_params(other_sizes=tuple(tops)), True)
     results = fold_results(sized, samples, splits, seed, _each_size, n_jobs, "Panels")
     evaluation = summarise(samples, splits, results, seed)
     n_chosen, others = zip(*(result.probed for result in results), strict=True)
@@ -270,6 +267,5 @@ def selection_stability(
     model = with_seeds(clone(selector).set_params(**{k: v for k, v in given.items() if v is not None}), seed)
     samples = Samples.of([model], as_table(as_rows(X, y, groups, sample_weight)), y)
     sizes = [check_count("A panel's size", size) for size in sizes]
-    return panel_stability(
-        model, samples, draw_splits(samples, cv, n_repeats, seed), sizes, n_resamples, seed, n_jobs
-    )
+    splits, fitted = draw_splits(samples, cv, n_repeats, seed), samples.fit(model)
+    return panel_stability(fitted, lambda panel, _: panel, samples, splits, sizes, n_resamples, seed, n_jobs)

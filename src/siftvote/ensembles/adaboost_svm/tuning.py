@@ -11,6 +11,7 @@ from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import stream
 from siftvote.data.rows import Rows
+from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.adaboost_svm.rounds import Rounds, staged_scores
 from siftvote.learners.svm.kernels import squared_distances
@@ -48,12 +49,12 @@ def inner_splits(rows: Rows, codes: np.ndarray, seed: int) -> list[Split]:
     """Folds of a bounded number of rows. A held-out row counts only if its class is among those learnt."""
     used, rng = np.flatnonzero(rows.weights), stream(seed)
     codes = codes[used]
-    resampler = Resampler(codes, rows.roles.take(used).subject)
-    if resampler.n_subjects < 2:
+    splitter = Splitter(codes, rows.roles.take(used))
+    if splitter.resampler.n_subjects < 2:
         return []
     sampled = Resampler(codes).folds(-(-len(codes) // MAX_TUNING_ROWS), rng) == 0
     splits = []
-    for training, held_out in resampler.splits(N_FOLDS, rng):
+    for training, held_out in splitter.tuning(N_FOLDS, rng):
         training = training[sampled[training]]
         held_out = held_out[sampled[held_out] & np.isin(codes[held_out], codes[training])]
         if len(held_out) and len(np.unique(codes[training])) > 1:

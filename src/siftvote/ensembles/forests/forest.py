@@ -13,7 +13,9 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count
+from siftvote.data.roles import Roles
 from siftvote.data.rows import Data
+from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.forests.base import TreeModel
 from siftvote.ensembles.forests.growth import RankedColumns, grow_trees
@@ -109,7 +111,7 @@ class Forest(TreeModel):
         given = (_columns_per_split(self.max_features, rows.shape[1]), check_count("min_leaf", self.min_leaf))
         self.setting_ = given
         if self.max_features == "tuned":
-            self.setting_ = self._tune(rows, columns, codes, weights, table.roles.unit, seed)
+            self.setting_ = self._tune(rows, columns, codes, weights, table.roles, seed)
         n_trees = 200 if self.setting_[0] > given[0] else 500
         n_trees = n_trees if self.n_trees is None else check_count("n_trees", self.n_trees)
         self.trees_, gains = self._grow(columns, codes, weights, self.setting_, n_trees, seed)
@@ -144,15 +146,15 @@ class Forest(TreeModel):
         columns: RankedColumns,
         codes: np.ndarray,
         weights: np.ndarray,
-        subjects: np.ndarray | None,
+        roles: Roles,
         seed: int,
     ) -> tuple[int, int]:
         root, leaf = self.setting_
         settings = [(root, leaf), (min(3 * root, rows.shape[1]), leaf), (root, 5 * leaf)]
         used = Resampler(codes).thinned(MAX_TUNING_ROWS, stream(seed))
-        resampler = Resampler(codes[used], None if subjects is None else subjects[used])
+        splitter = Splitter(codes[used], roles.take(used))
         losses = np.zeros(len(settings))
-        for train, test in resampler.splits(3, stream(seed)) if resampler.n_subjects > 1 else []:
+        for train, test in splitter.tuning(3, stream(seed)) if splitter.resampler.n_subjects > 1 else []:
             train, test = used[train], used[test]
             training, held_out = (columns.take(train), codes[train], weights[train]), rows[test]
             for k, setting in enumerate(settings if weights[train].any() else []):

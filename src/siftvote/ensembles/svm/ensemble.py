@@ -20,12 +20,14 @@ from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
-from siftvote.ensembles.svm.member import GIVEN, HeldOutModel, Search, build_member, held_out_model
+from siftvote.ensembles.svm import stand_in as quick
+from siftvote.ensembles.svm.member import GIVEN, Search, build_member, held_out_model
 from siftvote.ensembles.svm.refit import refit
 from siftvote.ensembles.svm.representation import Representation, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
 from siftvote.ensembles.svm.training import N_FOLDS, TRAINING_SHARE, TrainingData
 from siftvote.ensembles.svm.voting import VoteCount, judge
+from siftvote.estimators.answers import Answers, HeldOut, HeldOutModels, StandIn
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
 from siftvote.estimators.parts import describe
@@ -44,6 +46,8 @@ CLASSYFIRE_ROWS = 2000
 STUDY_ROWS_PER_COLUMN, STUDY_ROWS, STUDY_NUMBERS = 10, 2000, 40
 # Just short of 1, so that the larger class wins where the columns say nothing.
 FULL_BALANCE = 0.999
+# Up to here the shuffles of the stand-in take seconds; beyond, less than a default fit.
+QUICK_CELLS = 2_500_000
 MAX_ROWS = 200_000
 MAX_CLASSES = 200
 
@@ -165,10 +169,53 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self._build_members(rows, y)
         return self
 
-    def held_out_models(self, rows: Rows) -> Callable[[int], HeldOutModel]:
-        """From a member's number to its SVM without its held-out rows. `rows` are those of `fit`."""
-        data = self._training_data(self._read_table(rows))
-        return lambda number: held_out_model(data, self.members_[number], number)
+    @property
+    def has_held_out(self) -> bool:
+        return True
+
+    def held_out(self) -> HeldOut:
+        """Each training row, as judged by the members that held it out."""
+        votes = self.held_out_votes()
+        rows = np.flatnonzero(votes.n_voters)
+        probabilities = votes.probabilities(self.sharpness_)[rows]
+        answers = Answers(votes.winners[rows], probabilities, probabilities)
+        method = f"the vote of the members that held each row out, in repeated {N_FOLDS}-fold splits"
+        return HeldOut(rows, answers, method, self.member_seconds_, hardest=self.hardest_samples)
+
+    def held_out_models(self, rows: Rows) -> HeldOutModels:
+        """The held-out vote of a tenth of the members, in whole splits. `rows` are those of `fit`."""
+        data, n_asked = self._training_data(self._read_table(rows)), len(self.members_) // (10 * N_FOLDS)
+        numbers = range(min(N_FOLDS * int(np.clip(n_asked, 1, 3)), len(self.members_)))
+        members = list(
+            parallel_map(lambda k: held_out_model(data, self.members_[k], k), numbers, n_jobs=self.n_jobs)
+        )
+
+        def vote(table: Table, rows: np.ndarray) -> Answers:
+            count = VoteCount.empty(len(rows), len(self.classes_), self.margin_offsets_)
+            for member in members:
+                if len(own := np.flatnonzero(np.isin(rows, member.held_out))):
+                    count.add(own, *member.judge(table.take(own)))
+            return Answers.of_probabilities(count.probabilities(self.sharpness_))
+
+        return HeldOutModels(vote, [member.held_out for member in members[:N_FOLDS]])
+
+    def stand_in(self, rows: Rows, *, unasked: bool = False) -> StandIn | None:
+        """A number of members asks for the full test. Unasked, a stand-in must not outlast a small fit."""
+        is_small = self.n_members != "auto" and int(self.n_members) < FEWEST_MEMBERS
+        is_wanted = self.n_members == "auto" or (
+            unasked and not (is_small and np.prod(rows.shape) > QUICK_CELLS)
+        )
+        if not (is_wanted and self.prepares_without_labels):
+            return None
+
+        def build(folds: list[np.ndarray], blocks: np.ndarray, rng: np.random.Generator) -> Callable:
+            return quick.StandIn(self.views(rows), folds, blocks, rows.weights, rng).answers
+
+        return StandIn(quick.WORDS, build)
+
+    def class_weighting(self) -> ClassWeight:
+        weights = self.class_weights_
+        return None if weights is None else dict(zip(self.classes_.tolist(), weights.tolist(), strict=True))
 
     @property
     def prepares_without_labels(self) -> bool:

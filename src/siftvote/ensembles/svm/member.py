@@ -7,9 +7,9 @@ from math import isqrt
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.core.storable import storable
+from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.choice import N_INNER_FOLDS, InnerFolds, choose_preparation
 from siftvote.ensembles.svm.racing import Trials
@@ -111,7 +111,7 @@ def held_out_model(data: TrainingData, member: Member, number: int) -> HeldOutMo
 def _inner_folds(
     data: TrainingData, rows: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> InnerFolds:
-    folds = Resampler(data.codes[rows], data.resampler.subject_of_row[rows]).folds(N_INNER_FOLDS, rng)
+    folds = Splitter(data.codes[rows], data.table.roles.take(rows)).folds(N_INNER_FOLDS, rng)
     return InnerFolds(data.codes[rows], len(data.classes), weights, folds)
 
 

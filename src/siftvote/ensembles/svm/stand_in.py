@@ -10,6 +10,7 @@ import numpy as np
 
 from siftvote.ensembles.svm.distances import some_rows
 from siftvote.ensembles.svm.representation import WEIGHTINGS
+from siftvote.estimators.answers import Answers
 from siftvote.learners.svm.kernels import squared_distances
 
 WORDS = (
@@ -97,6 +98,9 @@ class StandIn:
         slopes = np.concatenate([shifts * relevance**power for power in WEIGHTINGS.values()], axis=1)
         slopes /= np.sqrt(np.vecdot(slopes, slopes))[..., None] + 1e-30
         return self._applied(slopes, view, targets)
+
+    def answers(self, codes: np.ndarray, n_classes: int) -> Answers:
+        return Answers.of_probabilities(self.scores(codes, n_classes))
 
     def scores(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         """(rows, classes), from the classifier whose held-out scores correlate best with the `codes`."""

@@ -76,6 +76,9 @@ class BaseCHAID(TableEstimator):
     #: What the tests allow for. None before `fit`, and in a model file of format 1.
     corrections_: list[str] | None = None
 
+    # Covariates are predictors like any other, so that the rules and the SQL are the whole model.
+    takes_covariates = learns_from_blanks = True
+
     def grower(
         self, X: Data, y: ArrayLike, sample_weight: Weights = None, case_weight: Weights = None
     ) -> Grower:
@@ -136,7 +139,7 @@ class BaseCHAID(TableEstimator):
         self.tree_ = grower.grow(
             every if self.predictors is None else positions(self.predictors, self.schema_)
         )
-        self._forget_study()
+        self.__dict__.pop("reading_", None)
         return self
 
     def describe(self) -> str:
@@ -306,7 +309,7 @@ class BaseCHAID(TableEstimator):
         from siftvote.io.reading import Reading
         from siftvote.learners.chaid.sql import SqlWriter
 
-        reading = vars(self).get("reading_") or Reading()
+        reading = self.own_reading() or Reading()
         known: Any = reading.codes if codes is None else codes
         return SqlWriter(self.tree_, self.coding_, known, reading.missing_ranges, dialect)
 

@@ -1,7 +1,8 @@
 """CHAID for nominal and ordinal targets."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -162,8 +163,11 @@ class CHAID(BaseCHAID, TableClassifier):  # type: ignore[misc]
         weighted = with_class_weights(totals, self.class_weight, self.classes_, every)
         return np.divide(weighted, totals, out=np.zeros(len(every)), where=totals > 0)
 
-    def follow(self, rule: DecisionRule) -> None:
-        self.rule_ = rule
+    def following(self, rule: DecisionRule | None) -> Self:
+        """A copy whose rules and SQL make their calls by this threshold or these costs."""
+        tree = copy(self)
+        tree.rule_ = rule or self.rule_
+        return tree
 
     def decide(self, shares: np.ndarray) -> np.ndarray:
         """For class shares along the last axis, the position of the class that is called."""
@@ -337,4 +341,7 @@ def cost_matrix(costs: Any, classes: np.ndarray) -> np.ndarray | None:
         ) from error
     if not (np.isfinite(matrix) & (matrix >= 0)).all() or not matrix.any():
         raise SiftvoteError("Costs must be finite and 0 or more, and not all 0.")
+    if matrix.diagonal().any():
+        right = classes[matrix.diagonal().argmax()]
+        raise SiftvoteError(f"Calling {str(right)!r} rightly has a cost. Give costs only to errors.")
     return matrix

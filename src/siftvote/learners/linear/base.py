@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import softmax
 
-from siftvote.core.errors import unknown
 from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import one_blas_thread
 from siftvote.core.text import listing
@@ -92,30 +91,25 @@ class LinearClassifier(HasCoefficients, TableClassifier):
 
     @property
     def _covariates(self) -> list[str]:
-        return as_list(self.covariates)
+        return self.schema_.covariate_names or as_list(self.covariates)
 
     @property
     def _is_covariate(self) -> np.ndarray:
         """For each prepared column."""
-        named = np.zeros(self.n_features_in_, dtype=bool)
-        named[[self.schema_.names.tolist().index(name) for name in self._covariates]] = True
-        return named[self.preparation_.source_columns_]
+        return self.schema_.is_covariate[self.preparation_.source_columns_]
 
     def _beside_covariates(self) -> str:
         return f" beside the unpenalised {listing(self._covariates)}" if self._covariates else ""
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        for name in self._covariates:
-            if name not in table.schema.names:
-                raise unknown("column", name, table.schema.names)
+        table = table.with_covariates(self.covariates)
+        self.schema_ = table.schema
         weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
         table = table.with_roles(weight=weights)
         if not weights.all():
             table, codes = table.take(np.flatnonzero(weights)), codes[weights > 0]
         scale = "centre" if self.scale == "none" else self.scale
-        self.preparation_ = Preparation(log=self.log, scale=scale, covariates=self._covariates).fit_table(
-            table
-        )
+        self.preparation_ = Preparation(log=self.log, scale=scale).fit_table(table)
         table = self.preparation_.transform_table(table)
         is_present = np.bincount(codes, minlength=len(self.classes_)) > 0
         self.coefficients_ = np.zeros((table.shape[1], len(self.classes_)))

@@ -1,4 +1,4 @@
-"""Coordinate descent on the quadratic approximation of a penalised logistic loss."""
+"""Coordinate descent on the quadratic approximation of a penalised loss."""
 
 import numpy as np
 
@@ -12,7 +12,8 @@ LEAST_VARIANCE = 1e-6
 def descend(
     columns: np.ndarray,
     errors: np.ndarray,
-    probabilities: np.ndarray,
+    curvatures: np.ndarray,
+    couplings: np.ndarray,
     shares: np.ndarray,
     l1: np.ndarray,
     l2: np.ndarray,
@@ -30,10 +31,10 @@ def descend(
         for k in range(n_classes):
             mass, pull = 1e-300, 0.0
             for i in range(n_rows):
-                p = probabilities[k, i]
-                variance = max(p * (1 - p), LEAST_VARIANCE)
+                p, variance = couplings[k, i], max(curvatures[k, i], LEAST_VARIANCE)
                 weights[i] = shares[i] * variance
-                start[i] = (errors[k, i] - p * (moves[k, i] - mean_move[i])) / variance
+                others = p * (p * moves[k, i] - mean_move[i])
+                start[i] = (errors[k, i] - curvatures[k, i] * moves[k, i] - others) / variance
                 mass += weights[i]
                 pull += weights[i] * start[i]
             shift = pull / mass
@@ -67,7 +68,7 @@ def descend(
             slopes[k, -1] += shift
             for i in range(n_rows):
                 moves[k, i] += start[i] - response[i]
-                mean_move[i] += probabilities[k, i] * (start[i] - response[i])
+                mean_move[i] += couplings[k, i] * (start[i] - response[i])
         total += gain
         if gain < max(tolerance, 1e-3 * total):
             break

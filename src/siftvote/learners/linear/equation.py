@@ -11,8 +11,9 @@ from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.positive import positive_position
 from siftvote.data.rows import Rows
+from siftvote.data.table import as_table
 from siftvote.estimators.base import TableTransformer
-from siftvote.estimators.nesting import transform_nested
+from siftvote.estimators.nesting import probabilities_nested, transform_nested
 from siftvote.estimators.parts import parts_of
 from siftvote.learners.linear.base import LinearClassifier
 from siftvote.preprocessing.formula import Formula
@@ -49,7 +50,10 @@ def _from_raw_columns(formulas: list[Formula], front: Sequence[object]) -> list[
     for step in reversed(front):
         if isinstance(step, Preparation):
             earlier = dict(zip(step.output_.names, step.formulas(), strict=True))
-            joined = [_after(earlier.get(formula.column), formula) for formula in formulas]
+            joined = [
+                _after(earlier[one.column], one) if one.column in earlier else one  # Covariates pass by.
+                for one in formulas
+            ]
             if not all(joined):
                 return None
             formulas = list(filter(None, joined))
@@ -102,9 +106,16 @@ def _is_all_there_is(
     model: LinearClassifier, front: list[TableTransformer], whole: BaseEstimator, rows: Rows
 ) -> bool:
     expected = whole.predict_proba(rows)
+    table = as_table(rows)
+    features = table.features
     for step in front:
-        rows = transform_nested(step, rows)
-    return np.allclose(model.predict_proba(rows), expected, atol=1e-9)
+        features = transform_nested(step, features)
+    own = features.beside(table.covariates) if table.schema.covariates else features
+    return np.allclose(probabilities_nested(model, own, whole.classes_), expected, atol=1e-9)
+
+
+def is_idle(step: TableTransformer) -> bool:
+    return step.looks_across_rows and not step.steps()
 
 
 def equation_of(
@@ -116,7 +127,11 @@ def equation_of(
     """
     own = model.preparation_.formulas()
     formulas = [one or Formula(name) for one, name in zip(own, model.preparation_.output_.names, strict=True)]
-    front = [step for step in parts_of(whole, TableTransformer) if step is not model.preparation_]
+    front = [
+        step
+        for step in parts_of(whole, TableTransformer)
+        if step is not model.preparation_ and not is_idle(step)
+    ]
     raw = _from_raw_columns(formulas, front) if all(own) else None
     some = rows.take(np.arange(0, len(rows), 1 + len(rows) // 500))
     stands_alone = raw is not None and len(rows.shape) == 2 and _is_all_there_is(model, front, whole, some)

@@ -11,7 +11,8 @@ from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
-from siftvote.learners.linear.path import SATURATED, LogisticFits
+from siftvote.learners.linear.families import LogisticFamily
+from siftvote.learners.linear.path import SATURATED, PathFits
 from siftvote.learners.linear.tuning import TuningFolds
 
 STEPS_PER_DECADE = 10
@@ -67,6 +68,8 @@ class Lasso(LinearClassifier):
     ['worst radius', 'worst perimeter', 'worst concave points']
     """
 
+    takes_covariates = True
+
     def __init__(
         self,
         penalty: float | None = None,
@@ -98,15 +101,19 @@ class Lasso(LinearClassifier):
             units = np.where(spreads > 1e-12, spreads, np.inf)
             rows = rows / units
         factors = 1.0 - self._is_covariate
-        fit = LogisticFits(rows, codes, weights[None], float(self.l1_ratio), factors)
+        fit = PathFits(rows, LogisticFamily(codes), weights[None], float(self.l1_ratio), factors)
         self.setting_ = first = fit.fit_unpenalised() * (1 + 1e-6)
         if self.penalty is not None:
             self.setting_ = check_positive("penalty", self.penalty)
             list(fit.along(_falling(max(first, self.setting_), self.setting_)))
         elif folds := TuningFolds.of(table, codes, self.random_state):
             last = first * max(self.l1_ratio, 1e-3) * (1e-2 if rows.shape[1] > len(rows) else 1e-4)
-            fits = LogisticFits(
-                fit.columns.T[folds.used], folds.codes, folds.training_weights, fit.l1_ratio, factors
+            fits = PathFits(
+                fit.columns.T[folds.used],
+                LogisticFamily(folds.codes),
+                folds.training_weights,
+                fit.l1_ratio,
+                factors,
             )
             self.setting_, start = _tune(fits, folds, _falling(first, last))
             fit.start_from(start[None])
@@ -137,7 +144,7 @@ class Lasso(LinearClassifier):
         )
 
 
-def _tune(fits: LogisticFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
+def _tune(fits: PathFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
     """The penalty with the least held-out log loss, and the folds' mean slopes at it."""
     fits.fit_unpenalised()
     least, n_worse, training = np.inf, 0, [np.inf]

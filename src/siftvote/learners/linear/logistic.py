@@ -12,7 +12,8 @@ from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
-from siftvote.learners.linear.path import FINAL_TOLERANCE, LogisticFits
+from siftvote.learners.linear.families import LogisticFamily
+from siftvote.learners.linear.path import FINAL_TOLERANCE, PathFits
 from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.preprocessing.step import take_columns
 
@@ -75,6 +76,8 @@ class Logistic(LinearClassifier):
 
     sharpness_: float = 1.0
 
+    takes_covariates = True
+
     def __init__(
         self,
         C: float | None = None,
@@ -97,7 +100,7 @@ class Logistic(LinearClassifier):
         rotated, to_columns = _principal_components(take_columns(table.values, np.flatnonzero(~is_free)))
         rows = np.hstack([rotated, table.values[:, is_free]]) if is_free.any() else rotated
         is_rotated = np.arange(rows.shape[1]) < rotated.shape[1]
-        fit = LogisticFits(rows, codes, weights[None], 0.0, is_rotated * 1.0)
+        fit = PathFits(rows, LogisticFamily(codes), weights[None], 0.0, is_rotated * 1.0)
         costs = COSTS / (rotated.var(axis=0).sum() or 1) / weights.mean()
         self.setting_ = float(costs[0]) if self.C is None else check_positive("C", self.C)
         self.sharpness_, offsets = 1.0, np.zeros(1)
@@ -125,7 +128,7 @@ def _tune(
     rows: np.ndarray, factors: np.ndarray, folds: TuningFolds, costs: np.ndarray
 ) -> tuple[float, np.ndarray, float, np.ndarray]:
     """The best C, the folds' mean slopes at it, and the sharpness and offsets that calibrate it."""
-    fits = LogisticFits(rows, folds.codes, folds.training_weights, 0.0, factors)
+    fits = PathFits(rows, LogisticFamily(folds.codes), folds.training_weights, 0.0, factors)
     losses, trials = [], []
     # The whole path is tried: the loss can rise, and fall again once small differences of columns count.
     for cost, _ in zip(costs.tolist(), fits.along(1 / (costs * folds.weights.sum())), strict=True):

@@ -1,4 +1,4 @@
-"""Penalised logistic regression along a path of penalties, for several weightings of the rows at once."""
+"""A penalised linear model along a path of penalties, for several weightings of the rows at once."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,17 +7,18 @@ import numpy as np
 
 from siftvote.core.parallel import check_stop, one_blas_thread
 from siftvote.learners.linear.descent import descend
+from siftvote.learners.linear.families import Family, LogisticFamily
 
 MAX_NEWTON_STEPS = 100
 TUNING_TOLERANCE, PATH_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-7, 1e-10
 SATURATED = 0.005  # A fit whose loss is below this share of the empty model's has nothing left to learn.
 
 
-class LogisticFits:
+class PathFits:
     """Fits of one table that differ in their row weights, as folds do, and move along the path together.
 
-    Each minimises its mean log loss plus `penalty * factors @ (l1_ratio * |b| + (1 - l1_ratio) / 2 * b**2)`,
-    by proximal Newton steps. Two classes have one output, for the second; more have one each.
+    Each minimises its mean loss plus `penalty * factors @ (l1_ratio * |b| + (1 - l1_ratio) / 2 * b**2)`,
+    by proximal Newton steps. The `family` says what the loss is, and how many outputs there are.
 
     Attributes
     ----------
@@ -26,17 +27,14 @@ class LogisticFits:
     """
 
     def __init__(
-        self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, l1_ratio: float, factors: np.ndarray
+        self, rows: np.ndarray, family: Family, weights: np.ndarray, l1_ratio: float, factors: np.ndarray
     ) -> None:
         self.columns, self.l1_ratio, self.factors = np.ascontiguousarray(rows.T), l1_ratio, factors
         self.shares = weights / weights.sum(axis=1, keepdims=True)
-        targets = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
-        priors = np.log((self.shares @ targets.T).clip(min=1e-9))
-        self.targets = targets[1:] if len(targets) == 2 else targets
-        self.slopes = np.zeros((len(weights), len(self.targets), len(factors) + 1))
-        self.slopes[..., -1] = np.diff(priors) if len(targets) == 2 else priors
+        self.family, self.slopes = family, np.zeros((len(weights), len(family.targets), len(factors) + 1))
+        self.slopes[..., -1] = family.intercepts(self.shares)
         self.scores = self.slopes[..., -1:].repeat(len(rows), axis=2)
-        self.losses, self.probabilities = self._judge(self.scores)
+        self.losses, self.means = self.family.judge(self.scores, self.shares)
         self.null_losses = self.mean_losses
         self._pulls = np.zeros(len(factors))
 
@@ -44,20 +42,9 @@ class LogisticFits:
     def mean_losses(self) -> np.ndarray:
         return np.vecdot(self.losses, self.shares)
 
-    def _judge(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's log loss, and the outputs' probabilities."""
-        is_binary = scores.shape[1] == 1
-        scores = scores.clip(max=500) if is_binary else scores - scores.max(axis=1, keepdims=True)
-        odds = np.exp(scores)
-        totals = odds.sum(axis=1, keepdims=True) + is_binary
-        odds /= totals
-        return np.log(totals[:, 0]) - np.einsum("fki,ki->fi", scores, self.targets), odds
-
     def _find_pulls(self) -> None:
         """For each column, the steepest slope of any fit's loss."""
-        errors = ((self.targets - self.probabilities) * self.shares[:, None]).reshape(
-            -1, self.shares.shape[1]
-        )
+        errors = ((self.family.targets - self.means) * self.shares[:, None]).reshape(-1, self.shares.shape[1])
         self._pulls = np.abs(errors @ self.columns.T).max(axis=0)
 
     def fit_unpenalised(self) -> float:
@@ -75,7 +62,7 @@ class LogisticFits:
         columns = self.columns if len(used) == len(self.columns) else self.columns[used]
         flat = slopes.reshape(-1, slopes.shape[2])
         self.scores = (flat[:, used] @ columns + flat[:, -1:]).reshape(self.scores.shape)
-        self.losses, self.probabilities = self._judge(self.scores)
+        self.losses, self.means = self.family.judge(self.scores, self.shares)
 
     def solve(self, penalty: float, tolerance: float) -> None:
         """Move every fit to its optimum, until a step gains under `tolerance` of the empty model's loss."""
@@ -105,13 +92,21 @@ class LogisticFits:
         for _ in range(MAX_NEWTON_STEPS):
             check_stop()
             proposed, moves = slopes.copy(), np.zeros(self.scores.shape)
-            errors = self.targets - self.probabilities
+            errors = self.family.targets - self.means
             for f in np.flatnonzero(gains > enough):
                 work, moments = np.zeros((4, columns.shape[1])), np.zeros((*slopes.shape[1:], 2))
-                fit = (errors[f], self.probabilities[f], self.shares[f], l1, l2, proposed[f], moves[f])
+                fit = (
+                    errors[f],
+                    *self.family.curvature(self.means[f]),
+                    self.shares[f],
+                    l1,
+                    l2,
+                    proposed[f],
+                    moves[f],
+                )
                 gains[f] = descend(columns, *fit, work, moments, enough[f])
             for _ in range(30):
-                self.losses, self.probabilities = self._judge(self.scores + moves)
+                self.losses, self.means = self.family.judge(self.scores + moves, self.shares)
                 after = objectives(self.losses, proposed)
                 if not (is_worse := after > before + enough).any():
                     break
@@ -200,7 +195,9 @@ def lasso_path(
     factors = np.ones(rows.shape[1]) if penalty_factors is None else np.asarray(penalty_factors, dtype=float)
     penalties, slopes = [], []
     with one_blas_thread():
-        fits = LogisticFits(np.asarray(rows, dtype=float), codes, weights[None], l1_ratio, factors)
+        fits = PathFits(
+            np.asarray(rows, dtype=float), LogisticFamily(codes), weights[None], l1_ratio, factors
+        )
         planned = fits.fit_unpenalised() * np.geomspace(1 + 1e-6, least_ratio, n_penalties)
         for penalty in fits.along(planned, PATH_TOLERANCE):
             penalties.append(penalty)

@@ -7,6 +7,7 @@ import numpy as np
 from siftvote.core.calibration import calibrate
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
+from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 
 N_FOLDS = 5
@@ -15,7 +16,7 @@ MAX_TUNING_ROWS = 20_000
 
 @dataclass(eq=False)
 class TuningFolds:
-    """Folds by subject. `used` picks the rows that take part; the other arrays are about those alone."""
+    """Folds by batch or subject. `used` picks the rows that take part; the other arrays are of those."""
 
     used: np.ndarray | slice
     fold: np.ndarray
@@ -27,12 +28,12 @@ class TuningFolds:
         cls, table: Table, codes: np.ndarray, random_state: Seed, max_rows: float = MAX_TUNING_ROWS
     ) -> "TuningFolds | None":
         """None if there is only one subject."""
-        rng, subjects = stream(root_seed(random_state)), table.roles.unit
+        rng = stream(root_seed(random_state))
         used = Resampler(codes).thinned(int(max_rows), rng) if len(codes) > max_rows else slice(None)
-        resampler = Resampler(codes[used], None if subjects is None else subjects[used])
-        if resampler.n_subjects < 2:
+        splitter = Splitter(codes[used], table.roles.take(used))
+        if splitter.resampler.n_subjects < 2:
             return None
-        return cls(used, resampler.folds(N_FOLDS, rng), codes[used], table.weights[used])
+        return cls(used, splitter.folds(N_FOLDS, rng), codes[used], table.weights[used])
 
     @property
     def training_weights(self) -> np.ndarray:

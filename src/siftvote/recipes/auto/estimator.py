@@ -1,6 +1,5 @@
 """The estimator behind the recipe `auto`."""
 
-import logging
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,8 +19,11 @@ from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
 from siftvote.data.rows import Data, as_rows
 from siftvote.data.table import Table, as_table
+from siftvote.estimators.answers import Answers, HeldOut
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
+from siftvote.outcomes.classes.evaluation import ClassEvaluation
+from siftvote.outcomes.classes.outcome import Classes
 from siftvote.recipes.auto.blend import bagged_blend
 from siftvote.recipes.auto.budget import Work, safety_stop
 from siftvote.recipes.auto.candidates import candidates_for
@@ -101,7 +103,20 @@ class Auto(TableClassifier):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        self._fit_and_evaluate(table, codes)
+        self._evaluation = self._fit_and_evaluate(table, codes)
+
+    @property
+    def has_held_out(self) -> bool:
+        return self.plan is None
+
+    def held_out(self) -> HeldOut:
+        found = self._evaluation
+        assert found is not None
+        method = (
+            f"a race on {count(found.held_out.folds.max() + 1, 'held-out fold')}, corrected for the choice"
+        )
+        rows, answers = self._raced[found.held_out.rows], found.held_out.answers
+        return HeldOut(rows, answers, method, found.fit_seconds, True, found.notes)
 
     def fit_evaluate(
         self,
@@ -116,7 +131,7 @@ class Auto(TableClassifier):
 
     def _fit_and_evaluate(self, table: Table, codes: np.ndarray) -> Evaluation | None:
         budget = check_positive("time_budget", self.time_budget)
-        samples = Samples(table.with_roles(id=table.ids), self.classes_, codes)
+        samples = Samples(table.with_roles(id=table.ids), Classes(self.classes_), codes)
         plan: dict[str, Any] = (
             {"metric": self.metric, "seed": root_seed(self.random_state)}
             if self.plan is None
@@ -144,6 +159,7 @@ class Auto(TableClassifier):
         budget, work = self.time_budget, Work.on(as_table(samples.rows), len(self.classes_))
         most = max(FEWEST_ROWS, budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / work.n_columns))
         used = Resampler(samples.target).thinned(int(most), stream(seed, _SAMPLE), least=50)
+        self._raced = used
         race = Race(
             [Entrant(candidate) for candidate in candidates_for(as_table(samples.rows), len(used), budget)],
             samples.take(used),
@@ -258,11 +274,11 @@ def _blend(race: Race, seed: int) -> tuple[list[dict[str, Any]], np.ndarray]:
 def _evaluation(race: Race, corrected: np.ndarray, seconds: float, seed: int) -> Evaluation:
     sample, splits = race.samples, race.splits
     by_fold = np.split(corrected, np.cumsum([len(test) for _, test in splits])[:-1])
-    results = [FoldResult(part.argmax(axis=1), part, part) for part in by_fold]
+    results = [FoldResult(Answers.of_probabilities(part)) for part in by_fold]
     by_batch = holds_out_batches(sample, splits)
     unit = " of whole batches" if by_batch else by_subject(sample)
-    evaluation = Evaluation(
-        sample.classes,
+    evaluation = ClassEvaluation(
+        sample.outcome,
         collect(sample, splits, results),
         sample.rows.roles,
         f"{count(len(splits), 'held-out fold')}{unit}, corrected for the choice",
@@ -276,11 +292,3 @@ def _evaluation(race: Race, corrected: np.ndarray, seconds: float, seed: int) ->
             f"Within the time budget, {n_judged:,} of the {n_rows:,} rows were held out and judged."
         )
     return evaluation
-
-
-def fit_and_evaluate(model: BaseEstimator, samples: Samples, seed: int) -> Evaluation | None:
-    """None if there is no race, or if a step in front of it would have seen its held-out rows."""
-    if not isinstance(model, Auto) or model.plan is not None:
-        return None
-    logging.getLogger("siftvote").info(f"Racing candidates, with {model.time_budget:g} seconds of work.")
-    return model.fit_evaluate(samples.rows, samples.y)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from siftvote.core.text import capitalised, listing
 from siftvote.report.section import Section
 from siftvote.report.views import view
-from siftvote.validation.measures import METRICS, Measure
+from siftvote.validation.measures import Measure
 
 if TYPE_CHECKING:
     from siftvote.report.run import Run
@@ -24,15 +23,7 @@ def with_interval(found: Evaluation, measure: Measure) -> str:
 
 def _against_baseline(found: Evaluation, measure: Measure) -> str:
     """The measure with its interval, beside what one answer for every row would score."""
-    # The least costly answer may be a rare class, whose accuracy would be too easy to beat.
-    held_out = found.held_out if measure is found.leading_measure else replace(found.held_out, costs=None)
-    baseline = held_out.baseline()
-    how = "the mean" if not len(found.classes) else listing([found.classes[baseline.predicted[0]]])
-    level = measure.format(measure.of(baseline))
-    rival = f"a baseline of {level} from always predicting {how}"
-    if measure.name == "balanced_accuracy":
-        rival = f"{level} by chance"
-    return f"{measure.title} is {with_interval(found, measure)}, against {rival}."
+    return f"{measure.title} is {with_interval(found, measure)}, against {found.baseline_words(measure)}."
 
 
 def _verdict(found: Evaluation) -> str:
@@ -46,12 +37,12 @@ def _verdict(found: Evaluation) -> str:
 
 def _answer(found: Evaluation) -> list[str]:
     leading = found.leading_measure
-    others = ("accuracy", "balanced_accuracy") if len(found.classes) else ("rmse",)
+    others = [found.applying[name] for name in found.also_stated if name in found.applying]
     lines = [f"Held-out {_against_baseline(found, leading)}{_verdict(found)}"]
-    lines += [capitalised(_against_baseline(found, METRICS[name])) for name in others if name != leading.name]
-    if not np.isnan(found.measures.get("auc", np.nan)):
+    lines += [capitalised(_against_baseline(found, one)) for one in others if one is not leading]
+    if leading.name != "auc" and not np.isnan(found.measures.get("auc", np.nan)):
         lines[0 if leading.name == "balanced_accuracy" else -1] += (
-            f" AUC is {with_interval(found, METRICS['auc'])}."
+            f" AUC is {with_interval(found, found.metric('auc'))}."
         )
     return [*lines, f"Measured by {found.method}."]
 
@@ -95,6 +86,7 @@ def answer(found: Evaluation, run: Run) -> Section | None:
             "interval": (gap.low, gap.high),
             "p_value": gap.p_value,
         },
+        "outcome": found.outcome.name,
         "method": found.method,
         "held_out_by": found.held_out_by,
         "intervals_cover": found.intervals_cover,
@@ -103,7 +95,7 @@ def answer(found: Evaluation, run: Run) -> Section | None:
     }
     if found.is_test_set:
         summary["n_test_samples"] = len(found.held_out.truth)
-        summary |= {"notes": run.data.notes, "warnings": list(dict.fromkeys(found.notes + run.data.warnings))}
+        summary |= {"notes": run.data.notes}
     return Section(
         answer=_answer(found),
         cautions=found.notes,

@@ -12,13 +12,13 @@ from siftvote.design.findings import by_group
 from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
 from siftvote.report.views.answer import with_interval
-from siftvote.validation.measures import METRICS
+from siftvote.validation.outcome import metric_named
 from siftvote.validation.results import ENOUGH_BATCHES
 
 if TYPE_CHECKING:
+    from siftvote.data.splitting import ClassIsBatch
     from siftvote.design.findings import BatchFindings
     from siftvote.report.run import Run
-    from siftvote.validation.batch_splits import ClassIsBatch
     from siftvote.validation.results import Evaluation
 
 _MOST_LINES, _MOST_IN_A_SENTENCE = 30, 6
@@ -30,20 +30,24 @@ def group_table(caption: str, heading: str, table: pd.DataFrame) -> PageTable:
 
     def cell(row: pd.Series, name: str) -> str:
         value, low, high = (row.get(key, np.nan) for key in (name, f"{name}_low", f"{name}_high"))
-        shown = METRICS[name].format
+        shown = metric_named(name).format
         return shown(value) + ("" if np.isnan(low) else f" ({shown(low)} to {shown(high)})")
 
-    names = [name for name in table if name in METRICS]
+    names = [
+        name
+        for name in table
+        if name not in ("group", "n_samples", "covariate") and not name.endswith(("_low", "_high"))
+    ]
     rows = [
         [row["group"], f"{row['n_samples']:,}", *(cell(row, name) for name in names)]
         for _, row in table.head(_MOST_LINES).iterrows()
     ]
-    header = [heading, "Samples", *(capitalised(METRICS[name].title) for name in names)]
+    header = [heading, "Samples", *(capitalised(metric_named(name).title) for name in names)]
     return PageTable(caption + first_of(_MOST_LINES, len(table)), header, rows)
 
 
 def _each_batch(found: Evaluation, table: pd.DataFrame) -> str:
-    measure = METRICS["balanced_accuracy" if len(found.classes) else "r2"]
+    measure = found.metric(next(name for name in reversed(found.by_group[:2]) if found.metric(name).sign > 0))
     scores = table.set_index("group")[measure.name].dropna()
     if len(scores) > 1 and not np.ptp(scores):
         each = f"{measure.format(scores.min())} in each"

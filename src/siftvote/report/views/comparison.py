@@ -11,7 +11,7 @@ from siftvote.core.text import capitalised
 from siftvote.report.comparison_plot import plot_comparison
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
-from siftvote.validation.measures import METRICS
+from siftvote.validation.outcome import metric_named
 
 if TYPE_CHECKING:
     from siftvote.recipes.comparison import Comparison
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 @view("Comparison", 5, ["comparison.csv", "paired_tests.csv"])
 def comparison(found: Comparison, run: Run) -> Section:
-    shown, failed = METRICS[found.metric].format, found.table["error"] != ""
-    table, name = found.table[~failed], METRICS[found.metric].title
+    shown, failed = metric_named(found.metric).format, found.table["error"] != ""
+    table, name = found.table[~failed], metric_named(found.metric).title
     rows = [
         [
             row.model,

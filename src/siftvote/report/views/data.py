@@ -35,16 +35,12 @@ class Unlabelled:
 _MOST_CLASSES_IN_METHODS, _MOST_PRINTED_CLASSES = 8, 50
 
 
-def _class_counts(data: Dataset) -> dict[str, int]:
-    return {} if data.reading.numeric_target else data.class_counts
-
-
 def _n_samples(data: Dataset) -> int:
     return int(np.sum(data.weights)) if data.weights is not None and data.weights_are_counts else len(data)
 
 
 def data_sentence(data: Dataset, role: str = "data") -> str:
-    counts, shape = _class_counts(data), np.shape(data.X)
+    counts, shape = data.class_counts, np.shape(data.X)
     what = f"{count(_n_samples(data), 'sample')} with {count(shape[1], 'feature')}"
     if len(shape) > 2:
         what = f"{count(len(data), 'image')} of {shape[2]} by {shape[1]} pixels"
@@ -61,7 +57,7 @@ def data_sentence(data: Dataset, role: str = "data") -> str:
 
 @view("Dataset", 90)
 def data(found: Dataset, run: Run) -> Section:
-    counts = _class_counts(found)
+    counts = found.class_counts
     section = replace(
         overview(found, run), title="The data", items=list(found.notes), cautions=found.warnings
     )
@@ -77,7 +73,6 @@ def data(found: Dataset, run: Run) -> Section:
         "target": found.target,
         "values": found.reading.values,
         "layout": found.reading.layout,
-        "warnings": found.warnings,
         "checksum": found.checksum,
     } | ({} if run.evaluation else {"notes": found.notes})
     return section
@@ -94,7 +89,7 @@ def inspection(found: Inspection, run: Run) -> Section:
         summary = {"id": data.reading.id, "columns": kinds, "n_missing": n_missing}
         lines += [f"{len(names):,} {kind}: {listing(names, 8)}." for kind, names in kinds.items() if names]
         lines.append(f"{n_missing:,} missing values.")
-    if counts := _class_counts(data):
+    if counts := data.class_counts:
         shown = ", ".join(f"{label} {size:,}" for label, size in list(counts.items())[:_MOST_PRINTED_CLASSES])
         lines.append(f"{len(counts):,} classes in {data.target!r}: {shown}.")
     elif data.y is None:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from siftvote.core.text import listing
-from siftvote.decisions.held_out import Scores
+from siftvote.outcomes.classes.scores import Scores
 from siftvote.report.decision_plots import plot_decision_curve, plot_gains
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
-    from siftvote.decisions.rules import Aim
-    from siftvote.decisions.usefulness import Estimate, Usefulness
+    from siftvote.outcomes.classes.rules import Aim
+    from siftvote.outcomes.classes.usefulness import Estimate, Usefulness
     from siftvote.report.run import Run
 
 _TITLES = {

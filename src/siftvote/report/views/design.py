@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import capitalised, count, listing
-from siftvote.design.corrections import corrections_of
-from siftvote.design.covariates import WithCovariates
 from siftvote.design.drift import DriftCorrection
 from siftvote.design.pairs import PairCentring
-from siftvote.estimators.parts import parts_of
+from siftvote.estimators.parts import as_part
 from siftvote.report.design_plots import plot_spreads
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
@@ -21,20 +19,18 @@ from siftvote.report.views.answer import with_interval
 from siftvote.report.views.batches import group_table
 
 if TYPE_CHECKING:
-    from siftvote.design.findings import AddedValue, BySubject, LighterFolds, Subgroups
-    from siftvote.io.dataset import Dataset
+    from siftvote.design.findings import AddedValue, LighterFolds, Subgroups
+    from siftvote.outcomes.classes.subjects import BySubject
     from siftvote.report.run import Run
 
 _ON_THE_SCORE = (
-    "The model is a logistic regression on the covariates and on one score of the features. Any tree, rules, "
+    "The model is a regression on the covariates and on one score of the features. Any tree, rules, "
     "SQL or equation in this run give that score, and not the final prediction."
 )
 
 
-@view("Dataset", 9)
-def pairs(found: Dataset, run: Run) -> Section | None:
-    if not any(isinstance(one, PairCentring) for one in corrections_of(found.reading)):
-        return None
+@view("PairCentring", 9)
+def pairs(found: PairCentring, run: Run) -> Section:
     return Section(
         answer=[
             "This paired analysis answers another question: given a subject's samples together, which is "
@@ -44,11 +40,8 @@ def pairs(found: Dataset, run: Run) -> Section | None:
     )
 
 
-@view("Dataset", 88, ["quality_controls.csv"])
-def quality_controls(found: Dataset, run: Run) -> Section | None:
-    drift = next((one for one in corrections_of(found.reading) if isinstance(one, DriftCorrection)), None)
-    if drift is None:
-        return None
+@view("DriftCorrection", 88, ["quality_controls.csv"])
+def quality_controls(drift: DriftCorrection, run: Run) -> Section:
     is_judged, n_dropped = ~np.isnan(drift.after), int(drift.is_dropped.sum())
     spreads = {"feature": drift.features, "rsd_before": drift.before, "rsd_after": drift.after}
     section = Section("Quality controls", [drift.describe()])
@@ -70,7 +63,7 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
             "These were kept unjudged, since they have negative values or too few controls show them: "
             f"{listing(drift.features[~is_judged])}."
         )
-    if found.reading.order is None:
+    if run.data.reading.order is None:
         section.cautions.append("Drift along the run was not corrected. Name the run order with `order`.")
     return section
 
@@ -79,29 +72,30 @@ def quality_controls(found: Dataset, run: Run) -> Section | None:
 def added_value(found: AddedValue, run: Run) -> Section:
     gain, names, measure = found.gain, listing(run.data.reading.covariates), found.covariates.leading_measure
     verdict = "The features add to" if gain.low > 0 else "These data do not show that the features add to"
-    auc = "AUC within the held-out batches" if found.both.holds_out_batches else "AUC"
+    ranking = found.measure.title + " within the held-out batches" * found.both.holds_out_batches
     titles = {"covariates": "Covariates alone", "features": "Features alone", "both": "Both"}
     rows = [
-        [title, f"{found.aucs[name]:.3f}", with_interval(getattr(found, name), measure)]
+        [title, f"{found.scores[name]:.3f}", with_interval(getattr(found, name), measure)]
         for name, title in titles.items()
     ]
     where = " in the training samples" * bool(run.evaluation and run.evaluation.is_test_set)
-    header = ["Model", auc, capitalised(measure.title)]
+    header = ["Model", ranking, capitalised(measure.title)]
     return Section(
         "What the features add",
-        [_ON_THE_SCORE] * bool(parts_of(run.model, WithCovariates)),
+        [_ON_THE_SCORE] * (run.model is not None and not as_part(run.model.learner).takes_covariates),
         tables=[PageTable(f"Each was measured by {found.both.method}, with no threshold.", header, rows)],
         answer=[
-            f"{verdict} {names}{where}: {auc} is {rows[0][1]} with the covariates alone, {rows[1][1]} with "
-            f"the features alone and {rows[2][1]} with both, a gain of {gain.value:.3f} (95% interval "
+            f"{verdict} {names}{where}: {ranking} is {rows[0][1]} with the covariates alone, {rows[1][1]} "
+            f"with the features alone and {rows[2][1]} with both, a gain of {gain.value:.3f} (95% interval "
             f"{gain.low:.3f} to {gain.high:.3f})."
         ],
         methods=[
-            "Logistic regression on the covariates alone, the model on the features alone and the model on "
-            f"both were measured on the same folds, and the gain in {auc} got a paired jackknife interval."
+            f"{capitalised(found.both.outcome.link_words)} on the covariates alone, the model on the "
+            f"features alone and the model on both were measured on the same folds, and the gain in "
+            f"{ranking} got a paired jackknife interval."
         ],
         summary={
-            "added_value": {f"{name}_auc": value for name, value in found.aucs.items()}
+            "added_value": {f"{name}_{found.measure.name}": value for name, value in found.scores.items()}
             | {"gain": gain.value, "interval": (gain.low, gain.high), "p_value": gain.p_value}
         },
     )
@@ -137,7 +131,9 @@ def by_subject(found: BySubject, run: Run) -> Section:
 
 
 @view("LighterFolds", 12)
-def lighter_folds(found: LighterFolds, run: Run) -> Section:
+def lighter_folds(found: LighterFolds, run: Run) -> Section | None:
+    if not found.settings:
+        return None
     settings = ", ".join(f"{name} = {value:.3g}" for name, value in found.settings.items())
     return Section(
         methods=[f"To save time, the models of the folds were smaller than the final one ({settings})."]

@@ -66,7 +66,7 @@ def sheet_of_images(data: Dataset, run: Run) -> Section | None:
     )
 
 
-@view("Evaluation", 79)
+@view("ClassEvaluation", 79)
 def wrong_images(found: Evaluation, run: Run) -> Section | None:
     # A run keeps only its training images.
     if np.ndim(run.data.X) < 3 or found.is_test_set or (hardest := found.hardest_samples()).empty:

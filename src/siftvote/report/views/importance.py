@@ -25,7 +25,7 @@ def importance(found: Evaluation, run: Run) -> Section | None:
         draw = partial(selection_plots.plot_importance_along, table, markers.axis)
         section.plots = [Plot("importance", f"{caption}. A band shares its loss.", draw, 5.5, 1.4, left=0.9)]
     elif len(names := selection_plots.top_groups(table)["name"]):
-        loss = "the true class's probability" if len(found.classes) else "R²"
+        loss = found.outcome.merit_words
         draw = partial(selection_plots.plot_importance, table, loss=loss)
         caption += ", with the standard deviation over folds. "
         caption += (

@@ -55,7 +55,7 @@ def panel(panel: Panel, run: Run) -> Section | None:
     if (found := run.result(Markers)) is None:
         return None
     members = panel.features_.tolist()
-    others = stand_ins(found, members, panel.check_columns(panel.schema_.names)[1])
+    others = stand_ins(found, members, panel.check_columns(panel.schema_)[1])
     by_member = others.groupby("feature")["stand_in"].agg(lambda names: listing(names, 3))
     shown = found.table.set_index("feature").reindex(members[:_MOST_ROWS])
     rows = [

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from siftvote.checks.shift import Shift
 from siftvote.core.text import capitalised
-from siftvote.decisions.shift import Shift
 from siftvote.report import evaluation_plots
 from siftvote.report.canvas import COLOURS, ROW_INCHES
 from siftvote.report.evaluation_plots import LONGEST_KEY, MOST_CLASSES
 from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
 from siftvote.report.views import view
-from siftvote.validation.measures import METRICS, measures_of
+from siftvote.validation.outcome import metric_named
 
 if TYPE_CHECKING:
+    from siftvote.outcomes.classes.evaluation import ClassEvaluation
     from siftvote.report.run import Run
     from siftvote.validation.results import Evaluation
 
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 _MOST_PRINTED_CLASSES, _MOST_CURVE_POINTS, _MOST_HARD_ROWS = 12, 1000, 15
 
 
-def _confusion(found: Evaluation) -> Plot:
+def _confusion(found: ClassEvaluation) -> Plot:
     k = len(found.classes)
     side = float(np.clip(k * (0.3 if k < 20 else ROW_INCHES * 0.8), 2.1, MOST_CLASSES * ROW_INCHES * 0.8))
     names = room_for(found.classes) + 0.25 if k <= MOST_CLASSES else 0.75
@@ -38,7 +40,7 @@ def _confusion(found: Evaluation) -> Plot:
     return Plot("confusion", caption, draw, max(side, 2.45), side, names, 0.5 if is_flat else names)
 
 
-def _class_plots(found: Evaluation, positive: object) -> list[Plot]:
+def _class_plots(found: ClassEvaluation, positive: object) -> list[Plot]:
     per_class, k = found.per_class, len(found.classes)
     plots = [_confusion(found)]
     if not np.isnan(found.auc):
@@ -59,7 +61,7 @@ def _class_plots(found: Evaluation, positive: object) -> list[Plot]:
     return plots
 
 
-def _class_table(found: Evaluation) -> PageTable:
+def _class_table(found: ClassEvaluation) -> PageTable:
     by_class = [
         [
             str(row.Index),
@@ -68,7 +70,7 @@ def _class_table(found: Evaluation) -> PageTable:
             f"{1 - row.fp_rate:.1%}",
             f"{row.precision:.1%}",
             f"{row.f_measure:.3f}",
-            METRICS["auc"].format(row.auc),
+            metric_named("auc").format(row.auc),
         ]
         for row in found.per_class[found.per_class["support"] > 0].itertuples()
     ]
@@ -94,31 +96,41 @@ def _curves(classes: np.ndarray, curve_of: Callable[[Any], pd.DataFrame]) -> pd.
     return pd.concat(thinned, names=["class"]).reset_index("class")
 
 
-@view(
-    "Evaluation",
-    20,
-    ["confusion_matrix.csv", "per_class.csv", "roc_curves.csv", "precision_recall_curves.csv"],
-)
-def performance(found: Evaluation, run: Run) -> Section | None:
-    if found is not run.evaluation:
-        return None
+def measured(found: Evaluation) -> Section:
+    """The section that each outcome's view starts from."""
     overall = [
         [
             capitalised(one.title),
             one.format(found.measures[name]),
             " to ".join(map(one.format, found.intervals[name])),
         ]
-        for name, one in measures_of(found.held_out).items()
+        for name, one in found.applying.items()
         if one.has_interval and not np.isnan(found.measures[name])
     ]
-    section = Section(
+    return Section(
         "Held-out performance",
         tables=[PageTable("All samples.", ["Measure", "Held out", "95% interval"], overall)],
     )
-    if not len(found.classes):
-        caption = "Held-out predictions. Perfect ones would lie on the diagonal."
-        section.plots.append(Plot("predicted", caption, partial(evaluation_plots.plot_predicted, found)))
-        return section
+
+
+@view("NumberEvaluation", 20)
+def estimates(found: Evaluation, run: Run) -> Section | None:
+    if found is not run.evaluation:
+        return None
+    caption = "Held-out predictions. Perfect ones would lie on the diagonal."
+    plot = Plot("predicted", caption, partial(evaluation_plots.plot_predicted, found))
+    return replace(measured(found), plots=[plot])
+
+
+@view(
+    "ClassEvaluation",
+    20,
+    ["confusion_matrix.csv", "per_class.csv", "roc_curves.csv", "precision_recall_curves.csv"],
+)
+def calls(found: ClassEvaluation, run: Run) -> Section | None:
+    if found is not run.evaluation:
+        return None
+    section = measured(found)
     section.plots, confusion = _class_plots(found, run.positive), found.confusion_matrix
     section.tables.append(_class_table(found))
     section.summary = {"classes": list(map(str, found.classes)), "confusion_matrix": confusion.to_numpy()}
@@ -135,9 +147,9 @@ def performance(found: Evaluation, run: Run) -> Section | None:
     return section
 
 
-@view("Evaluation", 80, ["hardest_samples.csv"])
-def hardest_samples(found: Evaluation, run: Run) -> Section | None:
-    if found is not run.evaluation or not len(found.classes):
+@view("ClassEvaluation", 80, ["hardest_samples.csv"])
+def hardest_samples(found: ClassEvaluation, run: Run) -> Section | None:
+    if found is not run.evaluation:
         return None
     table = found.hardest_samples()
     section = Section("Samples most often wrong", files={"hardest_samples.csv": table})

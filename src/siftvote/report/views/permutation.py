@@ -12,7 +12,6 @@ from siftvote.core.text import count
 from siftvote.report import ensemble_plots
 from siftvote.report.section import PageTable, Plot, Section
 from siftvote.report.views import view
-from siftvote.validation.measures import METRICS
 
 if TYPE_CHECKING:
     from siftvote.report.run import Run
@@ -26,7 +25,7 @@ _STAND_IN = (
 
 
 def _answer(found: PermutationResult) -> str:
-    metric, n_shuffles = METRICS[found.metric], len(found.null_scores)
+    metric, n_shuffles = found.measure, len(found.null_scores)
     if found.p_value <= 0.05:
         verdict = "so chance is unlikely to explain the result"
     elif found.n_permutations < 19:
@@ -51,7 +50,7 @@ def _answer(found: PermutationResult) -> str:
 
 @view("PermutationResult", 30, ["null_scores.csv"])
 def permutation(found: PermutationResult, run: Run) -> Section:
-    metric, five = METRICS[found.metric], found.five_numbers
+    metric, five = found.measure, found.five_numbers
     where = found.shuffled if found.shuffled.startswith("within") else f"among {found.shuffled}"
     tested = (
         f"Significance was tested by shuffling the labels {where} "

@@ -9,7 +9,7 @@ from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
-    from siftvote.decisions.shift import Shift
+    from siftvote.checks.shift import Shift
     from siftvote.report.run import Run
 
 _MOST_COLUMNS = 8

@@ -6,7 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from siftvote.core.text import count
-from siftvote.estimators.parts import without_rule
 from siftvote.report import selection_plots
 from siftvote.report.section import Plot, Section
 from siftvote.report.views import view
@@ -61,7 +60,7 @@ def stability(found: Stability, run: Run) -> Section:
     return Section(
         "Stability and size",
         plots=plots,
-        answer=_answer(found, size, without_rule(run.model) is not run.model),
+        answer=_answer(found, size, "scores" in found.evaluation.stages),
         printed=[line for one in shown for line in ("", one.round(3).to_string(index=False, max_rows=50))],
         methods=[
             f"The selection was repeated inside each fold, and on {found.n_resamples} resamples of two "

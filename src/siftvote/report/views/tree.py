@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from siftvote.core.text import count
-from siftvote.design.corrections import corrections_of
+from siftvote.design.corrections import Correction
 from siftvote.estimators.parts import Part, parts_of
 from siftvote.report.section import Plot, Section
 from siftvote.report.views import view
@@ -44,7 +44,7 @@ def tree(part: BaseCHAID, run: Run) -> Section:
     rules, drawing = model.rules(), model.drawing(positive)
     more = [f"And {count(len(rules) - _MOST_RULES, 'more rule')}."] if len(rules) > _MOST_RULES else []
     caption = "The tree grown on all samples, with one rule per leaf below. Its shares are training figures."
-    is_corrected = corrections_of(run.data.reading) or any(one.actions() for one in parts_of(run.model, Part))
+    is_corrected = run.result(Correction) or any(one.actions() for one in parts_of(run.model, Part))
     return Section(
         "The tree",
         cautions=[_NOT_RAW] if is_corrected else [],

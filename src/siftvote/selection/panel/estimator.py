@@ -16,6 +16,7 @@ from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
 from siftvote.data.rows import Data
+from siftvote.data.schema import Schema
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, input_for, predict_nested, probabilities_nested
@@ -112,6 +113,8 @@ class Panel(TableClassifier):
     selected_features_: np.ndarray
     ranking_: np.ndarray
     method_: str
+    needed_: np.ndarray | None = None
+    takes_covariates = True
     step_attributes = ("preparation_", "selector_", "classifier_")
 
     def __init__(
@@ -139,12 +142,13 @@ class Panel(TableClassifier):
         self.other_sizes = other_sizes
         self.random_state = random_state
 
-    def check_columns(self, names: np.ndarray) -> tuple[list[str], list[str], list[str]]:
-        """`include`, `avoid` and `covariates` as lists, checked against the columns `names`."""
-        known = set(names)
+    def check_columns(self, schema: Schema) -> tuple[list[str], list[str], list[str]]:
+        """`include`, `avoid` and `covariates` as lists, checked against the columns."""
+        known = set(schema.names)
         include, avoid, covariates = (
             _listed(one, known) for one in (self.include, self.avoid, self.covariates)
         )
+        covariates = list(dict.fromkeys([*covariates, *schema.covariate_names]))
         include = [name for name in include if name not in covariates]
         if both := [name for name in avoid if name in include + covariates]:
             raise SiftvoteError(f"{listing(both)} cannot be both in the panel and avoided. Choose one.")
@@ -158,7 +162,8 @@ class Panel(TableClassifier):
         return include, avoid, covariates
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        include, avoid, covariates = self.check_columns(table.schema.names)
+        self.needed_, table = None, table.with_covariates(self.check_columns(table.schema)[2])
+        self.schema_, (include, avoid, covariates) = table.schema, self.check_columns(table.schema)
         if self.class_weight is not None:
             weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
             table = table.with_roles(weight=weights)
@@ -166,7 +171,7 @@ class Panel(TableClassifier):
         require_two_classes(np.unique(labels := self.classes_[codes]))
         self.preparation_ = None
         if self.prepare:
-            options = {"scale": "none", **self.prepare, "one_hot": False, "covariates": covariates}
+            options = {"scale": "none", **self.prepare, "one_hot": False}
             self.preparation_ = Preparation(**options).fit_table(table)
             table = self.preparation_.transform_table(table)
         names = pd.Index(table.schema.names)
@@ -271,6 +276,9 @@ class Panel(TableClassifier):
         """The classifier's own scores for the rows `X`."""
         table = self._narrowed(X)
         return self.classifier_.decision_function(input_for(self.classifier_, table))
+
+    def needed_columns(self) -> np.ndarray | None:
+        return self.needed_
 
     def kept_columns(self) -> np.ndarray:
         return self.selected_features_

@@ -1,0 +1,1 @@
+"""What a saved model knows of its training rows, by which it judges new ones."""

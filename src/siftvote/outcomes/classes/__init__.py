@@ -1,0 +1,1 @@
+"""Classes, in order or not, with their thresholds and sets."""

@@ -1,0 +1,111 @@
+"""What an evaluation of classes found."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_curve, roc_curve
+
+from siftvote.core.labels import class_position
+from siftvote.core.tallies import confusion_table, hardest_table
+from siftvote.core.text import listing
+from siftvote.outcomes.classes.bootstrap import ClassBootstrap
+from siftvote.outcomes.classes.predictions import Calls, class_average, per_class
+from siftvote.validation.measures import Measure
+from siftvote.validation.paired import Difference
+from siftvote.validation.predictions import ratio
+from siftvote.validation.results import Evaluation
+
+# A class is rare below this part of an equal share.
+_RARE = 0.5
+
+
+class ClassEvaluation(Evaluation):
+    """An `Evaluation` of classes.
+
+    Its measures are `accuracy`, `error_rate`, `balanced_accuracy`, `kappa`, `mcc`, `brier`, the largest
+    class's share `baseline`, and `auc`, which averages each class against the rest by class size. Ordered
+    classes add `weighted_kappa`. `mae` and `rmse` are of the probabilities, and `rae` and `rrse` are those
+    relative to predicting the training priors.
+    """
+
+    held_out: Calls
+    bootstrap: ClassBootstrap
+    bootstrap_type = ClassBootstrap
+    also_stated = ("accuracy", "balanced_accuracy", "weighted_kappa")
+    by_group = ("accuracy", "balanced_accuracy", "auc")
+
+    def _suits_the_task(self) -> str:
+        if self.held_out.costs is not None:
+            return "cost"
+        sizes = self.held_out.class_sizes[self.held_out.class_sizes > 0]
+        return "balanced_accuracy" if sizes.min() < _RARE * sizes.mean() else "accuracy"
+
+    def baseline_words(self, measure: Measure) -> str:
+        # The least costly answer may be a rare class, whose accuracy would be too easy to beat.
+        held_out = self.held_out if measure is self.leading_measure else replace(self.held_out, costs=None)
+        level = measure.format(measure.of(baseline := held_out.baseline()))
+        if measure.name not in {"accuracy", "cost"}:
+            return f"{level} by chance"
+        return (
+            f"a baseline of {level} from always predicting {listing([self.classes[baseline.predicted[0]]])}"
+        )
+
+    @cached_property
+    def against_baseline(self) -> Difference:
+        held_out, test = self.held_out, self.paired_test(self.leading_measure)
+        if self.leading_measure.name != "balanced_accuracy":
+            return test.between(held_out, held_out.baseline())
+        # Any single answer scores the same here. A fair guess does too, and adds the least noise to the test.
+        perfect = test.shares(replace(held_out, predicted=held_out.truth))
+        return test.difference(test.shares(held_out), perfect / np.count_nonzero(held_out.class_sizes))
+
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        """Support, TP rate, FP rate, precision, F and AUC of each class."""
+        return per_class(self.held_out).set_axis(pd.Index(self.classes, name="class"))
+
+    @property
+    def weighted_average(self) -> pd.Series:
+        return class_average(self.per_class)
+
+    @property
+    def confusion_matrix(self) -> pd.DataFrame:
+        """Counts with the true class in rows, averaged over repeats."""
+        return confusion_table(self.held_out.confusion(), self.classes)
+
+    @property
+    def fold_accuracy(self) -> np.ndarray:
+        held_out = self.held_out
+        right = np.bincount(held_out.folds, held_out.weights * (held_out.truth == held_out.predicted))
+        return ratio(right, np.bincount(held_out.folds, held_out.weights))
+
+    def hardest_samples(self) -> pd.DataFrame:
+        """The samples ever got wrong: most often wrong first, then least likely under their own class."""
+        if self.hardest is not None:
+            return self.hardest
+        held_out = self.held_out
+        own = held_out.probabilities[np.arange(len(held_out.truth)), held_out.truth]
+        return hardest_table(held_out.rows, held_out.truth, held_out.predicted, own, self.ids, self.classes)
+
+    def _one_against_rest(self, label: object) -> tuple[np.ndarray, np.ndarray]:
+        code = class_position(self.classes, label)
+        return self.held_out.truth == code, self.held_out.scores[:, code]
+
+    def roc_curve(self, label: object = None) -> pd.DataFrame:
+        """One class against the rest; by default the last."""
+        fpr, tpr, threshold = roc_curve(*self._one_against_rest(label), sample_weight=self.held_out.weights)
+        return pd.DataFrame({"fpr": fpr, "tpr": tpr, "threshold": threshold})
+
+    def roc_band(self, label: object = None) -> pd.DataFrame:
+        """The pointwise 95% band of `roc_curve`: `fpr`, `low` and `high`."""
+        return self.bootstrap.roc_band(class_position(self.classes, label))
+
+    def precision_recall_curve(self, label: object = None) -> pd.DataFrame:
+        precision, recall, threshold = precision_recall_curve(
+            *self._one_against_rest(label), sample_weight=self.held_out.weights
+        )
+        return pd.DataFrame(
+            {"precision": precision, "recall": recall, "threshold": np.append(threshold, np.inf)}
+        )

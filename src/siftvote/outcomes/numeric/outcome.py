@@ -1,0 +1,61 @@
+"""A measurement as an outcome."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_regressor
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.storable import storable
+from siftvote.data.rows import Rows
+from siftvote.estimators.answers import Answers
+from siftvote.estimators.nesting import predict_nested
+from siftvote.learners.linear.families import GaussianFamily
+from siftvote.outcomes.numeric.evaluation import MEASURES, Estimates, NumberEvaluation
+from siftvote.validation.outcome import Outcome
+
+
+@storable
+class Numbers(Outcome):
+    """A target holds the numbers themselves."""
+
+    kind, noun, link_words = "numeric", "numeric target", "linear regression"
+    predictions_type, evaluation_type, measures = Estimates, NumberEvaluation, MEASURES
+    ranking_metric, comparing_metric, merit_words = "r2", "rmse", "R²"
+
+    @classmethod
+    def suits(cls, model: BaseEstimator) -> bool:
+        return is_regressor(model)
+
+    def encode(self, y: ArrayLike, n_rows: int) -> np.ndarray:
+        numbers = np.asarray(pd.to_numeric(np.ravel(y), errors="coerce"), dtype=np.float64)
+        if len(numbers) != n_rows:
+            raise SiftvoteError(
+                f"There are {n_rows} rows but {len(numbers)} target values. Give one per row."
+            )
+        if (bad := ~np.isfinite(numbers)).any():
+            raise SiftvoteError(f"The target is not a number in row {bad.argmax() + 1}. Leave such rows out.")
+        if not np.ptp(numbers):
+            raise SiftvoteError(f"The target is {numbers[0]:g} in every row, so there is nothing to predict.")
+        return numbers
+
+    def strata(self, target: np.ndarray) -> np.ndarray:
+        return (target > np.median(target)).astype(np.intp)
+
+    def prior(self, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return np.array([np.average(target, weights=weights)])
+
+    def uninformed(self, prior: np.ndarray, n_rows: int) -> Answers:
+        return Answers.of_numbers(np.full(n_rows, prior[0]))
+
+    def ask_learner(self, fitted: BaseEstimator, rows: Rows, ranks_only: bool) -> Answers:
+        return Answers.of_numbers(predict_nested(fitted, rows))
+
+    def merits(self, answers: Answers, target: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return -((answers.predicted - target[rows]) ** 2) / target.var()
+
+    def family(self, target: np.ndarray) -> GaussianFamily:
+        return GaussianFamily(target)
+
+    def from_link(self, link: np.ndarray) -> Answers:
+        return Answers.of_numbers(link[:, 0])

@@ -1,0 +1,1 @@
+"""The one flat object that a study fits, validates and saves."""
