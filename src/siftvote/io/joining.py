@@ -59,7 +59,8 @@ class JoinedTable:
         self.claimed.add(join.place)
         own = self.ids()
         self.sheet = sheet.beside(join, own, self.notes)
-        self._sheet_ids = np.where((keys := self.sheet.texts(join.key)) == "", own, keys)
+        keys = self.sheet.texts(join.key)
+        self._sheet_ids = np.where([not key or "://" in key for key in keys], own, keys)
         self.notes.append(f"The sample sheet was joined by its column {self.sheet.names[join.key]!r}.")
         # Some programs paste the sheet's columns beside the features.
         copies = {j for j in map(table.find, sheet.columns.names) if j is not None} - table.metadata

@@ -73,7 +73,7 @@ def _roles_by_name(data: Dataset | None, request: Request) -> dict[str | None, s
         return {request.id: "id", request.target: "target"}
     roles: dict[str | None, str] = dict.fromkeys(reading.annotations.columns, "annotation")
     roles |= dict(zip(reading.style.get("long", ()), ["id", "annotation", "feature"], strict=False))
-    roles |= dict.fromkeys(reading.features, "feature") | dict.fromkeys(reading.covariates, "covariate")
+    roles |= {name: "covariate" if name in reading.covariates else "feature" for name in reading.features}
     roles |= {reading.weights: "weight", reading.frequency: "weight", reading.order: "order"}
     return roles | {
         reading.batch: "batch",

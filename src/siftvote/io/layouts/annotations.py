@@ -95,7 +95,7 @@ def note_dropped(is_dropped: np.ndarray, names: np.ndarray, request: Request, no
         return np.zeros_like(is_dropped)
     if is_dropped.any():
         number, shown = count(int(is_dropped.sum()), "feature"), listing(names[is_dropped], 3)
-        notes.append(f"Left out {number} flagged as decoys, contaminants or controls: {shown}.")
+        notes.append(f"Left out {number} flagged as decoys, contaminants, controls or the like: {shown}.")
     return is_dropped
 
 

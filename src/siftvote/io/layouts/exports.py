@@ -94,7 +94,8 @@ def _features(place: Place, body: Grid, about: Columns, request: Request, notes:
     names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
     if is_verbatim:
         names = [name or f"column {k + 2}" for k, name in enumerate(names)]
-    is_dropped = flagged(about) | place.layout.are_dropped(about)
+    is_dropped = place.layout.are_dropped(about)
+    is_dropped = flagged(about) | (is_dropped & ~is_dropped.all())  # Someone may have kept just those.
     is_real = ~note_dropped(is_dropped, about.texts(0), request, notes)
     values = replace(body, rows=place.samples, columns=body.rows)
     features = values.as_columns(names, values.decimal(request), request, notes)

@@ -31,6 +31,15 @@ def is_answer_row(row: list[str]) -> bool:
     return not row[0] and not _ANSWER_KINDS.isdisjoint(row)
 
 
+def _is_second_axis(numbers: np.ndarray) -> bool:
+    """Whether the first row, unlike the next, only rises or falls, as wavelengths below wavenumbers do."""
+    steps = np.diff(numbers[np.isfinite(numbers).all(axis=1)], axis=0)
+    is_steady = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    return bool(
+        (steps[:, 0] != 0).sum() > 50 and len(is_steady) > 2 and is_steady[0] and not is_steady[1:].any()
+    )
+
+
 def _count_header_rows(head: list[list[str]], kinds: np.ndarray) -> int:
     """How many of the first rows label the columns or give their types."""
     n_rows = 0
@@ -135,11 +144,16 @@ def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place
         return columns.take(np.zeros(0, dtype=np.intp))
     top = np.flatnonzero(rows[: max(1, min(len(body.rows), 2 * HEAD_ROWS))])
     head = [body.row(i) for i in top[:_MOST_HEADER_ROWS]]
-    n_extra = 0 if is_as_is else _count_header_rows(head, columns.kinds[:, top])
+    n_extra = (
+        0
+        if is_as_is
+        else _count_header_rows(head, columns.kinds[:, top])
+        or int(_is_second_axis(columns.numbers[:, top[:4]]))
+    )
     if n_extra:
         rows[top[:n_extra]] = False
         notes.append(
-            f"Skipped {count(n_extra, 'row')} of text below the header: {listing(filter(None, head[0]), 3)}."
+            f"Skipped {count(n_extra, 'row')} of headings below the header: {listing(filter(None, head[0]), 3)}."
         )
         if not place.is_found and n_extra == 1:
             notes.append("If that row holds the labels and samples are in columns, name the target.")
@@ -168,7 +182,9 @@ def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place
 def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     grid, layout = place.grid, place.layout
     if layout.blank and not grid.has_endings and (not request.is_new or "layout" in request.style):
-        grid = replace(grid, cells=pc.replace_substring_regex(grid.cells, f"^({layout.blank})$", ""))
+        place.grid = grid = replace(
+            grid, cells=pc.replace_substring_regex(grid.cells, f"^({layout.blank})$", "")
+        )
     if layout.row_labels:
         return _kit_columns(place, request, notes)
     if place.header:

@@ -95,12 +95,14 @@ def locate(raw: Grid, request: Request) -> Place:
     grid, header = chosen_cells(raw, request.cells, request.header_row)
     place = Place(raw, grid, header or 0, request.samples_in == "columns")
     keys = set(map(fold, request.names[:200]))
-    for layout, row in recognised(grid.head(), request):
+    for layout, row in recognised(head := grid.head(), request):
         if row is None or (header in {None, row} and _may_be(layout, grid.row(row), keys)):
             place.layout, header = layout, header if row is None else row
             break
     if place.layout.samples_in is not None:
         request = request.with_options(samples_in=place.layout.samples_in)
+    elif fitting(place.layout.also, (row[0] for row in head[1:])):  # Its signs are features' names.
+        request = request.with_options(samples_in=request.samples_in or "columns")
     is_free = header is None and not (request.no_header or request.layout == "plain")
     grid = _with_joined_headings(grid) if is_free else grid
     filled = grid.filled(HEAD_ROWS + (header or 0))

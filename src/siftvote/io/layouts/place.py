@@ -74,7 +74,9 @@ def chosen_cells(raw: Grid, cells: str | None, header_row: int | None) -> tuple[
     grid = replace(raw, rows=raw.rows[has_row], columns=raw.columns[has_column])
     filled = grid.filled(2 * HEAD_ROWS)
     blank = [
-        i for i in np.flatnonzero(~filled.any(axis=1)) if len(grid.columns) <= 200 or not any(grid.row(i))
+        i
+        for i in np.flatnonzero(~filled.any(axis=1)).tolist()
+        if len(grid.columns) <= 200 or not any(grid.row(i))
     ]
     if not filled.any():
         raise SiftvoteError(

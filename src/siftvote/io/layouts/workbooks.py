@@ -103,7 +103,12 @@ def read_workbook(
     if not names and wanted is None:
         raise SiftvoteError("The workbook has no sheets. Check that the export finished.")
     trained = request.style.get("sheet")
-    wanted = wanted or (trained if trained in names and load(trained).place.is_found else None)
+    if (
+        not wanted
+        and trained in names
+        and (request.style.get("is_first_a_sample") or load(trained).place.is_found)
+    ):
+        wanted = trained
     sheets = [] if wanted else _tables(names, load)
     sheet = _chosen(sheets, request) if sheets else load(wanted or names[0])
     others = [name for name in names if name != sheet.name]

@@ -9,5 +9,7 @@ CONCENTRATIONS = Layout(
     also="Class",
     row_labels=r"Class|Bio ID|(LOD|[LU]LOQ|OP)\b.*",
     id="Sample Identification|Sample Bar Code",
+    about=".+ Status",
+    blank="-?(∞|Infinity)",
     values="amounts",
 )

@@ -2,6 +2,9 @@
 
 from siftvote.io.layouts.named import Layout
 
+_OWN = r"redcap_\w+|\w+_(timestamp|complete)"
+
+EVENTS = Layout("a REDCap export", signs=(r"redcap_\w+",), samples_in="rows", about=_OWN)
 RECORDS = Layout(
-    "a REDCap export", signs=(r"redcap_\w+",), samples_in="rows", about=r"redcap_\w+|\w+_(timestamp|complete)"
+    "a REDCap export", signs=("record_id", r"\w+_complete"), samples_in="rows", id="record_id", about=_OWN
 )
