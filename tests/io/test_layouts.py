@@ -245,3 +245,29 @@ def test_a_preview_shows_the_cells_behind_a_question(workbook):
     shown = preview(workbook(One=[HEADER, *ROWS], Two=[HEADER, *ROWS]), target="state")
     assert (shown.data, shown.error.answers[1], shown.sheet) == (None, {"sheet": "Two"}, "One")
     assert (shown.cells[0], shown.roles[0][0], shown.roles[1][2]) == (HEADER, "header", "")
+
+
+def test_one_figure_of_each_feature_is_read(saved):
+    path = saved(
+        lines(
+            ["", "", *(cell for gene in GENES for cell in (gene, ""))],
+            ["sample", "state", *["RT", "Area"] * N_FEATURES],
+            *([*row[:2], *(cell for area in row[2:] for cell in (area / 7e3, area))] for row in ROWS),
+        )
+    )
+    data = sv.read_table(path, "state")
+    assert (data.X.to_numpy().tolist(), data.ids.tolist()) == (VALUES.T.tolist(), NAMES)
+
+
+def test_an_mwtab_file_without_results_is_their_sample_sheet(saved):
+    factors = (["SUBJECT_SAMPLE_FACTORS  ", "-", name, f"state:{class_of(name)} | x:1", ""] for name in NAMES)
+    sheet = saved(lines(["#METABOLOMICS WORKBENCH"], ["VERSION", 1], *factors, ["#END"]))
+    results = saved(text({"Mass_RT": GENES} | block("{}", NAMES, VALUES)))
+    assert sv.read_table(results, "state", labels=sheet).y.tolist() == CLASSES
+
+
+def test_a_second_axis_is_no_spectrum(saved):
+    axis, spectra = np.linspace(900, 1800, 60), np.random.default_rng(0).random((9, 60))
+    rows = ([name, class_of(name), *own] for name, own in zip(NAMES, spectra, strict=True))
+    data = sv.read_table(saved(lines(["sample", "state", *axis], ["cm-1", "", *1e7 / axis], *rows)), "state")
+    assert (len(data), data.unlabelled) == (9, None)

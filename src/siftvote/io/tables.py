@@ -103,7 +103,12 @@ def read_requested(path: Source, request: Request) -> Dataset:
     if request.qc is not None:
         reading.qc, reading.qc_column = find_controls(joined, str(request.qc), reading.target)
     data = assign_roles(joined, reading, request, source_name(path))
-    check_features(table, reading.features, list(reading.categories), request)
+    check_features(
+        table,
+        reading.features,
+        [name for name in reading.categories if name not in reading.covariates],
+        request,
+    )
     return data
 
 

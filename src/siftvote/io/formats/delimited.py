@@ -48,8 +48,8 @@ def grid_of_text(text: bytes, request: Request, notes: list[str]) -> Grid:
     if stated := re.match(rb'"?sep=([ -~\t])"?(\r\n?|\n)', text):
         separator, text = separator or stated[1].decode(), text[stated.end() :]
     for layout in allowed_layouts(request):
-        if layout.remarks and re.match(layout.opening, text):
-            text = re.sub(layout.remarks, lambda remark: b"\n" * remark[0].count(b"\n"), text)
+        if layout.table_text and re.match(layout.opening, text):
+            text = layout.table_text(text)
     n_blank = text.count(b"\n", 0, start := len(re.match(rb"[\r\n]*", text)[0]))  # type: ignore[index]
     head = _head(text := text[start:])
     separator = separator or max(_SEPARATORS, key=lambda option: _fit(head, option))

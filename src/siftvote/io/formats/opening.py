@@ -77,7 +77,7 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
 def _read_folder(folder: Path, request: Request) -> tuple[Columns, str]:
     """A file for each sample: its counts, or else its spectrum."""
     names, files, checksum = list_folder(folder)[1], {}, hashlib.sha256()
-    probes = (_unpack((folder / name).read_bytes()) for name in names[:: max(1, len(names) // 7)])
+    probes = (_unpack((folder / name).read_bytes()) for name in names[:12])
     if not (layout := next(filter(None, (sample_file_layout(one, request) for one in probes)), None)):
         return read_spectra(folder, request)
     for name in names:

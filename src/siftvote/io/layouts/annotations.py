@@ -14,7 +14,7 @@ from siftvote.io.request import Request
 
 _READABLE = (
     r"(metabolite|compound|lipid|chemical|molecule|peak)( name| identification)?|biochemical|assay|analyte",
-    r"(pg |associated |external )?(genes?|gene (name|symbol)s?)( primary)?|(hgnc |hugo )?symbol",
+    r"(pg |t |associated |external )?(genes?|gene (name|symbol)s?)( primary)?|(hgnc |hugo )?symbol",
     r"(feature |pg )?(name|label)|protein names?|taxon(omy)?|clade name",
 )
 _MASS = re.compile(r"(row |average |med |precursor )?(m ?z|mzmed|mass|pepmass|mass to charge)")

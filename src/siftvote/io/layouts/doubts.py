@@ -5,7 +5,7 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER, WORD
+from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.finishing import place_of
 from siftvote.io.layouts.named import GENERAL
@@ -13,7 +13,7 @@ from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
 _AS_IT_IS = "To read it as it is, set `layout='general'`."
-_MANY_MEASURES, _LOOKED_AT = 50, 200
+_MANY_MEASURES, _LOOKED_AT, _HIGHEST_CODE = 50, 200, 10
 
 
 def _row_of_text(table: Columns) -> tuple[int, list[str]] | None:
@@ -82,9 +82,11 @@ def check_rows(table: Columns, request: Request) -> None:
 
 def check_features(table: Columns, features: list[str], nominal: list[str], request: Request) -> None:
     """Ask if text or flags lie among many measurements, or if most of these were left out."""
-    if not request.may_ask or table.style["layout"] != "general" or len(table.names) < _MANY_MEASURES:
+    if not request.may_ask or table.style["layout"] != "general":
         return
-    if request.columns or request.drop or request.keep or request.nominal or request.covariates:
+    some = table.numbers[:, :_LOOKED_AT]
+    n_measured = (has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum()
+    if n_measured < _MANY_MEASURES or request.columns or request.drop or request.keep or request.nominal:
         return
     if 2 * len(features) < len(table.names) - len(table.metadata):
         raise SiftvoteError(

@@ -13,6 +13,7 @@ from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layouts.annotations import annotations_of, feature_names, flagged, note_dropped
 from siftvote.io.layouts.headers import is_total
+from siftvote.io.layouts.matching import Affix
 from siftvote.io.layouts.named import GENERAL, fitting
 from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sample_columns import (
@@ -150,7 +151,10 @@ def _find_samples(place: Place, above: list[list[str]], request: Request, notes:
     if place.layout.per_file:
         is_sample = np.arange(len(headings)) >= len(place.layout.per_file) - 1
         return SampleColumns(is_sample, ~is_sample, [], "", headings)
-    if place.layout.blocks and not request.style.get("affixes"):  # Or training found its blocks unaided.
+    # Someone may have renamed the samples' columns, or training may have found its blocks unaided.
+    plain = join.blocks.get(Affix(), {}) if join is not None and join.place == place.header else {}
+    is_renamed = plain and not any(fitting(block, plain) for block in place.layout.blocks.values())
+    if place.layout.blocks and not (is_renamed or request.style.get("affixes")):
         return named_block(export, place.layout.blocks, request, notes)
     if join is None:
         labelled = _labelled(grid, place.header, above, request.target) & ~is_about
@@ -167,7 +171,13 @@ def turned_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     grid, header = place.grid, place.header
     headings, above = grid.row(header), [filled_cells(grid.row(i)) for i in range(header)]
     body = replace(grid, rows=grid.rows[header + 1 :])
-    if request.is_sheet and place.is_found and (described := descriptions(above, 1)) and all(headings):
+    labels = [*above, grid.row(header + 1)] if place.layout.second_row else above
+    if (
+        request.is_sheet
+        and all(headings)
+        and request.target
+        and fold(request.target) in map(fold, described := descriptions(labels, 1))
+    ):
         return _sample_table({"sample": headings} | described, np.arange(len(headings)) > 0, ".", request)
     if not len(body.rows):
         advice = (

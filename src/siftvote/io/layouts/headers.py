@@ -13,7 +13,7 @@ from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layouts.annotations import annotations_of, note_dropped
 from siftvote.io.layouts.named import fitting
 from siftvote.io.layouts.place import Place
-from siftvote.io.layouts.sample_columns import spread
+from siftvote.io.layouts.sample_columns import choose_block, ranked_blocks, spread
 from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
@@ -153,7 +153,7 @@ def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place
     if n_extra:
         rows[top[:n_extra]] = False
         notes.append(
-            f"Skipped {count(n_extra, 'row')} of headings below the header: {listing(filter(None, head[0]), 3)}."
+            f"Skipped {count(n_extra, 'row')} below the header: {listing(filter(None, head[0]), 3)}."
         )
         if not place.is_found and n_extra == 1:
             notes.append("If that row holds the labels and samples are in columns, name the target.")
@@ -189,7 +189,7 @@ def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns
         return _kit_columns(place, request, notes)
     if place.header:
         notes.append(f"Skipped {count(place.header, 'title row')} above the table.")
-    place.is_plain = not place.header and not place.is_turned
+    place.is_plain = not (place.header or place.is_turned or grid.respelt)
     grid = replace(grid, rows=grid.rows[place.header :])
     if place.is_turned:
         grid = replace(grid, rows=grid.columns, columns=grid.rows)
@@ -197,13 +197,26 @@ def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns
     body = replace(grid, rows=grid.rows[int(not request.no_header) :])
     columns = body.as_columns(headings, body.decimal(request), request, notes)
     columns.style["samples_in"] = "columns" if place.is_turned else "rows"
+    if grid.respelt and not request.is_new:  # Each feature has several figures, of which one is read.
+        figures = replace(grid, respelt={}).row(0)
+        repeated = [own for own, whole in zip(figures, headings, strict=True) if own != whole]
+        block = columns.style["block"] = choose_block(ranked_blocks(repeated, request), request, notes)
+        columns.metadata = {j for j, own in enumerate(figures) if own != block}
+        about = (j for j, own in enumerate(figures) if own == headings[j])
+        columns.id = next(
+            (columns.names[j] for j in about if columns.spelling(j).value_counts().max() == 1), None
+        )
     return _sample_rows(columns, headings, body, place, request.layout == "plain")
 
 
 def _kit_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     """A table in which labelled rows, above or below the header, describe the features."""
     grid, layout, head = place.grid, place.layout, place.grid.head()
-    i, corner = next((i, found[0]) for i, row in enumerate(head) if (found := fitting(layout.also, row)))
+    i, corner = next(
+        (i, found[0])
+        for i, row in enumerate(head)
+        if i != place.header and (found := fitting(layout.also, row))
+    )
     headings, labels = grid.row(place.header), grid.column(corner)
     headings[corner + 1 :] = [own or other for own, other in zip(headings, grid.row(i), strict=True)][
         corner + 1 :

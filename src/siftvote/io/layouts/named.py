@@ -22,6 +22,11 @@ def fitting(pattern: str, cells: Iterable[str]) -> list[int]:
     return [j for j, cell in enumerate(cells) if fits(cell)] if pattern else []
 
 
+def without(remarks: bytes) -> Callable[[bytes], bytes]:
+    """A `table_text` that blanks some parts, so that the other lines keep their numbers."""
+    return lambda text: re.sub(remarks, lambda remark: b"\n" * remark[0].count(b"\n"), text)
+
+
 @dataclass(frozen=True)
 class Layout:
     """Each text is a pattern that fits a whole cell in any case. A point serves for a space, as R writes it.
@@ -31,9 +36,9 @@ class Layout:
     title : what the notes call such a file.
     signs, unless : headings that the header has, and one that it has not.
     second_row : the first cell below the header. If samples are in columns, that row describes them.
-    also : a cell that is somewhere in the first rows.
+    also : a cell in another of the first rows.
     header_offset : how far the header lies below the row with the signs.
-    opening, remarks : how a text file begins, and the parts of it that are no table.
+    opening, table_text : how a text file of several sections begins, and what gives the text of its table.
     sheets : the sheet to read, among several.
     samples_in : "rows" or "columns", or None if the evidence decides.
     about : the headings of columns that describe, and hold no measurements.
@@ -60,7 +65,7 @@ class Layout:
     also: str = ""
     header_offset: int = 0
     opening: bytes = b""
-    remarks: bytes = b""
+    table_text: Callable[[bytes], bytes] | None = None
     sheets: str = ""
     samples_in: str | None = "columns"
     about: str = ""
@@ -86,6 +91,7 @@ class Layout:
             all(fitting(sign, rows[i]) for sign in self.signs)
             and not fitting(self.unless, rows[i])
             and bool(not self.second_row or fitting(self.second_row, below))
+            and (not self.also or any(fitting(self.also, row) for row in rows[:i] + rows[i + 1 :]))
             and i + self.header_offset < len(rows)
         )
 

@@ -96,7 +96,7 @@ def _figure_affix(heading: str) -> Affix:
     return affix if len(before) < len(words) and _FIGURE.search(str(affix)) else Affix()
 
 
-def _ranked(names: Iterable[str], request: Request) -> list[str]:
+def ranked_blocks(names: Iterable[str], request: Request) -> list[str]:
     """The blocks from the likeliest on. If their names do not tell which that is, the user is asked."""
     ranks = {
         name: next((rank for rank, one in _PREFERENCE if re.search(one, name.lower())), 4) for name in names
@@ -105,12 +105,12 @@ def _ranked(names: Iterable[str], request: Request) -> list[str]:
     if len(ranks) > 1 and ranks[ranked[1]] == ranks[ranked[0]] == 4 and request.may_ask and not request.block:
         choices = " or ".join(setting(block=name) for name in ranked[:6])
         raise SiftvoteError(
-            f"Each sample has several columns, and any could be the measurements. Set {choices}."
+            f"Each name has several columns, and any could be the measurements. Set {choices}."
         )
     return ranked
 
 
-def _choose(names: list[str], request: Request, notes: list[str]) -> str:
+def choose_block(names: list[str], request: Request, notes: list[str]) -> str:
     """The block that the user asked for, or that training used, or else the first."""
     wanted = request.block or request.style.get("block")
     chosen = names[0]
@@ -249,7 +249,11 @@ def sample_columns(
         blocks = {one: own for one, own in blocks.items() if has_values[own].any() or not own.any()} or blocks
     by_name = {str(affix): affix for affix in reversed(blocks)}
     is_choice = len(by_name) > 1 or (any(by_name) and titles is None)
-    affix = by_name[_choose(_ranked(by_name, request), request, notes)] if is_choice else next(iter(blocks))
+    affix = (
+        by_name[choose_block(ranked_blocks(by_name, request), request, notes)]
+        if is_choice
+        else next(iter(blocks))
+    )
     known = blocks[affix]
     if not affix and len(own := {figures[j] for j in np.flatnonzero(known)}) == 1:
         affix = own.pop()
@@ -258,7 +262,7 @@ def sample_columns(
     for rival in [one for one in blocks if len(str(one)) > len(block)]:  # "Intensity L" fits "Intensity" too.
         samples &= known | ~_fitting(rival, headings)
     if titles is not None and (found := [titles[j] for j in np.flatnonzero(samples) if titles[j]]):
-        block = _choose(_ranked(found, request), request, notes)
+        block = choose_block(ranked_blocks(found, request), request, notes)
         in_block |= samples & (np.array(titles) != "")
         samples &= np.array(titles) == block
     elif request.block and not block:
@@ -292,7 +296,7 @@ def named_block(
     is_listed = np.isin(export.headings, list(listed))
     # Programs write a block even if they did not compute it, and a sheet may spell out one block's headings.
     names.sort(key=lambda name: (not is_listed[blocks == name].any(), not has_values[blocks == name].any()))
-    samples = blocks == (block := _choose(names, request, notes))
+    samples = blocks == (block := choose_block(names, request, notes))
     annotations = ~_in_any_block(
         export.headings, {_figure_affix(export.headings[samples.argmax()]): blocks != ""}
     )

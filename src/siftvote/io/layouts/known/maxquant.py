@@ -10,7 +10,7 @@ PROTEINS = Layout(
     ),
     unless="Intensity.L",  # With SILAC each label is a block, which the general reading tells apart.
     blocks={
-        "lfq intensity": "LFQ.intensity.(.+)",
+        "lfq intensity": "LFQ.?intensity.(.+)",
         "reporter intensity corrected": "Reporter.intensity.corrected.(.+)",
         "reporter intensity": r"Reporter.intensity.(\d.*)",
         "intensity": "Intensity.(.+)",

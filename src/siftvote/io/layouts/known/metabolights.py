@@ -6,4 +6,5 @@ ASSIGNMENTS = Layout(
     "a MetaboLights assignment file",
     signs=("metabolite_identification", "database_identifier"),
     about="smallmolecule_abundance.*|database.*|search_engine.*|reliability|multiplicity|modifications",
+    values="amounts",
 )

@@ -15,7 +15,7 @@ LONG = Layout(
 WIDE = Layout(
     "Olink's NPX data",
     signs=("Assay",),
-    unless="OlinkID",
+    second_row="Uniprot ID|OlinkID",
     samples_in="rows",
     also="OlinkID",
     row_labels=r"Panel|Assay|Uniprot ID|OlinkID|.*\bLOD|Missing Data freq.|Normalization|Assay warning",

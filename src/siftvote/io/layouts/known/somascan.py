@@ -1,6 +1,6 @@
 """SomaLogic's ADAT files. Features are named by SeqId, since several may have one target."""
 
-from siftvote.io.layouts.named import Layout
+from siftvote.io.layouts.named import Layout, without
 
 ADAT = Layout(
     "a SomaScan ADAT file",
@@ -12,5 +12,5 @@ ADAT = Layout(
     dropped={"Type": "Hybridization Control.*|Spuriomer|Non-(Biotin|Human|cleavable)"},
     values="amounts",
     opening=rb"(!Checksum.*\s+)?\^HEADER",
-    remarks=rb"(?s)\A.*?\^TABLE_BEGIN[^\r\n]*",
+    table_text=without(rb"(?s)\A.*?\^TABLE_BEGIN[^\r\n]*"),
 )
