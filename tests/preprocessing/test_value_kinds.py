@@ -9,6 +9,7 @@ import siftvote as sv
 from siftvote.data.table import as_table
 from siftvote.data.value_kinds import kind_of
 from siftvote.estimators.parts import parts_of
+from siftvote.preprocessing.depth import common_depth
 from siftvote.preprocessing.logarithm import SkewedLog
 from siftvote.selection.univariate import TopColumns
 
@@ -87,7 +88,7 @@ def test_a_step_says_what_its_values_then_are(options, kind):
 
 
 @pytest.mark.parametrize("as_shares", [False, True])
-@pytest.mark.parametrize("recipe", ["svm-ensemble", "logistic"])
+@pytest.mark.parametrize("recipe", ["svm-ensemble", "logistic", "forest", "panel"])
 def test_a_model_learns_neither_depth_nor_its_zeros(recipe, as_shares):
     X, y, *_ = reads(np.random.default_rng(0), (100, 100), deeper=3, depth=2000, effect=0, width=150)
     frame = frame_of(X / X.sum(axis=1, keepdims=True) if as_shares else X, y)
@@ -113,6 +114,22 @@ def test_blank_non_detects_are_low_for_markers_selectors_and_models(scale):
     assert set(sv.find_markers(X, y).confirmed[:10]) == {f"x{j}" for j in range(10)}
     assert set(TopColumns(10).fit(X, y).chosen_) == set(range(10))
     assert sv.recipe("logistic").fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
+
+
+def test_a_selection_does_not_lose_sight_of_non_detects():
+    rng, y = np.random.default_rng(0), np.arange(80) % 2
+    logs = np.append(np.full(10, 18), rng.normal(20, 2, 90)) + rng.normal(0, 0.6, (80, 100))
+    logs[:, :10] -= 4 * (1 - y[:, None])
+    study = sv.Study(frame_of(np.where(logs < 16.3, np.nan, 2**logs), y), "label")
+    assert (
+        study.evaluate("logistic", select="anova", max_features=3, folds=2, jobs=1).summary["accuracy"] > 0.95
+    )
+
+
+def test_reads_are_spared_unless_depth_goes_with_the_class():
+    depths = np.geomspace(1e4, 1e6, 40)
+    assert common_depth(depths, np.arange(40) % 2) == np.median(depths)
+    assert common_depth(depths, np.arange(40) < 20) == common_depth(depths, None) == pytest.approx(1e4)
 
 
 def test_blanks_at_random_get_the_median():

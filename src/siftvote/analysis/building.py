@@ -16,6 +16,7 @@ from siftvote.estimators.parts import as_part
 from siftvote.io.dataset import Dataset
 from siftvote.io.image_reading import ImageReading, check_size
 from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.steps import implied_options
 from siftvote.recipes.catalog import recipe_parts
 from siftvote.recipes.registry import Builder, builder_of
 from siftvote.workflow.batches import METHODS, BatchStep
@@ -88,6 +89,8 @@ def _steps_and_learner(job: "Job", name: str, is_alone: bool) -> tuple[list[Base
     own = {option: value for option, value in offered.items() if option in builder.options}
     own |= {option: value for option, value in options.own.items() if options.takes(builder, option)}
     prepare = options.prepare if is_alone or builder.preparation != "none" else {}
+    if builder.preparation not in ("none", "inside", "own") and isinstance(job.samples.rows, Table):
+        prepare = implied_options(job.samples.rows) | prepare  # The other kinds see to these themselves.
     steps, learner = recipe_parts(name, job.outcome.kind, prepare=prepare, random_state=job.seed, **own)
     if isinstance(job.samples.rows, Table):
         return steps, learner

@@ -17,11 +17,11 @@ def _sizes(values: np.ndarray, unit: float, method: str | None) -> np.ndarray:
     totals = values.sum(axis=1)
     shares = values[:, :: 1 + values.shape[1] // _MOST_COMMON] / np.where(totals > 0, totals, 1)[:, None]
     usual = np.median(shares, axis=0)
-    is_common = (usual > 3 * unit) & ((shares > 0).mean(axis=0) >= 0.75)
+    is_common = (usual > 5 * unit) & ((shares > 0).mean(axis=0) >= 0.75)
     if method == "total" or is_common.sum() < _FEWEST_COMMON:
         return totals
-    ratios = (shares[:, is_common] + unit / 2) / (usual[is_common] + unit / 2)
-    typical = np.exp(np.log(ratios).mean(axis=1)) if method == "clr" else np.median(ratios, axis=1)
+    ratios = shares[:, is_common] / usual[is_common]
+    typical = np.exp(np.log(ratios.clip(0.01)).mean(axis=1)) if method == "clr" else np.median(ratios, axis=1)
     return totals * typical.clip(0.05, 20)
 
 
@@ -45,7 +45,7 @@ def _expected_logs(reads: np.ndarray, chance: float) -> np.ndarray:
     return logs
 
 
-def comparable(values: np.ndarray, kind: str, method: str | None) -> np.ndarray:
+def comparable(values: np.ndarray, kind: str, method: str | None, strata: np.ndarray) -> np.ndarray:
     """The rows at one size, in a unit in which `PSEUDO_COUNT` suits their zeros. Empty rows become blank."""
     known = np.nan_to_num(values).clip(0)
     reads = as_reads(known, kind)
@@ -58,6 +58,6 @@ def comparable(values: np.ndarray, kind: str, method: str | None) -> np.ndarray:
             limit = np.nanquantile(least / sizes, 0.75) * (2 if (known == 0).any() else 1e-3)
             evened = known / sizes[:, None] * (PSEUDO_COUNT / limit)
         else:
-            chances = common_depth(sizes) / sizes
+            chances = common_depth(sizes, strata) / sizes
             evened = PSEUDO_COUNT * np.expm1(list(map(_expected_logs, reads, chances)))
     return np.where(np.isnan(values), np.nan, evened)

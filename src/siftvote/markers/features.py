@@ -42,7 +42,7 @@ class Tested:
     is_assay: np.ndarray
 
     @classmethod
-    def of(cls, table: Table, prepare: dict[str, Any]) -> "Tested":
+    def of(cls, table: Table, prepare: dict[str, Any], strata: np.ndarray) -> "Tested":
         """`prepare` holds options of `Preparation`."""
         kind, method, log = kind_of(table), prepare.get("normalize"), prepare.get("log", "auto")
         is_evened = method in _OF_SIZES and (kind in COMPOSITIONS or (kind, method) == ("amounts", "clr"))
@@ -51,7 +51,7 @@ class Tested:
         table = _prepared(table.with_values(table.values, with_kind(table.schema, kind)), options)
         is_assay = table.schema.is_measured & of_assay(table.schema.names)
         if is_evened and len(parts := np.flatnonzero(is_assay)):
-            evened = comparable(take_columns(table.values, parts), kind, method)
+            evened = comparable(take_columns(table.values, parts), kind, method, strata)
             table = table.with_values(with_columns(table.values, parts, evened))
         else:
             kind, highest = kind_of(table), np.fmax.reduce(table.values)

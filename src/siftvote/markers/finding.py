@@ -207,7 +207,7 @@ def plan_tests(
         raise SiftvoteError("Every column is a covariate, so there is no feature to test.")
     if table.schema.covariates:
         beside = Preparation().fit_table(table.covariates).transform_table(table.covariates).values
-    tested, design = Tested.of(table.features, prepare), Design.of(terms, strata, roles, beside)
+    tested, design = Tested.of(table.features, prepare, strata), Design.of(terms, strata, roles, beside)
     adjusted_for, n_terms = (
         table.schema.covariate_names + ["batch"] * (roles.batch is not None),
         design.nuisance.size,

@@ -4,13 +4,15 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.seeds import stream
 from siftvote.core.storable import storable
 from siftvote.data.value_kinds import COMPOSITIONS, of_assay
 from siftvote.preprocessing.step import ColumnStep, Training, take_columns
 
-_SAMPLED_ROWS, _FEWEST_PARTS = 20, 20
+_SAMPLED_ROWS, _FEWEST_PARTS, _MOST_CLASSES = 20, 20, 20
+_UNRELATED = 0.1  # A lenient p-value: taking depth for unrelated when it is not is the worse mistake.
 
 
 def as_reads(values: np.ndarray, kind: str) -> np.ndarray | None:
@@ -22,10 +24,24 @@ def as_reads(values: np.ndarray, kind: str) -> np.ndarray | None:
     return reads if len(few) and np.mean(np.abs(few - few.round()) < 0.02) > 0.8 else None
 
 
-def common_depth(depths: np.ndarray) -> float:
-    """The least depth, but for samples that failed: those would cost all the others their reads."""
-    depths = depths[depths > 0] if depths.any() else np.ones(1)
-    return float(depths[depths >= np.quantile(depths, 0.2) / 4].min())
+def _may_go_with(depths: np.ndarray, target: np.ndarray | None) -> bool:
+    from scipy.stats import kruskal, spearmanr
+
+    if target is None or np.shape(target) != depths.shape or len(seen := pd.unique(target)) < 2:
+        return True
+    if len(seen) > _MOST_CLASSES and target.dtype.kind in "iuf":
+        return not spearmanr(depths, target).pvalue > _UNRELATED
+    return not kruskal(*(depths[target == one] for one in seen)).pvalue > _UNRELATED
+
+
+def common_depth(depths: np.ndarray, target: np.ndarray | None) -> float:
+    """The least depth but for failed samples, or the median if that saves most reads and is safe.
+
+    It is safe if the shallower rows, which stay as they are, do not go with the `target`.
+    """
+    read = depths[depths > 0] if depths.any() else np.ones(1)
+    least, middle = read[read >= np.quantile(read, 0.2) / 4].min(), np.median(read)
+    return float(least if middle < 3 * least or _may_go_with(depths.clip(max=middle), target) else middle)
 
 
 def thinned(reads: np.ndarray, chance: float) -> np.ndarray:
@@ -51,7 +67,11 @@ class EvenDepth(ColumnStep):
         if not options.normalize and len(columns) < _FEWEST_PARTS:  # A few chosen columns do not show depth.
             return None
         reads = as_reads(take_columns(training.values, columns), kind)
-        return None if reads is None else cls(columns, kind, common_depth(np.nansum(reads, axis=1)))
+        return (
+            None
+            if reads is None
+            else cls(columns, kind, common_depth(np.nansum(reads, axis=1), training.target))
+        )
 
     def change(self, values: np.ndarray) -> np.ndarray:
         evened = np.empty(values.shape)

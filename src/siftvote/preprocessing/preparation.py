@@ -144,10 +144,10 @@ class Preparation(TransformerMixin, TableTransformer):
         self.covariates = covariates
 
     def fit(self, X: Data, y: ArrayLike | None = None) -> Self:
-        """Learn from the table `X`. The classes `y` play no part."""
-        return self.fit_table(self._learn_table(X))
+        """Learn from the table `X`. The classes `y` only show how far counts must be thinned."""
+        return self.fit_table(self._learn_table(X), y=y)
 
-    def fit_table(self, table: Table, rows: np.ndarray | None = None) -> Self:
+    def fit_table(self, table: Table, rows: np.ndarray | None = None, y: ArrayLike | None = None) -> Self:
         """`fit` on a Table. With `rows`, it learns from those alone and may only transform that very table.
 
         That is quicker: columns without a blank need no median, and plain scaling needs no copy.
@@ -167,6 +167,7 @@ class Preparation(TransformerMixin, TableTransformer):
             kept = np.delete(kept, self.filter_.dropped)
         self.encoding_ = Encoding.learn(table, rows, kept, self.one_hot)
         training = Training(table, rows, self.encoding_.numeric, self)
+        training.target = None if y is None else np.asarray(y)
         if non_detects is not None:
             training.non_detects = np.flatnonzero(non_detects[training.columns])
         for kind in STEPS:

@@ -45,6 +45,8 @@ class Training:
         self.steps: list[Step] = []
         #: True for each column that may have a blank to fill; None if the steps will meet other tables.
         self.may_be_blank = None if rows is None else table.has_blanks[columns]
+        #: The rows' classes or numbers, if they were given.
+        self.target: np.ndarray | None = None
         #: The columns whose zeros stand for missing values.
         self.non_detects = columns[:0]
         self._values, self._rows, self._n_applied = take_columns(table.values, columns), rows, 0

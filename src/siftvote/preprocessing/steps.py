@@ -11,6 +11,7 @@ from siftvote.core.seeds import seeded_clone
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import COMPOSITIONS, kind_of, with_kind
 from siftvote.estimators.nesting import fit_nested, transform_nested
+from siftvote.preprocessing.non_detects import non_detect_fills
 from siftvote.preprocessing.preparation import Preparation
 
 _SCALE_OF = {"standard": "unit", "pareto": "pareto", "range": "range", "none": "centre", None: "centre"}
@@ -29,11 +30,21 @@ def plan_steps(preprocess: Any) -> list[Any]:
     return [*steps, Preparation(scale="unit" if only_selects else "centre")]
 
 
-def with_even_depth(table: Table, steps: list[Any]) -> tuple[Table, list[Any]]:
-    """The table with its kind of values settled, and the steps, after one for depth if it has any."""
-    depth = Preparation(normalize="depth", scale="none", one_hot=False)
-    table = table.with_values(table.values, with_kind(table.schema, kind := kind_of(table)))
-    return table, [*[depth] * (kind in COMPOSITIONS), *steps]
+def implied_options(table: Table) -> dict[str, Any]:
+    """Options of a first `Preparation`, for what only the whole table shows: depth, and non-detects."""
+    if kind_of(table) in COMPOSITIONS:
+        return {"normalize": "depth"}
+    return {"impute": None} if (table.has_blanks & ~np.isnan(non_detect_fills(table))).any() else {}
+
+
+def with_implied(table: Table, steps: list[Any]) -> tuple[Table, list[Any]]:
+    """The table with its kind of values settled, and the steps with `implied_options` in the first."""
+    table = table.with_values(table.values, with_kind(table.schema, kind_of(table)))
+    if not (implied := implied_options(table)):
+        return table, steps
+    if not isinstance(first := steps[0], Preparation):
+        return table, [Preparation(**implied, scale="none", one_hot=False), *steps]
+    return table, [copy(first).set_params(normalize=first.normalize or implied.get("normalize")), *steps[1:]]
 
 
 def fit_steps(
@@ -48,7 +59,7 @@ def fit_steps(
     for step in steps:
         if isinstance(step, Preparation):
             # A fit on every row is the one that will meet new rows.
-            step = copy(step).fit_table(table, train if len(train) < len(table) else None)
+            step = copy(step).fit_table(table, train if len(train) < len(table) else None, labels)
         else:
             step = fit_nested(seeded_clone(step, rng), table.take(train), labels)
         table = transform_nested(step, table)

@@ -34,7 +34,7 @@ from siftvote.estimators.parts import describe
 from siftvote.learners.svm.kernels import squared_distances
 from siftvote.learners.svm.machines import Machines, row_chunks
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.preprocessing.steps import fit_steps, plan_steps, with_even_depth
+from siftvote.preprocessing.steps import fit_steps, plan_steps, with_implied
 
 FULL_SIZE = 100
 FEWEST_MEMBERS = 15
@@ -225,7 +225,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     def views(self, rows: Rows) -> list[np.ndarray]:
         """The `rows` under some preparations that members would try. It needs no fit, and sees no label."""
         (table, steps), everything = (
-            with_even_depth(as_table(rows), self._planned_steps()),
+            with_implied(as_table(rows), self._planned_steps()),
             np.arange(len(rows)),
         )
         steps, table = fit_steps(steps, table, everything, np.zeros(len(table)), stream(0))
@@ -323,7 +323,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     def _training_data(self, table: Table) -> TrainingData:
         balance = self._balance(table)
         weights = self.row_weights_ if balance else self._weights()
-        weights, (table, steps) = weights / weights.mean(), with_even_depth(table, self._planned_steps())
+        weights, (table, steps) = weights / weights.mean(), with_implied(table, self._planned_steps())
         return TrainingData(table, self.codes_, self.classes_, weights, balance, steps, self.seed_)
 
     def _check_sizes(self, subjects: np.ndarray | None) -> None:

@@ -27,6 +27,7 @@ from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.learners.weights import rows_with_weight
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.ranks import Ranks
+from siftvote.preprocessing.steps import implied_options
 from siftvote.selection.base import TableSelector
 from siftvote.selection.panel.methods import Trial, Trials, own_methods, selector_method
 
@@ -170,9 +171,9 @@ class Panel(TableClassifier):
         table, codes = rows_with_weight(table, codes)
         require_two_classes(np.unique(labels := self.classes_[codes]))
         self.preparation_ = None
-        if self.prepare:
-            options = {"scale": "none", **self.prepare, "one_hot": False}
-            self.preparation_ = Preparation(**options).fit_table(table)
+        if prepare := implied_options(table) | (self.prepare or {}):
+            options = {"scale": "none", **prepare, "one_hot": False}
+            self.preparation_ = Preparation(**options).fit_table(table, y=labels)
             table = self.preparation_.transform_table(table)
         names = pd.Index(table.schema.names)
         if lost := [name for name in include if name not in names]:
