@@ -41,11 +41,14 @@ def trained(rng, method="combat", **kind):
 @pytest.mark.parametrize("method", ADJUSTMENTS)
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_a_new_batch_of_any_mix_is_called_as_well_as_without_adjustment(method, share):
-    rng, y = np.random.default_rng(0), (np.arange(40) < 40 * share) * 1
-    adjustment, model, table = trained(rng, method)
-    plain = LogisticRegression(C=0.05).fit(table.values, np.tile(HALF, 4))
-    new, truth = plates(rng, [y] * 6, names=list("abcdef")), np.tile(y, 6)
-    assert model.score(adjustment.apply(new).values, truth) > max(plain.score(new.values, truth) - 0.03, 0.85)
+    y, scores = (np.arange(40) < 40 * share) * 1, []
+    for rng in map(np.random.default_rng, range(8)):  # One study's four shifts can be far from typical.
+        adjustment, model, table = trained(rng, method)
+        plain = LogisticRegression(C=0.05).fit(table.values, np.tile(HALF, 4))
+        new, truth = plates(rng, [y] * 3, names=list("abc")), np.tile(y, 3)
+        scores.append([model.score(adjustment.apply(new).values, truth), plain.score(new.values, truth)])
+    ours, unadjusted = np.mean(scores, axis=0)
+    assert ours > max(unadjusted - 0.03, 0.9)
 
 
 def test_a_shift_that_looks_like_a_class_stops_until_reference_samples_are_given():
