@@ -123,6 +123,14 @@ def test_drift_alone_confirms_nothing_when_the_cases_were_run_last():
     assert confirmed_by_siftvote(cases[0]._replace(roles={})).mean() > 0.5
 
 
+def test_each_plate_may_drift_in_its_own_way():
+    order, n_confirmed = np.arange(64), 0
+    for rng in map(np.random.default_rng, range(10)):
+        X = rng.normal(size=(64, 100)) + (order % 16 / 8)[:, None] * rng.normal(size=(4, 100))[order // 16]
+        n_confirmed += bool(sv.find_markers(X, order % 16 >= 8, batch=order // 16, order=order).confirmed)
+    assert n_confirmed <= 3
+
+
 @pytest.mark.parametrize(
     ("values", "unit"), [("log2", 1), ("log10", np.log10(2)), ("ln", np.log(2)), ("ct", -1), (None, 1)]
 )

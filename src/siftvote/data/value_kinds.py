@@ -118,8 +118,12 @@ def decide_kind(
         # Logs of intensities have the same range, but it is their low values that go undetected.
         if is_named or has_last or level_of_blanks(some) > (-2 if has_non_detects else 3):
             return "ct"
-    is_positive, is_curve = (complete.min(axis=0) >= 0).mean() >= 0.95, is_spectrum(some)
-    if is_positive and is_wide and _are_counts(complete, is_curve):
+    is_positive = (complete.min(axis=0) >= 0).mean() >= 0.95
+    # Dilution and depth also move neighbours together, but leave no smooth curve of means.
+    is_curve = is_spectrum(some) and np.median(np.abs(np.diff(mean))) < 0.2 * np.median(
+        np.abs(mean - np.median(mean))
+    )
+    if is_positive and is_wide and not is_curve and _are_counts(complete):
         return "counts"
     if (is_whole & (highest <= _HIGHEST_CODE)).mean() > 0.5:
         return "plain"
@@ -137,7 +141,7 @@ def decide_kind(
     return "logs" if is_log and not is_curve else "plain"
 
 
-def _are_counts(some: np.ndarray, is_curve: bool) -> bool:
+def _are_counts(some: np.ndarray) -> bool:
     """Whole numbers from small to large, which vary as much as Poisson's and have no ceiling as pixels do."""
     small, highest, mean = some[(some > 0) & (some <= 50)], some.max(axis=0), some.mean(axis=0)
     # Estimated counts have fractions where reads fit several genes.
@@ -149,8 +153,6 @@ def _are_counts(some: np.ndarray, is_curve: bool) -> bool:
         or (highest > 20).sum() < 10
         or (highest > 0.95 * highest.max()).mean() > 0.1
     ):
-        return False
-    if is_curve and np.diff(np.log(mean.clip(1e-9))).std() < 0.5:  # Depth too moves neighbours together.
         return False
     return bool((some.var(axis=0) > mean / 2).mean() > 0.7 and (_scores(some) ** 3).mean() > 0)
 

@@ -40,7 +40,7 @@ def _expected_logs(reads: np.ndarray, chance: float) -> np.ndarray:
     plain = np.log1p(reads * chance / PSEUDO_COUNT)
     logs = plain + np.interp(np.log1p(reads), np.log1p(grid), exact - np.log1p(grid * chance / PSEUDO_COUNT))
     # Traces that no shallow sample could show would all be in the deep ones, so these are truly thinned.
-    traces = np.flatnonzero(reads * chance < 1)
+    traces = np.flatnonzero((reads > 0) & (reads * chance < 1))
     logs[traces] = np.log1p(thinned(reads[traces], chance) / PSEUDO_COUNT)
     return logs
 

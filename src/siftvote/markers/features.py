@@ -18,7 +18,7 @@ MAX_CATEGORIES = 30
 _HIGHEST_CODE = 10
 # They would change the effects' units. Logs are taken here.
 _UNWANTED_STEPS = ("log", "rank", "scale", "one_hot", "covariates")
-_OF_SIZES = (None, "total", "quotient", "clr")
+_OF_SIZES = (None, "depth", "total", "quotient", "clr")
 
 
 @dataclass(eq=False)
@@ -45,6 +45,7 @@ class Tested:
     def of(cls, table: Table, prepare: dict[str, Any], strata: np.ndarray) -> "Tested":
         """`prepare` holds options of `Preparation`."""
         kind, method, log = kind_of(table), prepare.get("normalize"), prepare.get("log", "auto")
+        kind = "amounts" if log is True and kind in ("plain", "logs") else kind
         is_evened = method in _OF_SIZES and (kind in COMPOSITIONS or (kind, method) == ("amounts", "clr"))
         left_out = (*_UNWANTED_STEPS, *["normalize"] * is_evened)
         options = {name: value for name, value in prepare.items() if name not in left_out}
@@ -57,10 +58,7 @@ class Tested:
             kind, highest = kind_of(table), np.fmax.reduce(table.values)
             small = np.flatnonzero(highest <= (_HIGHEST_CODE if kind == "plain" else 1))
             is_assay[small] &= (table.values[:200, small] % 1 > 0).any(axis=0)  # Not flags or codes.
-        offsets, plan = (
-            np.full(table.shape[1], np.nan),
-            plan_logs(table, "amounts" if log is True and kind == "plain" else kind),
-        )
+        offsets, plan = np.full(table.shape[1], np.nan), plan_logs(table)
         offsets[plan.columns] = plan.offset
         offsets = np.where(is_assay & bool(log), PSEUDO_COUNT if is_evened else offsets, np.nan)
 

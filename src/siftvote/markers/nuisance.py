@@ -15,8 +15,11 @@ _ROWS_PER_BEND, _MOST_BENDS, _MOST_BATCHES, _ROUNDS = 6, 8, 30, 4
 
 def _curves(roles: Roles) -> list[np.ndarray]:
     """Polynomials in a row's place within its batch: those that all batches share, then each batch's own."""
-    batches = np.zeros(len(order := pd.Series(roles.order))) if roles.batch is None else roles.batch
-    places = order.groupby(batches := pd.factorize(batches, use_na_sentinel=False)[0])
+    order = pd.Series(roles.order)
+    batches = pd.factorize(
+        np.zeros(len(order)) if roles.batch is None else roles.batch, use_na_sentinel=False
+    )[0]
+    places = order.groupby(batches)
     place = ((2 * places.rank() - 1) / places.transform("count") - 1).fillna(0).to_numpy()
     sizes = np.bincount(batches)
     shared = np.polynomial.legendre.legvander(place, np.clip(sizes.max() // _ROWS_PER_BEND, 1, _MOST_BENDS))

@@ -31,9 +31,9 @@ class LogPlan(NamedTuple):
         return cls(columns, half * ~has_zeros, half * has_zeros)
 
 
-def plan_logs(table: Table, kind: str | None = None) -> LogPlan:
+def plan_logs(table: Table) -> LogPlan:
     shapes = column_shapes(filled(table.values))
-    return LogPlan.of(shapes, np.flatnonzero(table.schema.is_measured), kind or kind_of(table))
+    return LogPlan.of(shapes, np.flatnonzero(table.schema.is_measured), kind_of(table))
 
 
 def logs_of(values: np.ndarray, floor: np.ndarray | float, offset: np.ndarray | float) -> np.ndarray:
