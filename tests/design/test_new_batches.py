@@ -162,6 +162,30 @@ def test_a_saved_model_finds_the_mix_of_a_new_batch(tmp_path):
     assert sv.predict(model, controls)["predicted"].mean() <= 0.1
 
 
+@pytest.mark.parametrize("classes", [("well", "ill"), (False, True), (3, 1)])
+def test_predict_asks_for_reference_samples_and_uses_them(classes):
+    rng, classes = np.random.default_rng(0), np.array(classes, dtype=object)
+    frame = plates(rng, [HALF] * 4, shift=3).to_frame().add_prefix("f")
+    labelled = frame.assign(plate=np.arange(160) // 40, state=classes[np.tile(HALF, 4)].tolist())
+    model = sv.Study(labelled, "state").fit("logistic", adjust="centre", permutations=0, jobs=1).model
+    new = (frame.mean() + pd.DataFrame(rng.normal(size=(40, 40))).add_prefix("f")).assign(plate=9)
+    with pytest.raises(sv.SiftvoteError, match="reference samples"):
+        sv.predict(model, new)
+    guess = sv.predict(model, new, force=True)
+    pd.testing.assert_frame_equal(guess, sv.predict(model, new.assign(state=classes[0]), force=True))
+    for label in classes:
+        found = sv.predict(model, new.assign(state=[label] * 4 + [None] * 36))
+        assert (found["predicted"] == label).mean() > 0.85
+
+
+def test_a_study_names_a_failed_row_once(caplog):
+    frame = plates(np.random.default_rng(0), [HALF] * 3).to_frame().add_prefix("f")
+    frame.iloc[6] -= 20
+    study = sv.Study(frame.assign(plate=np.arange(120) // 40, ill=np.tile(HALF, 3)), "ill")
+    study.fit("logistic", adjust="centre", permutations=0, jobs=1)
+    assert caplog.text.count("given no say in it: '7'") == 1
+
+
 def run_with_controls(blocks, drift=0.0):
     rng, kind = np.random.default_rng(0), np.array(["QC", "well", "ill", "well", "ill"] * blocks)
     logs = 10 + rng.normal(size=(len(kind), 20)) * np.where(kind == "QC", 0.05, 0.4)[:, None]

@@ -105,6 +105,8 @@ def batches(job: "Job", model: Workflow, evaluation: Evaluation) -> BatchFinding
     if not is_fitted(model):  # What a fit on all samples would do, for the plots.
         planned = batch_step(job, job.builder(str(job.recipe)))
         steps = [step.fit(as_table(samples.rows).features, samples.y) for step in planned]
+    for step in steps:  # Failed rows are named here, and not in every fold.
+        step.check_new(as_table(samples.rows).features, force=True)
     return BatchFindings(
         evaluation, within, *((steps[0].adjustment_, steps[0].scores_) if steps else (None, {}))
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from inspect import signature
 from os import PathLike
 from pathlib import Path
@@ -21,6 +22,7 @@ from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.notices import tell, warn
 from siftvote.core.text import count, listing
 from siftvote.data.rows import Rows
+from siftvote.design.batch_signal import known_design
 from siftvote.estimators.base import TableEstimator
 from siftvote.estimators.parts import first_said, is_fitted, parts_of
 from siftvote.io.new_tables import reading_of_schema
@@ -28,6 +30,7 @@ from siftvote.io.reading import Source
 from siftvote.io.writing import check_ending, write_csv, write_table
 from siftvote.store.files import load, reporting_damage
 from siftvote.validation.outcome import Asked
+from siftvote.workflow.batches import BatchStep
 from siftvote.workflow.workflow import Workflow
 
 Model: TypeAlias = BaseEstimator | str | PathLike[str]
@@ -127,7 +130,8 @@ def predict(
     positive : optional
         The class that `prevalence` is of. By default it is the study's.
     force : bool, default=False
-        Whether to go on if a column that matters is wholly blank, or on another scale than in training.
+        Whether to go on if a column that matters is wholly blank, or on another scale than in training,
+        or if a batch's shift cannot be told apart from its mix of samples.
     out : path, optional
         A .csv, .xlsx or .sav file to write the table to.
     overwrite : bool, default=False
@@ -165,6 +169,8 @@ def predict(
         fitted = as_workflow(given)
         data = read_new(fitted.new_reading, fitted.corrections, new, **options)
         rows = data.extra_columns.pop("row")
+        if data.y is not None and parts_of(fitted, BatchStep):  # Rows with a label are reference samples.
+            data.roles = replace(data.roles, known=known_design(data.y, fitted.outcome_.classes))
         _check_new(fitted, data.to_rows(), force)
         table = prediction_table(fitted, data, asked)
     if isinstance(new, pd.DataFrame) and (

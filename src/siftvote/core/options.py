@@ -175,7 +175,7 @@ _DECLARED = [
     ),
     Option("reject", bool, "Prediction", "Give unfamiliar samples no prediction."),
     Option("explain", bool, "Prediction", "Name the features that pushed each prediction most."),
-    Option("force", bool, "Prediction", "Go on if a column is blank or on another scale."),
+    Option("force", bool, "Prediction", "Go on past a blank or off-scale column, or an unclear batch."),
     Option("every_face", bool, "Prediction", "Give a row for each face in a photograph."),
     # How to measure, where to compute, and what to write.
     Option("folds", int, "Run", "Cross-validation folds; 10 unless given.", least=2),

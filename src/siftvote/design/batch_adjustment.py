@@ -136,7 +136,7 @@ class BatchAdjustment(Part):
                 warn(f"Far from the rest of {which}, and given no say in it: {listing(table.ids[far])}.")
             tangled = (
                 f"The shift of {which} cannot be told apart from its mix of samples. Fill in the target for "
-                f"{_ENOUGH_REFERENCES} or more reference samples that were measured in it, and no others"
+                f"{_ENOUGH_REFERENCES} or more reference samples in it and leave the rest blank"
             )
             if doubt > _MOST_DOUBT and not force:
                 raise SiftvoteError(f"{tangled}, or add `force=True` to take the best guess.")

@@ -1,6 +1,7 @@
 """What the target does to the features within batches. The target is the columns of a design matrix."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from siftvote.core.resampling import Resampler
@@ -15,6 +16,14 @@ _CHANCE = 2  # Standard errors of held-out separation that count as none.
 def design_matrix(target: np.ndarray, n_classes: int) -> np.ndarray:
     """A column for each class, or the numbers if there are no classes."""
     return np.eye(n_classes)[target] if n_classes else target.reshape(len(target), -1).astype(np.float64)
+
+
+def known_design(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The `design_matrix` of new rows' labels, with NaN for a row that has none of the sorted `classes`."""
+    if not len(classes):
+        return design_matrix(y, 0)
+    codes = pd.Index(np.sort(classes), dtype=object).get_indexer(y.astype(object))
+    return np.where(codes[:, None] < 0, np.nan, design_matrix(codes, len(classes)))
 
 
 def _trust(slopes: np.ndarray, n_units: float) -> np.ndarray:

@@ -88,9 +88,9 @@ def _adjustment(found: BatchFindings, run: Run, section: Section) -> None:
     section.text.append(f"{what}.{raw}")
     if found.scores:
         section.text.append(
-            "To choose, a quick classifier was tried on held-out batches. It scored "
+            "To choose, a quick classifier was tried on held-out batches. Its concordance within them was "
             + ", ".join(f"{score:.1%} with {method!r}" for method, score in found.scores.items())
-            + ". Close calls go by the size of the shifts and by the batches' classes. Each fold chose anew."
+            + ". Close calls go by the size of the shifts. Each fold chose anew."
         )
         section.methods.append(
             "In each training set, ridge regression on inner held-out batches chose among no batch "
@@ -99,8 +99,7 @@ def _adjustment(found: BatchFindings, run: Run, section: Section) -> None:
         )
         if len(pd.unique(run.data.roles.batch)) == 2:
             section.methods.append(
-                "A fold had only one batch to learn from, so it adjusted the other by ComBat if that lay "
-                "more than one standard deviation off."
+                "A fold had only one batch to learn from, so it adjusted the other by ComBat."
             )
         section.summary["adjustment_scores"] = found.scores
 
