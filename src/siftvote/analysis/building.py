@@ -21,6 +21,7 @@ from siftvote.recipes.catalog import recipe_parts
 from siftvote.recipes.registry import Builder, builder_of
 from siftvote.workflow.batches import METHODS, BatchStep
 from siftvote.workflow.covariates import JoinCovariates
+from siftvote.workflow.layers import LayerEnsemble
 from siftvote.workflow.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -125,6 +126,10 @@ def _check_covariates(table: Table) -> None:
         raise SiftvoteError(f"The covariate {name!r} is blank in every row. Fill it in, or leave it out.")
 
 
+def _has_layers(job: "Job") -> bool:
+    return isinstance(rows := job.samples.rows, Table) and len(rows.schema.layers) > 1
+
+
 def workflows(job: "Job", names: list[str]) -> dict[str, Workflow]:
     """The recipes, unfitted, with all that the study puts before and after them."""
     options, built = job.recipe_options, {}
@@ -136,6 +141,8 @@ def workflows(job: "Job", names: list[str]) -> dict[str, Workflow]:
     for name, builder in builders.items():
         steps, learner = _steps_and_learner(job, name, len(names) == 1)
         before, after = [*batch_step(job, builder), *steps], [*job.after_steps]
+        if _has_layers(job) and builder.preparation not in ("own", "none"):  # A panel or a tree spans them.
+            learner, before = LayerEnsemble(Workflow(learner, before, random_state=job.seed), job.seed), []
         if has_covariates and not as_part(learner).takes_covariates:
             after.insert(0, JoinCovariates())
         own = after[0].as_learner_options() if len(after) == 1 and not before else None

@@ -1,6 +1,6 @@
 """From what was read to rows that a model can learn from or be tested on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,11 +18,14 @@ from siftvote.io.reading import Reading, Source
 
 #: The options of reading that a test file shares with the training file.
 FILE_OPTIONS = tuple(options_among("File"))
+_MANY = Mapping | list | tuple
 _MANY_NUMBERS = 20
 
 
 def paths_among(*sources: object) -> list[Path]:
-    return [Path(source) for source in sources if isinstance(source, str | PathLike)]
+    inner = (one.values() if isinstance(one, Mapping) else one for one in sources if isinstance(one, _MANY))
+    own = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+    return own + [path for some in inner for path in paths_among(*some)]
 
 
 def to_learn_from(data: Dataset, positive: object) -> Dataset:

@@ -1,6 +1,7 @@
 """What a study looks into once a workflow has been evaluated. Each function gives one result, or None."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,16 @@ from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table, as_table
-from siftvote.design.findings import AddedValue, BatchFindings, Subgroups, by_group, is_grouping, level_names
+from siftvote.design.findings import (
+    AddedValue,
+    BatchFindings,
+    ByLayer,
+    LayerMarkers,
+    Subgroups,
+    by_group,
+    is_grouping,
+    level_names,
+)
 from siftvote.estimators.parts import as_part, is_fitted, parts_of, walk
 from siftvote.learners.linear.pls import SCORE_COLUMNS
 from siftvote.report.views.linear import HeldOutScores
@@ -39,9 +49,26 @@ def _features(job: "Job") -> Table | None:
 
 
 def markers(job: "Job", model: Workflow, evaluation: Evaluation) -> object:
-    if job.fitted is None or _features(job) is None:
+    if job.fitted is None or (table := _features(job)) is None:
         return None
-    return job.outcome.markers(job.samples, job.positive, job.recipe_options.prepare)
+    test = partial(job.outcome.markers, positive=job.positive, prepare=job.recipe_options.prepare)
+    if (layer_of := table.schema.layer_of) is None:
+        return test(job.samples)
+    found = {
+        layer.name: test(
+            replace(job.samples, rows=table.select(np.flatnonzero(np.isin(layer_of, [k, -1])))).take(rows)
+        )
+        for k, (layer, rows) in enumerate(
+            zip(table.schema.layers, map(np.flatnonzero, table.has_layers().T), strict=True)
+        )
+    }
+    return None if None in found.values() else LayerMarkers(found)
+
+
+def layers(job: "Job", model: Workflow, evaluation: Evaluation) -> ByLayer | None:
+    if not any(name.startswith("without ") for name in evaluation.stages):
+        return None
+    return ByLayer.of(evaluation, as_table(job.samples.rows) if job.test is None else job.test.to_table())
 
 
 def component_scores(job: "Job", model: Workflow, evaluation: Evaluation) -> HeldOutScores | None:
@@ -132,4 +159,4 @@ def shift(job: "Job", model: Workflow, evaluation: Evaluation) -> Shift | None:
 
 #: These look at the training samples, which a locked model does not have.
 OF_TRAINING = (markers, component_scores, added_value, batches)
-OF_ANY = (subgroups, shift)
+OF_ANY = (layers, subgroups, shift)

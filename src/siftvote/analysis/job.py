@@ -38,12 +38,12 @@ from siftvote.workflow.workflow import Workflow
 
 def call_text(name: str, *values: object, **options: object) -> str:
     def shown(value: object) -> str:
+        if isinstance(value, dict):
+            return f"{{{', '.join(f'{name!r}: {shown(one)}' for name, one in value.items())}}}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(shown, value))}]"
         value = str(value) if isinstance(value, PathLike) else value
-        return (
-            repr(value)
-            if isinstance(value, str | int | float | list | tuple | dict)
-            else type(value).__name__
-        )
+        return repr(value) if isinstance(value, str | int | float | tuple) else type(value).__name__
 
     given = (f"{option}={shown(value)}" for option, value in options.items() if value is not None)
     return f"{name}({', '.join([*map(shown, values), *given])})"

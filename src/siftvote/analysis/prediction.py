@@ -1,7 +1,7 @@
 """Predicting new samples."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from inspect import signature
@@ -25,6 +25,7 @@ from siftvote.data.rows import Rows
 from siftvote.design.batch_signal import known_design
 from siftvote.estimators.base import TableEstimator
 from siftvote.estimators.parts import first_said, is_fitted, parts_of
+from siftvote.io.layers import LayersReading
 from siftvote.io.new_tables import reading_of_schema
 from siftvote.io.reading import Source
 from siftvote.io.writing import check_ending, write_csv, write_table
@@ -57,6 +58,17 @@ def as_workflow(model: BaseEstimator) -> Workflow:
         model.needed_schema
     )
     return Workflow.of_fitted(model, reading)
+
+
+def _records_as_frame(new: Any) -> Any:
+    """A dict is one sample, or columns of several."""
+    records = [new] if isinstance(new, Mapping) else new
+    if not (
+        isinstance(records, list | tuple) and records and all(isinstance(one, Mapping) for one in records)
+    ):
+        return new
+    is_columns = isinstance(new, Mapping) and any(map(pd.api.types.is_list_like, new.values()))
+    return pd.DataFrame(new if is_columns else list(records))
 
 
 def _check_new(model: Workflow, rows: Rows, force: bool) -> None:
@@ -99,7 +111,7 @@ def _check_out(out: Path, overwrite: bool, inputs: list[Path]) -> None:
 
 def predict(
     model: Model,
-    new: Source | Sequence[Source],
+    new: Source | Sequence[Source] | Mapping[str, Any] | Sequence[Mapping[str, Any]],
     *,
     confidence: float | None = None,
     reject: bool = False,
@@ -118,7 +130,8 @@ def predict(
     model : estimator or path
         A fitted model, its file, or the folder of its run.
     new : path, data frame, or a list of them
-        Tables, or image files and folders.
+        Tables, or image files and folders. A dict is one sample's values by column or, for a model of
+        layers, any of those by name.
     confidence : float, optional
         Add `set`: the classes that cannot be ruled out at this confidence, such as 0.9, joined by "|".
     reject : bool, default=False
@@ -161,12 +174,12 @@ def predict(
         )
     file = model_file(model)
     if out is not None:
-        sources = new if isinstance(new, list | tuple) else [new]
-        _check_out(Path(out), overwrite, paths_among(file, *sources, options.get("labels")))
+        _check_out(Path(out), overwrite, paths_among(file, new, options.get("labels")))
     asked = Asked(confidence, prevalence, positive, explain, reject)
     given = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
         fitted = as_workflow(given)
+        new = new if isinstance(fitted.reading, LayersReading) else _records_as_frame(new)
         data = read_new(fitted.new_reading, fitted.corrections, new, **options)
         rows = data.extra_columns.pop("row")
         if data.y is not None and parts_of(fitted, BatchStep):  # Rows with a label are reference samples.

@@ -6,6 +6,7 @@ import pandas as pd
 from siftvote.checks.columns import ColumnProfile
 from siftvote.checks.explanations import explanations
 from siftvote.core.errors import SiftvoteError, check_share
+from siftvote.data.table import Table
 from siftvote.estimators.parts import parts_of
 from siftvote.io.dataset import Dataset
 from siftvote.validation.outcome import Asked
@@ -40,6 +41,8 @@ def _spread(values: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
 def prediction_table(model: Workflow, data: Dataset, asked: Asked) -> pd.DataFrame:
     _check_asked(model, asked)
     rows, outcome, added = model.rows_of(data.to_rows()), model.outcome_, dict[str, np.ndarray]()
+    if asked.confidence and isinstance(rows, Table) and rows.lacks_layer().all(axis=0).any():
+        raise SiftvoteError("`confidence` holds for the layers of training. Give them all, or leave it out.")
     for part in [model, *model.checks_]:
         added |= part.extra_columns(rows)
     is_kept = ~added["unfamiliar"] if asked.reject else np.ones(len(rows), dtype=bool)

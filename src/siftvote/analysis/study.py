@@ -14,6 +14,7 @@ from siftvote.analysis.prediction import Model
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
+from siftvote.io.layers import Layers
 from siftvote.io.names import comma_list
 from siftvote.io.read import read
 from siftvote.io.reading import Source
@@ -27,8 +28,9 @@ class Study:
 
     Parameters
     ----------
-    data : path or data frame
-        A table, an instrument's export, or a folder of images or spectra.
+    data : path or data frame, or a dict of them
+        A table, an instrument's export, or a folder of images or spectra. Several, such as
+        `{"rna": frame, "lipids": "lipids.xlsx"}`, are layers of the same samples.
     target : str, optional
         The class column, in the table or in the sample sheet.
     labels : path or data frame, optional
@@ -71,7 +73,7 @@ class Study:
 
     def __init__(
         self,
-        data: Source,
+        data: Source | Layers,
         target: str | None = None,
         *,
         labels: Source | None = None,

@@ -34,7 +34,8 @@ def _named(profile: ColumnProfile, columns: np.ndarray) -> tuple[str, int]:
 
 
 def _blank(rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
-    is_suspect = np.isnan(some.values).all(axis=0) & (profile.blank_rate ** len(rows) < _BY_CHANCE)
+    is_suspect = np.isnan(some.values).all(axis=0) & ~some.lacks_layer().all(axis=0)
+    is_suspect &= profile.blank_rate ** len(rows) < _BY_CHANCE
     # A few rows may well share one new category, which is read as a blank.
     is_suspect &= (profile.schema.kinds == NUMERIC) | (len(rows) > _FEW_ROWS)
     if profile.influence[is_suspect].sum() < MATTERS:

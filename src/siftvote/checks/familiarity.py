@@ -84,7 +84,7 @@ class Familiarity(Check):
         least_range = (
             column_quantiles(_ranges(values[:, measurements.shows_flatness])[:, None], (0.02,)).item() / 10
         )
-        most_blanks = (1 + np.quantile(np.isnan(values).mean(axis=1), 0.99)) / 2
+        most_blanks = (1 + np.quantile(measurements.blank_shares(values), 0.99)) / 2
         distance = ClassDistance.learn(values, codes, sizes)
         return cls(measurements, distance, max(cutoff, 1e-3), least_range, float(most_blanks))
 
@@ -93,7 +93,7 @@ class Familiarity(Check):
         return (self.measurements.of(rows.take(slice(at, at + size))) for at in range(0, len(rows), size))
 
     def _is_empty(self, values: np.ndarray) -> np.ndarray:
-        return np.isnan(values).mean(axis=1) > self.most_blanks
+        return self.measurements.blank_shares(values) > self.most_blanks
 
     def _strangeness(self, values: np.ndarray) -> np.ndarray:
         is_flat = _ranges(values[:, self.measurements.shows_flatness]) < self.least_range

@@ -53,6 +53,11 @@ class TableMeasurements:
         """The numbers, which are all equal in a flat line."""
         return np.isnan(self.levels)
 
+    def blank_shares(self, values: np.ndarray) -> np.ndarray:
+        """A layer that a row lacks does not count."""
+        lacking = Table(values, self.schema.select(self.sources)).lacks_layer().mean(axis=1)
+        return (np.isnan(values).mean(axis=1) - lacking) / (1 - lacking)
+
     def of(self, rows: Rows) -> np.ndarray:
         values, coded = as_table(rows, self.schema).values.take(self.sources, axis=1), ~np.isnan(self.levels)
         codes = values[:, coded]
@@ -82,6 +87,9 @@ class ImageMeasurements:
     def shows_flatness(self) -> np.ndarray:
         """The amounts of detail, which are all 0 in a blank frame."""
         return np.tile(np.arange(self.n_channels + 1) == self.n_channels, self.grid**2)
+
+    def blank_shares(self, values: np.ndarray) -> np.ndarray:
+        return np.zeros(len(values))
 
     def of(self, rows: Rows) -> np.ndarray:
         pixels = np.asarray(rows.values, np.float32).reshape(*rows.shape[:3], -1)

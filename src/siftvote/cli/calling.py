@@ -28,7 +28,7 @@ def _journal(command: str) -> Path | None:
 
 
 def call_study(
-    context: typer.Context, data: Path, options: dict[str, Any], settings: list[str], is_json: bool
+    context: typer.Context, data: list[Path], options: dict[str, Any], settings: list[str], is_json: bool
 ) -> None:
     """Call the study's method that has the command's name."""
     from siftvote.analysis.locked import evaluate_model

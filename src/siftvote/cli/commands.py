@@ -12,9 +12,8 @@ from siftvote.cli.calling import call_study
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import as_json as json_text
 
-DataPath = Annotated[
-    Path, Argument(metavar="DATA", help="A table, an instrument's export, or a folder of images or spectra.")
-]
+_DATA_HELP = "A table, an instrument's export, or a folder of images or spectra. Several are layers."
+DataPath = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA_HELP)]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Settings = Annotated[
     list[str] | None,

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -25,7 +26,7 @@ def _parameter(option: Option) -> Parameter:
         min=option.least,
         max=option.most,
     )
-    kind: Any = list[str] if option.type is list else option.type
+    kind: Any = list[str] if option.type is list else list[Path] if option.name == "test" else option.type
     return Parameter(
         option.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, flag]
     )

@@ -194,7 +194,7 @@ _DECLARED = [
     Option("baselines", bool, "Command", "Add the baselines that a reviewer asks for.", is_on=True),
     Option("permutations", int, "Command", "Shuffles of the labels; 99 where they are cheap.", least=0),
     Option("early_stop", bool, "Command", "Stop once the result cannot be significant.", is_on=True),
-    Option("test", Path, "Command", "A separate test file or folder."),
+    Option("test", Path, "Command", "A separate test file or folder; once for each layer."),
     Option("model", Path, "Command", "Score this saved model on the data, as it is."),
 ]
 OPTIONS = {one.name: one for one in _DECLARED}

@@ -53,6 +53,25 @@ class Table(Rows):
     def covariates(self) -> "Table":
         return self.select(np.array(self.schema.covariates, dtype=np.intp))
 
+    def layer(self, number: int) -> "Table":
+        return self.select(np.flatnonzero(self.schema.layer_of == number))
+
+    def has_layers(self) -> np.ndarray:
+        """(rows, layers): whether the row has any value in the layer."""
+        if (layer_of := self.schema.layer_of) is None:
+            return np.ones((len(self), 1), dtype=bool)
+        is_known = ~np.isnan(self.values)
+        return np.column_stack(
+            [is_known[:, layer_of == k].any(axis=1) for k in range(len(self.schema.layers))]
+        )
+
+    def lacks_layer(self) -> np.ndarray:
+        """For each cell, or for all: whether it is of a layer that its row lacks, though it has another."""
+        if (layer_of := self.schema.layer_of) is None:
+            return np.zeros((1, 1), dtype=bool)
+        has = self.has_layers()
+        return ~has[:, layer_of] & (layer_of >= 0) & has.any(axis=1, keepdims=True)
+
     def beside(self, other: "Table") -> "Table":
         """The same rows with the other's columns too."""
         return self.with_values(np.hstack([self.values, other.values]), self.schema.beside(other.schema))

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from siftvote.data.table import Table
 from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.design.levels import rows_by
 from siftvote.io.cells import spell
@@ -71,6 +73,52 @@ class AddedValue:
     def gain(self) -> Difference:
         """The score of `both`, less that of the `covariates`."""
         return self.both.paired_test(self.measure).between(self.both.held_out, self.covariates.held_out)
+
+
+@dataclass(eq=False)
+class ByLayer:
+    """For each layer: its `measure` `alone`, and what it `adds` to the others, each with its interval."""
+
+    table: pd.DataFrame
+    measure: Measure
+    together: float
+
+    @classmethod
+    def of(cls, found: Evaluation, table: Table) -> "ByLayer":
+        measure, rows = found.metric(found.outcome.ranking_metric), []
+        for number, (layer, has) in enumerate(zip(table.schema.layers, table.has_layers().T, strict=True)):
+            if len(entries := np.flatnonzero(has[found.held_out.rows])) > 2:
+                both, alone, without = (
+                    replace(found, held_out=found.stage(name).held_out.take(entries))
+                    for name in ("learner", f"{layer.name} alone", f"without {layer.name}")
+                )
+                gain = both.paired_test(measure).between(both.held_out, without.held_out)
+                sizes = has.sum(), np.count_nonzero(table.schema.layer_of == number)
+                own = alone.measures[measure.name], *alone.intervals[measure.name]
+                rows.append(
+                    (layer.name, *sizes, measure.name, *own, gain.value, gain.low, gain.high, gain.p_value)
+                )
+        names = (
+            "layer n_samples n_features measure alone alone_low alone_high adds adds_low adds_high p_value"
+        )
+        return cls(
+            pd.DataFrame(rows, columns=names.split()), measure, measure.of(found.stage("learner").held_out)
+        )
+
+
+@dataclass(eq=False)
+class LayerMarkers:
+    """The outcome's markers of each layer, by its name."""
+
+    markers: dict[str, Any]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.concat([one.table for one in self.markers.values()], ignore_index=True)
+
+    @property
+    def confirmed(self) -> list[str]:
+        return [name for one in self.markers.values() for name in one.confirmed]
 
 
 @dataclass(eq=False)

@@ -62,6 +62,7 @@ class HeldOut:
     seconds : the time of each fit.
     is_corrected : whether these answers also chose the model, and were corrected for that.
     hardest : gives the rows that it most often got wrong, if it knows more than its answers show.
+    stages : other answers for the same rows, as `Part.stages` names them.
     """
 
     rows: np.ndarray
@@ -71,6 +72,7 @@ class HeldOut:
     is_corrected: bool = False
     notes: list[str] = field(default_factory=list)
     hardest: Callable[[], pd.DataFrame] | None = None
+    stages: dict[str, Answers] = field(default_factory=dict)
 
 
 class HeldOutModels(NamedTuple):

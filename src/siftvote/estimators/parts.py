@@ -80,7 +80,7 @@ class Part:
         return {}
 
     def stages(self, X: Data, *, ranks_only: bool = False) -> dict[str, Answers]:
-        """A workflow's "final" answers, with those of its "learner" and its "scores" where they differ."""
+        """Its "final" answers, with any that it finds on the way, such as a workflow's "scores"."""
         return {}
 
     @property

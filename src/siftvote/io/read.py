@@ -1,5 +1,6 @@
 """One way in for every kind of data."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from siftvote.io.dataset import Dataset
 from siftvote.io.formats import spectra
 from siftvote.io.image_files import list_folder
 from siftvote.io.images import SHEET_OPTIONS, read_images
+from siftvote.io.layers import Layers, read_layers
 from siftvote.io.names import Source
 from siftvote.io.request import given_options
 from siftvote.io.tables import TABLE_OPTIONS, read_table
@@ -27,12 +29,12 @@ def _holds_images(path: Path) -> bool:
     return bool(images or not others) and (n_spectra < 2 or 2 * len(images) >= n_spectra)
 
 
-def read(source: Source, **options: Any) -> Dataset:
+def read(source: Source | Layers, **options: Any) -> Dataset:
     """Read a file, a folder of spectra or of images, or a data frame.
 
     Parameters
     ----------
-    source : a path, or a pandas, Polars or other data frame.
+    source : a path, or a pandas, Polars or other data frame. Several, as a dict or a list, are layers.
     **options : the command line's flags, with underscores. For a table they are those of `read_table`.
         A folder of images takes `image_size`, `grey`, and the keywords of `read_images`.
         None and False leave an option unset.
@@ -46,6 +48,10 @@ def read(source: Source, **options: Any) -> Dataset:
     (['x'], ['1', '1', '2', '2'])
     """
     given = given_options(options, READING_OPTIONS)
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, Mapping | list | tuple):
+        return read_layers(source, read, given)
     if isinstance(source, str | PathLike) and _holds_images(Path(source)):
         for name in sorted(given.keys() - _FOR_IMAGES):
             raise SiftvoteError(f"The {name} option is for tables, and {source} is a folder of images.")

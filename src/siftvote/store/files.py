@@ -4,10 +4,12 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
+from typing import BinaryIO, cast
 
 import numpy as np
 from numba.core.errors import NumbaError
@@ -63,13 +65,13 @@ def save(model: BaseEstimator, path: str | PathLike[str]) -> None:
                 np.lib.format.write_array(entry, array, allow_pickle=False)
 
 
-def load(path: str | PathLike[str]) -> BaseEstimator:
+def load(path: str | PathLike[str] | BinaryIO) -> BaseEstimator:
     """Read a saved model, with its way of reading new data. No code from the file is run.
 
     Parameters
     ----------
-    path : path
-        The model file.
+    path : path or file
+        The model file, or one that is open for reading bytes.
 
     Returns
     -------
@@ -84,12 +86,14 @@ def load(path: str | PathLike[str]) -> BaseEstimator:
     ...     load(f"{folder}/model.siftvote")
     KNN(n_neighbors=3)
     """
+    is_path = isinstance(path, str | PathLike)
+    name = str(path if is_path else getattr(path, "name", "The file"))
     with (
-        Path(path).open("rb") as file,
-        reporting_damage(path, OSError, MemoryError),
-        zipfile.ZipFile(file) as archive,
+        Path(name).open("rb") if is_path else nullcontext(cast(BinaryIO, path)) as file,
+        reporting_damage(name, OSError, MemoryError),
+        zipfile.ZipFile(file if file.seekable() else BytesIO(file.read())) as archive,
     ):
-        return _read(archive, path)
+        return _read(archive, name)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from siftvote.core.text import listing
 from siftvote.data.rows import Rows
 from siftvote.estimators.answers import Answers
 from siftvote.estimators.base import TableEstimator
-from siftvote.estimators.parts import as_part, first_said, model_sentences, used_columns
+from siftvote.estimators.parts import first_said, model_sentences, used_columns
 from siftvote.validation.importance import ColumnGroups, fold_importance, importance_table
 from siftvote.validation.outcome import Outcome
 from siftvote.validation.predictions import Predictions
@@ -101,8 +101,8 @@ def run_fold(
 
 def ask(fitted: BaseEstimator, rows: Rows, outcome: Outcome, seconds: float) -> FoldResult:
     """A fitted model's answers for these rows, and what it says of itself."""
-    stages = {name: outcome.adopt(fitted, one) for name, one in as_part(fitted).stages(rows).items()}
-    result = FoldResult(stages.pop("final") if stages else outcome.ask(fitted, rows), seconds, stages=stages)
+    stages = outcome.ask_stages(fitted, rows)
+    result = FoldResult(stages.pop("final"), seconds, stages=stages)
     costs = first_said(fitted, lambda part: part.error_costs())
     result.costs = costs if costs is not None and len(costs) == len(outcome.classes) else None
     if isinstance(fitted, TableEstimator) and len(rows.shape) == 2:

@@ -108,9 +108,14 @@ class Outcome:
 
     def ask(self, fitted: BaseEstimator, rows: Rows, *, ranks_only: bool = False) -> Answers:
         """Any fitted model's answers. With `ranks_only`, the calls may ignore its costs, to save time."""
-        if stages := as_part(fitted).stages(rows, ranks_only=ranks_only):
-            return self.adopt(fitted, stages["final"])
-        return self.ask_learner(fitted, rows, ranks_only)
+        return self.ask_stages(fitted, rows, ranks_only=ranks_only)["final"]
+
+    def ask_stages(
+        self, fitted: BaseEstimator, rows: Rows, *, ranks_only: bool = False
+    ) -> dict[str, Answers]:
+        stages = as_part(fitted).stages(rows, ranks_only=ranks_only)
+        adopted = {name: self.adopt(fitted, answers) for name, answers in stages.items()}
+        return adopted or {"final": self.ask_learner(fitted, rows, ranks_only)}
 
     def ask_learner(self, fitted: BaseEstimator, rows: Rows, ranks_only: bool) -> Answers:
         raise NotImplementedError

@@ -22,6 +22,9 @@ def own_evaluation(fitted: BaseEstimator, samples: Samples, seed: int = 0) -> Ev
     own, outcome = as_part(fitted).held_out(), samples.outcome
     held_out = outcome.predictions_type.of(samples, own.rows, outcome.adopt(fitted, own.answers))
     about: dict[str, Any] = {"is_corrected": own.is_corrected, "notes": [*own.notes]}
+    about["stages"] = {
+        name: held_out.with_answers(outcome.adopt(fitted, one)) for name, one in own.stages.items()
+    }
     method, text = own.method + by_subject(samples), model_sentences(fitted)
     return outcome.evaluation_type(
         outcome, held_out, samples.rows.roles, method, own.seconds, seed, text, **about

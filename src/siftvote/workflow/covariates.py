@@ -11,43 +11,12 @@ from siftvote.core.text import listing
 from siftvote.data.rows import Rows
 from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
-from siftvote.learners.linear.families import Family
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.validation.after import AfterStep, Evidence
 from siftvote.validation.outcome import Outcome
+from siftvote.workflow.combining import fit_combination
 
 _MOST_BATCHES = 100
-# Only so that a covariate which separates the classes gets a finite coefficient.
-_RIDGE = 1e-2
-
-
-def fit_combination(
-    family: Family, terms: np.ndarray, links: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest coefficients (terms, outputs), and a weight that is never negative for each of `links`.
-
-    `terms` are (rows, terms), and `links` are (models, rows, outputs).
-    """
-    from scipy.optimize import minimize
-
-    n_links, n_rows, n_outputs = links.shape
-    shares = (weights / weights.sum())[None]
-
-    def scores(flat: np.ndarray) -> np.ndarray:
-        return (terms @ flat[n_links:].reshape(-1, n_outputs) + np.tensordot(flat[:n_links], links, 1)).T
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        losses, means = family.judge(scores(flat)[None], shares)
-        errors = (n_rows * shares * (means[0] - family.targets)).T
-        gradient = np.append((links * errors).sum(axis=(1, 2)), terms.T @ errors) + _RIDGE * flat
-        return _RIDGE * flat @ flat / 2 + n_rows * shares[0] @ losses[0], gradient
-
-    start = np.zeros(n_links + terms.shape[1] * n_outputs)
-    bounds = [(0, None)] * n_links + [(None, None)] * (len(start) - n_links)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    if family.soften(scores(best)):
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return best[n_links:].reshape(-1, n_outputs), best[:n_links]
 
 
 def batch_terms(rows: Rows) -> np.ndarray:

@@ -39,7 +39,7 @@ def judged_by_itself(model: Workflow, samples: Samples, splits: list[Split], see
                 stages.setdefault(name, []).append(answers)
             entries.append(tested)
     order = np.concatenate(entries).argsort()
-    found.stages = {name: own.with_answers(Answers.joined(one).take(order)) for name, one in stages.items()}
+    found.stages |= {name: own.with_answers(Answers.joined(one).take(order)) for name, one in stages.items()}
     costs = next((step.error_costs() for step in fitted if step.only_decides), None)
     return replace(found, held_out=replace(found.stages.pop("final"), costs=costs))
 

@@ -144,7 +144,7 @@ class Workflow(TableEstimator):
             rows = reading.with_roles(as_table(rows)) if reading else as_table(rows)
         samples = Samples(rows, *kind.parse(y, len(rows), reading))
         self.fit_learner(samples)
-        return self.fit_after(samples, self._held_out(samples)) if self.after else self
+        return self.fit_after(samples, self.held_out_answers(samples)) if self.after else self
 
     def fit_learner(self, samples: Samples) -> Self:
         """The first half of `fit`: the steps and the learner."""
@@ -195,7 +195,8 @@ class Workflow(TableEstimator):
         has_own = self.learner_ is not None and as_part(self.learner_).has_held_out
         return has_own and not self.before and samples.splitter().batches is None
 
-    def _held_out(self, samples: Samples) -> Predictions:
+    def held_out_answers(self, samples: Samples) -> Predictions:
+        """The fitted learner's, for its training samples: its own, or else those of inner folds."""
         outcome, seed = self.outcome_, root_seed(self.random_state)
         if self.learner_ is None:
             answers = outcome.uninformed(samples.prior(), len(samples))
@@ -253,19 +254,16 @@ class Workflow(TableEstimator):
             features = transform_nested(step, features)
         return self._for_learner(rows, features)
 
-    def _learner_answers(self, rows: Any, ranks_only: bool, n_done: int = 0) -> Answers:
-        outcome = self.outcome_
-        if self.learner_ is None:
-            return outcome.uninformed(np.asarray(self.prior_), len(rows))
-        answers = outcome.ask(self.learner_, self.learner_rows(rows, n_done), ranks_only=ranks_only)
-        if self.prior_ is None or not isinstance(rows, Table) or as_part(self.learner_).learns_from_blanks:
-            return answers
-        is_blank = rows.are_blank(but_for_covariates=not self._hands_on_covariates)
-        return answers.with_rows(is_blank, outcome.uninformed(self.prior_, is_blank.sum()))
-
     def stages(self, X: Data, *, ranks_only: bool = False, n_done: int = 0) -> dict[str, Answers]:
-        rows = self.rows_of(X)
-        return stages_after(self.after_, self._learner_answers(rows, ranks_only, n_done), rows)
+        rows, outcome, learner = self.rows_of(X), self.outcome_, as_part(self.learner_)
+        if self.learner_ is None:
+            return stages_after(self.after_, outcome.uninformed(np.asarray(self.prior_), len(rows)), rows)
+        found = outcome.ask_stages(self.learner_, self.learner_rows(rows, n_done), ranks_only=ranks_only)
+        answers = found["final"]
+        if self.prior_ is not None and isinstance(rows, Table) and not learner.learns_from_blanks:
+            is_blank = rows.are_blank(but_for_covariates=not self._hands_on_covariates)
+            answers = answers.with_rows(is_blank, outcome.uninformed(self.prior_, is_blank.sum()))
+        return found | stages_after(self.after_, answers, rows)
 
     def row_by_row(self, X: Data) -> tuple[Table, Callable[[Table], Answers]]:
         """The rows after the steps that look across rows, and what then gives any row's scores by itself."""
@@ -307,9 +305,10 @@ class Workflow(TableEstimator):
         return first_said(self, lambda part: part.decision_rule())
 
     def check_new(self, rows: Rows, *, force: bool = False) -> None:
-        for step in self.before_:
-            if as_part(step).looks_across_rows:
-                step.check_new(self.rows_of(rows).features, force=force)
+        if "schema_" in vars(self) and self.learner_ is not None:
+            features = self.rows_of(rows).features
+            for part in self.before_ or [self.learner_]:
+                as_part(part).check_new(features, force=force)
 
     @property
     def new_reading(self) -> Reading:

@@ -24,6 +24,10 @@ class Family:
         """For one fit: each score's second derivative, and the factors whose products couple two outputs."""
         raise NotImplementedError
 
+    def unit(self, scores: np.ndarray, shares: np.ndarray) -> float:
+        """For one fit: the noise by whose square the loss is divided to give a log-likelihood."""
+        return 1.0
+
     def soften(self, scores: np.ndarray) -> bool:
         """If these scores are so right that the best would be infinite, move the targets and say so."""
         return False
@@ -75,3 +79,6 @@ class GaussianFamily(Family):
 
     def curvature(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.ones_like(means), np.zeros_like(means)
+
+    def unit(self, scores: np.ndarray, shares: np.ndarray) -> float:
+        return float(np.sqrt((shares * (scores - self.targets) ** 2).sum())) or 1.0

@@ -132,9 +132,8 @@ def by_subject(found: BySubject, run: Run) -> Section:
 
 @view("LighterFolds", 12)
 def lighter_folds(found: LighterFolds, run: Run) -> Section | None:
-    if not found.settings:
-        return None
-    settings = ", ".join(f"{name} = {value:.3g}" for name, value in found.settings.items())
-    return Section(
-        methods=[f"To save time, the models of the folds were smaller than the final one ({settings})."]
+    settings = ", ".join(
+        f"{name} = {value:.3g}" for name, value in found.settings.items() if np.isscalar(value)
     )
+    words = "To save time, the models of the folds were smaller than the final one"
+    return Section(methods=[f"{words}{f' ({settings})' * bool(settings)}."]) if found.settings else None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from siftvote.core.text import count, listing
+from siftvote.design.findings import LayerMarkers
 from siftvote.estimators.parts import describe
 from siftvote.markers.finding import Markers
 from siftvote.markers.stand_ins import stand_ins
@@ -22,11 +23,11 @@ _MOST_ROWS = 50
 
 
 def is_supported(run: Run) -> bool:
-    found = run.result(Markers)
+    found = run.result(Markers) or run.result(LayerMarkers)
     return found is not None and bool(found.confirmed)
 
 
-def _answer(panel: Panel, found: Markers, run: Run) -> list[str]:
+def _answer(panel: Panel, found: Markers | LayerMarkers, run: Run) -> list[str]:
     members, n_columns = panel.features_, len(panel.schema_.names)
     size = f"{len(members):,} of {count(len(found.table), 'feature')}"
     if not is_supported(run):
@@ -52,10 +53,11 @@ def _answer(panel: Panel, found: Markers, run: Run) -> list[str]:
 
 @view("Panel", 8, ["selected_features.csv", "stand_ins.csv"])
 def panel(panel: Panel, run: Run) -> Section | None:
-    if (found := run.result(Markers)) is None:
+    if (found := run.result(Markers) or run.result(LayerMarkers)) is None:
         return None
     members = panel.features_.tolist()
-    others = stand_ins(found, members, panel.check_columns(panel.schema_)[1])
+    by_layer = found.markers.values() if isinstance(found, LayerMarkers) else [found]
+    others = pd.concat([stand_ins(one, members, panel.check_columns(panel.schema_)[1]) for one in by_layer])
     by_member = others.groupby("feature")["stand_in"].agg(lambda names: listing(names, 3))
     shown = found.table.set_index("feature").reindex(members[:_MOST_ROWS])
     rows = [
