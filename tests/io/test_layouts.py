@@ -97,11 +97,12 @@ def test_flags_are_no_results(workbook, stored):
     np.testing.assert_array_equal(sv.read_new(path, stored(data.reading)).X, VALUES.T)
 
 
-def test_a_legend_beside_the_rows_that_describe_features(workbook):
+@pytest.mark.parametrize("first", ["Plate bar code", "Another maker's tray"])
+def test_a_legend_beside_the_rows_that_describe_features(workbook, first):
     rows = [
-        ["Plate bar code", "Sample bar code", "state", "Measurement time", *COMPOUNDS],
+        [first, "Sample bar code", "state", "Measurement time", *COMPOUNDS],
         [None, None, None, "Class", *["amines"] * N_FEATURES],
-        ["Green:", None, "valid", "LOD (calc.) 1/1", *[0.1] * N_FEATURES],
+        ["Green:", None, None, "LOD (calc.) 1/1", *[0.1] * N_FEATURES],
         *(["77-1", 8800 + 7 * k, row[1], "noon", *row[2:]] for k, row in enumerate(ROWS)),
     ]
     data = sv.read_table(workbook(Conc=rows), "state")
@@ -185,9 +186,9 @@ def test_a_folder_with_a_file_for_each_sample(tmp_path, start, line, end):
     np.testing.assert_array_equal(sv.read_new(path, data.reading).X[GENES], VALUES.T[-1:])
 
 
-def test_a_row_of_text_is_a_question_whose_first_answer_works(saved):
+def test_a_row_of_text_is_a_question_whose_answer_works(saved):
     path = saved(lines(["Study 1"], [], HEADER, *ROWS, [], ["Second plate", "kind", *COMPOUNDS], ROWS[0]))
-    first = answers(path)[0]
+    first = answers(path)[1]
     assert first == {"cells": "A1:13"}
     np.testing.assert_array_equal(sv.read_table(path, "state", **first).X, VALUES.T)
 
@@ -195,7 +196,7 @@ def test_a_row_of_text_is_a_question_whose_first_answer_works(saved):
 def test_a_row_of_questions_is_no_respondent(saved):
     rows = np.random.default_rng(0).choice(["yes", "no"], (40, 5)).tolist()
     path = saved(lines(["state", *"abcd"], [f"Question {k}?" for k in range(5)], *rows))
-    assert sv.read_table(path, "state", **answers(path)[0]).class_counts.keys() == {"yes", "no"}
+    assert sv.read_table(path, "state", **answers(path)[1]).class_counts.keys() == {"yes", "no"}
 
 
 def test_unknown_blocks_are_a_question(saved):

@@ -103,12 +103,7 @@ def read_requested(path: Source, request: Request) -> Dataset:
     if request.qc is not None:
         reading.qc, reading.qc_column = find_controls(joined, str(request.qc), reading.target)
     data = assign_roles(joined, reading, request, source_name(path))
-    check_features(
-        table,
-        reading.features,
-        [name for name in reading.categories if name not in reading.covariates],
-        request,
-    )
+    check_features(table, reading, request)
     return data
 
 
@@ -128,23 +123,16 @@ def table_request(options: dict[str, Any]) -> Request:
 def _check_layout(joined: JoinedTable, request: Request) -> None:
     """Say what the layout leaves out, and refuse an export that has no classes."""
     table = joined.table
-    is_export = table.style.get("samples_in") == "columns" and request.sample_sheet is None
-    if is_export and request.target and not joined.has(request.target):
-        error = unknown("column", request.target, table.names)
-        raise SiftvoteError(
-            f"The samples are in columns, and no row says which class each is of. {error} Or give a sample "
-            "sheet with `labels`."
-        )
-    is_absent = request.target and not (joined.has(request.target) or request.no_header) and place_of(request)
-    if (
-        is_absent
-        and np.isfinite(axis := axis_of(table.names)).mean() > 0.5
-        and not is_spectrum(axis[np.isfinite(axis)])
-    ):
-        raise SiftvoteError(
-            f"{unknown('column', request.target, table.names)} If the first row is a sample, set "
-            "`no_header=True`, and give the target's number."
-        )
+    if request.target and request.sample_sheet is None and not joined.has(request.target):
+        error, axis = unknown("column", request.target, table.names), axis_of(table.names)
+        if table.style.get("samples_in") == "columns":
+            raise SiftvoteError(
+                f"The samples are in columns, and no row says which class each is of. {error} Or give a "
+                "sample sheet with `labels`."
+            )
+        is_number = np.isfinite(axis) & bool(place_of(request) and not request.no_header)
+        if is_number.mean() > 0.3 and not is_spectrum(axis[is_number]):
+            raise SiftvoteError(f"{error} If the first row is a sample, set `no_header=True`.")
     if request.block and not table.style.get("block"):
         raise SiftvoteError("Only an export with samples in columns has blocks. Leave out `block`.")
     if table.repeated:

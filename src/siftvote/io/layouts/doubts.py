@@ -9,6 +9,8 @@ from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.finishing import place_of
 from siftvote.io.layouts.named import GENERAL
+from siftvote.io.layouts.place import Place
+from siftvote.io.reading import TableReading
 from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
@@ -16,93 +18,90 @@ _AS_IT_IS = "To read it as it is, set `layout='general'`."
 _MANY_MEASURES, _LOOKED_AT, _HIGHEST_CODE = 50, 200, 10
 
 
-def _row_of_text(table: Columns) -> tuple[int, list[str]] | None:
-    """The first row that has words where the others have numbers, and those words."""
+def _rows_of_text(table: Columns) -> dict[int, list[str]]:
+    """The first rows that have words where the others have numbers, each with those words."""
     kinds = table.kinds[:_LOOKED_AT, :100_000]
     numeric = np.flatnonzero((kinds == NUMBER).sum(axis=1) > 2 * (kinds == WORD).sum(axis=1))
-    n_words = (kinds[numeric] == WORD).sum(axis=0)
+    n_words, found = (kinds[numeric] == WORD).sum(axis=0), {}
     for i in np.flatnonzero((n_words > 1) & (2 * n_words > len(numeric)))[:20].tolist():
         cells = (str(table.spelling(j)[i]) for j in numeric[kinds[numeric, i] == WORD][:8].tolist())
-        # One word throughout, such as "failed", is a sample that has no values.
-        if len(words := list(dict.fromkeys(cell for cell in cells if not BOUND.fullmatch(cell)))) > 1:
-            return i, words
-    return None
+        found[i] = list(dict.fromkeys(cell for cell in cells if not BOUND.fullmatch(cell)))
+    # One word throughout, such as "failed", is a sample that has no values.
+    return found if any(len(words) > 1 for words in found.values()) else {}
 
 
-def _row_of_headings(table: Columns) -> tuple[int, list[str]] | None:
+def _row_of_headings(table: Columns) -> dict[int, list[str]]:
     """The first row, if it has a text of its own in most columns of a few categories."""
     if table.n_rows < 30:
-        return None
+        return {}
     columns = [table.spelling(j) for j in np.flatnonzero(table.kinds[:30, 0] == WORD).tolist()]
     few = [one for one in columns if 5 * len(one.categories) < table.n_rows]
     words = [str(one[0]) for one in few if (one.codes == one.codes[0]).sum() == 1]
-    return (0, words) if len(words) > max(2, 0.7 * len(few)) else None
+    return {0: words} if len(words) > max(2, 0.7 * len(few)) else {}
+
+
+def _ways_around(rows: list[int], place: Place) -> str:
+    """The options that leave out these samples, or take the first for the header."""
+    samples, first = place.samples, rows[0]
+    if place.is_turned:
+        return (
+            setting(cells=f"A1:{place.letters(samples[first - 1])}")
+            if 2 * first > len(samples)
+            else "`cells`"
+        )
+    number, last = (
+        place.row_number(samples[first]),
+        place.row_number(samples[max(i for i in rows if i < first + 12)]),
+    )
+    header = place.row_number(place.grid.rows[place.header])
+    rest = (
+        setting(cells=f"A1:{number - 1}") if first > 2 else setting(header_row=header, cells=f"A{last + 1}:")
+    )
+    return f"{setting(header_row=number)} if it is the header, or {rest}"
 
 
 def check_rows(table: Columns, request: Request) -> None:
-    """Ask if a sample is a row of text, or if more numbers lie above the header than below."""
-    place = place_of(request)
-    if (
-        not request.may_ask
-        or place is None
-        or place.layout is not GENERAL
-        or len(place.samples) != table.n_rows
-    ):
+    """Ask if a sample is a row of text, or if another table lies above the header."""
+    if not request.may_ask or (place := place_of(request)) is None or place.layout is not GENERAL:
         return
-    header = place.row_number(place.grid.rows[place.header])
-    if found := _row_of_text(table) or _row_of_headings(table):
-        (i, words), samples = found, place.samples
-        if place.is_turned:
-            where, choices = f"Column {place.letters(samples[i])}", [setting(samples_in="rows")]
-            if 2 * i > len(samples):
-                choices.insert(0, setting(cells=f"A1:{place.letters(samples[i - 1])}"))
-        else:
-            where = f"Row {(number := place.row_number(samples[i]))}"
-            rest = (
-                {"cells": f"A1:{number - 1}"} if i > 2 else {"header_row": header, "cells": f"A{number + 1}:"}
-            )
-            choices = [
-                f"{setting(**rest)} to leave it out",
-                f"{setting(header_row=number)} if it is the header",
-            ]
+    if "long" not in table.style and (found := _rows_of_text(table) or _row_of_headings(table)):
+        at = place.samples[first := next(iter(found))]
+        where = f"Column {place.letters(at)}" if place.is_turned else f"Row {place.row_number(at)}"
         raise SiftvoteError(
-            f"{where} has text such as {listing(words, 2)}, unlike the samples. "
-            f"Set {', or '.join(choices)}. {_AS_IT_IS}"
+            f"{where} has text such as {listing(found[first][:2])}, unlike the samples. "
+            f"Set {_ways_around(list(found), place)} to leave it out. {_AS_IT_IS}"
         )
-    if (
-        not place.is_turned
-        and place.header > max(table.n_rows / 2, 8)
-        and place.grid.filled(place.header).mean() > 0.5
-    ):
+    is_low = not place.is_turned and place.header > max(table.n_rows / 2, 8)
+    if is_low and place.grid.filled(place.header).mean() > 0.5:
+        header = place.row_number(place.grid.rows[place.header])
         raise SiftvoteError(
             f"Another table seems to lie above row {header}. Set {setting(header_row=header)} for the lower, "
             f"or {setting(cells=f'A1:{header - 1}')} for the upper."
         )
 
 
-def check_features(table: Columns, features: list[str], nominal: list[str], request: Request) -> None:
+def check_features(table: Columns, reading: TableReading, request: Request) -> None:
     """Ask if text or flags lie among many measurements, or if most of these were left out."""
-    if not request.may_ask or table.style["layout"] != "general":
+    is_chosen = request.layout or request.columns or request.drop or request.keep or request.nominal
+    if is_chosen or reading.layout != "general":
         return
-    some = table.numbers[:, :_LOOKED_AT]
+    some, features = table.numbers[:, :_LOOKED_AT], reading.features
     n_measured = (has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum()
-    if n_measured < _MANY_MEASURES or request.columns or request.drop or request.keep or request.nominal:
-        return
-    if 2 * len(features) < len(table.names) - len(table.metadata):
+    if n_measured >= _MANY_MEASURES and 2 * len(features) < len(table.names) - len(table.metadata):
         raise SiftvoteError(
             f"Only {len(features):,} of {len(table.names):,} columns could be features, so the table may be "
             f"misread. Set `header_row`, `cells` or `samples_in`. {_AS_IT_IS}"
         )
-    first = [j for j in map(table.find, features[:10]) if j is not None]
-    is_sparse = (table.kinds == BLANK).mean(axis=1) > 0.5
-    flags = [
-        table.names[j]
-        for j in first
-        if is_sparse[j] and is_sparse.mean() < 0.1 and len(table.spelling(j).categories) < 2
+    before = table.names[: min(table.find(reading.id) or 0, 10)]
+    odd = [
+        name
+        for j, name in enumerate(before)
+        if name in features and (table.kinds[j] == BLANK).any() and len(table.spelling(j).categories) < 2
     ]
-    if odd := list(dict.fromkeys(flags + nominal)):
+    odd += list(reading.categories) if n_measured >= _MANY_MEASURES else []
+    if odd := [name for name in dict.fromkeys(odd) if name not in reading.covariates]:
         choice = setting(drop=",".join(odd)) if len(odd) <= 30 else "`header_row`, `cells` or `samples_in`"
         raise SiftvoteError(
-            f"{count(len(odd), 'column')} of text or flags, such as {listing(odd, 3)}, would be features "
+            f"{count(len(odd), 'column')} of text or flags, such as {listing(odd[:3])}, would be features "
             f"among {len(features) - len(odd):,} measurements. Set {choice}. {_AS_IT_IS}"
         )

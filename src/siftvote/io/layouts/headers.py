@@ -46,7 +46,7 @@ def _count_header_rows(head: list[list[str]], kinds: np.ndarray) -> int:
     for i, row in enumerate(head):
         is_typed = bool(_TYPES.intersection(row)) and set(row) <= _TYPES | {"c", "d", "s", "t", ""}
         is_flags = i == n_rows == 1 and set(row) <= _FLAGS and ("" in row or "class" in row)
-        is_answers = i == 0 and is_answer_row(row)
+        is_answers = i == 0 and (is_answer_row(row) or set(row) == {"", "-"})  # Or of no units.
         if is_typed or is_flags or is_answers or any(cell.startswith('{"ImportId"') for cell in row):
             n_rows = i + 1
     has_number = (kinds[:, :HEAD_ROWS] == NUMBER).any(axis=0)
@@ -179,6 +179,18 @@ def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place
     return columns
 
 
+def _corner_below(body: Grid) -> tuple[int, int]:
+    """How many rows describe the features, by an indented label such as LOD, and the label's column."""
+    found = (0, 0)
+    for i, row in enumerate(replace(body, rows=body.rows[:40], columns=body.columns[:60]).head()):
+        if 2 * row[:4].count("") < len(row[:4]) and any(cell[:1].isdigit() for cell in row):
+            break  # The first sample. Further down, LOD is a value.
+        for j in fitting(r"(LOD|[LU]?LOQ)\b.*|Units?", row[:-3])[:1]:
+            if j > 1 and 2 * row[:j].count("") >= j and (any(row[j + 1 :]) or found[0]):
+                found = i + 1, j + 1
+    return found
+
+
 def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     grid, layout = place.grid, place.layout
     if layout.blank and not grid.has_endings and (not request.is_new or "layout" in request.style):
@@ -195,17 +207,28 @@ def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns
         grid = replace(grid, rows=grid.columns, columns=grid.rows)
     headings = [str(j + 1) for j in range(len(grid.columns))] if request.no_header else grid.row(0)
     body = replace(grid, rows=grid.rows[int(not request.no_header) :])
+    is_as_is = request.layout == "plain" or request.no_header or request.style.get("is_verbatim")
+    n_rows, n_about = (0, 0) if is_as_is else _corner_below(body)
+    body = replace(body, rows=body.rows[n_rows:])
     columns = body.as_columns(headings, body.decimal(request), request, notes)
+    if n_rows:
+        columns.metadata, place.is_plain = set(range(n_about)), False
+        notes.append(
+            f"Skipped {count(n_rows, 'row')} about the features. "
+            f"The columns up to {columns.names[n_about - 1]!r} describe the samples."
+        )
     columns.style["samples_in"] = "columns" if place.is_turned else "rows"
     if grid.respelt and not request.is_new:  # Each feature has several figures, of which one is read.
         figures = replace(grid, respelt={}).row(0)
         repeated = [own for own, whole in zip(figures, headings, strict=True) if own != whole]
         block = columns.style["block"] = choose_block(ranked_blocks(repeated, request), request, notes)
         columns.metadata = {j for j, own in enumerate(figures) if own != block}
-        about = (j for j, own in enumerate(figures) if own == headings[j])
-        columns.id = next(
-            (columns.names[j] for j in about if columns.spelling(j).value_counts().max() == 1), None
-        )
+    about = (
+        j for j in sorted(columns.metadata)[:30] if 2 * (columns.kinds[j] == WORD).sum() > columns.n_rows
+    )
+    columns.id = next(
+        (columns.names[j] for j in about if len(columns.spelling(j).categories) > 0.8 * columns.n_rows), None
+    )
     return _sample_rows(columns, headings, body, place, request.layout == "plain")
 
 
