@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -77,3 +78,11 @@ def test_a_model_that_knows_only_its_columns(study, saved, n_rows):
     expected = study.head(n_rows).assign(day=lambda rows: pd.to_datetime(rows["day"]))
     assert new.X.to_dict("list") == expected[reading.features].to_dict("list")
     assert new.ids.tolist() == expected["sample_id"].tolist()
+
+
+def test_a_model_of_format_1_reads_cells_as_it_was_trained_to(saved):
+    reading = read_table(saved("class,x\na,1.5\nb,2.5\nb,4\n"), "class").reading
+    path = saved("x\n5%\n<1\n<LOD\n>20\n")
+    assert read_new(path, reading).X["x"].tolist() == [5, 0.5, 0.75, 20]
+    reading.format_1 = True
+    np.testing.assert_array_equal(read_new(path, reading).X["x"], [0.05, np.nan, np.nan, 20])

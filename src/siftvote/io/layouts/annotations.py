@@ -105,7 +105,7 @@ def annotations_of(about: Columns, names: list[str]) -> Annotations:
     for j, heading in enumerate(about.names):
         if len(kept) == _MOST_KEPT:
             break
-        if about.kinds[j].min() == NUMBER and about.kinds[j].max() <= MARKER:
+        if about.kinds[j].min(initial=WORD) == NUMBER and about.kinds[j].max() <= MARKER:
             cells = about.numbers[j].copy()
         elif (about.kinds[j] > BLANK).any():
             cells = about.texts(j)

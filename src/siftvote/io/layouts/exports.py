@@ -192,7 +192,10 @@ def turned_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     for row in map(body.row, range(min(n_described, len(body.rows)))):
         if not row[0].startswith("#!"):  # Perseus' rows of types.
             above.append([row[0], *np.where(samples, row, "")[1:].tolist()])
-    body = replace(body, rows=body.rows[n_described:])
+    if not len((body := replace(body, rows=body.rows[n_described:])).rows):
+        raise SiftvoteError(
+            "The table describes samples, but has no features. Check that the export finished."
+        )
     if annotations.any():
         beside = replace(body, columns=body.columns[annotations])
         about = beside.as_columns(

@@ -14,7 +14,7 @@ from siftvote.io.layouts.exports import descriptions, filled_cells, turned_colum
 from siftvote.io.layouts.headers import is_answer_row, upright_columns
 from siftvote.io.layouts.long_tables import names_samples
 from siftvote.io.layouts.matching import FILE_ENDING, Affix
-from siftvote.io.layouts.named import Layout, fitting, recognised
+from siftvote.io.layouts.named import GENERAL, Layout, fitting, recognised
 from siftvote.io.layouts.place import Place, chosen_cells
 from siftvote.io.layouts.sample_columns import is_block_title, spread
 from siftvote.io.layouts.sheets import Join, SampleSheet
@@ -94,7 +94,7 @@ def locate(raw: Grid, request: Request) -> Place:
     """By the options, or else by a named layout, or else by where the expected names stand."""
     grid, header = chosen_cells(raw, request.cells, request.header_row)
     place = Place(raw, grid, header or 0, request.samples_in == "columns")
-    keys = set(map(fold, request.names[:200]))
+    asked, keys = request, set(map(fold, request.names[:200]))
     for layout, row in recognised(head := grid.head(), request):
         if row is None or (header in {None, row} and _may_be(layout, grid.row(row), keys)):
             place.layout, header = layout, header if row is None else row
@@ -117,6 +117,14 @@ def locate(raw: Grid, request: Request) -> Place:
         place.header, place.is_found = top - 1, True
     else:
         _orient(place, full, _heading_row(place.grid, full, request), keys, request)
+    # A model that was trained without the layout may know its columns by another row's names.
+    if (
+        place.layout is not GENERAL
+        and not place.is_found
+        and request.style.get("samples_in") == "rows"
+        and "layout" not in request.style
+    ):
+        return locate(raw, asked.with_options(layout="general"))
     return place
 
 

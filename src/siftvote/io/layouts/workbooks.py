@@ -70,7 +70,9 @@ def _tables(names: list[str], load: Callable[[str], Sheet]) -> list[Sheet]:
 
 def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
     """The layout's own choice, or the only sheet with the expected names and many numbers."""
-    if named := [one for one in sheets if fitting(one.place.layout.sheets, [one.name])]:
+    if not request.is_new and (
+        named := [one for one in sheets if fitting(one.place.layout.sheets, [one.name])]
+    ):
         return named[0]
     found = [one for one in sheets if one.place.is_found]
     if not found or request.is_sheet or request.is_new:
