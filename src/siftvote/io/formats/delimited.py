@@ -194,7 +194,7 @@ def _any_grid(text: str, separator: str, n_blank: int, request: Request, notes: 
     if end < len(rows):
         notes.append(f"Skipped {count(len(rows) - end, 'line')} of text below the table.")
     # A line just above of nearly the same length is a header that does not fit, and no title.
-    is_title = not first or rows[first - 1][0].startswith("#") or "".join(rows[first - 1]).isdecimal()
+    is_title = not first or rows[first - 1][0].startswith("#") or rows[0][0] in {"#1.2", "#1.3"}  # GCT
     above = [] if is_title else rows[first - 1]
     if len(above) == width - 1 > 1:
         # R's write.table gives its row names no heading. Other programs end each row with a separator.

@@ -118,12 +118,8 @@ def locate(raw: Grid, request: Request) -> Place:
     else:
         _orient(place, full, _heading_row(place.grid, full, request), keys, request)
     # A model that was trained without the layout may know its columns by another row's names.
-    if (
-        place.layout is not GENERAL
-        and not place.is_found
-        and request.style.get("samples_in") == "rows"
-        and "layout" not in request.style
-    ):
+    is_older = request.style.get("samples_in") == "rows" and "layout" not in request.style
+    if is_older and place.layout is not GENERAL and not (place.is_found or place.layout.table_text):
         return locate(raw, asked.with_options(layout="general"))
     return place
 

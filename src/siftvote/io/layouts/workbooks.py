@@ -70,9 +70,8 @@ def _tables(names: list[str], load: Callable[[str], Sheet]) -> list[Sheet]:
 
 def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
     """The layout's own choice, or the only sheet with the expected names and many numbers."""
-    if not request.is_new and (
-        named := [one for one in sheets if fitting(one.place.layout.sheets, [one.name])]
-    ):
+    named = [one for one in sheets if fitting(one.place.layout.sheets, [one.name])]
+    if named and (not request.is_new or "layout" in request.style):
         return named[0]
     found = [one for one in sheets if one.place.is_found]
     if not found or request.is_sheet or request.is_new:
@@ -108,7 +107,7 @@ def read_workbook(
     if (
         not wanted
         and trained in names
-        and (request.style.get("is_first_a_sample") or load(trained).place.is_found)
+        and (request.style["samples_in"] == "columns" or load(trained).place.is_found)
     ):
         wanted = trained
     sheets = [] if wanted else _tables(names, load)
