@@ -1,6 +1,6 @@
 """False discovery rate and power of the markers, beside limma's. It needs R with limma and edgeR.
 
-python benchmarks/markers.py [--tables 40] [--only WORD] [--cache FOLDER]
+python benchmarks/markers.py [--tables 100] [--only WORD] [--cache FOLDER]
 """
 
 import argparse
@@ -96,7 +96,7 @@ def real_designs():
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--tables", type=int, default=40)
+    parser.add_argument("--tables", type=int, default=100)
     parser.add_argument("--only", default="")
     parser.add_argument("--cache", type=Path, help="where limma's results are kept between runs")
     options, rows = parser.parse_args(), []

@@ -1,6 +1,6 @@
-"""Short panels against the usual selectors, and the error rate and cost of markers and importance.
+"""Short panels against the usual selectors, and the cost of markers and importance.
 
-Run `python benchmarks/panels.py [development|held-back|errors|speed]`; by default, held-back.
+Run `python benchmarks/panels.py [development|held-back|speed]`; by default, held-back.
 The recipe was designed without the held-back tables. Every method sees the same outer folds.
 """
 
@@ -111,59 +111,6 @@ def accuracy(half):
     show(f"Means, {half}", means.reset_index().sort_values("features", kind="stable").to_dict("records"))
 
 
-def simulated(kind, rng, shift):
-    """60 subjects and 1,000 columns, of which the first ten are shifted."""
-    X, y, design = rng.normal(size=(60, 1000)), np.arange(60) % 2, {}
-    if kind == "correlated, r = 0.8":
-        X = 0.2**0.5 * X + 0.8**0.5 * np.tile(rng.normal(size=(60, 20)), 50)
-    elif kind == "three replicates":
-        design["groups"] = subjects = np.arange(60).repeat(3)
-        X, y = 0.9**0.5 * X[subjects] + 0.1**0.5 * rng.normal(size=(180, 1000)), y[subjects]
-    elif kind == "pairs":
-        design["groups"] = subjects = np.arange(60).repeat(2)
-        X, y = 0.5**0.5 * (X[subjects] + rng.normal(size=(120, 1000))), np.arange(120) % 2
-    elif kind == "batches that go with the class":
-        design["batch"] = batch = np.arange(60) % 3
-        X, y = X + 2 * rng.normal(size=(3, 1000))[batch], rng.random(60) < np.array([0.25, 0.5, 0.75])[batch]
-    elif kind == "a covariate that goes with the class":
-        age, design["covariates"] = rng.normal(y), ["x1000"]
-        X = np.column_stack([X + age[:, None], age])
-    elif kind == "90% zeros, classes of 10 and 50":
-        y = np.arange(60) < 10
-    X[:, :10] += shift * y[:, None]
-    return {"X": np.exp(X) * (X > 1.28) if "zeros" in kind else X, "y": y, **design}
-
-
-def errors():
-    kinds = [
-        "independent",
-        "correlated, r = 0.8",
-        "three replicates",
-        "pairs",
-        "batches that go with the class",
-    ]
-    kinds += ["a covariate that goes with the class", "90% zeros, classes of 10 and 50"]
-    rng, real, rows = np.random.default_rng(0), {f"x{j}" for j in range(10)}, []
-    for kind in kinds:
-        on_noise = [sv.find_markers(**simulated(kind, rng, 0)).confirmed for _ in range(400)]
-        found = [set(sv.find_markers(**simulated(kind, rng, 1.6)).confirmed) for _ in range(100)]
-        rows.append(
-            {
-                "table": kind,
-                "noise: nothing confirmed, %": 100 * np.mean([not one for one in on_noise]),
-                "confirmed of the ten": np.mean([len(one & real) for one in found]),
-                "false share, %": 100 * np.mean([len(one - real) / max(len(one), 1) for one in found]),
-            }
-        )
-    show("Simulated tables", rows)
-    rows = []
-    for name in ("colon", "qin_t2d", "amide_lcms", "radiomics_glioma_idh"):
-        table, y = load(name)
-        clean = [not sv.find_markers(table, rng.permutation(y)).confirmed for _ in range(100)]
-        rows.append({"table": name, "nothing confirmed, %": 100 * np.mean(clean)})
-    show("Real tables with shuffled classes", rows)
-
-
 def speed():
     def by_scipy(X, y):
         logs = np.log2(X)
@@ -183,6 +130,7 @@ def speed():
     show("Markers, against SciPy's t test, rank test and false discovery rate", rows)
 
     from siftvote.validation.out_of_bag import fit_and_evaluate
+
     from siftvote.validation.samples import Samples
 
     def with_importance(name, X, y):
@@ -209,4 +157,4 @@ if __name__ == "__main__":
     part = sys.argv[1] if len(sys.argv) > 1 else "held-back"
     warnings.filterwarnings("ignore", module="sklearn")
     with threadpool_limits(1), sv.long_run(max_threads=1):
-        accuracy(part) if part in HALVES else {"errors": errors, "speed": speed}[part]()
+        accuracy(part) if part in HALVES else speed()

@@ -75,6 +75,15 @@ def non_detects(rng, sizes=(10, 10), effect=1.2):
     )
 
 
+def mostly_zeros(rng, sizes=(50, 10)):
+    """Amounts that are detected in a tenth of the samples, but markers in most of the small class."""
+    y = classes_of(sizes)
+    chances = np.where(np.outer(y, np.arange(1000) < 50), 0.8, 0.1)
+    return Case(
+        rng.lognormal(size=chances.shape) * (rng.random(chances.shape) < chances), y, 50, kind="amounts"
+    )
+
+
 def reads(
     rng, sizes=(30, 30), deeper=1.0, depth=3e4, effect=1.5, width=300, noise=0.6, range_=2.0, n_markers=20
 ):
@@ -122,6 +131,7 @@ DESIGNS = {
     "cases run last": partial(run_order, cases_last=True, effect=2),
     "non-detects, 10 and 10": non_detects,
     "non-detects, 4 and 4": partial(non_detects, sizes=(4, 4), effect=2),
+    "90% zeros, 50 and 10": mostly_zeros,
     "genes, 3 and 3": partial(genes, sizes=(3, 3)),
     "genes, 6 and 6": partial(genes, sizes=(6, 6), effect=0.8),
     "genes, 4 and 4, one twice as deep": partial(genes, sizes=(4, 4), deeper=2),

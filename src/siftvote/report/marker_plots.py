@@ -81,7 +81,8 @@ def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
         )
     confirmed = points[points["colour"] != GREY]
     if len(confirmed) or not unit:
-        ax.axhline(confirmed["y"].min() if unit else 0, color=GREY, linestyle=":", linewidth=1)
+        edge = max(-np.log10(FALSE_DISCOVERY_RATE * len(confirmed) / len(table)), 0) if unit else 0
+        ax.axhline(edge, color=GREY, linestyle=":", linewidth=1)
     ax.margins(0.08)
     (left, right), top, height = ax.get_xlim(), np.ptp(ax.get_ylim()), np.inf
     named = confirmed.head(_NAMED).sort_values("y", ascending=False)
