@@ -164,7 +164,7 @@ class Schema:
 
     def with_covariates(self, names: str | Iterable[str] | None) -> "Schema":
         """With these columns as covariates too."""
-        if not (wanted := [names] if isinstance(names, str) else list(names or ())):
+        if not (wanted := [names] if isinstance(names, str) else [] if names is None else list(names)):
             return self
         for name in (name for name in wanted if name not in self.names):
             raise unknown("column", name, self.names)

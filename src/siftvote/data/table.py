@@ -42,7 +42,8 @@ class Table(Rows):
         return self.with_values(np.ascontiguousarray(self.values[:, columns]), self.schema.select(columns))
 
     def with_covariates(self, names: str | Iterable[str] | None) -> "Table":
-        return self.with_values(self.values, self.schema.with_covariates(names)) if names else self
+        schema = self.schema.with_covariates(names)
+        return self if schema is self.schema else self.with_values(self.values, schema)
 
     @property
     def features(self) -> "Table":
