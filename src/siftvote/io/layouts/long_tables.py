@@ -27,7 +27,8 @@ _FEATURE = (
     r"(pg )?protein groups?",
     r"(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
-    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target)s?( name| symbol| id| accessions?)?",
+    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target)s?"
+    r"( name| sequence| symbol| id| accessions?)?",
 )
 _VALUE = (
     r"npx|npq",
@@ -105,7 +106,11 @@ def _find(table: Columns, layout: Layout, request: Request) -> tuple[int, int, i
             # A protein's value may be given again beside each of its peptides.
             if _is_constant_within(table, value, pairs):
                 return i, j, value
-            if n_pairs > 0.8 * len(samples) or request.sample_sheet is not None:
+            if (
+                n_pairs > 0.8 * len(samples)
+                or request.sample_sheet is not None
+                or names_samples([table.names[i]])
+            ):
                 doubtful = doubtful or (i, j, value)
     return doubtful or _find_by_shape(table, request, target)
 

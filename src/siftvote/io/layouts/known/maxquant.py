@@ -1,19 +1,19 @@
-"""MaxQuant's proteinGroups.txt."""
+"""MaxQuant's tables of protein groups, peptides and sites."""
 
 from siftvote.io.layouts.named import Layout
 
-PROTEINS = Layout(
-    "MaxQuant's protein groups",
+TABLE = Layout(
+    "a MaxQuant table",
     signs=(
-        "Protein.IDs|Majority.protein.IDs",
-        "Peptide.counts.*|Razor...unique.peptides|Potential.contaminant",
+        "Protein.IDs|Majority.protein.IDs|Leading.(razor.)?proteins?",
+        "Peptide.counts.*|Razor...unique.peptides|Potential.contaminant|PEP",
     ),
     unless="Intensity.L",  # With SILAC each label is a block, which the general reading tells apart.
     blocks={
         "lfq intensity": "LFQ.?intensity.(.+)",
         "reporter intensity corrected": "Reporter.intensity.corrected.(.+)",
         "reporter intensity": r"Reporter.intensity.(\d.*)",
-        "intensity": "Intensity.(.+)",
+        "intensity": r"Intensity.(?!.*__\d$)(.+)",
         "ibaq": "iBAQ.(?!peptides$)(.+)",
     },
     dropped={r"Reverse|(Potential.)?contaminant|Only.identified.by.site": r"\+"},

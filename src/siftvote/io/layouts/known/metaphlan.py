@@ -26,5 +26,10 @@ def _one_level(table: Columns, request: Request) -> Columns:
 
 
 PROFILES = Layout(
-    "MetaPhlAn's profiles", samples_in=None, also=r"[dk]__\w+\|[ps]__.*", finish=_one_level, values="shares"
+    "MetaPhlAn's profiles",
+    samples_in=None,
+    also=r"[dk]__\w+\|[ps]__.*",
+    dropped={"clade_name": "(?![dk]__|UNKNOWN|UNCLASSIFIED).*"},  # Remarks that were merged with the taxa.
+    finish=_one_level,
+    values="shares",
 )
