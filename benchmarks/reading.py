@@ -78,9 +78,9 @@ def compare(name, write):
     (cpu, wall), (peer_cpu, peer_wall) = np.min(ours, axis=0), np.min(peer, axis=0)
     return {
         "file": name,
-        "read_table, s": wall,
-        "pandas, s": peer_wall,
-        "times faster": peer_wall / wall,
+        "read_table, CPU s": cpu,
+        "pandas, CPU s": peer_cpu,
+        "times faster on the clock": peer_wall / wall,
         "in CPU time": peer_cpu / cpu,
         "same numbers": have_same_numbers(data.X, frame),
     }
