@@ -1,3 +1,4 @@
+from .analysis.adaptation import adapt as adapt
 from .analysis.example import example as example
 from .analysis.locked import evaluate_model as evaluate_model
 from .analysis.prediction import predict as predict

@@ -21,7 +21,7 @@ from siftvote.validation.evaluation import as_test_set, evaluate_fitted, refuse_
 from siftvote.validation.outcome import Asked
 from siftvote.validation.permutation import PermutationResult, default_test, shuffle_test
 from siftvote.validation.results import Evaluation
-from siftvote.workflow.validating import describing_rows, judged_by_itself, row_checks
+from siftvote.workflow.validating import describing_rows, feature_levels, judged_by_itself, row_checks
 from siftvote.workflow.workflow import Workflow
 
 
@@ -48,7 +48,9 @@ def finish(job: Job, model: Workflow, evaluation: Evaluation) -> None:
     checks = row_checks(model, some, evaluation)
     hashes = row_hashes(some.rows, checks[0])
     record = TrainingRecord.learn(samples, hashes, job.data.checksum, job.recipe, job.positive)
-    model.fit_checks(samples, evaluation.held_out, job.positive, [*checks, record])
+    model.fit_checks(
+        samples, evaluation.held_out, job.positive, [*checks, *feature_levels(model, some), record]
+    )
 
 
 def select(job: Job, resamples: int) -> None:

@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from siftvote.analysis import findings
 from siftvote.analysis.building import RecipeOptions, workflows
 from siftvote.analysis.correcting import with_corrections, with_idle_options_said
@@ -101,7 +103,10 @@ class Job:
         else:
             self.data, self.corrections, self.recipe_options = data, [*locked.corrections], RecipeOptions({})
             self.results += self.corrections
-            self.samples = as_test_set(data.to_rows(), data.y, locked.outcome_)
+            rows, outcome = data.to_rows(), locked.outcome_
+            self.samples = (
+                Samples(rows, outcome, np.empty(0)) if data.y is None else as_test_set(rows, data.y, outcome)
+            )
         self._check_options()
 
     def _check_options(self) -> None:

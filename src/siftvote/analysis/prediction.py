@@ -75,7 +75,7 @@ def _check_new(model: Workflow, rows: Rows, force: bool) -> None:
     profiles, familiarities = parts_of(model, ColumnProfile), parts_of(model, Familiarity)
     if profiles and (faults := " ".join(column_faults(model, rows, profiles[0], familiarities[0]))):
         if not force:
-            raise SiftvoteError(f"{faults} Correct the file, or add `force=True` to predict all the same.")
+            raise SiftvoteError(f"{faults} Correct the file, adapt the model, or add `force=True` to go on.")
         warn(faults)
     model.check_new(rows, force=force)
 

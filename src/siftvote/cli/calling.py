@@ -39,7 +39,7 @@ def call_study(
     if context.info_name == "select" and "evaluator" in options:
         options["select"] = options.pop("evaluator")
     options, out = options | parsed_settings(settings), options.get("out")
-    command = shlex.join(["siftvote", *context.obj])
+    command = command_line(context)
     with terminal.messages() as compiling:
         if "model" in options:  # The model knows how to read the data, so nothing is guessed anew.
             call = partial(evaluate_model, new=data, command=command, **reading)
@@ -53,6 +53,14 @@ def call_study(
             run = call(**options)
     if journal:
         journal.unlink(missing_ok=True)
+    show_run(run, out, is_json)
+
+
+def command_line(context: typer.Context) -> str:
+    return shlex.join(["siftvote", *context.obj])
+
+
+def show_run(run: Any, out: Path | None, is_json: bool) -> None:
     terminal.show(as_json(run.summary) if is_json else repr(run))
     if out:
         terminal.say(f"Wrote {out / 'report.html'} and the files beside it.")

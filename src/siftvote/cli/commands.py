@@ -8,12 +8,13 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from siftvote.cli import terminal
-from siftvote.cli.calling import call_study
+from siftvote.cli.calling import call_study, command_line, show_run
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import as_json as json_text
 
 _DATA_HELP = "A table, an instrument's export, or a folder of images or spectra. Several are layers."
 DataPath = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA_HELP)]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder of its run.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Settings = Annotated[
     list[str] | None,
@@ -34,7 +35,7 @@ def _of_study(name: str, text: str, **defaults: Any) -> Any:
 
 
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder of its run.")],
+    model: ModelPath,
     new: Annotated[list[Path], Argument(metavar="NEW...", help="Tables, or image files and folders.")],
     as_json: AsJson = False,
     **options: Any,
@@ -55,6 +56,22 @@ def predict(
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         prediction.write_predictions(table, sys.stdout)
+
+
+def adapt(
+    context: Context,
+    model: ModelPath,
+    reference: Annotated[list[Path], Argument(metavar="REFERENCE...", help="Samples of the new site.")],
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Write a model for another site or instrument, from a few reference samples, in the folder `adapted`."""
+    from siftvote.analysis.adaptation import adaptation_run
+
+    options = {"out": Path("adapted")} | options
+    with terminal.messages():
+        run = adaptation_run(model, reference, command_line(context), dict(options))
+    show_run(run, options["out"], as_json)
 
 
 def inspect(context: Context, data: DataPath, as_json: AsJson = False, **options: Any) -> None:
@@ -91,6 +108,7 @@ COMMANDS = (
     _of_study(
         "compare", "Compare recipes on the same folds, and correct the winner's score for being picked."
     ),
+    adapt,
     inspect,
     example,
 )

@@ -210,6 +210,7 @@ COMMANDS = {
     "permute": (*_ANALYSIS, "Model", "recipe", "permutations", "early_stop"),
     "select": (*_ANALYSIS, "Panel", "evaluator"),
     "compare": (*_ANALYSIS, "Model", "recipes", "baselines"),
+    "adapt": ("File", "target", "seed", "out", "overwrite", "figures"),
     "inspect": READING,
 }
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.data.table import Table
 from siftvote.io.dataset import Dataset
 
 
@@ -12,6 +13,13 @@ class Correction:
     def apply(self, data: Dataset, *, labelled: bool) -> Dataset:
         """The samples corrected. Unless they are `labelled`, each needs a prediction and none may be lost."""
         raise NotImplementedError
+
+    def apply_to_rows(self, table: Table) -> Table:
+        """For `model.predict`, which must answer for every row and knows no more than the row's features."""
+        raise SiftvoteError(
+            "This model corrects new samples from their run's quality controls or their subjects' other "
+            "rows. Use siftvote.predict(model, table), which does that."
+        )
 
     def describe(self) -> str:
         """Sentences for the methods text, which follow the one on the corrected data."""

@@ -75,6 +75,10 @@ class Part:
     def check_new(self, rows: Rows, *, force: bool = False) -> None:
         """Warn of new rows that it can do little with, or refuse them unless `force` says to go on."""
 
+    def at_one_site(self) -> Self:
+        """Itself, or a copy without its steps that look across rows, which can predict one sample."""
+        return self
+
     def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
         """More columns for the table of predictions."""
         return {}

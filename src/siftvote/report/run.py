@@ -110,7 +110,8 @@ class Run:
     @cached_property
     def sections(self) -> list[Section]:
         """What the views make of each result, each part of the model and the data."""
-        items = [*self.results, *walk(self.model), self.data]
+        is_moved = any(getattr(result, "is_of_other_rows", False) for result in self.results)
+        items = [*self.results, *(() if is_moved else walk(self.model)), self.data]
         shown = (view.show(item, self) for view in all_views() for item in items if view.suits(item))
         return [section for section in shown if section is not None]
 

@@ -20,11 +20,12 @@ def fit_combination(
     links: np.ndarray,
     weights: np.ndarray,
     penalties: np.ndarray | float = 0.0,
+    offset: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest coefficients (terms, outputs), and a weight that is never negative for each of `links`.
 
     `terms` are (rows, terms), and the first is 1. `links` are (models, rows, outputs), and may have ridge
-    `penalties`, in units of log-likelihood.
+    `penalties`, in units of log-likelihood. An `offset` (rows, outputs) is added as it is.
     """
     from scipy.optimize import minimize
 
@@ -33,12 +34,14 @@ def fit_combination(
     centres, level = np.einsum("i,mik->mk", shares[0], links), family.intercepts(shares).T
     unit = family.unit(np.broadcast_to(level, (n_outputs, n_rows)), shares)
     links, terms = links - centres[:, None], terms * unit
+    offset = np.zeros((n_rows, n_outputs)) if offset is None else offset
+    fixed = level + (offset - shares @ offset).T
     ridge = np.full(n_links + terms.shape[1] * n_outputs, _RIDGE)
     bounds = [(0, None)] * n_links + [(None, None)] * (len(ridge) - n_links)
 
     def scores(flat: np.ndarray) -> np.ndarray:
         return (
-            level + (terms @ flat[n_links:].reshape(-1, n_outputs) + np.tensordot(flat[:n_links], links, 1)).T
+            fixed + (terms @ flat[n_links:].reshape(-1, n_outputs) + np.tensordot(flat[:n_links], links, 1)).T
         )
 
     def fitted(noise: float) -> np.ndarray:
@@ -55,5 +58,5 @@ def fit_combination(
     if family.soften(scores(best)) or np.any(penalties):
         best = fitted(max(family.unit(scores(best), shares), 1e-3 * unit))
     plane = best[n_links:].reshape(-1, n_outputs) * unit
-    plane[0] += level[:, 0] - best[:n_links] @ centres
+    plane[0] += level[:, 0] - best[:n_links] @ centres - shares[0] @ offset
     return plane, best[:n_links]

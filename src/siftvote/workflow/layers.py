@@ -1,5 +1,6 @@
 """A learner for several layers: one workflow for each, and their evidence added up."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -228,6 +229,11 @@ class LayerEnsemble(TableEstimator):
 
     def lighter(self, share: float) -> dict[str, Any]:
         return {"each": self.workflows_[0].lighter_clone(share)}
+
+    def at_one_site(self) -> Self:
+        twin = copy(self)
+        twin.workflows_ = [one.at_one_site() for one in self.workflows_]
+        return twin
 
     def class_weighting(self) -> ClassWeight:
         return self.class_weight_

@@ -1,6 +1,7 @@
 """The workflow: reading, corrections, steps, a learner, after-steps and checks, in that order."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -12,7 +13,6 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows, as_rows, plain_values
@@ -216,6 +216,12 @@ class Workflow(TableEstimator):
         )
         return clone(self).set_params(learner=learner, before=before)
 
+    def at_one_site(self) -> Self:
+        twin = copy(self)
+        twin.before_ = [step for step in self.before_ if not as_part(step).looks_across_rows]
+        twin.learner_ = self.learner_.at_one_site() if isinstance(self.learner_, Part) else self.learner_
+        return twin
+
     def without_decision(self) -> Self:
         """An unfitted copy that stops at the scores."""
         return clone(self).set_params(after=[step for step in self.after if not step.only_decides])
@@ -236,12 +242,9 @@ class Workflow(TableEstimator):
             return X
         if isinstance(X, Rows) or self.reading is None:
             return self._read_table(X)
-        if self.corrections:
-            raise SiftvoteError(
-                "This model corrects new samples from their run's quality controls or their subjects' other "
-                "rows. Use siftvote.predict(model, table), which does that."
-            )
         table, frame = self._read_table(X), plain_values(X)
+        for correction in self.corrections:
+            table = correction.apply_to_rows(table)
         has_batches = isinstance(frame, pd.DataFrame) and self.reading.batch in frame
         return table.with_roles(batch=frame[self.reading.batch].to_numpy()) if has_batches else table
 

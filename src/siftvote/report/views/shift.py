@@ -44,7 +44,8 @@ def shift(found: Shift, run: Run) -> Section:
         )
     if found.is_plain:
         advice = (
-            "Errors may come from that shift, so check the batch, units and preparation before the labels."
+            "Errors may come from that shift, so check the units and preparation before the labels. For "
+            "another site or instrument, adapt the model to some of its samples with siftvote adapt."
         )
         section.cautions.append(
             " ".join(["The test samples are shifted from the training samples.", *lines, advice])
