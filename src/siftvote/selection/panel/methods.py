@@ -1,7 +1,7 @@
 """The ways to build a panel, and their trial in inner folds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -40,6 +40,8 @@ def _classifier(name: str, cost: float = 0.3) -> Classifier:
 
 def own_methods(table: Table, classifier: str) -> list[Method]:
     """The usual one first. The second suits spectra, where a difference of two columns can say it all."""
+    # Covariates get the same logs and ranks, or a copy of one would seem to add to it.
+    table = table.with_values(table.values, replace(table.schema, covariates=()))
     logged = Terms.logged(table)
     tamed = logged.tamed(table)
     other = "kernel" if classifier == "kernel" else "logistic"

@@ -1,6 +1,6 @@
 """The orders in which features can join a panel."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -40,8 +40,6 @@ class Terms:
 
     @classmethod
     def logged(cls, table: Table) -> "Terms":
-        # Covariates get the same logs, or a copy of one would seem to add to it.
-        table = table.with_values(table.values, replace(table.schema, covariates=()))
         step = Preparation(log="auto").fit_table(table)
         return cls(standardised(step.transform_table(table).values), step.source_columns_)
 
