@@ -265,5 +265,5 @@ def test_on_a_test_set_the_paired_test_is_mcnemars():
 
 def test_a_mistyped_option_is_not_blamed_on_a_fold():
     model = sv.Chain(sv.Preparation(normalize="other"), sv.NaiveBayes())
-    with pytest.raises(sv.SiftvoteError, match="^There is no normalisation 'other'. Choose from 'total'"):
+    with pytest.raises(sv.SiftvoteError, match="^There is no normalisation 'other'. Choose from .*'total'"):
         sv.evaluate(model, np.arange(20.0).reshape(10, 2), np.arange(10) % 2, cv=2)

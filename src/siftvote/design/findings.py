@@ -1,7 +1,7 @@
 """What a study's design adds to an evaluation, for the report."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,22 +14,9 @@ from siftvote.io.cells import spell
 from siftvote.io.dataset import Dataset
 from siftvote.validation.measures import Measure
 from siftvote.validation.paired import Difference
-from siftvote.validation.predictions import Predictions
 from siftvote.validation.results import Evaluation
 
 _MOST_SUBGROUPS = 12
-
-
-def _within_folds(measure: Measure, held_out: Predictions) -> float:
-    """Only rows of one fold are compared.
-
-    Across batches, a model that knows nothing scores far below chance, since it expects what was common in
-    the others. Any noise would then seem to add to it.
-    """
-    parts = [held_out.take(entries) for entries in rows_by(held_out.folds).values()]
-    scores, weights = np.array([(measure.of(part), part.weights.sum()) for part in parts]).T
-    is_known = ~np.isnan(scores)
-    return float(np.average(scores[is_known], weights=weights[is_known])) if is_known.any() else np.nan
 
 
 @dataclass(eq=False)
@@ -59,9 +46,7 @@ class AddedValue:
 
     @property
     def measure(self) -> Measure:
-        found = self.both.metric(self.both.outcome.ranking_metric)
-        within = replace(found, value=partial(_within_folds, found), terms=None)
-        return within if self.both.holds_out_batches else found
+        return self.both.metric(self.both.outcome.ranking_metric)
 
     @cached_property
     def scores(self) -> dict[str, float]:

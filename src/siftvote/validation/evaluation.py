@@ -111,7 +111,7 @@ def evaluate_fitted(
     result, everything = ask(fitted, test.rows, test.outcome, fit_seconds), np.arange(len(test))
     return test.outcome.evaluation_type(
         test.outcome,
-        replace(collect(test, [(everything, everything)], [result]), priors=prior[None]),
+        replace(collect(test, [(everything, everything)], [result]).pooled(), priors=prior[None]),
         test.rows.roles,
         f"a separate test set of {count(len(test), 'sample')}",
         np.array([fit_seconds]),

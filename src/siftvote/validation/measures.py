@@ -37,7 +37,7 @@ class Measure:
     terms: Callable[[Any], np.ndarray] | None = None
 
     def of(self, held_out: Predictions) -> float:
-        return float(self.value(held_out)) if held_out.weights.any() else np.nan
+        return float(self.value(held_out.compared())) if held_out.weights.any() else np.nan
 
     def format(self, value: float) -> str:
         if np.isnan(value):

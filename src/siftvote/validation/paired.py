@@ -39,6 +39,7 @@ class PairedTest:
 
     def shares(self, held_out: Predictions) -> np.ndarray:
         """One value per subject, or block of subjects, whose mean is the score."""
+        held_out = held_out.compared()
         if self.measure.terms:
             return self.n_blocks * np.bincount(self.blocks, self.measure.terms(held_out))
         whole, blocks = self.measure.of(held_out), range(self.n_blocks)

@@ -17,6 +17,7 @@ class Predictions:
     """Held-out `Answers`, one entry per row and repeat. Each outcome has a subclass.
 
     `truth` is the rows' target, `priors` are each fold's `Samples.prior`, and `costs` the model's.
+    Entries are to be compared only within their `blocks`, which are codes from 0: see `compared`.
     """
 
     rows: np.ndarray
@@ -28,6 +29,7 @@ class Predictions:
     scores: np.ndarray
     priors: np.ndarray
     weights: np.ndarray
+    blocks: np.ndarray
     costs: np.ndarray | None = None
 
     @classmethod
@@ -41,6 +43,7 @@ class Predictions:
             truth=samples.target[rows],
             priors=samples.prior()[None],
             weights=samples.rows.weights[rows],
+            blocks=samples.blocks[rows],
             **vars(answers),
         )
 
@@ -58,8 +61,24 @@ class Predictions:
     def mean(self, values: np.ndarray) -> float:
         return float(np.average(values, weights=self.weights))
 
+    @property
+    def together(self) -> np.ndarray:
+        """Codes of the entries that share both a block and a fold, so that one model scored them all."""
+        return pd.factorize(self.folds * (self.blocks.max() + 1) + self.blocks)[0]
+
+    def compared(self) -> Self:
+        """What every measure, interval and paired test is taken of.
+
+        An outcome takes out here whatever a model could gain or lose by telling the blocks apart.
+        """
+        return self
+
+    def pooled(self) -> Self:
+        """The same entries as one block."""
+        return replace(self, blocks=np.zeros_like(self.blocks))
+
     def baseline(self) -> Self:
-        """The best that one answer for every row can do."""
+        """The best that one answer for all rows of a block can do."""
         raise NotImplementedError
 
 

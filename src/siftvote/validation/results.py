@@ -164,7 +164,7 @@ class Evaluation:
     @cached_property
     def bootstrap(self) -> SubjectBootstrap:
         are_counts = self.roles.share is not None and self.subjects is None
-        return self.bootstrap_type(self.held_out, *self._units, stream(self.seed), are_counts)
+        return self.bootstrap_type(self.held_out.compared(), *self._units, stream(self.seed), are_counts)
 
     def paired_test(self, measure: Measure) -> PairedTest:
         """For comparing any predictions of these very entries."""

@@ -63,6 +63,11 @@ class Samples:
     def batches(self) -> np.ndarray | None:
         return self.rows.roles.batch
 
+    @property
+    def blocks(self) -> np.ndarray:
+        """Codes of the rows that were measured alike. What differs between blocks is no evidence."""
+        return np.zeros(len(self), np.intp) if self.batches is None else pd.factorize(self.batches)[0]
+
     def resampler(self) -> Resampler:
         return Resampler(self.strata, self.rows.roles.unit)
 

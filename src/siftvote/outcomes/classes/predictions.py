@@ -36,13 +36,44 @@ class Calls(Predictions):
         """Squared errors, summed over classes and halved for two, as in scikit-learn's Brier score."""
         return (self.errors() ** 2).sum(axis=1) / (2 if self.n_classes == 2 else 1)
 
+    def compared(self) -> Self:
+        """Every block gets the same mix of classes, and scores become ranks within their block."""
+        if not self.blocks.any() or not (weights := self._evened()).any():
+            return self
+        own = self.truth[:, None] == np.arange(self.n_classes)
+        places = [_placements(*one, self.blocks) for one in zip(self.scores.T, weights * ~own.T, strict=True)]
+        return replace(self.pooled(), weights=weights, scores=np.column_stack(places))
+
+    def by_block(self, weights: np.ndarray) -> np.ndarray:
+        """Sums of `weights` as (blocks, classes)."""
+        k = self.n_classes
+        return np.bincount(self.blocks * k + self.truth, weights, (self.blocks.max() + 1) * k).reshape(-1, k)
+
+    def _evened(self) -> np.ndarray:
+        """Weights under which a block says nothing of the class. A block of one class gets none."""
+        sizes = self.by_block(self.weights)
+        wanted = (sizes > 0) * self.class_sizes
+        factors = ratio(ratio(wanted, wanted.sum(axis=1, keepdims=True)), sizes)
+        # Each block counts by its precision, as in Mantel and Haenszel's estimate.
+        factors *= ratio((sizes > 0).sum(axis=1) > 1, (factors**2 * sizes).sum(axis=1))[:, None]
+        factors *= ratio(self.class_sizes, (factors * sizes).sum(axis=0))
+        return self.weights * factors[self.blocks, self.truth]
+
     def baseline(self) -> Self:
-        """The largest class, or the least costly."""
-        best = self.class_sizes.argmax() if self.costs is None else (self.class_sizes @ self.costs).argmin()
-        priors = self.priors[self.folds]
-        return replace(
-            self, predicted=np.full_like(self.predicted, best), probabilities=priors, scores=0 * priors
-        )
+        """The largest class that the block has, or the least costly."""
+        sizes, priors = self.by_block(self.compared().weights), self.priors[self.folds]
+        sizes = (sizes > 0) * sizes.sum(axis=0) + ~sizes.any(axis=1, keepdims=True) * sizes.sum(axis=0)
+        best = (-sizes if self.costs is None else sizes @ self.costs).round(9).argmin(axis=1)
+        return replace(self, predicted=best[self.blocks], probabilities=priors, scores=0 * priors)
+
+
+def _placements(scores: np.ndarray, weights: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """The share of its block's weight that each score exceeds, ties counting half (Janes and Pepe 2009)."""
+    ranks, totals = np.unique(scores, return_inverse=True)[1], np.bincount(blocks, weights)
+    places = np.unique(blocks * len(scores) + ranks, return_inverse=True)[1]
+    tied = np.bincount(places, weights)
+    below = (tied.cumsum() - tied / 2)[places] - (totals.cumsum() - totals)[blocks]
+    return ratio(below, totals[blocks]).round(9)
 
 
 class OrderedCalls(Calls):
@@ -88,7 +119,7 @@ def per_class(held_out: Calls) -> pd.DataFrame:
             "fp_rate": ratio(called - hits, actual.sum() - actual),
             "precision": ratio(hits, called),
             "f_measure": ratio(2 * hits, actual + called),
-            "auc": class_aucs(held_out),
+            "auc": class_aucs(held_out.compared()),
         }
     )
 

@@ -33,7 +33,7 @@ def rates(evaluation: Evaluation, positive: int, prevalence: float | None = None
 
     On independent test rows, and with no `prevalence`, the intervals are Clopper and Pearson's.
     """
-    held_out, drawn = evaluation.held_out, evaluation.bootstrap
+    held_out, drawn = evaluation.bootstrap.held_out, evaluation.bootstrap
     cells = 2 * (held_out.truth == positive) + (held_out.predicted == positive)
     # The first row holds the counts as they are, and the others hold the draws.
     counts = np.vstack([np.bincount(cells, held_out.weights, 4), drawn.totals(cells, 4)]).T
@@ -61,7 +61,7 @@ def _logistic_fit(
     evaluation: ClassEvaluation, is_positive: np.ndarray, terms: np.ndarray, offset: np.ndarray | float
 ) -> Estimate:
     """The last coefficient of a logistic regression. Each draw of the bootstrap is one more Newton step."""
-    weights, coefficients = evaluation.held_out.weights, np.zeros(len(terms))
+    weights, coefficients = evaluation.bootstrap.held_out.weights, np.zeros(len(terms))
     for _ in range(_NEWTON_STEPS):
         fitted = expit(coefficients @ terms + offset)
         inverse = np.linalg.pinv(terms * (weights * fitted * (1 - fitted)) @ terms.T)

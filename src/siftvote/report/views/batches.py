@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from siftvote.validation.results import Evaluation
 
 _MOST_LINES, _MOST_IN_A_SENTENCE = 30, 6
-_NOTABLE_GAP = 0.05
 
 
 def group_table(caption: str, heading: str, table: pd.DataFrame) -> PageTable:
@@ -56,19 +55,6 @@ def _each_batch(found: Evaluation, table: pd.DataFrame) -> str:
     else:
         each = ", ".join(f"{measure.format(score)} in {name!r}" for name, score in scores.items())
     return f"Batch by batch, {measure.title} is {each}." if len(scores) else ""
-
-
-def _unequal_shares(found: Evaluation, table: pd.DataFrame) -> list[str]:
-    """Pooling batches whose classes differ can lift or sink a figure, as in Simpson's paradox."""
-    if not len(found.classes) or len(mixed := table.dropna(subset="balanced_accuracy")) < 2:
-        return []
-    mean = np.average(mixed["balanced_accuracy"], weights=mixed["n_samples"])
-    if abs(mean - found.balanced_accuracy) < _NOTABLE_GAP:
-        return []
-    return [
-        "The batches differ in their shares of the classes, which moves the figures for all samples "
-        f"together. Taken batch by batch, balanced accuracy has a mean of {mean:.1%}."
-    ]
 
 
 def _coverage(found: Evaluation) -> str:
@@ -118,7 +104,6 @@ def batches(found: BatchFindings, run: Run) -> Section:
                 f"Within the batches that the model has seen, {measure.title} is "
                 f"{with_interval(within, measure)}. {_each_batch(held_out, table)} {_coverage(held_out)}"
             )
-            section.cautions += _unequal_shares(held_out, table)
             section.methods.append("The figure within batches comes from 3 folds that mixed the batches.")
             section.summary["within_batches"] = within.measures | {"intervals": within.intervals}
         elif not held_out.is_test_set:
