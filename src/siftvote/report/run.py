@@ -21,7 +21,7 @@ from siftvote.io.writing import write_csv
 from siftvote.report.folder import MODEL, PAGE, SUMMARY, OutputFolder
 from siftvote.report.page import render
 from siftvote.report.section import Plot, Section
-from siftvote.report.views import all_views
+from siftvote.report.views import CHAPTERS, all_views
 from siftvote.report.views.data import data_sentence
 from siftvote.store.files import save
 from siftvote.validation.permutation import PermutationResult
@@ -92,7 +92,7 @@ class Run:
 
     def __getstate__(self) -> dict[str, Any]:
         """Sections hold closures, which cannot go to another process. They are made again there."""
-        return {name: value for name, value in vars(self).items() if name != "sections"}
+        return {name: value for name, value in vars(self).items() if name != "chapters"}
 
     def result(self, kind: type[T]) -> T | None:
         """The first result of this class."""
@@ -108,12 +108,19 @@ class Run:
         return self.result(PermutationResult)
 
     @cached_property
-    def sections(self) -> list[Section]:
-        """What the views make of each result, each part of the model and the data."""
+    def chapters(self) -> dict[str, list[Section]]:
+        """What the views make of each result, each part of the model and the data, by chapter."""
         is_moved = any(getattr(result, "is_of_other_rows", False) for result in self.results)
-        items = [*self.results, *(() if is_moved else walk(self.model)), self.data]
-        shown = (view.show(item, self) for view in all_views() for item in items if view.suits(item))
-        return [section for section in shown if section is not None]
+        chapters: dict[str, list[Section]] = {name: [] for name in CHAPTERS}
+        for item in [*self.results, *(() if is_moved else walk(self.model)), self.data]:
+            for view in all_views():
+                if view.suits(item) and (section := view.show(item, self)):
+                    chapters[view.chapter].append(section)
+        return chapters
+
+    @property
+    def sections(self) -> list[Section]:
+        return [section for chapter in self.chapters.values() for section in chapter]
 
     @property
     def answer(self) -> list[str]:

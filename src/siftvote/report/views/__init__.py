@@ -17,11 +17,21 @@ if TYPE_CHECKING:
 Show = Callable[[Any, "Run"], Section | None]
 S = TypeVar("S", bound=Show)
 
+#: In the order of the page, with their headings. The last is folded away until it is opened or printed.
+CHAPTERS = {
+    "result": "The result",  # What the job was for, if that is more than a figure: a panel, a tree.
+    "performance": "How well it predicts",
+    "checks": "What lies behind the figure",  # Chance, batches, covariates, layers.
+    "features": "Which features matter",
+    "data": "The samples",
+    "machinery": "Inside the model",
+}
+
 
 @dataclass(frozen=True)
 class View:
     type_name: str
-    place: float
+    chapter: str
     files: tuple[str, ...]
     show: Show
 
@@ -35,15 +45,15 @@ class View:
 _VIEWS: list[View] = []
 
 
-def view(type_name: str, place: float, files: Iterable[str] = ()) -> Callable[[S], S]:
+def view(type_name: str, chapter: str, files: Iterable[str] = ()) -> Callable[[S], S]:
     """Register `show(item, run)` for a class and its subclasses.
 
-    Sections, and their answers, come in the order of `place`. `files` are all that it may write, so that a
-    run can tell before it starts whether it would replace one.
+    `chapter` is a key of `CHAPTERS`. Within one, sections come in the order of the run's results. `files` are
+    all that it may write, so that a run can tell before it starts whether it would replace one.
     """
 
     def register(show: S) -> S:
-        _VIEWS.append(View(type_name, place, tuple(files), show))
+        _VIEWS.append(View(type_name, chapter if chapter in CHAPTERS else "performance", tuple(files), show))
         return show
 
     return register
@@ -52,4 +62,4 @@ def view(type_name: str, place: float, files: Iterable[str] = ()) -> Callable[[S
 @cache
 def all_views() -> list[View]:
     import_all(__name__)
-    return sorted(_VIEWS, key=lambda one: one.place)
+    return sorted(_VIEWS, key=lambda one: one.show.__module__)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from siftvote.workflow.adapting import Adaptation
 
 
-@view("Adaptation", 9)
+@view("Adaptation", "result")
 def adaptation(found: Adaptation, run: Run) -> Section:
     parts = {"each feature's": found.features, "the score's": found.scores}
     what = " and then ".join(f"{whose} {part}" for whose, part in parts.items() if part != "none")

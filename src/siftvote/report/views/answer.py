@@ -73,7 +73,7 @@ def _costs(found: Evaluation) -> list[str]:
     return [*clauses, f"Any {'other ' * bool(clauses)}error cost 1."]
 
 
-@view("Evaluation", 10, ["held_out_predictions.csv"])
+@view("Evaluation", "performance", ["held_out_predictions.csv"])
 def answer(found: Evaluation, run: Run) -> Section | None:
     if found is not run.evaluation:
         return None
@@ -105,7 +105,7 @@ def answer(found: Evaluation, run: Run) -> Section | None:
     )
 
 
-@view("Evaluation", 11)
+@view("Evaluation", "performance")
 def other_evaluation(found: Evaluation, run: Run) -> Section | None:
     """A run that was both cross-validated and tested leads with the test, and gives the other in a line."""
     if found is run.evaluation:

@@ -22,7 +22,7 @@ _STOPPED = (
 )
 
 
-@view("Auto", 50, ["plan.json", "leaderboard.csv"])
+@view("Auto", "machinery", ["plan.json", "leaderboard.csv"])
 def race(model: Auto, run: Run) -> Section:
     table = model.leaderboard_
     rows = [

@@ -90,7 +90,7 @@ def _adjustment(found: BatchFindings, run: Run, section: Section) -> None:
         section.summary["adjustment_scores"] = found.scores
 
 
-@view("BatchFindings", 20.1, ["batches.csv"])
+@view("BatchFindings", "checks", ["batches.csv"])
 def batches(found: BatchFindings, run: Run) -> Section:
     held_out, section = found.held_out, Section("Batches")
     if (names := held_out.roles.batch) is not None:
@@ -116,7 +116,7 @@ def batches(found: BatchFindings, run: Run) -> Section:
     return section
 
 
-@view("ClassIsBatch", 10)
+@view("ClassIsBatch", "result")
 def class_is_batch(found: ClassIsBatch, run: Run) -> Section:
     advice = (
         "No model was built. If the column is no batch, add `no_batch=True`. If the batches are many and "

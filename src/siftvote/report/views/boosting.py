@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from siftvote.report.run import Run
 
 
-@view("AdaBoostSVM", 46)
-@view("AdaBoostM1", 46)
+@view("AdaBoostSVM", "machinery")
+@view("AdaBoostM1", "machinery")
 def rounds(model: AdaBoostM1 | AdaBoostSVM, run: Run) -> Section:
     return Section(
         printed=[f"Boosting rounds built: {model.n_rounds_} ({model.stop_reason_})."],
@@ -25,7 +25,7 @@ def rounds(model: AdaBoostM1 | AdaBoostSVM, run: Run) -> Section:
     )
 
 
-@view("AdaBoostM1", 47, ["suspect_samples.csv"])
+@view("AdaBoostM1", "machinery", ["suspect_samples.csv"])
 def suspects(model: AdaBoostM1, run: Run) -> Section | None:
     rows, data = model.suspect_rows_, run.data
     if len(model.row_emphasis_) != len(data):

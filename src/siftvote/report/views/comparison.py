@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from siftvote.report.run import Run
 
 
-@view("Comparison", 5, ["comparison.csv", "paired_tests.csv"])
+@view("Comparison", "result", ["comparison.csv", "paired_tests.csv"])
 def comparison(found: Comparison, run: Run) -> Section:
     shown, failed = metric_named(found.metric).format, found.table["error"] != ""
     table, name = found.table[~failed], metric_named(found.metric).title

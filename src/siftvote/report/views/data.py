@@ -55,7 +55,7 @@ def data_sentence(data: Dataset, role: str = "data") -> str:
     return f"The {role} were {what}.{' Samples were weighted.' * is_weighted}"
 
 
-@view("Dataset", 90)
+@view("Dataset", "data")
 def data(found: Dataset, run: Run) -> Section:
     counts = found.class_counts
     section = replace(
@@ -78,7 +78,7 @@ def data(found: Dataset, run: Run) -> Section:
     return section
 
 
-@view("Inspection", 1)
+@view("Inspection", "result")
 def inspection(found: Inspection, run: Run) -> Section:
     data, summary = found.data, {}
     lines = [f"{len(data):,} samples and {np.prod(np.shape(data.X)[1:]):,} features."]
@@ -113,6 +113,6 @@ def inspection(found: Inspection, run: Run) -> Section:
     )
 
 
-@view("Unlabelled", 91, ["unlabelled_predictions.csv"])
+@view("Unlabelled", "data", ["unlabelled_predictions.csv"])
 def unlabelled(found: Unlabelled, run: Run) -> Section:
     return Section(files={"unlabelled_predictions.csv": found.predictions})

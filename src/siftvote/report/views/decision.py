@@ -107,7 +107,7 @@ def _tables(found: Usefulness, where: str) -> list[PageTable]:
     ]
 
 
-@view("Usefulness", 21, ["gains.csv", "decision_curve.csv"])
+@view("Usefulness", "performance", ["gains.csv", "decision_curve.csv"])
 def decision(found: Usefulness, run: Run) -> Section:
     aim, rates = found.aim, found.rates
     where = f", at a prevalence of {_percent(aim.prevalence)}" if aim.prevalence else ""

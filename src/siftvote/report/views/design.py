@@ -29,7 +29,7 @@ _ON_THE_SCORE = (
 )
 
 
-@view("PairCentring", 9)
+@view("PairCentring", "result")
 def pairs(found: PairCentring, run: Run) -> Section:
     return Section(
         answer=[
@@ -40,7 +40,7 @@ def pairs(found: PairCentring, run: Run) -> Section:
     )
 
 
-@view("DriftCorrection", 88, ["quality_controls.csv"])
+@view("DriftCorrection", "data", ["quality_controls.csv"])
 def quality_controls(drift: DriftCorrection, run: Run) -> Section:
     is_judged, n_dropped = ~np.isnan(drift.after), int(drift.is_dropped.sum())
     spreads = {"feature": drift.features, "rsd_before": drift.before, "rsd_after": drift.after}
@@ -68,7 +68,7 @@ def quality_controls(drift: DriftCorrection, run: Run) -> Section:
     return section
 
 
-@view("AddedValue", 20.2)
+@view("AddedValue", "checks")
 def added_value(found: AddedValue, run: Run) -> Section:
     gain, names, measure = found.gain, listing(run.data.reading.covariates), found.covariates.leading_measure
     verdict = "The features add to" if gain.low > 0 else "These data do not show that the features add to"
@@ -101,7 +101,7 @@ def added_value(found: AddedValue, run: Run) -> Section:
     )
 
 
-@view("Subgroups", 21, ["subgroups.csv"])
+@view("Subgroups", "checks", ["subgroups.csv"])
 def subgroups(found: Subgroups, run: Run) -> Section:
     named = found.table.assign(group=found.table["covariate"] + ": " + found.table["group"])
     return Section(
@@ -112,7 +112,7 @@ def subgroups(found: Subgroups, run: Run) -> Section:
     )
 
 
-@view("BySubject", 20.15, ["subject_predictions.csv"])
+@view("BySubject", "performance", ["subject_predictions.csv"])
 def by_subject(found: BySubject, run: Run) -> Section:
     pooled = found.evaluation
     how = "the vote of its rows" if found.by_vote else "the mean probabilities of its rows"
@@ -130,7 +130,7 @@ def by_subject(found: BySubject, run: Run) -> Section:
     )
 
 
-@view("LighterFolds", 12)
+@view("LighterFolds", "performance")
 def lighter_folds(found: LighterFolds, run: Run) -> Section | None:
     settings = ", ".join(
         f"{name} = {value:.3g}" for name, value in found.settings.items() if np.isscalar(value)

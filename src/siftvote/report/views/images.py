@@ -44,7 +44,7 @@ def _tile_inches(images: np.ndarray, width: float) -> float:
     return width * float(np.clip(images.shape[1] / images.shape[2], 0.3, 2))
 
 
-@view("Dataset", 15)
+@view("Dataset", "data")
 def sheet_of_images(data: Dataset, run: Run) -> Section | None:
     if np.ndim(data.X) < 3:
         return None
@@ -66,7 +66,7 @@ def sheet_of_images(data: Dataset, run: Run) -> Section | None:
     )
 
 
-@view("ClassEvaluation", 79)
+@view("ClassEvaluation", "data")
 def wrong_images(found: Evaluation, run: Run) -> Section | None:
     # A run keeps only its training images.
     if np.ndim(run.data.X) < 3 or found.is_test_set or (hardest := found.hardest_samples()).empty:
@@ -89,7 +89,7 @@ def wrong_images(found: Evaluation, run: Run) -> Section | None:
     return Section("Images most often wrong", plots=[plot])
 
 
-@view("ImageFeatures", 72, ["selected_features.csv"])
+@view("ImageFeatures", "features", ["selected_features.csv"])
 def filters(step: ImageFeatures, run: Run) -> Section:
     from siftvote.report.filter_plot import plot_filters
 
@@ -104,7 +104,7 @@ def filters(step: ImageFeatures, run: Run) -> Section:
     )
 
 
-@view("AdaAdaSVM", 72, ["selected_features.csv"])
+@view("AdaAdaSVM", "features", ["selected_features.csv"])
 def selected_columns(model: AdaAdaSVM, run: Run) -> Section | None:
     if model.selector_ is None:
         return None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from siftvote.validation.results import Evaluation
 
 
-@view("Evaluation", 55, ["importance.csv"])
+@view("Evaluation", "features", ["importance.csv"])
 def importance(found: Evaluation, run: Run) -> Section | None:
     if (table := found.importance) is None:
         return None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from siftvote.report.run import Run
 
 
-@view("ByLayer", 20.05, ["layers.csv"])
+@view("ByLayer", "checks", ["layers.csv"])
 def layers(found: ByLayer, run: Run) -> Section:
     table, shown, title = found.table, found.measure.format, found.measure.title
     rows = [
@@ -47,7 +47,7 @@ def layers(found: ByLayer, run: Run) -> Section:
     )
 
 
-@view("LayerMarkers", 52, ["markers.csv"])
+@view("LayerMarkers", "features", ["markers.csv"])
 def layer_markers(found: LayerMarkers, run: Run) -> Section:
     """Each layer's own section, in one."""
     own = {

@@ -28,8 +28,8 @@ _MOST_TERMS, _MOST_POINTS, _MOST_KEYS, _LONGEST_KEY = 15, 2000, 14, 20
 _MARKERS = "o^sDvP"
 
 
-@view("Lasso", 48, ["equation.csv"])
-@view("Logistic", 48, ["equation.csv"])
+@view("Lasso", "features", ["equation.csv"])
+@view("Logistic", "features", ["equation.csv"])
 def equation(model: LinearClassifier, run: Run) -> Section:
     from siftvote.learners.linear.equation import BLANK, equation_of
 
@@ -105,7 +105,7 @@ def _plot_vip(top: pd.DataFrame, ax: Axes) -> None:
     ax.set_xlabel("VIP")
 
 
-@view("PLSDA", 48, ["pls_scores.csv", "pls_loadings.csv", "pls_components.csv"])
+@view("PLSDA", "features", ["pls_scores.csv", "pls_loadings.csv", "pls_components.csv"])
 def components(model: PLSDA, run: Run) -> Section | None:
     if not model.has_components:
         return None

@@ -125,7 +125,7 @@ def _plots(found: Markers) -> list[Plot]:
     return plots
 
 
-@view("Markers", 52, ["markers.csv"])
+@view("Markers", "features", ["markers.csv"])
 def markers(found: Markers, run: Run) -> Section:
     section = Section(
         "Markers",

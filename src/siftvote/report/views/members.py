@@ -40,7 +40,7 @@ def _show_preparations(section: Section, model: SVMEnsemble) -> None:
     section.tables.append(PageTable(caption, ["Preparation", "Weighting of features", "Members"], rows, 2))
 
 
-@view("SVMEnsemble", 45, ["members.csv", "member_predictions.csv"])
+@view("SVMEnsemble", "machinery", ["members.csv", "member_predictions.csv"])
 def members(model: SVMEnsemble, run: Run) -> Section:
     tuning = Plot(
         "tuning", "The gamma and C that each member chose.", partial(ensemble_plots.plot_tuning, model)

@@ -51,7 +51,7 @@ def _answer(panel: Panel, found: Markers | LayerMarkers, run: Run) -> list[str]:
     ]
 
 
-@view("Panel", 8, ["selected_features.csv", "stand_ins.csv"])
+@view("Panel", "result", ["selected_features.csv", "stand_ins.csv"])
 def panel(panel: Panel, run: Run) -> Section | None:
     if (found := run.result(Markers) or run.result(LayerMarkers)) is None:
         return None

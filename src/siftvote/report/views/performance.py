@@ -113,7 +113,7 @@ def measured(found: Evaluation) -> Section:
     )
 
 
-@view("NumberEvaluation", 20)
+@view("NumberEvaluation", "performance")
 def estimates(found: Evaluation, run: Run) -> Section | None:
     if found is not run.evaluation:
         return None
@@ -124,7 +124,7 @@ def estimates(found: Evaluation, run: Run) -> Section | None:
 
 @view(
     "ClassEvaluation",
-    20,
+    "performance",
     ["confusion_matrix.csv", "per_class.csv", "roc_curves.csv", "precision_recall_curves.csv"],
 )
 def calls(found: ClassEvaluation, run: Run) -> Section | None:
@@ -147,7 +147,7 @@ def calls(found: ClassEvaluation, run: Run) -> Section | None:
     return section
 
 
-@view("ClassEvaluation", 80, ["hardest_samples.csv"])
+@view("ClassEvaluation", "data", ["hardest_samples.csv"])
 def hardest_samples(found: ClassEvaluation, run: Run) -> Section | None:
     if found is not run.evaluation:
         return None

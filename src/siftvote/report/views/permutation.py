@@ -48,7 +48,7 @@ def _answer(found: PermutationResult) -> str:
     return line
 
 
-@view("PermutationResult", 30, ["null_scores.csv"])
+@view("PermutationResult", "checks", ["null_scores.csv"])
 def permutation(found: PermutationResult, run: Run) -> Section:
     metric, five = found.measure, found.five_numbers
     where = found.shuffled if found.shuffled.startswith("within") else f"among {found.shuffled}"

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MOST_NAMES = 50
 
 
-@view("TableEstimator", 60, ["selected_features.csv"])
+@view("TableEstimator", "features", ["selected_features.csv"])
 def used_features(model: TableEstimator, run: Run) -> Section | None:
     from siftvote.selection.panel.estimator import Panel
 
@@ -45,7 +45,7 @@ def used_features(model: TableEstimator, run: Run) -> Section | None:
     )
 
 
-@view("GeneticSelector", 61)
+@view("GeneticSelector", "machinery")
 def search(selector: GeneticSelector, run: Run, whose: str = "The") -> Section:
     text = (
         f"{whose} genetic search scored {count(selector.n_evaluations_, 'subset')} "
@@ -56,7 +56,7 @@ def search(selector: GeneticSelector, run: Run, whose: str = "The") -> Section:
     return Section("The search for features", [text], [plot])
 
 
-@view("SubspaceEnsemble", 61)
+@view("SubspaceEnsemble", "machinery")
 def subspaces(model: SubspaceEnsemble, run: Run) -> Section:
     from siftvote.selection.genetic import GeneticSelector
 

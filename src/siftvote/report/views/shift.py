@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 8
 
 
-@view("Shift", 22, ["shift.csv"])
+@view("Shift", "checks", ["shift.csv"])
 def shift(found: Shift, run: Run) -> Section:
     n_rows, n_odd = len(found.unfamiliar), int(found.unfamiliar.sum())
     lines = [f"{n_odd:,} of {count(n_rows, 'test sample')} are unfamiliar, where up to 5% is usual."]

@@ -37,7 +37,7 @@ def _answer(found: Stability, size: int, has_rule: bool) -> list[str]:
     ]
 
 
-@view("Stability", 35, ["feature_stability.csv", "panel_accuracy.csv"])
+@view("Stability", "features", ["feature_stability.csv", "panel_accuracy.csv"])
 def stability(found: Stability, run: Run) -> Section:
     plots = [
         Plot.of_rows(

@@ -34,7 +34,7 @@ def _gains(model: BaseCHAID, positive: object) -> pd.DataFrame:
     return gains.iloc[(gains["class"].astype(str) != str(positive)).argsort(kind="stable")]
 
 
-@view("BaseCHAID", 71, ["tree_rules.txt", "tree.sql", "tree_nodes.csv", "tree_gains.csv"])
+@view("BaseCHAID", "result", ["tree_rules.txt", "tree.sql", "tree_nodes.csv", "tree_gains.csv"])
 def tree(part: BaseCHAID, run: Run) -> Section:
     from siftvote.recipes.trees import fitted_tree
     from siftvote.report.tree_plot import COLOURS, positive_class

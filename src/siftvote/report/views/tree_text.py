@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 _MOST_PRINTED_LINES = 60
 
 
-@view("C45", 70, ["tree.txt"])
-@view("BaseCHAID", 70, ["tree.txt"])
+@view("C45", "result", ["tree.txt"])
+@view("BaseCHAID", "result", ["tree.txt"])
 def printed_tree(tree: C45 | BaseCHAID, run: Run) -> Section:
     text = tree.to_text()
     printed = ["", "The tree, with training counts:", text] if text.count("\n") < _MOST_PRINTED_LINES else []
