@@ -49,7 +49,7 @@ def test_a_named_selector_works_beside_covariates():
     assert run.model.needed_.tolist() == [*run.summary["selected_features"], "m9"]
 
 
-def test_stand_ins_are_listed():
+def test_substitutes_are_listed():
     run = sv.Study(cohort(), "status").select(max_features=2, include="m0", **QUICK)
     first = run.tables["stand_ins"].iloc[0]
     assert (first["feature"], first["stand_in"]) == ("m0", "m3") and first["correlation"] > 0.9

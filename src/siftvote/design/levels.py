@@ -72,7 +72,7 @@ class Levels:
         return with_columns(values, self.logged, logs_of(amounts, 0.0, self.offset))
 
     def with_zeros_of(self, table: Table, changed: Table) -> Table:
-        """What was not detected stays so. Else its stand-in would differ by batch, and pass for a signal."""
+        """What was not detected stays so. Else its fill would differ by batch, and pass for a signal."""
         is_absent = table.values == 0
         is_absent &= np.isin(np.arange(table.shape[1]), self.columns[self.logged])
         return changed.with_values(np.where(is_absent, 0.0, changed.values)) if is_absent.any() else changed

@@ -1,4 +1,4 @@
-"""A panel: its features, whether the data support it, and what could stand in for each."""
+"""A panel: its features, whether the data support it, and the substitutes for each."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from siftvote.core.text import count, listing
 from siftvote.design.findings import LayerMarkers
 from siftvote.estimators.parts import describe
 from siftvote.markers.finding import Markers
-from siftvote.markers.stand_ins import stand_ins
+from siftvote.markers.substitutes import substitutes
 from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
 from siftvote.report.views.markers import MARKER_HEADER, RATE, marker_cells
@@ -57,7 +57,7 @@ def panel(panel: Panel, run: Run) -> Section | None:
         return None
     members = panel.features_.tolist()
     by_layer = found.markers.values() if isinstance(found, LayerMarkers) else [found]
-    others = pd.concat([stand_ins(one, members, panel.check_columns(panel.schema_)[1]) for one in by_layer])
+    others = pd.concat([substitutes(one, members, panel.check_columns(panel.schema_)[1]) for one in by_layer])
     by_member = others.groupby("feature")["stand_in"].agg(lambda names: listing(names, 3))
     shown = found.table.set_index("feature").reindex(members[:_MOST_ROWS])
     rows = [
@@ -65,7 +65,7 @@ def panel(panel: Panel, run: Run) -> Section | None:
         for name, cells in zip(shown.index, marker_cells(shown), strict=True)
     ]
     caption = (
-        "The features in the order of their choice, each with its own test. A stand-in is a feature that "
+        "The features in the order of their choice, each with its own test. A substitute is a feature that "
         f"correlates closely with it.{first_of(_MOST_ROWS, len(members))}"
     )
     about = {
@@ -78,7 +78,7 @@ def panel(panel: Panel, run: Run) -> Section | None:
     return Section(
         "The panel",
         [f"The features were chosen by {panel.method_}."],
-        tables=[PageTable(caption, ["Feature", "Stand-ins", *MARKER_HEADER], rows, 3)],
+        tables=[PageTable(caption, ["Feature", "Substitutes", *MARKER_HEADER], rows, 3)],
         answer=_answer(panel, found, run),
         summary={"selected_features": members, "panel": about},
         files={"selected_features.csv": pd.DataFrame({"feature": members}), "stand_ins.csv": others},

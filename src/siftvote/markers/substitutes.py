@@ -9,11 +9,11 @@ from scipy.special import ndtri
 from siftvote.markers.finding import Markers
 from siftvote.selection.correlation import correlations
 
-LEAST_CORRELATION, MOST_STAND_INS = 0.7, 10
+LEAST_CORRELATION, MOST_SUBSTITUTES = 0.7, 10
 
 
-def stand_ins(markers: Markers, members: Sequence[str], avoided: Sequence[str] = ()) -> pd.DataFrame:
-    """`feature`, `stand_in`, their `correlation`, and the stand-in's own `q`, the closest first."""
+def substitutes(markers: Markers, members: Sequence[str], avoided: Sequence[str] = ()) -> pd.DataFrame:
+    """`feature`, its substitute as `stand_in`, their `correlation`, and its own `q`, the closest first."""
     table = markers.tested.table
     names, subjects = pd.Index(table.schema.names), table.roles.subject
     n_subjects = len(table) if subjects is None else len(pd.unique(subjects))
@@ -23,6 +23,6 @@ def stand_ins(markers: Markers, members: Sequence[str], avoided: Sequence[str] =
     known, rows = [name for name in members if name in names], []
     for member, r in zip(known, correlations(table, names.get_indexer(known)), strict=True):
         close = np.flatnonzero(is_offered & (np.abs(r) >= max(LEAST_CORRELATION, by_chance)))
-        closest = close[np.argsort(-np.abs(r[close]), kind="stable")[:MOST_STAND_INS]]
+        closest = close[np.argsort(-np.abs(r[close]), kind="stable")[:MOST_SUBSTITUTES]]
         rows += [(member, names[j], r[j], q[names[j]]) for j in closest]
     return pd.DataFrame(rows, columns=["feature", "stand_in", "correlation", "q"])
