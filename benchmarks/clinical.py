@@ -6,10 +6,10 @@ import time
 
 import numpy as np
 import pandas as pd
+from common import SHARED
 from sklearn.metrics import roc_auc_score
 
 import siftvote as sv
-from common import SHARED
 
 DATA = SHARED / "data"
 PLAIN = {"permutations": 0, "jobs": 1}
@@ -22,7 +22,7 @@ def timed_fit(data, sheet, seed):
 
 
 def layers(n_seeds=3):
-    """The default on all layers, against the default on each alone, of which the best is picked in hindsight."""
+    """The default on all layers, against each layer alone, of which the best is picked in hindsight."""
     rows = {}
     for folder in sorted((DATA / "layers").iterdir()):
         files, sheet = sorted(folder.glob("*.gz")), folder / "sheet.csv"
@@ -58,7 +58,7 @@ def adapt():
         numbers = same.drop(columns="class").select_dtypes("number")
         is_amount, spread = (numbers >= 0).all(), numbers.std()
         moved = (
-            numbers * rng.lognormal(0, 0.7, len(spread)) + spread * rng.normal(0, 2, len(spread)) * ~is_amount
+            numbers * rng.lognormal(0, 1.5, len(spread)) + spread * rng.normal(0, 2, len(spread)) * ~is_amount
         )
 
         def auc(model, rows):

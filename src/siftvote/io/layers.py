@@ -227,9 +227,8 @@ def read_layers(sources: Layers, read: Callable[..., Dataset], options: dict[str
         (one for one in parts.values() if one.groups is not None), next(iter(parts.values()))
     ).reading
     shared: dict[str, Any] = {one.name: getattr(first, one.name) for one in fields(Reading)}
-    reading = LayersReading(
-        **shared | {"values": None}, layers={name: part.reading for name, part in parts.items()}
-    )
+    shared["values"] = None
+    reading = LayersReading(**shared, layers={name: part.reading for name, part in parts.items()})
     data = _joined(parts, reading)
     unlabelled = {name: part.unlabelled for name, part in parts.items() if part.unlabelled is not None}
     return replace(data, unlabelled=_joined(unlabelled, reading) if unlabelled else None)

@@ -31,6 +31,7 @@ from siftvote.workflow.workflow import Workflow
 OF_FEATURES = ("none", "level", "level and scale")
 OF_SCORES = ("none", "intercept", "slope and intercept")
 _FOLDS, _STRANGEST = 5, 1e12
+_LEAST_SLOPE = 1e-3  # A few samples may fail to bear the model out, but its ranking must survive that.
 # A greater correction must do better by (this share, this many standard errors).
 _MARGIN = (0.05, 2.0)
 
@@ -119,7 +120,7 @@ class _Reference:
         plane, slope = fit_combination(
             family, ones, link[None][: has_slope * 1], weights, offset=link * (not has_slope)
         )
-        return Rescaled(home.outcome_, plane[0], float(slope[0]) if has_slope else 1.0)
+        return Rescaled(home.outcome_, plane[0], max(float(slope[0]), _LEAST_SLOPE) if has_slope else 1.0)
 
     def _losses(self, link: np.ndarray) -> Iterator[np.ndarray]:
         """For each correction of scores, each row's loss when the others set it."""

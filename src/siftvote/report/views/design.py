@@ -133,7 +133,7 @@ def by_subject(found: BySubject, run: Run) -> Section:
 @view("LighterFolds", "performance")
 def lighter_folds(found: LighterFolds, run: Run) -> Section | None:
     settings = ", ".join(
-        f"{name} = {value:.3g}" for name, value in found.settings.items() if np.isscalar(value)
+        f"{name} = {value:.3g}" for name, value in found.settings.items() if isinstance(value, int | float)
     )
     words = "To save time, the models of the folds were smaller than the final one"
     return Section(methods=[f"{words}{f' ({settings})' * bool(settings)}."]) if found.settings else None
