@@ -1,6 +1,6 @@
 """Ada-AdaSVM on small images. Parts: accuracy (the default), peers, speed, memory.
 
-Whole photographs are in images_faces.py.
+Whole photographs of faces are in images_faces.py, and surfaces and cells in images_texture.py.
 """
 
 import sys

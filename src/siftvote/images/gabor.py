@@ -1,7 +1,7 @@
 """Gabor features: the strength of a wave of one length and direction around a point."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -25,6 +25,14 @@ def _factors(
     return window, window * np.exp(2j * np.pi * slope / wavelength * offsets)
 
 
+@lru_cache(256)
+def _wave(length: int, centres: tuple[float, ...], wavelength: float, slope: float) -> np.ndarray:
+    """One side's waves, kept because making them takes longer than applying them to a few images."""
+    waves = _factors(length, np.array(centres), wavelength, slope)[1]
+    # In single precision, the far tails would be denormal numbers, which slow every product.
+    return waves.round(15)
+
+
 def _weights(height: int, width: int, filters: np.ndarray) -> np.ndarray:
     """Whole filters, as (height, width, filters)."""
     wavelength, angle = filters[:, :1], np.radians(filters[:, 1:2])
@@ -40,6 +48,7 @@ def _weights(height: int, width: int, filters: np.ndarray) -> np.ndarray:
 def _separable(pixels: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Weighted sums for each pair of a row of `down` and a row of `across`, as (down, across, images)."""
     height, width, n_images = pixels.shape
+    down, across = down.astype(pixels.dtype), across.astype(pixels.dtype)
     return across @ (down @ pixels.reshape(height, -1)).reshape(-1, width, n_images)
 
 
@@ -49,15 +58,14 @@ def _grid_amplitudes(pixels: np.ndarray, filters: np.ndarray) -> np.ndarray:
     wavelength, angles = filters[0, 0], filters[:, 1]
     rows, row_of = np.unique(filters[:, 2], return_inverse=True)
     columns, column_of = np.unique(filters[:, 3], return_inverse=True)
-    means = _separable(
-        pixels, _factors(height, rows, wavelength, 0)[0], _factors(width, columns, wavelength, 0)[0]
-    )
+    wave_down, wave_across = partial(_wave, height, tuple(rows)), partial(_wave, width, tuple(columns))
+    means = _separable(pixels, wave_down(wavelength, 0).real, wave_across(wavelength, 0).real)
     values = np.empty((len(filters), n_images))
     # A wave and its mirror image are made of the same four products of cosines and sines.
     slants = np.minimum(angles, 180 - angles).round(9)
     for slant in np.unique(slants):
-        down = _factors(height, rows, wavelength, np.sin(np.radians(slant)))[1]
-        across = _factors(width, columns, wavelength, np.cos(np.radians(slant)))[1]
+        down = wave_down(wavelength, np.sin(np.radians(slant)))
+        across = wave_across(wavelength, np.cos(np.radians(slant)))
         products = _separable(
             pixels, np.vstack([down.real, down.imag]), np.vstack([across.real, across.imag])
         )
@@ -177,7 +185,7 @@ class GaborFeatures(FilterBank):
         return np.concatenate(parts)
 
     def responder(self, stack: np.ndarray) -> Responses:
-        pixels = np.ascontiguousarray(stack.transpose(1, 2, 0), dtype=np.float64)
+        pixels = np.ascontiguousarray(stack.transpose(1, 2, 0), dtype="f4" if stack.dtype == "f4" else "f8")
         return partial(_responses, pixels, self.exponent)
 
     def _names(self) -> list[str]:

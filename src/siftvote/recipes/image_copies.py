@@ -74,15 +74,15 @@ class Trials:
             yield learnt, held_out, values[np.concatenate([learnt, held_out])]
 
     def best_kind(self, may_turn: bool) -> tuple[str, str]:
-        """Texture or filters alone, else all with turned copies, else all: the first near the best."""
-
-        def loss(trial: tuple[str, str]) -> float:
-            return float(self.weights[self._held_out] @ self.losses(*trial))
-
-        alone = min(("texture", "none"), ("filters", "none"), key=loss)
-        trials = [alone, *[("all", "turn")] * may_turn, ("all", "none")]
-        gains = {trial: self._gain(min(trials, key=loss), trial) for trial in trials}
-        return next(trial for trial, (gain, error) in gains.items() if gain <= max(_LEAST_GAIN, error / 2))
+        """The simplest kind of features, with its copies, that is not plainly worse than the best."""
+        trials = [("filters", "none"), ("texture", "none"), *[("all", "turn")] * may_turn, ("all", "none")]
+        best = min(trials, key=lambda trial: self.weights[self._held_out] @ self.losses(*trial))
+        for trial in trials:
+            gain, error = self._gain(best, trial)
+            # Filters are several times faster than texture, so they get twice the benefit of the doubt.
+            if gain <= max(_LEAST_GAIN, error / 2) * (2 if trial[0] == "filters" else 1):
+                return trial
+        return best
 
     def best_copies(self, kind: str) -> str:
         if self.losses(kind, "none").max() < 0.5:  # No held-out image was wrong.

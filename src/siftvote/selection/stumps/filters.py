@@ -11,7 +11,7 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.seeds import stream
 from siftvote.images.filter_bank import MAX_OUTPUT_BYTES, FilterBank
 from siftvote.images.patches import PatchFeatures
-from siftvote.images.stack import blocks, channel_of, resized
+from siftvote.images.stack import EVEN, LIFTED, blocks, channel_of, resized
 from siftvote.io.image_files import COLOUR_CHANNELS
 from siftvote.selection.stumps.search import boost_stumps, quantile_bins
 
@@ -30,6 +30,8 @@ def responses(
     for rows in blocks(len(stack), stack.shape[1] * stack.shape[2]):
         images = resized(stack[rows], banks[0].size_)
         planes = {name: channel_of(images, name, lighting) for name in dict.fromkeys(channels)}
+        if lighting != "none":  # With its brightness gone, an image needs only single precision.
+            planes |= {name: planes[name].astype(np.float32) for name in planes.keys() & {EVEN, LIFTED}}
         parts.append(
             np.hstack([bank.transform(planes[name]) for bank, name in zip(banks, channels, strict=True)])
         )
