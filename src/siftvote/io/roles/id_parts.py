@@ -43,14 +43,14 @@ def cuts(ids: np.ndarray) -> Iterator[str]:
 
 def are_words(names: np.ndarray) -> bool:
     """Whether these are words, such as "liver", and not codes, such as "M7" and "B"."""
-    return (
+    return bool(
         np.mean([bool(re.fullmatch(r"\D*[^\W\d_]{2}\W*|", name)) for name in names[:: 1 + len(names) // 100]])
         > 0.8
     )
 
 
 def are_conditions(names: np.ndarray) -> bool:
-    return np.mean([bool(_CONDITION.search(name)) for name in names[:: 1 + len(names) // 100]]) >= 0.5
+    return bool(np.mean([bool(_CONDITION.search(name)) for name in names[:: 1 + len(names) // 100]]) >= 0.5)
 
 
 def are_replicates(ids: np.ndarray, stems: np.ndarray) -> bool:

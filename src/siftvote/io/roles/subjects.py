@@ -99,7 +99,7 @@ class SubjectSearch:
         return np.where(cells.isna() | cells.isin(missing_words(None)), "", cells.astype(object))
 
     def _is_pure(self, one: Grouping) -> bool:
-        return self.y.any() and one.share_within(self.y) >= 0.9
+        return bool(self.y.any()) and one.share_within(self.y) >= 0.9
 
     def _has_shape(self, one: Grouping, names: np.ndarray | None = None) -> bool:
         """Whether there are enough parts with several rows. A few words are kinds, such as subtypes."""
@@ -189,7 +189,7 @@ class SubjectSearch:
 
     def _gain(self, one: Grouping, likeness: Likeness, beyond: Grouping | None = None) -> float:
         """How alike the rows of a part are, or 0 if that is too little for subjects."""
-        found, is_pure = likeness.evidence(one.parts, beyond and beyond.parts), self._is_pure(one)
+        found, is_pure = likeness.evidence(one.parts, beyond.parts if beyond else None), self._is_pure(one)
         least = one.least_gain or (_USUAL_GAIN if is_pure else _SITE_GAIN)
         if one.is_plain and (is_pure or not likeness.can_tell or found.p < 0.05):
             return max(found.gain, 1e-9)
