@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import count, listing
-from siftvote.data.rows import Rows
 from siftvote.estimators.base import Supervised, TableTransformer
 from siftvote.estimators.parts import parts_of
 from siftvote.report.canvas import BLUE, COLOURS, GREY, labels, legend, name_rows
@@ -33,7 +32,7 @@ _MARKERS = "o^sDvP"
 def equation(model: LinearClassifier, run: Run) -> Section:
     from siftvote.learners.linear.equation import BLANK, equation_of
 
-    found = equation_of(model, run.model, Rows(run.data.X, roles=run.data.roles), run.positive)
+    found = equation_of(model, run.model, run.data.to_rows(), run.positive)
     terms = found.table[found.table["odds_ratio"].notna() & (found.table["coefficient"] != 0)]
     terms = terms[terms["category"] != BLANK]
     n_classes = max(terms["class"].nunique(), 1)
