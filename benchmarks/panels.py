@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 import siftvote as sv
 from siftvote.core.resampling import Resampler
 from siftvote.data.table import as_table
+from siftvote.learners.linear.families import LogisticFamily
 from siftvote.learners.linear.path import lasso_path
 from siftvote.validation.stability import stability_index
 
@@ -66,7 +67,7 @@ def peers(train, y, test):
     scaled = (Z - Z.mean(axis=0)) / Z.std(axis=0).clip(min=1e-9)
     relevance = np.nan_to_num(f_classif(scaled, y)[0])
     orders = {
-        "lasso": lasso_path(scaled, y, max_columns=3 * max(SIZES)).entry_order(),
+        "lasso": lasso_path(scaled, LogisticFamily(y), max_columns=3 * max(SIZES)).entry_order(),
         "mRMR": mrmr(scaled, relevance),
         "ANOVA": np.argsort(-relevance),
     }

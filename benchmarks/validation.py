@@ -5,13 +5,13 @@ import sys
 import numpy as np
 import pandas as pd
 from common import show
+from siftvote.validation.out_of_bag import fit_and_evaluate
 from sklearn.naive_bayes import GaussianNB
 
 import siftvote as sv
 from siftvote.data.rows import as_rows
 from siftvote.recipes.registry import RECIPES
 from siftvote.validation.measures import METRICS
-from siftvote.validation.out_of_bag import fit_and_evaluate
 from siftvote.validation.samples import Samples
 
 

@@ -13,6 +13,7 @@ from support import replicated_noise
 
 import siftvote as sv
 from siftvote.data.table import as_table
+from siftvote.learners.linear.families import LogisticFamily
 from siftvote.learners.linear.path import lasso_path
 from siftvote.learners.linear.tuning import TuningFolds
 
@@ -59,7 +60,7 @@ def test_every_point_of_the_path_meets_the_conditions_for_an_optimum(seed):
     rng = np.random.default_rng(seed)
     rows, l1_ratio = scale(rng.normal(size=(60, 80)) + rng.normal(size=(60, 1))), rng.choice([0.5, 1])
     codes = (rows[:, 0] - rows[:, 1] + rng.normal(size=60) > 0).astype(int)
-    path = lasso_path(rows, codes, l1_ratio=l1_ratio, n_penalties=12, least_ratio=0.05)
+    path = lasso_path(rows, LogisticFamily(codes), l1_ratio=l1_ratio, n_penalties=12, least_ratio=0.05)
     for penalty, (slopes,), (intercept,) in zip(*vars(path).values(), strict=True):
         errors = codes - 1 / (1 + np.exp(-rows @ slopes - intercept))
         pulls = (errors @ rows / 60 / penalty - (1 - l1_ratio) * slopes) / l1_ratio
@@ -153,7 +154,7 @@ def test_pls_has_scikit_learns_components_and_the_textbooks_statistics(n_columns
     assert model.r2y_[-1] == pytest.approx(peer.score(rows, y))
     assert model.r2x_[-1] == pytest.approx(((peer.x_scores_ @ peer.x_loadings_.T) ** 2).mean())
 
-    fold, predicted = TuningFolds.of(as_table(X), y, 0).fold, np.empty(len(y))
+    fold, predicted = TuningFolds.of(as_table(X), LogisticFamily(y), 0).fold, np.empty(len(y))
     for k in range(5):
         predicted[fold == k] = peer.fit(rows[fold != k], y[fold != k]).predict(rows[fold == k])
     q2 = 1 - ((predicted - y) ** 2).mean() / y.var()

@@ -6,6 +6,7 @@ from support import mixed_table, reloaded, replicated_noise
 
 import siftvote as sv
 from siftvote.data.table import as_table
+from siftvote.learners.linear.families import LogisticFamily
 from siftvote.selection.panel import ranking
 from siftvote.selection.panel.classifier import BUMPS, GAMMA, PLANE, KernelDiscriminant
 
@@ -36,7 +37,7 @@ def test_forward_selection_agrees_with_refitting_every_candidate():
 
     for _ in range(5):
         chosen.append(min(set(range(12)) - set(chosen), key=lambda j: loss([*chosen, j])))
-    assert terms.forward(y, weights, 5, NONE).tolist() == chosen
+    assert terms.forward(LogisticFamily(y), weights, 5, NONE).tolist() == chosen
 
 
 def test_the_kernel_discriminant_agrees_with_the_dual_solution():

@@ -52,6 +52,20 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
+def encode_numbers(y: Any, n_rows: int) -> np.ndarray:
+    """A numeric target, checked."""
+    if y is None:
+        raise SiftvoteError("This estimator requires y to be passed, but the target y is None.")
+    numbers = np.asarray(pd.to_numeric(column_or_1d(as_values(y), warn=True), errors="coerce"), np.float64)
+    if len(numbers) != n_rows:
+        raise SiftvoteError(f"There are {n_rows} rows but {len(numbers)} target values. Give one per row.")
+    if (bad := ~np.isfinite(numbers)).any():
+        raise SiftvoteError(f"The target is not a number in row {bad.argmax() + 1}. Leave such rows out.")
+    if n_rows < 2:
+        raise SiftvoteError(f"There {('are 0 samples', 'is 1 sample')[n_rows]}. Give at least two.")
+    return numbers
+
+
 def require_two_classes(classes: np.ndarray) -> None:
     if not len(classes):
         raise SiftvoteError("There are 0 samples. Give rows of at least two classes.")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.labels import encode_labels, require_two_classes
+from siftvote.core.labels import encode_labels, encode_numbers, require_two_classes
 from siftvote.data.rows import Data, Rows, as_rows, plain_values
 from siftvote.data.schema import Schema
 from siftvote.data.table import Table, as_table
@@ -139,7 +139,7 @@ class Supervised(TableEstimator):
         X : DataFrame or array of shape (n_samples, n_features)
             Words and categoricals are nominal, and values may be missing.
         y : array-like of shape (n_samples,)
-            The classes.
+            The target.
         groups : array-like of shape (n_samples,), optional
             Each row's subject. No inner split has a subject on both sides.
         sample_weight : array-like of shape (n_samples,), optional
@@ -175,3 +175,15 @@ class TableClassifier(ClassifierMixin, Supervised):
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+class LearnsNumbers(Supervised):
+    """Its `_fit` gets the target as numbers."""
+
+    def _learn(self, rows: Rows, y: ArrayLike) -> tuple[Table, np.ndarray]:
+        table = self._learn_table(rows)
+        return table, encode_numbers(y, len(table))
+
+
+class TableRegressor(RegressorMixin, LearnsNumbers):
+    pass

@@ -60,6 +60,7 @@ RECIPES: dict[str, dict[str, Builder]] = {
     "ga-boost": {"classes": Builder("recipes.genetic:ga_boost", use=("usually",))},
     "panel": {
         "classes": Builder("recipes.panel:panel", (_PANEL,), "own"),
+        "numeric": Builder("outcomes.numeric.linear:PanelRegressor", (), "own"),
     },
     "ga-nets": {"classes": Builder("recipes.genetic:ga_nets")},
     "chaid": {
@@ -79,6 +80,7 @@ RECIPES: dict[str, dict[str, Builder]] = {
     "logistic": {"classes": Builder("recipes.baselines:logistic", use=("baseline",), shuffled_cells=50_000)},
     "lasso": {
         "classes": Builder("recipes.baselines:lasso", shuffled_cells=50_000),
+        "numeric": Builder("outcomes.numeric.linear:LassoRegressor"),
     },
     "pls-da": {"classes": Builder("recipes.baselines:pls_da", use=("baseline",), shuffled_cells=500_000)},
     "forest": {

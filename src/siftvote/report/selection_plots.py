@@ -120,7 +120,7 @@ def plot_stability(stability: Stability, ax: Axes | None = None, *, n_features: 
 
 
 def plot_panels(stability: Stability, ax: Axes | None = None) -> Axes:
-    """Held-out balanced accuracy by the number of top features, with one standard error.
+    """The held-out measure by the number of top features, with one standard error.
 
     Parameters
     ----------
@@ -133,20 +133,20 @@ def plot_panels(stability: Stability, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    ax, panels = axes(ax), stability.panels
+    ax, panels, measure = axes(ax), stability.panels, stability.measure
     top, chosen, everything = (panels[panels["panel"] == name] for name in ("top", "chosen", "all"))
-    sizes, scores, errors = top["n_features"], top["balanced_accuracy"], top["balanced_standard_error"]
-    ax.fill_between(
-        sizes, scores - errors, np.minimum(scores + errors, 1), color=BLUE, alpha=0.2, linewidth=0
-    )
+    sizes, scores, errors = top["n_features"], top[measure.name], top[stability.evaluation.error_name]
+    highs = np.minimum(scores + errors, 1 if measure.sign > 0 else np.inf)
+    ax.fill_between(sizes, scores - errors, highs, color=BLUE, alpha=0.2, linewidth=0)
     drawn = ax.plot(sizes, scores, "o-", color=BLUE, markersize=3)
-    drawn += ax.plot(chosen["n_features"], chosen["balanced_accuracy"], "D", color=ORANGE)
-    drawn.append(ax.axhline(everything["balanced_accuracy"].iloc[0], color=GREY, linestyle="--"))
-    ax.set(xscale="log", xlabel="Features", ylabel="Held-out balanced accuracy")
+    drawn += ax.plot(chosen["n_features"], chosen[measure.name], "D", color=ORANGE)
+    drawn.append(ax.axhline(everything[measure.name].iloc[0], color=GREY, linestyle="--"))
+    ax.set(xscale="log", xlabel="Features", ylabel=f"Held-out {measure.title}")
     ticks = [size for size in (1, 2, 5, 10, 20, 50, 100, 1000) if size <= ax.get_xlim()[1]]
     ax.set_xticks(ticks, [str(size) for size in ticks])
     ax.minorticks_off()
-    as_percent(ax.yaxis)
+    if measure.is_share:
+        as_percent(ax.yaxis)
     legend(ax, drawn, ["top", "chosen", "all"])
     return ax
 

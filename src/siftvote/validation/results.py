@@ -93,6 +93,8 @@ class Evaluation:
     #: The measures that follow the leading one in the answer, and those that are given for each group.
     also_stated: ClassVar[tuple[str, ...]]
     by_group: ClassVar[tuple[str, ...]]
+    #: The key in `figures` of the standard error of the outcome's `comparing_metric`.
+    error_name = "standard_error"
 
     def __getattr__(self, name: str) -> Any:
         if "outcome" in vars(self) and name in self.applying:
@@ -196,6 +198,13 @@ class Evaluation:
             for name, one in self.applying.items()
             if one.has_interval
         }
+
+    def figures(self) -> dict[str, float]:
+        """The few figures by which panels of several sizes are compared."""
+        measure = self.metric(self.outcome.comparing_metric)
+        draws = measure.draws(self.bootstrap) if measure.draws else self.bootstrap.of_any(measure.of)
+        found = {name: self.applying[name].of(self.held_out) for name in (measure.name, *self.by_group)}
+        return found | {self.error_name: float(np.nanstd(draws[0]))}
 
     @property
     def predictions(self) -> pd.DataFrame:

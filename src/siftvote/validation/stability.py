@@ -1,18 +1,16 @@
 """How far a selection can be trusted, and how short a panel will do."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.dummy import DummyClassifier
 
 from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.labels import balanced
-from siftvote.core.resampling import Split, mean_and_error
+from siftvote.core.resampling import Split
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.data.rows import Data, as_rows
 from siftvote.data.table import as_table
@@ -23,10 +21,10 @@ from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.base import TableSelector
 from siftvote.selection.evaluator import Evaluator
 from siftvote.selection.genetic import GeneticSelector
+from siftvote.selection.panel.base import BasePanel
 from siftvote.selection.panel.estimator import Panel
 from siftvote.validation.folds import FoldResult, ask, collect, fold_results, summarise, with_seeds
-from siftvote.validation.outcome import metric_named
-from siftvote.validation.predictions import Predictions
+from siftvote.validation.measures import Measure
 from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits
@@ -52,7 +50,7 @@ class Stability:
     index : float
         Nogueira's stability index: 1 if every resample chose alike, and about 0 if at random.
     panels : DataFrame
-        Held-out accuracy and AUC. `panel` is "top" for the best `n_features` of each fold's own ranking,
+        Held-out measures. `panel` is "top" for the best `n_features` of each fold's own ranking,
         "chosen" for each fold's own subset (`n_features` is their mean size), and "all" for no selection.
     n_resamples : int
         The number of resamples.
@@ -67,7 +65,7 @@ class Stability:
     (['x2', 'x3'], True)
     """
 
-    panel: Panel
+    panel: BasePanel
     features: pd.DataFrame
     index: float
     panels: pd.DataFrame
@@ -94,11 +92,16 @@ class Stability:
         return self.evaluation.balanced_accuracy
 
     @property
+    def measure(self) -> Measure:
+        """What sizes are compared by."""
+        return self.evaluation.metric(self.evaluation.outcome.comparing_metric)
+
+    @property
     def suggested_size(self) -> int:
-        """The shortest top panel whose balanced accuracy is within a standard error of the best one's."""
+        """The shortest top panel whose `measure` is within a standard error of the best one's."""
         top = self.panels[self.panels["panel"] == "top"]
-        best = top.loc[top["balanced_accuracy"].idxmax()]
-        enough = top["balanced_accuracy"] >= best["balanced_accuracy"] - best["balanced_standard_error"]
+        merits = self.measure.sign * top[self.measure.name]
+        enough = merits >= merits.max() - top[self.evaluation.error_name][merits.idxmax()]
         return int(top["n_features"][enough].min())
 
 
@@ -114,7 +117,7 @@ def stability_index(frequencies: np.ndarray, n_resamples: int) -> float:
 
 
 def _choice(fitted: BaseEstimator, *_: object) -> np.ndarray:
-    return fitted_part(fitted, Panel).features_
+    return fitted_part(fitted, BasePanel).features_
 
 
 def _each_size(
@@ -124,7 +127,7 @@ def _each_size(
 
     Whatever is around the panel has its say at each size, but for a threshold, which suits only one.
     """
-    panel, rows = fitted_part(fitted, Panel), samples.rows.take(split[1])
+    panel, rows = fitted_part(fitted, BasePanel), samples.rows.take(split[1])
 
     def answer() -> FoldResult:
         found = ask(fitted, rows, samples.outcome, 0.0)
@@ -133,21 +136,7 @@ def _each_size(
     return len(panel.features_), [answer(), *(answer() for _ in panel.as_others())]
 
 
-def _figures(held_out: Predictions, units: np.ndarray) -> dict[str, float]:
-    subjects = pd.factorize(units[held_out.rows])[0]
-    is_right, factor = held_out.truth == held_out.predicted, np.sqrt(1 + 1 / max(subjects.max(), 1))
-    plain = mean_and_error(is_right, held_out.weights, subjects)
-    evened = mean_and_error(is_right, balanced(held_out.weights, held_out.truth), subjects)
-    return {
-        "accuracy": plain[0],
-        "standard_error": factor * plain[1],
-        "balanced_accuracy": evened[0],
-        "balanced_standard_error": factor * evened[1],
-        "auc": metric_named("auc").of(held_out),
-    }
-
-
-def _feature_table(names: np.ndarray, panel: Panel, choices: list[np.ndarray]) -> pd.DataFrame:
+def _feature_table(names: np.ndarray, panel: BasePanel, choices: list[np.ndarray]) -> pd.DataFrame:
     position = pd.Index(names).get_indexer
     ranks = pd.Series(np.arange(1, len(panel.ranking_) + 1), position(panel.ranking_), dtype="Int64")
     frequencies = np.bincount(position(np.concatenate(choices)), minlength=len(names)) / len(choices)
@@ -158,8 +147,8 @@ def _feature_table(names: np.ndarray, panel: Panel, choices: list[np.ndarray]) -
 
 
 def panel_stability(
-    panel: Panel,
-    around: Callable[[Panel, bool], BaseEstimator],
+    panel: BasePanel,
+    around: Callable[[BasePanel, bool], BaseEstimator],
     samples: Samples,
     splits: list[Split],
     sizes: Sequence[int],
@@ -175,7 +164,8 @@ def panel_stability(
     n_draws = -(-n_resamples // min(RESAMPLE_FOLDS, resampler.n_subjects))
     resamples = resampler.repeated_splits(RESAMPLE_FOLDS, n_draws, seed, _RESAMPLES)[:n_resamples]
     has_weight = samples.rows.weights > 0
-    if any(not np.ptp(samples.strata[train[has_weight[train]]]) for train, _ in resamples + splits):
+    learnt = (samples.strata[train[has_weight[train]]] for train, _ in resamples + splits)
+    if len(samples.classes) and not all(map(np.ptp, learnt)):
         raise SiftvoteError(
             "Holding rows out leaves one class to train on. Give two subjects or more of each class."
         )
@@ -184,8 +174,7 @@ def panel_stability(
     most = panel.max_features or len(panel.ranking_)
     tops = sorted({int(np.clip(size, n_included, min(most, len(panel.ranking_)))) for size in sizes or [1]})
 
-    # A selector that was given owes nothing to the classifier, whose inner folds would repeat it.
-    choosing = clone(panel).set_params(**{} if panel.select is None else {"classifier": DummyClassifier()})
+    choosing = panel.only_choosing()
     drawn = fold_results(around(choosing, False), samples, resamples, seed, _choice, n_jobs, "Resamples")
     features = _feature_table(names, panel, [result.probed for result in drawn])
     sized = around(clone(panel).set_params(other_sizes=tuple(tops)), True)
@@ -193,8 +182,9 @@ def panel_stability(
     evaluation = summarise(samples, splits, results, seed)
     n_chosen, others = zip(*(result.probed for result in results), strict=True)
     chosen, *by_size, with_all = (collect(samples, splits, list(one)) for one in zip(*others, strict=True))
-    units = resampler.subject_of_row
-    panels = pd.DataFrame([_figures(one, units) for one in (*by_size, chosen, with_all)])
+    panels = pd.DataFrame(
+        [replace(evaluation, held_out=one).figures() for one in (*by_size, chosen, with_all)]
+    )
     panels.insert(0, "n_features", [*tops, round(np.mean(n_chosen)), len(names)])
     panels.insert(0, "panel", ["top"] * len(tops) + ["chosen", "all"])
     index = stability_index(features["frequency"].to_numpy(), n_resamples)
@@ -202,7 +192,7 @@ def panel_stability(
 
 
 def selection_stability(
-    selector: str | Evaluator | TableSelector | Panel,
+    selector: str | Evaluator | TableSelector | BasePanel,
     X: Data,
     y: ArrayLike,
     groups: ArrayLike | None = None,
@@ -258,7 +248,7 @@ def selection_stability(
     >>> selection_stability(Panel(2), *load_iris(return_X_y=True), cv=3, n_resamples=3).accuracy > 0.85
     True
     """
-    if not isinstance(selector, Panel):
+    if not isinstance(selector, BasePanel):
         selector = Panel(
             select=selector if isinstance(selector, TableSelector) else GeneticSelector(selector),
             classifier=Chain(Preparation(scale=(prepare or {}).get("scale", "unit")), SVM()),

@@ -1,7 +1,7 @@
-"""What the linear classifiers share: preparation in front, and one plane per class."""
+"""What the linear models share: preparation in front, and one plane per class or other output."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from scipy.special import softmax
@@ -11,9 +11,11 @@ from siftvote.core.parallel import one_blas_thread
 from siftvote.core.text import listing
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import Supervised, TableClassifier
 from siftvote.estimators.parts import parts_of
 from siftvote.io.names import as_list
+from siftvote.learners.linear.families import Family, LogisticFamily
+from siftvote.learners.weights import rows_with_weight
 from siftvote.preprocessing.imputation import Imputer
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.scaling import Scaling
@@ -22,12 +24,6 @@ ABSENT = -1e3  # The score of a class that had no weight in training.
 #: Coefficients (columns, classes) and intercepts.
 Plane: TypeAlias = tuple[np.ndarray, np.ndarray]
 Log: TypeAlias = bool | Literal["auto"]
-
-
-def plane_of(slopes: np.ndarray) -> Plane:
-    """From (outputs, columns + 1) with the intercept last, where two classes have one output."""
-    per_class = np.outer([-0.5, 0.5], slopes[0]) if len(slopes) == 1 else slopes
-    return per_class[:, :-1].T, per_class[:, -1]
 
 
 class HasCoefficients:
@@ -42,8 +38,8 @@ class HasCoefficients:
     def _in_own_units(self) -> np.ndarray:
         slopes = self._prepared_slopes()
         for scaling in parts_of(self.preparation_, Scaling):
-            slopes[:, : len(scaling.factor)] *= scaling.factor
-            slopes[:, -1] -= slopes[:, : len(scaling.factor)] @ scaling.centre
+            slopes[..., : len(scaling.factor)] *= scaling.factor
+            slopes[..., -1] -= slopes[..., : len(scaling.factor)] @ scaling.centre
         return slopes
 
     @property
@@ -59,11 +55,11 @@ class HasCoefficients:
 
     @property
     def term_coefficients_(self) -> np.ndarray:
-        return self._in_own_units()[:, :-1]
+        return self._in_own_units()[..., :-1]
 
     @property
     def intercept_(self) -> np.ndarray:
-        return self._in_own_units()[:, -1]
+        return self._in_own_units()[..., -1]
 
     @property
     def term_names_(self) -> np.ndarray:
@@ -72,22 +68,32 @@ class HasCoefficients:
         return np.array([one.term if one else f"{name}, prepared" for one, name in terms], dtype=object)
 
 
-class LinearClassifier(HasCoefficients, TableClassifier):
-    """A subclass writes `_fit_plane`. `coefficients_` and `intercepts_` apply to the prepared columns."""
+class LinearModel(HasCoefficients, Supervised):
+    """A method writes `_fit_plane`, and an outcome `_family`. The plane applies to the prepared columns."""
 
     setting_: float
     coefficients_: np.ndarray
     intercepts_: np.ndarray
     step_attributes = ("preparation_",)
+    #: The words for the model, and the name of what one step of a feature does in its equation. A name that
+    #: ends in "ratio" is the exponential of the coefficient.
+    model_words: ClassVar[str]
+    effect_name: ClassVar[str]
 
-    class_weight: ClassWeight
     scale: str
     log: Log
     covariates: Sequence[str] | None = None
 
-    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
-        """Fit prepared rows, and set `setting_`. Every row has weight, and every code from 0 up occurs."""
+    def _family(self, target: np.ndarray) -> Family:
         raise NotImplementedError
+
+    def _fit_plane(self, table: Table, family: Family) -> Plane:
+        """Fit prepared rows, and set `setting_`. Every row has weight, and every class occurs."""
+        raise NotImplementedError
+
+    def _plane_of(self, slopes: np.ndarray) -> Plane:
+        """From the solver's (outputs, columns + 1), with the intercept last."""
+        return slopes[:, :-1].T, slopes[:, -1]
 
     @property
     def _covariates(self) -> list[str]:
@@ -101,24 +107,17 @@ class LinearClassifier(HasCoefficients, TableClassifier):
     def _beside_covariates(self) -> str:
         return f" beside the unpenalised {listing(self._covariates)}" if self._covariates else ""
 
-    def _fit(self, table: Table, codes: np.ndarray) -> None:
-        table = table.with_covariates(self.covariates)
-        self.schema_ = table.schema
-        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
-        table = table.with_roles(weight=weights)
-        if not weights.all():
-            table, codes = table.take(np.flatnonzero(weights)), codes[weights > 0]
-        scale = "centre" if self.scale == "none" else self.scale
+    def _prepared(self, table: Table, target: np.ndarray) -> tuple[Table, np.ndarray]:
+        table, target = rows_with_weight(table.with_covariates(self.covariates), target)
+        self.schema_, scale = table.schema, "centre" if self.scale == "none" else self.scale
         self.preparation_ = Preparation(log=self.log, scale=scale).fit_table(table)
-        table = self.preparation_.transform_table(table)
-        is_present = np.bincount(codes, minlength=len(self.classes_)) > 0
-        self.coefficients_ = np.zeros((table.shape[1], len(self.classes_)))
-        self.intercepts_, self.setting_ = np.where(is_present, 0.0, ABSENT), 0.0
-        if is_present.sum() > 1:
-            with one_blas_thread():
-                plane = self._fit_plane(table, (is_present.cumsum() - 1)[codes])
-            self.coefficients_[:, is_present], self.intercepts_[is_present] = plane
-            self._centre_free_categories(table)
+        return self.preparation_.transform_table(table), target
+
+    def _fit(self, table: Table, target: np.ndarray) -> None:
+        table, target = self._prepared(table, target)
+        with one_blas_thread():
+            self.coefficients_, self.intercepts_ = self._fit_plane(table, self._family(target))
+        self._centre_free_categories(table)
 
     def _centre_free_categories(self, table: Table) -> None:
         """Without a penalty, a column's categories fit as well at any common level. Make a blank average."""
@@ -130,13 +129,45 @@ class LinearClassifier(HasCoefficients, TableClassifier):
                 self.intercepts_ += level
 
     def _prepared_slopes(self) -> np.ndarray:
+        return np.append(self.coefficients_, self.intercepts_)
+
+    def link(self, X: Data) -> np.ndarray:
+        """The linear scores, as (rows, outputs)."""
+        table = self._read_table(X)
+        return self.preparation_.transform_table(table).values @ self.coefficients_ + self.intercepts_
+
+    def predict(self, X: Data) -> np.ndarray:
+        """Each row's number, or its risk."""
+        return self.link(X)[:, 0]
+
+
+class LinearClassifier(TableClassifier, LinearModel):
+    model_words, effect_name = "logistic regression", "odds_ratio"
+    class_weight: ClassWeight
+
+    def _plane_of(self, slopes: np.ndarray) -> Plane:
+        """The solver has one output for two classes."""
+        return super()._plane_of(np.outer([-0.5, 0.5], slopes[0]) if len(slopes) == 1 else slopes)
+
+    def _fit(self, table: Table, codes: np.ndarray) -> None:
+        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
+        table, codes = self._prepared(table.with_roles(weight=weights), codes)
+        is_present = np.bincount(codes, minlength=len(self.classes_)) > 0
+        self.coefficients_ = np.zeros((table.shape[1], len(self.classes_)))
+        self.intercepts_, self.setting_ = np.where(is_present, 0.0, ABSENT), 0.0
+        if is_present.sum() > 1:
+            with one_blas_thread():
+                plane = self._fit_plane(table, LogisticFamily((is_present.cumsum() - 1)[codes]))
+            self.coefficients_[:, is_present], self.intercepts_[is_present] = plane
+            self._centre_free_categories(table)
+
+    def _prepared_slopes(self) -> np.ndarray:
         slopes = np.vstack([self.coefficients_, self.intercepts_]).T
         return np.diff(slopes, axis=0) if len(slopes) == 2 else slopes
 
     def class_scores(self, X: Data) -> np.ndarray:
         """Log-probabilities up to a constant per row, as (rows, classes)."""
-        table = self._read_table(X)
-        return self.preparation_.transform_table(table).values @ self.coefficients_ + self.intercepts_
+        return self.link(X)
 
     def decision_function(self, X: Data) -> np.ndarray:
         """The log odds of the second of two classes; with more classes, a score for each."""

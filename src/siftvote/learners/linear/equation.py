@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.positive import positive_position
@@ -15,7 +15,7 @@ from siftvote.data.table import as_table
 from siftvote.estimators.base import TableTransformer
 from siftvote.estimators.nesting import probabilities_nested, transform_nested
 from siftvote.estimators.parts import parts_of
-from siftvote.learners.linear.base import LinearClassifier
+from siftvote.learners.linear.base import LinearModel
 from siftvote.preprocessing.formula import Formula
 from siftvote.preprocessing.preparation import Preparation
 
@@ -24,14 +24,14 @@ INTERCEPT, BLANK = "(intercept)", "(blank)"
 
 @dataclass(eq=False)
 class Equation:
-    """The log odds of each other class against the class `reference`.
+    """The log odds of each other class against the class `reference`, or any other outcome's one score.
 
-    It `stands_alone` if it gives the whole model's probabilities from the raw columns. That is not so after a
+    It `stands_alone` if it gives the whole model's predictions from the raw columns. That is not so after a
     step that mixes columns or rows, or before one that shifts the probabilities.
     """
 
     table: pd.DataFrame
-    reference: str
+    reference: str | None
     stands_alone: bool
 
 
@@ -70,7 +70,7 @@ def _by_category(formulas: list[Formula], slopes: np.ndarray, levels: Sequence[o
     return added | {str(formula.category): slope for formula, slope in zip(formulas, slopes, strict=True)}
 
 
-def _rows(model: LinearClassifier, formulas: list[Formula], plane: np.ndarray) -> list[dict[str, object]]:
+def _rows(model: LinearModel, formulas: list[Formula], plane: np.ndarray) -> list[dict[str, object]]:
     """The rows of one class, strongest feature first. `plane` is for prepared columns, intercept last."""
     centres, factors = np.array([(one.centre, one.factor) for one in formulas]).T
     slopes, terms_of = plane[:-1] * factors, defaultdict(list)
@@ -84,7 +84,7 @@ def _rows(model: LinearClassifier, formulas: list[Formula], plane: np.ndarray) -
             added = _by_category([formulas[k] for k in terms], slopes[terms], model.schema_.levels[source])
             first, base = next(iter(added.items()))
             intercept += base
-            shared = {"feature": formula.column, "odds_ratio_for": f"a change from {first!r}"}
+            shared = {"feature": formula.column, "for": f"a change from {first!r}"}
             rows += [shared | {"category": name, "coefficient": one - base} for name, one in added.items()]
             continue
         step = {0: "1 more", 1: "10 times as much"}.get(formula.template.count("log10"), "1 more of the term")
@@ -95,32 +95,31 @@ def _rows(model: LinearClassifier, formulas: list[Formula], plane: np.ndarray) -
                 "x_if_blank": formula.fill,
                 "zero_is_blank": formula.zero_is_blank,
                 "coefficient": slopes[terms[0]],
-                "odds_ratio_for": "1 day later" if source in model.schema_.dates else step,
-                "odds_ratio_per_sd": plane[terms[0]] if model.scale == "unit" else np.nan,
+                "for": "1 day later" if source in model.schema_.dates else step,
+                "per_sd": plane[terms[0]] if model.scale == "unit" else np.nan,
             }
         )
     return [{"feature": INTERCEPT, "coefficient": intercept}, *rows]
 
 
 def _is_all_there_is(
-    model: LinearClassifier, front: list[TableTransformer], whole: BaseEstimator, rows: Rows
+    model: LinearModel, front: list[TableTransformer], whole: BaseEstimator, rows: Rows
 ) -> bool:
-    expected = whole.predict_proba(rows)
     table = as_table(rows)
     features = table.features
     for step in front:
         features = transform_nested(step, features)
     own = features.beside(table.covariates) if table.schema.covariates else features
-    return np.allclose(probabilities_nested(model, own, whole.classes_), expected, atol=1e-9)
+    if not is_classifier(model):
+        return np.allclose(model.predict(own), whole.predict(rows), atol=0)
+    return np.allclose(probabilities_nested(model, own, whole.classes_), whole.predict_proba(rows), atol=1e-9)
 
 
 def is_idle(step: TableTransformer) -> bool:
     return step.looks_across_rows and not step.steps()
 
 
-def equation_of(
-    model: LinearClassifier, whole: BaseEstimator, rows: Rows, positive: object = None
-) -> Equation:
+def equation_of(model: LinearModel, whole: BaseEstimator, rows: Rows, positive: object = None) -> Equation:
     """The equation of `model`, which is `whole` or a part of it. It is tried on some of the `rows`.
 
     The reference is the first class, or the second if the first is the positive one.
@@ -135,18 +134,25 @@ def equation_of(
     raw = _from_raw_columns(formulas, front) if all(own) else None
     some = rows.take(np.arange(0, len(rows), 1 + len(rows) // 500))
     stands_alone = raw is not None and len(rows.shape) == 2 and _is_all_there_is(model, front, whole, some)
-    reference = int(positive_position(model.classes_, positive) == 0)
-    planes = np.vstack([model.coefficients_, model.intercepts_]).T
+    planes, reference = np.vstack([model.coefficients_, model.intercepts_]).T, None
+    by_class = {"": planes[0]}
+    if is_classifier(model):
+        first = int(positive_position(model.classes_, positive) == 0)
+        by_class = dict(zip(map(str, model.classes_), planes - planes[first], strict=True))
+        del by_class[reference := str(model.classes_[first])]
     terms = [
-        row | {"class": str(label)}
-        for code, label in enumerate(model.classes_)
-        if code != reference
-        for row in _rows(model, raw or formulas, planes[code] - planes[reference])
+        row | {"class": label, "against": reference}
+        for label, plane in by_class.items()
+        for row in _rows(model, raw or formulas, plane)
     ]
-    columns = ["class", "feature", "category", "term", "x_if_blank", "zero_is_blank", "coefficient"]
-    table = pd.DataFrame(terms, columns=[*columns, "odds_ratio_for", "odds_ratio_per_sd"])
+    columns = ["feature", "category", "term", "x_if_blank", "zero_is_blank", "coefficient"]
+    table = pd.DataFrame(terms, columns=["class", "against"] * (reference is not None) + columns)
+    steps, name = pd.DataFrame(terms, columns=["for", "per_sd"]), model.effect_name
+    effect = np.exp if name.endswith("ratio") else np.positive
     with np.errstate(over="ignore"):
-        table.insert(7, "odds_ratio", np.exp(table["coefficient"].where(table["odds_ratio_for"].notna())))
-        table["odds_ratio_per_sd"] = np.exp(table["odds_ratio_per_sd"].astype(float))
-    table.insert(1, "against", str(model.classes_[reference]))
-    return Equation(table, str(model.classes_[reference]), stands_alone)
+        table[name], table[f"{name}_for"] = (
+            effect(table["coefficient"].where(steps["for"].notna())),
+            steps["for"],
+        )
+        table[f"{name}_per_sd"] = effect(steps["per_sd"].astype(float))
+    return Equation(table, reference, stands_alone)

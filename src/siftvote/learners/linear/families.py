@@ -1,5 +1,7 @@
 """What the linear solver needs to know of an outcome: its loss, and that loss's slope and curvature."""
 
+from typing import Self
+
 import numpy as np
 
 
@@ -11,6 +13,15 @@ class Family:
     """
 
     targets: np.ndarray
+    #: A few codes from 0 that say much of the target. Inner folds spread them evenly.
+    strata: np.ndarray
+    #: Whether the `strata` are classes, each of which a fit must meet.
+    has_classes = False
+    #: The most that one held-out row's loss may count for.
+    most_loss = np.inf
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        raise NotImplementedError
 
     def intercepts(self, shares: np.ndarray) -> np.ndarray:
         """(fits, outputs): the best scores without any column."""
@@ -32,15 +43,37 @@ class Family:
         """If these scores are so right that the best would be infinite, move the targets and say so."""
         return False
 
+    def held_out_loss(self, scores: np.ndarray, is_held_out: np.ndarray, weights: np.ndarray) -> float:
+        """What inner folds tune by. `is_held_out` is (fits, rows), and each fit has scores for every row."""
+        kept = weights * ~is_held_out
+        losses = self.judge(scores, kept / kept.sum(axis=1, keepdims=True))[0]
+        return float((losses.clip(max=self.most_loss) * is_held_out).sum(axis=0) @ weights)
+
+    def surprises(self, shares: np.ndarray) -> tuple[np.ndarray, float]:
+        """For one fit without any column: its standardised errors, and the share of rows that tell much."""
+        scores = self.intercepts(shares[None])[..., None].repeat(len(shares), axis=2)
+        errors = self.targets - self.judge(scores, shares[None])[1][0]
+        return errors / (np.sqrt((errors**2 @ shares).sum()) or 1), 1.0
+
 
 class LogisticFamily(Family):
     """The log loss of classes, given as codes. Two classes have one output, for the second."""
 
+    has_classes, most_loss = True, -np.log(1e-5)
+
     def __init__(self, codes: np.ndarray, n_classes: int | None = None) -> None:
-        self.codes = codes
+        self.codes = self.strata = codes
         self._indicators = (codes == np.arange(n_classes or codes.max() + 1)[:, None]).astype(float)
         self._first = int(len(self._indicators) == 2)
         self.targets = self._indicators[self._first :]
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(np.unique(self.codes[rows], return_inverse=True)[1])
+
+    def surprises(self, shares: np.ndarray) -> tuple[np.ndarray, float]:
+        priors = (self._indicators @ shares)[:, None]
+        # Twice the Gini index counts two equal classes in full, and a rare class as few rows.
+        return (self._indicators - priors) / np.sqrt(priors + 1e-12), 2 * (1 - (priors**2).sum())
 
     def intercepts(self, shares: np.ndarray) -> np.ndarray:
         priors = np.log((shares @ self._indicators.T).clip(min=1e-9))
@@ -70,6 +103,10 @@ class GaussianFamily(Family):
 
     def __init__(self, numbers: np.ndarray) -> None:
         self.targets = np.asarray(numbers, dtype=float)[None]
+        self.strata = (numbers > np.median(numbers)).astype(np.intp)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(self.targets[0, rows])
 
     def intercepts(self, shares: np.ndarray) -> np.ndarray:
         return shares @ self.targets.T

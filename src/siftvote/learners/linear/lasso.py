@@ -1,4 +1,4 @@
-"""Logistic regression with a lasso or elastic-net penalty."""
+"""Linear models with a lasso or elastic-net penalty."""
 
 from collections.abc import Sequence
 
@@ -10,23 +10,92 @@ from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.table import Table
-from siftvote.learners.linear.base import LinearClassifier, Log, Plane, plane_of
-from siftvote.learners.linear.families import LogisticFamily
+from siftvote.learners.linear.base import LinearClassifier, LinearModel, Log, Plane
+from siftvote.learners.linear.families import Family
 from siftvote.learners.linear.path import SATURATED, PathFits
 from siftvote.learners.linear.tuning import TuningFolds
 
 STEPS_PER_DECADE = 10
 PATIENCE = 5
 TOLERANCE = 1e-13  # The loss hardly tells how correlated columns share their coefficients.
-MOST_LOSS = -np.log(1e-5)  # One held-out row cannot count for more.
 
 
 def _falling(first: float, last: float) -> np.ndarray:
     return np.geomspace(first, last, max(2, 1 + round(STEPS_PER_DECADE * np.log10(first / last))))
 
 
+class LassoModel(LinearModel):
+    """The lasso or elastic net for any family."""
+
+    takes_covariates = True
+
+    def __init__(
+        self,
+        penalty: float | None = None,
+        l1_ratio: float = 1.0,
+        *,
+        covariates: Sequence[str] | None = None,
+        scale: str = "unit",
+        log: Log = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.covariates = covariates
+        self.scale = scale
+        self.log = log
+        self.random_state = random_state
+
+    def _fit_plane(self, table: Table, family: Family) -> Plane:
+        check_share("l1_ratio", self.l1_ratio, may_be=(0, 1))
+        rows, weights, units = table.values, table.weights, np.ones(table.shape[1])
+        if self.scale == "unit" and (np.ptp(weights) or self.schema_.levels):
+            shares = weights / weights.sum()
+            spreads = np.sqrt(shares @ (rows - shares @ rows) ** 2)
+            units = np.where(spreads > 1e-12, spreads, np.inf)
+            rows = rows / units
+        factors = 1.0 - self._is_covariate
+        fit = PathFits(rows, family, weights[None], float(self.l1_ratio), factors)
+        self.setting_ = first = fit.fit_unpenalised() * (1 + 1e-6)
+        if self.penalty is not None:
+            self.setting_ = check_positive("penalty", self.penalty)
+            list(fit.along(_falling(max(first, self.setting_), self.setting_)))
+        elif folds := TuningFolds.of(table, family, self.random_state):
+            last = first * max(self.l1_ratio, 1e-3) * (1e-2 if rows.shape[1] > len(rows) else 1e-4)
+            fits = PathFits(
+                fit.columns.T[folds.used], folds.family, folds.training_weights, fit.l1_ratio, factors
+            )
+            self.setting_, start = _tune(fits, folds, _falling(first, last))
+            fit.start_from(start[None])
+        fit.solve(self.setting_, TOLERANCE)
+        coefficients, intercepts = self._plane_of(fit.slopes[0])
+        return coefficients / units[:, None], intercepts
+
+    @property
+    def selected_features_(self) -> np.ndarray:
+        return self.schema_.names[
+            np.unique(self.preparation_.source_columns_[self.coefficients_.any(axis=1)])
+        ]
+
+    def kept_columns(self) -> np.ndarray:
+        return self.selected_features_
+
+    def describe(self) -> str:
+        kind = (
+            "a lasso penalty"
+            if self.l1_ratio == 1
+            else f"an elastic-net penalty of L1 share {self.l1_ratio:g}"
+        )
+        chosen = ", chosen by inner cross-validation" if self.penalty is None else ""
+        n_kept = len(set(self.selected_features_) - set(self._covariates))
+        return (
+            f"{self.model_words} with {kind} (lambda = {self.setting_:.3g}{chosen}), "
+            f"which kept {count(n_kept, 'feature')}{self._beside_covariates()}"
+        )
+
+
 @storable
-class Lasso(LinearClassifier):
+class Lasso(LinearClassifier, LassoModel):
     """Logistic regression with a lasso or elastic-net penalty, which leaves most features out.
 
     It minimises what glmnet does, for two or more classes: the mean log loss, plus `penalty` times the sum
@@ -68,8 +137,6 @@ class Lasso(LinearClassifier):
     ['worst radius', 'worst perimeter', 'worst concave points']
     """
 
-    takes_covariates = True
-
     def __init__(
         self,
         penalty: float | None = None,
@@ -81,75 +148,18 @@ class Lasso(LinearClassifier):
         log: Log = False,
         random_state: Seed = None,
     ) -> None:
-        self.penalty = penalty
-        self.l1_ratio = l1_ratio
-        self.covariates = covariates
+        super().__init__(
+            penalty, l1_ratio, covariates=covariates, scale=scale, log=log, random_state=random_state
+        )
         self.class_weight = class_weight
-        self.scale = scale
-        self.log = log
-        self.random_state = random_state
-
-    def _fit(self, table: Table, codes: np.ndarray) -> None:
-        check_share("l1_ratio", self.l1_ratio, may_be=(0, 1))
-        super()._fit(table, codes)
-
-    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
-        rows, weights, units = table.values, table.weights, np.ones(table.shape[1])
-        if self.scale == "unit" and (np.ptp(weights) or self.schema_.levels):
-            shares = weights / weights.sum()
-            spreads = np.sqrt(shares @ (rows - shares @ rows) ** 2)
-            units = np.where(spreads > 1e-12, spreads, np.inf)
-            rows = rows / units
-        factors = 1.0 - self._is_covariate
-        fit = PathFits(rows, LogisticFamily(codes), weights[None], float(self.l1_ratio), factors)
-        self.setting_ = first = fit.fit_unpenalised() * (1 + 1e-6)
-        if self.penalty is not None:
-            self.setting_ = check_positive("penalty", self.penalty)
-            list(fit.along(_falling(max(first, self.setting_), self.setting_)))
-        elif folds := TuningFolds.of(table, codes, self.random_state):
-            last = first * max(self.l1_ratio, 1e-3) * (1e-2 if rows.shape[1] > len(rows) else 1e-4)
-            fits = PathFits(
-                fit.columns.T[folds.used],
-                LogisticFamily(folds.codes),
-                folds.training_weights,
-                fit.l1_ratio,
-                factors,
-            )
-            self.setting_, start = _tune(fits, folds, _falling(first, last))
-            fit.start_from(start[None])
-        fit.solve(self.setting_, TOLERANCE)
-        coefficients, intercepts = plane_of(fit.slopes[0])
-        return coefficients / units[:, None], intercepts
-
-    @property
-    def selected_features_(self) -> np.ndarray:
-        return self.schema_.names[
-            np.unique(self.preparation_.source_columns_[self.coefficients_.any(axis=1)])
-        ]
-
-    def kept_columns(self) -> np.ndarray:
-        return self.selected_features_
-
-    def describe(self) -> str:
-        kind = (
-            "a lasso penalty"
-            if self.l1_ratio == 1
-            else f"an elastic-net penalty of L1 share {self.l1_ratio:g}"
-        )
-        chosen = ", chosen by inner cross-validation" if self.penalty is None else ""
-        n_kept = len(set(self.selected_features_) - set(self._covariates))
-        return (
-            f"logistic regression with {kind} (lambda = {self.setting_:.3g}{chosen}), "
-            f"which kept {count(n_kept, 'feature')}{self._beside_covariates()}"
-        )
 
 
 def _tune(fits: PathFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
-    """The penalty with the least held-out log loss, and the folds' mean slopes at it."""
+    """The penalty with the least held-out loss, and the folds' mean slopes at it."""
     fits.fit_unpenalised()
     least, n_worse, training = np.inf, 0, [np.inf]
     for penalty in fits.along(penalties.tolist()):
-        loss = folds.weights @ folds.held_out(fits.losses).clip(max=MOST_LOSS)
+        loss = folds.loss(fits.scores)
         n_worse = n_worse + 1 if loss >= least else 0
         if loss < least:
             least, best = loss, (penalty, fits.slopes.mean(axis=0))

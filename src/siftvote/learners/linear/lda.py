@@ -6,6 +6,7 @@ from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.estimators.base import WithoutGroups
 from siftvote.learners.linear.base import LinearClassifier, Plane
+from siftvote.learners.linear.families import Family
 from siftvote.preprocessing.row_space import row_basis
 
 
@@ -34,9 +35,10 @@ class ShrunkLDA(WithoutGroups, LinearClassifier):
         self.shrinkage = shrinkage
         self.scale = scale
 
-    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
+    def _fit_plane(self, table: Table, family: Family) -> Plane:
         from sklearn.covariance import shrunk_covariance
 
+        codes = family.strata
         basis = row_basis(table.values) if table.shape[1] > len(table) else None
         rows = table.values if basis is None else table.values @ basis
         shares, self.setting_ = table.weights / table.weights.sum(), self.shrinkage

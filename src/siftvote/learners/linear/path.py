@@ -7,7 +7,7 @@ import numpy as np
 
 from siftvote.core.parallel import check_stop, one_blas_thread
 from siftvote.learners.linear.descent import descend
-from siftvote.learners.linear.families import Family, LogisticFamily
+from siftvote.learners.linear.families import Family
 
 MAX_NEWTON_STEPS = 100
 TUNING_TOLERANCE, PATH_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-7, 1e-10
@@ -150,7 +150,7 @@ class LassoPath:
 
 def lasso_path(
     rows: np.ndarray,
-    codes: np.ndarray,
+    family: Family,
     weights: np.ndarray | None = None,
     *,
     l1_ratio: float = 1.0,
@@ -159,14 +159,14 @@ def lasso_path(
     least_ratio: float = 0.01,
     max_columns: int | None = None,
 ) -> LassoPath:
-    """The path of the lasso or elastic net for logistic regression, on complete and scaled numbers.
+    """The path of the lasso or elastic net, on complete and scaled numbers.
 
     Parameters
     ----------
     rows : array of shape (n_samples, n_columns)
         Used as they are, so centre and scale them first.
-    codes : array of shape (n_samples,)
-        Classes as whole numbers from 0.
+    family : Family
+        The target and its loss.
     weights : array of shape (n_samples,), optional
         How much each row counts.
     l1_ratio : float, default=1.0
@@ -178,7 +178,7 @@ def lasso_path(
     least_ratio : float, default=0.01
         The last penalty as a share of the first, at which the model is empty.
     max_columns : int, optional
-        Stop once this many columns are in the model. The path also stops once the classes are separated.
+        Stop once this many columns are in the model. The path also stops once the fit is all but perfect.
 
     Returns
     -------
@@ -186,18 +186,17 @@ def lasso_path(
 
     Examples
     --------
+    >>> from siftvote.learners.linear.families import GaussianFamily
     >>> rows = np.random.default_rng(0).normal(size=(200, 30))
-    >>> codes = (2 * rows[:, 7] - rows[:, 3] > 0).astype(int)
-    >>> lasso_path(rows, codes, max_columns=5).entry_order()[:2].tolist()
+    >>> family = GaussianFamily(2 * rows[:, 7] - rows[:, 3])
+    >>> lasso_path(rows, family, max_columns=5).entry_order()[:2].tolist()
     [7, 3]
     """
     weights = np.ones(len(rows)) if weights is None else weights
     factors = np.ones(rows.shape[1]) if penalty_factors is None else np.asarray(penalty_factors, dtype=float)
     penalties, slopes = [], []
     with one_blas_thread():
-        fits = PathFits(
-            np.asarray(rows, dtype=float), LogisticFamily(codes), weights[None], l1_ratio, factors
-        )
+        fits = PathFits(np.asarray(rows, dtype=float), family, weights[None], l1_ratio, factors)
         planned = fits.fit_unpenalised() * np.geomspace(1 + 1e-6, least_ratio, n_penalties)
         for penalty in fits.along(planned, PATH_TOLERANCE):
             penalties.append(penalty)

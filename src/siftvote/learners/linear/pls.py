@@ -11,6 +11,7 @@ from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, Log, Plane
 from siftvote.learners.linear.components import Components
+from siftvote.learners.linear.families import Family
 from siftvote.learners.linear.tuning import TuningFolds
 
 MAX_COMPONENTS = 20
@@ -87,13 +88,11 @@ class PLSDA(LinearClassifier):
     def n_components_(self) -> int:
         return int(self.setting_)
 
-    def _fit_plane(self, table: Table, codes: np.ndarray) -> Plane:
-        indicators = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
-        targets = indicators[1:] if len(indicators) == 2 else indicators
-        most, folds = 1, None
+    def _fit_plane(self, table: Table, family: Family) -> Plane:
+        targets, most, folds = family.targets, 1, None
         if self.n_components is not None:
             most = check_count("n_components", self.n_components)
-        elif folds := TuningFolds.of(table, codes, self.random_state, max_rows=np.inf):
+        elif folds := TuningFolds.of(table, family, self.random_state, max_rows=np.inf):
             most = MAX_COMPONENTS
         most = min(most, *table.shape)
         fold = folds.fold if folds else np.full(len(table), -1)

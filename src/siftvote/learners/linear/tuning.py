@@ -9,6 +9,7 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
+from siftvote.learners.linear.families import Family
 
 N_FOLDS = 5
 MAX_TUNING_ROWS = 20_000
@@ -20,25 +21,37 @@ class TuningFolds:
 
     used: np.ndarray | slice
     fold: np.ndarray
-    codes: np.ndarray
+    family: Family
     weights: np.ndarray
 
     @classmethod
     def of(
-        cls, table: Table, codes: np.ndarray, random_state: Seed, max_rows: float = MAX_TUNING_ROWS
+        cls, table: Table, family: Family, random_state: Seed, max_rows: float = MAX_TUNING_ROWS
     ) -> "TuningFolds | None":
         """None if there is only one subject."""
-        rng = stream(root_seed(random_state))
+        rng, codes = stream(root_seed(random_state)), family.strata
         used = Resampler(codes).thinned(int(max_rows), rng) if len(codes) > max_rows else slice(None)
-        splitter = Splitter(codes[used], table.roles.take(used))
+        splitter = Splitter(codes[used], table.roles.take(used), are_classes=family.has_classes)
         if splitter.resampler.n_subjects < 2:
             return None
-        return cls(used, splitter.folds(N_FOLDS, rng), codes[used], table.weights[used])
+        return cls(used, splitter.folds(N_FOLDS, rng), family.take(used), table.weights[used])
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.family.strata
+
+    @property
+    def is_held_out(self) -> np.ndarray:
+        return self.fold == np.arange(self.fold.max() + 1)[:, None]
 
     @property
     def training_weights(self) -> np.ndarray:
         """As (folds, rows); 0 for the rows that a fold holds out."""
-        return self.weights * (self.fold != np.arange(self.fold.max() + 1)[:, None])
+        return self.weights * ~self.is_held_out
+
+    def loss(self, scores: np.ndarray) -> float:
+        """The held-out loss, from each fold's scores as (folds, outputs, rows)."""
+        return self.family.held_out_loss(scores, self.is_held_out, self.weights)
 
     def held_out(self, per_fold: np.ndarray) -> np.ndarray:
         """From (folds, ..., rows), each row's values in the fold that held it out, as (rows, ...)."""

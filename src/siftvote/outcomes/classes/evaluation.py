@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from siftvote.core.labels import class_position
+from siftvote.core.labels import balanced, class_position
+from siftvote.core.resampling import mean_and_error
 from siftvote.core.tallies import confusion_table, hardest_table
 from siftvote.core.text import listing
 from siftvote.outcomes.classes.bootstrap import ClassBootstrap
@@ -34,6 +35,7 @@ class ClassEvaluation(Evaluation):
     bootstrap: ClassBootstrap
     bootstrap_type = ClassBootstrap
     also_stated = ("accuracy", "balanced_accuracy", "weighted_kappa")
+    error_name = "balanced_standard_error"
     by_group = ("accuracy", "balanced_accuracy", "auc")
 
     def _suits_the_task(self) -> str:
@@ -41,6 +43,20 @@ class ClassEvaluation(Evaluation):
             return "cost"
         sizes = self.held_out.class_sizes[self.held_out.class_sizes > 0]
         return "balanced_accuracy" if sizes.min() < _RARE * sizes.mean() else "accuracy"
+
+    def figures(self) -> dict[str, float]:
+        held_out, units = self.held_out, self.roles.unit
+        subjects = pd.factorize(held_out.rows if units is None else units[held_out.rows])[0]
+        is_right, factor = held_out.truth == held_out.predicted, np.sqrt(1 + 1 / max(subjects.max(), 1))
+        plain = mean_and_error(is_right, held_out.weights, subjects)
+        evened = mean_and_error(is_right, balanced(held_out.weights, held_out.truth), subjects)
+        return {
+            "accuracy": plain[0],
+            "standard_error": factor * plain[1],
+            "balanced_accuracy": evened[0],
+            "balanced_standard_error": factor * evened[1],
+            "auc": self.applying["auc"].of(held_out),
+        }
 
     def baseline_words(self, measure: Measure) -> str:
         # The least costly answer may be a rare class, whose accuracy would be too easy to beat.

@@ -1,11 +1,11 @@
 """A measurement as an outcome."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.labels import encode_numbers
 from siftvote.core.storable import storable
 from siftvote.data.rows import Rows
 from siftvote.estimators.answers import Answers
@@ -28,13 +28,7 @@ class Numbers(Outcome):
         return is_regressor(model)
 
     def encode(self, y: ArrayLike, n_rows: int) -> np.ndarray:
-        numbers = np.asarray(pd.to_numeric(np.ravel(y), errors="coerce"), dtype=np.float64)
-        if len(numbers) != n_rows:
-            raise SiftvoteError(
-                f"There are {n_rows} rows but {len(numbers)} target values. Give one per row."
-            )
-        if (bad := ~np.isfinite(numbers)).any():
-            raise SiftvoteError(f"The target is not a number in row {bad.argmax() + 1}. Leave such rows out.")
+        numbers = encode_numbers(y, n_rows)
         if not np.ptp(numbers):
             raise SiftvoteError(f"The target is {numbers[0]:g} in every row, so there is nothing to predict.")
         return numbers

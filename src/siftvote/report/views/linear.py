@@ -1,4 +1,4 @@
-"""The equation of a logistic regression, and the components of PLS-DA."""
+"""The equation of a linear model, and the components of PLS-DA."""
 
 from __future__ import annotations
 
@@ -20,20 +20,22 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from siftvote.learners.linear import PLSDA
-    from siftvote.learners.linear.base import LinearClassifier
+    from siftvote.learners.linear.base import LinearModel
     from siftvote.report.run import Run
 
 _MOST_TERMS, _MOST_POINTS, _MOST_KEYS, _LONGEST_KEY = 15, 2000, 14, 20
 _MARKERS = "o^sDvP"
 
 
-@view("Lasso", "features", ["equation.csv"])
-@view("Logistic", "features", ["equation.csv"])
-def equation(model: LinearClassifier, run: Run) -> Section:
+@view("LassoModel", "features", ["equation.csv"])
+@view("RidgeModel", "features", ["equation.csv"])
+def equation(model: LinearModel, run: Run) -> Section:
     from siftvote.learners.linear.equation import BLANK, equation_of
 
     found = equation_of(model, run.model, run.data.to_rows(), run.positive)
-    terms = found.table[found.table["odds_ratio"].notna() & (found.table["coefficient"] != 0)]
+    name, has_classes = model.effect_name, found.reference is not None
+    terms = found.table if has_classes else found.table.assign(**{"class": ""})
+    terms = terms[terms[name].notna() & (terms["coefficient"] != 0)]
     terms = terms[terms["category"] != BLANK]
     n_classes = max(terms["class"].nunique(), 1)
     shown = terms.groupby("class").head(max(_MOST_TERMS // n_classes, 1)).head(_MOST_TERMS)
@@ -41,15 +43,17 @@ def equation(model: LinearClassifier, run: Run) -> Section:
         [
             row["class"],
             row["feature"] + ("" if pd.isna(row["category"]) else f" = {row['category']}"),
-            row["odds_ratio_for"],
-            f"{row['odds_ratio']:.4g}",
-            "" if np.isnan(row["odds_ratio_per_sd"]) else f"{row['odds_ratio_per_sd']:.3g}",
-        ]
+            row[f"{name}_for"],
+            f"{row[name]:.4g}",
+            "" if np.isnan(row[f"{name}_per_sd"]) else f"{row[name + '_per_sd']:.3g}",
+        ][not has_classes :]
         for row in shown.to_dict("records")
     ]
+    title = name.replace("_", " ").capitalize()
+    against = f" against the class {listing([found.reference])}" * has_classes
     caption = (
-        f"Odds ratios against the class {listing([found.reference])}, with the other features held fixed. "
-        f"The penalty draws them towards 1, so they have no intervals.{first_of(len(shown), len(terms))}"
+        f"{title}s{against}, with the other features held fixed. The penalty draws them towards "
+        f"{int(name.endswith('ratio'))}, so they have no intervals.{first_of(len(shown), len(terms))}"
     )
     text = "The file equation.csv has every term, in the data's own units, and gives the model's predictions."
     if not found.stands_alone:
@@ -57,11 +61,13 @@ def equation(model: LinearClassifier, run: Run) -> Section:
             "The file equation.csv has every term, but it does not give the predictions from raw values: the "
             "model has other steps, which the methods paragraph names."
         )
-    header = ["Class", "Feature", "Change", "Odds ratio", "Per standard deviation"]
+    header = ["Class", "Feature", "Change", title, "Per standard deviation"][not has_classes :]
     return Section(
         "The equation",
-        text=[text if rows else "No feature earned a place, so the model gives every sample the same odds."],
-        tables=[PageTable(caption, header, rows, 3)] if rows else [],
+        text=[
+            text if rows else "No feature earned a place, so the model gives every sample the same answer."
+        ],
+        tables=[PageTable(caption, header, rows, 2 + has_classes)] if rows else [],
         summary={"equation_stands_alone": found.stands_alone},
         files={"equation.csv": found.table},
     )

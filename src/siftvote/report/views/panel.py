@@ -17,7 +17,8 @@ from siftvote.report.views.markers import MARKER_HEADER, RATE, marker_cells
 
 if TYPE_CHECKING:
     from siftvote.report.run import Run
-    from siftvote.selection.panel.estimator import Panel
+    from siftvote.selection.panel.base import BasePanel
+    from siftvote.validation.results import Evaluation
 
 _MOST_ROWS = 50
 
@@ -27,13 +28,18 @@ def is_supported(run: Run) -> bool:
     return found is not None and bool(found.confirmed)
 
 
-def _answer(panel: Panel, found: Markers | LayerMarkers, run: Run) -> list[str]:
+def _beats_chance(found: Evaluation) -> bool:
+    measure = found.metric(found.outcome.ranking_metric)
+    return found.intervals[measure.name][0] > measure.of(found.held_out.baseline())
+
+
+def _answer(panel: BasePanel, found: Markers | LayerMarkers, run: Run) -> list[str]:
     members, n_columns = panel.features_, len(panel.schema_.names)
     size = f"{len(members):,} of {count(len(found.table), 'feature')}"
     if not is_supported(run):
-        beats_chance = run.evaluation is not None and run.evaluation.intervals.get("auc", (0, 1))[0] > 0.5
+        beats_chance = run.evaluation is not None and _beats_chance(run.evaluation)
         advice = (
-            "Held-out AUC is above chance, so they may work together, but test them on new samples first."
+            "Held-out answers beat chance, so they may work together, but test them on new samples first."
             if beats_chance
             else "They may well be noise."
         )
@@ -47,12 +53,12 @@ def _answer(panel: Panel, found: Markers | LayerMarkers, run: Run) -> list[str]:
     return [
         f"The panel has {size}: {listing(members, 10)}. {needs}",
         *[f"Not confirmed on their own: {listing(doubted, 10)}."] * bool(doubted),
-        f"Its classifier is {describe(panel.classifier_)}.",
+        f"Its model is {describe(panel.learner_)}.",
     ]
 
 
-@view("Panel", "result", ["selected_features.csv", "stand_ins.csv"])
-def panel(panel: Panel, run: Run) -> Section | None:
+@view("BasePanel", "result", ["selected_features.csv", "stand_ins.csv"])
+def panel(panel: BasePanel, run: Run) -> Section | None:
     if (found := run.result(Markers) or run.result(LayerMarkers)) is None:
         return None
     members = panel.features_.tolist()
@@ -71,7 +77,7 @@ def panel(panel: Panel, run: Run) -> Section | None:
     about = {
         "is_supported": is_supported(run),
         "method": panel.method_,
-        "classifier": describe(panel.classifier_),
+        "classifier": describe(panel.learner_),
         "needs_all_columns": panel.needed_ is None,
         "stand_ins": {name: others["stand_in"][others["feature"] == name].tolist() for name in members},
     }

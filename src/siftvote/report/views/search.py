@@ -27,9 +27,9 @@ _MOST_NAMES = 50
 
 @view("TableEstimator", "features", ["selected_features.csv"])
 def used_features(model: TableEstimator, run: Run) -> Section | None:
-    from siftvote.selection.panel.estimator import Panel
+    from siftvote.selection.panel.base import BasePanel
 
-    if model is not run.model or np.ndim(run.data.X) != 2 or parts_of(model, Panel):
+    if model is not run.model or np.ndim(run.data.X) != 2 or parts_of(model, BasePanel):
         return None
     names = model.schema_.names
     if len(used := names[used_columns(model, names)]) == len(names):

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 
 def _answer(found: Stability, size: int, has_rule: bool) -> list[str]:
-    everything = found.panels.iloc[-1]
+    everything, measures = found.panels.iloc[-1], found.evaluation.applying
+    stated = [measures[name] for name in found.evaluation.by_group if name in everything]
+    figures = ", ".join(f"{one.title} {one.format(everything[one.name])}" for one in stated)
     agreement = (
         "mostly agree"
         if found.index >= 0.75
@@ -26,10 +28,8 @@ def _answer(found: Stability, size: int, has_rule: bool) -> list[str]:
         else "largely disagree"
     )
     return [
-        "Each fold chose its own panel. With all features, accuracy is "
-        f"{everything['accuracy']:.1%} and AUC {everything['auc']:.3f}."
-        + " Sizes are compared without the threshold, by the most probable class."
-        * has_rule,
+        f"Each fold chose its own panel. All features together give {figures}."
+        + " Sizes are compared without the threshold, by the most probable class." * has_rule,
         f"The choices on {found.n_resamples} resamples {agreement}: the stability index is "
         f"{found.index:.2f}, where 1 is full agreement and 0 is chance.",
         *[f"Over the folds, the shortest panel about as good as the best has {count(size, 'feature')}."]
@@ -48,13 +48,13 @@ def stability(found: Stability, run: Run) -> Section:
         ),
         Plot(
             "panels",
-            "Accuracy by panel size, with one standard error. Each fold made its own ranking.",
+            "The held-out figure by panel size, with one standard error. Each fold made its own ranking.",
             partial(selection_plots.plot_panels, found),
         ),
     ]
     shown = (
         found.features.loc[found.features["chosen"], ["feature", "frequency"]],
-        found.panels[["panel", "n_features", "accuracy", "balanced_accuracy", "auc"]],
+        found.panels.loc[:, ~found.panels.columns.str.endswith("standard_error")],
     )
     size = found.suggested_size if is_supported(run) else 0
     return Section(

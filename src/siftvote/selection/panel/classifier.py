@@ -12,6 +12,7 @@ from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
+from siftvote.learners.linear.families import LogisticFamily
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.selection.panel.ranking import Terms, normal_scores, standardised
 
@@ -46,7 +47,10 @@ class KernelDiscriminant(TableClassifier):
         self.factor_ = 1 / np.where(spreads > 1e-9, spreads, np.inf)
         terms = Terms(standardised(scores), np.arange(len(spreads))).with_bends()
         # The last features of a panel are the least sure, and count for less.
-        shares = np.sqrt(terms.strengths(codes, table.weights).reshape(2, -1).sum(axis=0)) + LEAST_SHARE
+        shares = (
+            np.sqrt(terms.strengths(LogisticFamily(codes), table.weights).reshape(2, -1).sum(axis=0))
+            + LEAST_SHARE
+        )
         self.factor_ *= np.sqrt(shares / shares.sum())
         points = (scores - self.centre_) * self.factor_
         self.landmarks_ = points[Resampler(codes).thinned(MAX_LANDMARKS, stream(0), least=3)]

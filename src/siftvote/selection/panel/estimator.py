@@ -1,44 +1,31 @@
 """The panel: a few features, and a classifier that needs no others."""
 
-from collections.abc import Iterator, Sequence
-from copy import copy
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
 from sklearn.utils.metaestimators import available_if
 
-from siftvote.core.errors import SiftvoteError, check_choice, check_count, unknown
+from siftvote.core.errors import check_choice
 from siftvote.core.labels import ClassWeight, require_two_classes, with_class_weights
-from siftvote.core.parallel import one_blas_thread
-from siftvote.core.seeds import Seed, root_seed, seeded_clone, stream
+from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
-from siftvote.core.text import count, listing
 from siftvote.data.rows import Data
-from siftvote.data.schema import Schema
 from siftvote.data.table import Table
 from siftvote.estimators.base import TableClassifier
-from siftvote.estimators.nesting import fit_nested, input_for, predict_nested, probabilities_nested
-from siftvote.estimators.parts import describe
-from siftvote.io.names import comma_list
+from siftvote.estimators.nesting import fit_nested, input_for, probabilities_nested
 from siftvote.learners.linear import Logistic
+from siftvote.learners.linear.families import LogisticFamily
 from siftvote.learners.linear.tuning import TuningFolds
-from siftvote.learners.weights import rows_with_weight
-from siftvote.preprocessing.preparation import Preparation
-from siftvote.preprocessing.ranks import Ranks
-from siftvote.preprocessing.steps import implied_options
 from siftvote.selection.base import TableSelector
-from siftvote.selection.panel.methods import Trial, Trials, own_methods, selector_method
+from siftvote.selection.panel.base import BasePanel, Names
+from siftvote.selection.panel.methods import ClassTrials, Learner, Trial, Trials, classifiers
 
 CLASSIFIERS = ("auto", "kernel", "logistic")
-SIZES, USUAL_SIZE = (1, 2, 3, 5, 10, 20), 10
-MAX_CHOOSING_ROWS = 10_000
-# With more classes, the logistic fits of the other methods would take most of the time.
-MANY_CLASSES = 4
 # A table with more features is, as a whole, better served by logistic regression than by a kernel.
 WIDE = 100
-Names = str | Sequence[str] | None
 
 
 def _classifier_has(method: str) -> Any:
@@ -51,8 +38,8 @@ def _classifier_has(method: str) -> Any:
     )
 
 
-@storable
-class Panel(TableClassifier):
+@storable(version=2)
+class Panel(BasePanel, TableClassifier):
     """Chooses a few features and classifies by them. New samples need no other column.
 
     Parameters
@@ -104,20 +91,6 @@ class Panel(TableClassifier):
     ('hue', True)
     """
 
-    preparation_: Preparation | None
-    selector_: TableSelector | None
-    classifier_: BaseEstimator
-    # The classifier's columns, as positions among the prepared ones.
-    columns_: np.ndarray
-    others_: list[tuple[np.ndarray, BaseEstimator]]
-    features_: np.ndarray
-    selected_features_: np.ndarray
-    ranking_: np.ndarray
-    method_: str
-    needed_: np.ndarray | None = None
-    takes_covariates = True
-    step_attributes = ("preparation_", "selector_", "classifier_")
-
     def __init__(
         self,
         max_features: int | None = None,
@@ -132,139 +105,65 @@ class Panel(TableClassifier):
         other_sizes: Sequence[int] = (),
         random_state: Seed = None,
     ) -> None:
-        self.max_features = max_features
-        self.select = select
-        self.classifier = classifier
-        self.include = include
-        self.avoid = avoid
-        self.covariates = covariates
-        self.prepare = prepare
-        self.class_weight = class_weight
-        self.other_sizes = other_sizes
-        self.random_state = random_state
-
-    def check_columns(self, schema: Schema) -> tuple[list[str], list[str], list[str]]:
-        """`include`, `avoid` and `covariates` as lists, checked against the columns."""
-        known = set(schema.names)
-        include, avoid, covariates = (
-            _listed(one, known) for one in (self.include, self.avoid, self.covariates)
+        shared = {"include": include, "avoid": avoid, "covariates": covariates}
+        super().__init__(
+            max_features,
+            select=select,
+            prepare=prepare,
+            other_sizes=other_sizes,
+            random_state=random_state,
+            **shared,
         )
-        covariates = list(dict.fromkeys([*covariates, *schema.covariate_names]))
-        include = [name for name in include if name not in covariates]
-        if both := [name for name in avoid if name in include + covariates]:
-            raise SiftvoteError(f"{listing(both)} cannot be both in the panel and avoided. Choose one.")
-        if self.max_features is not None and len(include) > check_count("max_features", self.max_features):
-            raise SiftvoteError(
-                f"{len(include)} features are to be included in a panel of {self.max_features}. "
-                "Raise max_features."
-            )
-        if len(avoid) + len(covariates) == len(known):
-            raise SiftvoteError("Every column is avoided or a covariate. Leave some features to choose from.")
-        return include, avoid, covariates
+        self.classifier = classifier
+        self.class_weight = class_weight
+
+    @classmethod
+    def upgrade_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"learner_" if name == "classifier_" else name: one for name, one in state.items()}
+
+    @property
+    def classifier_(self) -> BaseEstimator:
+        return self.learner_
+
+    @property
+    def _is_named(self) -> bool:
+        return isinstance(self.classifier, str)
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        self.needed_, table = None, table.with_covariates(self.check_columns(table.schema)[2])
-        self.schema_, (include, avoid, covariates) = table.schema, self.check_columns(table.schema)
+        if self._is_named:
+            check_choice("classifier", self.classifier, CLASSIFIERS)
         if self.class_weight is not None:
             weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
             table = table.with_roles(weight=weights)
-        table, codes = rows_with_weight(table, codes)
-        require_two_classes(np.unique(labels := self.classes_[codes]))
-        self.preparation_ = None
-        if prepare := implied_options(table) | (self.prepare or {}):
-            options = {"scale": "none", **prepare, "one_hot": False}
-            self.preparation_ = Preparation(**options).fit_table(table, y=labels)
-            table = self.preparation_.transform_table(table)
-        names = pd.Index(table.schema.names)
-        if lost := [name for name in include if name not in names]:
-            raise SiftvoteError(f"The preparation dropped {listing(lost)}. Raise max_missing to include it.")
-        included, beside = names.get_indexer(include), names.get_indexer(covariates)
-        allowed = np.flatnonzero(~names.isin(avoid))
+        require_two_classes(self.classes_[np.unique(codes[table.weights > 0])])
+        super()._fit(table, self.classes_[codes])
 
-        with one_blas_thread():
-            fixed = np.searchsorted(allowed, np.append(included, beside))
-            order, size, trial = self._choose(
-                table.select(allowed) if avoid else table, labels, fixed, len(include)
-            )
-            ranking, size = np.append(included, allowed[order]), size + len(include)
-            if not len(ranking):  # No column varies.
-                ranking = np.setdiff1d(allowed, beside)[:1]
+    def _family(self, y: np.ndarray) -> LogisticFamily:
+        return LogisticFamily(np.unique(y, return_inverse=True)[1])
 
-            def fitted(size: int) -> tuple[np.ndarray, BaseEstimator]:
-                columns = np.append(ranking[:size], beside)
-                return columns, self._fit_classifier(table.select(columns), labels, trial)
+    def _learners(self) -> list[Learner]:
+        return classifiers(self.classifier if self._is_named else "auto")
 
-            self.columns_, self.classifier_ = fitted(size)
-            self.others_ = [fitted(other) for other in self.other_sizes]
-            if self.others_:
-                whole = table.select(allowed)
-                self.others_.append(
-                    (allowed, Logistic(log="auto", random_state=0).fit(whole, labels))
-                    if trial and len(allowed) > WIDE
-                    else (allowed, self._fit_classifier(whole, labels, trial))
-                )
-        self.ranking_, self.selected_features_ = (
-            table.schema.names[ranking],
-            table.schema.names[self.columns_],
-        )
-        self.features_ = self.ranking_[:size]
-        stands_alone = self.preparation_ is None or _works_by_column(self.preparation_, self.columns_)
-        self.needed_ = self.selected_features_ if stands_alone else None
+    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> Trials:
+        return ClassTrials(table, folds.codes, folds, fixed)
 
-    def _choose(
-        self, table: Table, labels: np.ndarray, fixed: np.ndarray, n_included: int
-    ) -> tuple[np.ndarray, int, Trial | None]:
-        """The order of the columns that are not `fixed`, how many of them to take, and the winning trial."""
-        if is_named := isinstance(self.classifier, str):
-            check_choice("classifier", self.classifier, CLASSIFIERS)
-        name, seed = self.classifier if is_named else "auto", root_seed(self.random_state)
-        codes, free = np.unique(labels, return_inverse=True)[1], np.delete(np.arange(table.shape[1]), fixed)
-        if not (folds := TuningFolds.of(table, codes, seed, MAX_CHOOSING_ROWS)):
-            raise SiftvoteError("A panel needs samples of two subjects or more. Add some.")
-        trials, self.selector_ = Trials(table.take(folds.used), folds, fixed), None
-        wanted = np.array([self.max_features] if self.max_features else SIZES)
-        sizes = np.unique(np.clip(wanted - n_included, 0, len(free))).tolist()
-        if self.select is None or not len(free):
-            methods = own_methods(trials.table, name)[: None if codes.max() < MANY_CLASSES else 1]
-            trial = trials.best(methods, int(np.clip(USUAL_SIZE, sizes[0], sizes[-1])), sizes)
-            self.method_ = trial.method.words
-            order = trial.method.rank(folds.codes, folds.weights, max([*sizes, *self.other_sizes]), fixed)
-            return order, trial.size, trial if is_named else None
-        selector = seeded_clone(self.select, stream(seed, 1), keep_given=True)
-        self.selector_ = fitted = fit_nested(clone(selector), table.select(free), labels)
-        self.method_, size = (
-            describe(fitted),
-            min(len(fitted.chosen_), sizes[0] if self.max_features else len(free)),
-        )
-        method = selector_method(selector, trials.table, name)
-        return free[fitted.order_], size, trials.best([method], size, [size]) if is_named else None
+    def _selector_trial(self, selector: TableSelector, trials: Trials, size: int) -> Trial:
+        untried = super()._selector_trial(selector, trials, size)
+        return trials.best([untried.method], size, [size]) if self._is_named else untried
 
-    def _fit_classifier(self, table: Table, labels: np.ndarray, trial: Trial | None) -> BaseEstimator:
-        if trial is None:
-            return fit_nested(clone(self.classifier), table, labels)
-        fitted = clone(trial.method.classifier).fit(table, labels)
-        # The trial's folds chose their own features. Folds of these columns would make noise look certain.
-        fitted.coefficients_ = trial.sharpness * fitted.coefficients_
-        fitted.intercepts_ = trial.sharpness * fitted.intercepts_ + trial.offsets
-        return fitted
+    def _fit_learner(self, table: Table, y: np.ndarray, trial: Trial) -> BaseEstimator:
+        if self._is_named:
+            return super()._fit_learner(table, y, trial)
+        return fit_nested(clone(self.classifier), table, y)
 
-    def as_others(self) -> Iterator[None]:
-        """At each step the panel predicts as one of `other_sizes` does, and at the last with all features."""
-        own = self.columns_, self.classifier_
-        for self.columns_, self.classifier_ in self.others_:  # noqa: B020
-            yield
-        self.columns_, self.classifier_ = own
+    def _fit_on_all(self, table: Table, y: np.ndarray, trial: Trial) -> BaseEstimator:
+        if self._is_named and table.shape[1] > WIDE:
+            return Logistic(log="auto", random_state=0).fit(table, y)
+        return self._fit_learner(table, y, trial)
 
-    def _narrowed(self, X: Data) -> Table:
-        table = self._read_table(X)
-        if self.preparation_ is not None:
-            table = self.preparation_.transform_table(table)
-        return table.select(self.columns_)
-
-    def predict(self, X: Data) -> np.ndarray:
-        """The class of each row of `X`."""
-        table = self._narrowed(X)
-        return predict_nested(self.classifier_, table)
+    def only_choosing(self) -> Self:
+        """A selector that was given owes nothing to the classifier, whose inner folds would repeat it."""
+        return clone(self).set_params(**{} if self.select is None else {"classifier": DummyClassifier()})
 
     @_classifier_has("predict_proba")
     def predict_proba(self, X: Data) -> np.ndarray:
@@ -277,32 +176,3 @@ class Panel(TableClassifier):
         """The classifier's own scores for the rows `X`."""
         table = self._narrowed(X)
         return self.classifier_.decision_function(input_for(self.classifier_, table))
-
-    def needed_columns(self) -> np.ndarray | None:
-        return self.needed_
-
-    def kept_columns(self) -> np.ndarray:
-        return self.selected_features_
-
-    def describe(self) -> str:
-        beside = self.selected_features_[len(self.features_) :]
-        return (
-            f"{describe(self.classifier_)}, on a panel of {count(len(self.features_), 'feature')} chosen by "
-            f"{self.method_}{f', beside {listing(beside)}' * bool(len(beside))}"
-        )
-
-
-def _works_by_column(preparation: Preparation, columns: np.ndarray) -> bool:
-    """A column that has a formula depends on no other. Nor do its ranks, though they have none."""
-    unranked = copy(preparation)
-    unranked.steps_ = [step for step in preparation.steps_ if not isinstance(step, Ranks)]
-    return all(unranked.formulas(columns))
-
-
-def _listed(given: Names, known: set[str]) -> list[str]:
-    """Distinct names of columns. Text that is no column's name may be several, with commas."""
-    names = comma_list(given, known.__contains__)
-    for name in names:
-        if name not in known:
-            raise unknown("column", name, sorted(known))
-    return list(dict.fromkeys(names))

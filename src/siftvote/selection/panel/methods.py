@@ -1,8 +1,9 @@
 """The ways to build a panel, and their trial in inner folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -14,87 +15,88 @@ from siftvote.core.resampling import Resampler
 from siftvote.data.table import Table
 from siftvote.estimators.nesting import fit_nested
 from siftvote.learners.linear import Logistic
+from siftvote.learners.linear.base import LinearModel
+from siftvote.learners.linear.families import Family
 from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.selection.base import TableSelector
 from siftvote.selection.choice import first_as_good
 from siftvote.selection.panel.classifier import KernelDiscriminant
 from siftvote.selection.panel.ranking import Terms
 
-Classifier = KernelDiscriminant | Logistic
+Learner = KernelDiscriminant | LinearModel
 # Inner folds are noisy, and following every lead of theirs loses accuracy.
 METHOD_MARGIN, SIZE_MARGIN = (0.005, 2.0), (0.01, 0.0)
 
 
 @dataclass(eq=False)
 class Method:
-    """`rank(codes, weights, size, fixed)` orders the columns, and `classifier` learns from the first few."""
+    """`rank(family, weights, size, fixed)` orders the columns, and `learner` learns from the first few."""
 
     words: str
-    rank: Callable[[np.ndarray, np.ndarray, int, np.ndarray], np.ndarray]
-    classifier: Classifier
+    rank: Callable[[Family, np.ndarray, int, np.ndarray], np.ndarray]
+    learner: Learner
 
 
-def _classifier(name: str, cost: float = 0.3) -> Classifier:
-    return Logistic(cost, log="auto") if name == "logistic" else KernelDiscriminant()
+def classifiers(name: str) -> list[Learner]:
+    """The learners of `own_methods`, for a panel whose `classifier` has this name."""
+    if name == "kernel":
+        return [KernelDiscriminant()] * 3
+    usual = Logistic(0.3, log="auto")
+    return [usual if name == "logistic" else KernelDiscriminant(), Logistic(30, log="auto"), usual]
 
 
-def own_methods(table: Table, classifier: str) -> list[Method]:
+def own_methods(table: Table, learners: list[Learner]) -> list[Method]:
     """The usual one first. The second suits spectra, where a difference of two columns can say it all."""
     # Covariates get the same logs and ranks, or a copy of one would seem to add to it.
     table = table.with_values(table.values, replace(table.schema, covariates=()))
     logged = Terms.logged(table)
     tamed = logged.tamed(table)
-    other = "kernel" if classifier == "kernel" else "logistic"
+    usual = tamed.with_bends() if isinstance(learners[0], KernelDiscriminant) else tamed
     return [
+        Method("forward selection with a ridge penalty", usual.forward, learners[0]),
         Method(
-            "forward selection with a ridge penalty",
-            (tamed if classifier == "logistic" else tamed.with_bends()).forward,
-            _classifier(classifier),
+            "forward selection with hardly any penalty", partial(logged.forward, caution=0.01), learners[1]
         ),
-        Method(
-            "forward selection with hardly any penalty",
-            partial(logged.forward, caution=0.01),
-            _classifier(other, cost=30),
-        ),
-        Method("their order of entry into the lasso's path", logged.lasso, _classifier(other)),
+        Method("their order of entry into the lasso's path", logged.lasso, learners[2]),
     ]
 
 
-def selector_method(selector: TableSelector, table: Table, classifier: str) -> Method:
-    def rank(codes: np.ndarray, weights: np.ndarray, size: int, fixed: np.ndarray) -> np.ndarray:
+def selector_method(selector: TableSelector, table: Table, target: np.ndarray, learner: Learner) -> Method:
+    def rank(family: Family, weights: np.ndarray, size: int, fixed: np.ndarray) -> np.ndarray:
         rows, free = np.flatnonzero(weights), np.delete(np.arange(table.shape[1]), fixed)
-        return free[fit_nested(clone(selector), table.take(rows).select(free), codes[rows]).order_]
+        return free[fit_nested(clone(selector), table.take(rows).select(free), target[rows]).order_]
 
-    return Method("the selector", rank, _classifier(classifier))
+    return Method("the selector", rank, learner)
 
 
 @dataclass(eq=False)
 class Trial:
-    """One method at one size: each row's held-out Brier score, after the calibration that it needs."""
+    """One method at one size: each row's held-out loss, after the calibration that it needs."""
 
     method: Method
     size: int
     losses: np.ndarray
-    sharpness: float
-    offsets: np.ndarray
+    sharpness: float = 1.0
+    offsets: np.ndarray | float = 0.0
 
 
 @dataclass(eq=False)
 class Trials:
-    """Inner folds that repeat the selection. `table` has the folds' rows, and `fixed` is in every panel."""
+    """Inner folds that repeat the selection. `table` and `target` have their rows; `fixed` is always in."""
 
     table: Table
+    target: np.ndarray
     folds: TuningFolds
     fixed: np.ndarray
 
     def best(self, methods: list[Method], usual_size: int, sizes: list[int]) -> Trial:
         """The first method as good as any at `usual_size`, at the first of `sizes` that is as good as any."""
-        codes, most = self.folds.codes, max(usual_size, *sizes)
+        family, most = self.folds.family, max(usual_size, *sizes)
         by_fold = enumerate(self.folds.training_weights)
-        weightings = {fold: weights for fold, weights in by_fold if np.ptp(codes[weights > 0])}
+        weightings = {fold: weights for fold, weights in by_fold if np.ptp(self.folds.codes[weights > 0])}
         orders = {
             method: {
-                fold: method.rank(codes, weights, most, self.fixed) for fold, weights in weightings.items()
+                fold: method.rank(family, weights, most, self.fixed) for fold, weights in weightings.items()
             }
             for method in methods
         }
@@ -108,18 +110,39 @@ class Trials:
         losses = np.column_stack([trial.losses for trial in trials])
         return trials[first_as_good(losses, self.folds.weights, subjects, margin)]
 
-    def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
-        codes = self.folds.codes
-        scores = np.zeros((len(codes), codes.max() + 1))
+    def _fits(
+        self, method: Method, orders: dict[int, np.ndarray], size: int
+    ) -> Iterator[tuple[Any, Table, np.ndarray]]:
+        """Each fold's fitted learner, its held-out rows, and their positions."""
         for fold, order in orders.items():
             check_stop()
             test, train = (np.flatnonzero((self.folds.fold == fold) == side) for side in (True, False))
             if len(columns := np.append(order[:size], self.fixed)):
                 narrow = self.table.select(columns)
-                fitted = clone(method.classifier).fit(narrow.take(train), codes[train])
-                own = fitted.class_scores(narrow.take(test))
-                scores[test] = own.min(axis=1, keepdims=True)  # For a class that this fold never met.
-                scores[np.ix_(test, fitted.classes_)] = own
+                yield (
+                    clone(method.learner).fit(narrow.take(train), self.target[train]),
+                    narrow.take(test),
+                    test,
+                )
+
+    def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
+        """The losses are log-likelihoods, so that the margins suit a target in any units."""
+        family, shares = self.folds.family, self.folds.weights[None] / self.folds.weights.sum()
+        scores = family.intercepts(shares).T.repeat(len(self.table), axis=1)
+        for fitted, rows, test in self._fits(method, orders, size):
+            scores[:, test] = fitted.link(rows).T
+        unit = family.unit(scores, shares)
+        return Trial(method, size, family.judge(scores[None], shares)[0][0] / unit**2 + np.log(unit))
+
+
+class ClassTrials(Trials):
+    def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
+        """The losses are Brier scores."""
+        scores = np.zeros((len(self.target), self.target.max() + 1))
+        for fitted, rows, test in self._fits(method, orders, size):
+            own = fitted.class_scores(rows)
+            scores[test] = own.min(axis=1, keepdims=True)  # For a class that this fold never met.
+            scores[np.ix_(test, fitted.classes_)] = own
         sharpness, offsets = self.folds.calibration(scores)
-        losses = squared_errors(softmax(sharpness * scores + offsets, axis=1), codes)
+        losses = squared_errors(softmax(sharpness * scores + offsets, axis=1), self.target)
         return Trial(method, size, losses, sharpness, offsets)

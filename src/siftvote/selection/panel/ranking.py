@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from siftvote.data.table import Table
+from siftvote.learners.linear.families import Family
 from siftvote.learners.linear.path import lasso_path
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.scaling import drawn_in
@@ -32,7 +33,7 @@ def standardised(terms: np.ndarray) -> np.ndarray:
 
 @dataclass(eq=False)
 class Terms:
-    """Standardised numbers as (rows, terms), made without the classes, and the column behind each term."""
+    """Standardised numbers as (rows, terms), made without the target, and the column behind each term."""
 
     values: np.ndarray
     sources: np.ndarray
@@ -60,29 +61,27 @@ class Terms:
         worth = np.repeat([1.0, BEND_WORTH], len(self.sources))
         return Terms(np.hstack([slopes, standardised(bends)]), np.tile(self.sources, 2), worth)
 
-    def _pulls(self, codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Each term's covariance with each class's standardised indicator, as (classes, terms)."""
-        indicators = codes == np.arange(codes.max() + 1)[:, None]
-        priors = (indicators @ shares)[:, None]
-        return ((indicators - priors) * shares / np.sqrt(priors + 1e-12)).astype(np.float32) @ self.values
+    def _pulls(self, family: Family, shares: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each term's covariance with the family's `surprises`, as (outputs, terms)."""
+        errors, telling = family.surprises(shares)
+        return (errors * shares).astype(np.float32) @ self.values, telling
 
-    def strengths(self, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The share of each term's variance that lies between the classes, times its worth."""
-        return self.worth * (self._pulls(codes, weights / weights.sum()) ** 2).sum(axis=0)
+    def strengths(self, family: Family, weights: np.ndarray) -> np.ndarray:
+        """The share of each term's variance that goes with the target, times its worth."""
+        return self.worth * (self._pulls(family, weights / weights.sum())[0] ** 2).sum(axis=0)
 
     def forward(
-        self, codes: np.ndarray, weights: np.ndarray, size: int, fixed: np.ndarray, caution: float = 1.0
+        self, family: Family, weights: np.ndarray, size: int, fixed: np.ndarray, caution: float = 1.0
     ) -> np.ndarray:
         """Up to `size` columns, each adding the most to a ridge regression on `fixed` and those before it.
 
         A large ridge gives the order of ANOVA, and none that of stepwise regression. `caution` scales it.
         """
         shares = weights / weights.sum()
-        pulls, values, light = self._pulls(codes, shares), self.values, shares.astype(np.float32)
+        (pulls, telling), values, light = self._pulls(family, shares), self.values, shares.astype(np.float32)
         means = light @ values
         variances = np.einsum("i,ij,ij->j", light, values, values) - means**2
-        # Twice the Gini index counts two equal classes in full, and a rare class as few rows.
-        n_rows = 2 * np.count_nonzero(weights) * max(1 - (np.bincount(codes, shares) ** 2).sum(), _TINY)
+        n_rows = np.count_nonzero(weights) * max(telling, 2 * _TINY)
         is_fixed, is_free = np.isin(self.sources, fixed), variances > _TINY
         ridge = caution * RIDGE * np.log(len(np.unique(self.sources)) + 1) / n_rows
         unexplained = variances + np.where(is_fixed, 0, ridge) + 10 * _TINY
@@ -102,14 +101,14 @@ class Terms:
             factors = np.vstack([factors, factor])
         return np.array(list(order), dtype=np.intp)
 
-    def lasso(self, codes: np.ndarray, weights: np.ndarray, size: int, fixed: np.ndarray) -> np.ndarray:
+    def lasso(self, family: Family, weights: np.ndarray, size: int, fixed: np.ndarray) -> np.ndarray:
         """Up to `size` columns in the order in which they enter the lasso's path, beside `fixed`."""
         is_fixed = np.isin(self.sources, fixed)
-        promise = np.where(is_fixed, np.inf, self.strengths(codes, weights))
+        promise = np.where(is_fixed, np.inf, self.strengths(family, weights))
         tried, rows = np.argsort(-promise, kind="stable")[:LASSO_TERMS], np.flatnonzero(weights)
         path = lasso_path(
             self.values[np.ix_(rows, tried)],
-            np.unique(codes[rows], return_inverse=True)[1],
+            family.take(rows),
             weights[rows],
             penalty_factors=1.0 - is_fixed[tried],
             n_penalties=25,
