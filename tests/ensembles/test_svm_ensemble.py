@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import savgol_filter
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import load_iris, load_wine, make_classification
@@ -15,7 +16,10 @@ from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
 from siftvote.data.value_kinds import kind_of, with_kind
 from siftvote.ensembles.svm import ensemble, member, training
-from siftvote.ensembles.svm.racing import Trials, gamma_and_cost
+from siftvote.ensembles.svm.distances import distances_within, relative_distances
+from siftvote.ensembles.svm.racing import PointRace, gamma_and_cost, resampled
+from siftvote.ensembles.svm.representation import TRANSFORMS, Representation, relevance_weights
+from siftvote.learners.svm.smo import fit_pairs
 
 
 def fitted(X, y, n_members=9, groups=None, **options):
@@ -27,7 +31,12 @@ def test_out_of_bag_errors_match_a_loop_over_svc(point):
     X, y = make_classification(150, 6, n_informative=4, n_classes=3, random_state=0)
     X = scale(X) / 12**0.5
     counts, weights = Resampler(y).bootstraps(20, np.random.default_rng(0)), np.array([0.5, 1, 2])[y]
-    errors = Trials([cdist(X, X, "sqeuclidean").astype(np.float32)], y, 3, weights, counts).run(point, 20)
+    distances = cdist(X, X, "sqeuclidean").astype(np.float32)[None]
+    race = PointRace(distances, resampled(y, 3, weights, counts), is_racing=False)
+    assert race.count_beaten(point, [(12.0, 0.0)]) == 1  # So narrow a kernel sees no neighbour.
+    assert race.n_fits == 40
+    # Another signature for these arrays would cost every first run five seconds.
+    assert not any("Literal" in str(signature) for signature in fit_pairs.signatures)
 
     gamma, cost = gamma_and_cost(point)
     expected = []
@@ -35,7 +44,54 @@ def test_out_of_bag_errors_match_a_loop_over_svc(point):
         bag, out = np.repeat(np.arange(len(y)), drawn), drawn == 0
         votes = SVC(C=cost, gamma=gamma).fit(X[bag], y[bag], weights[bag]).decision_function(X[out]).round()
         expected.append(np.average(votes[np.arange(len(votes)), y[out]] < 2, weights=weights[out]))
-    assert np.mean(errors) == pytest.approx(np.mean(expected), abs=0.01)
+    assert race.mean_error(point) == pytest.approx(np.mean(expected), abs=0.01)
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_a_transform_matches_its_slow_twin(name):
+    rng, how, train = np.random.default_rng(0), TRANSFORMS[name], np.arange(0, 40, 2)
+    values = np.hstack([rng.lognormal(0, 3, (40, 30)), rng.integers(2, size=(40, 2))])
+    values[::3, 0], values[:, 1] = 0, values[:, 1] - 5
+    found, rows = Representation.learn(name, values, 30, train)
+
+    numbers = values[:, :30]
+    if how.is_log:
+        seen = numbers[train]
+        unit = np.where(seen.min(0) < 0, -2 * seen.min(0), np.where(seen > 0, seen, np.inf).min(0) / 2)
+        numbers = np.log1p(np.maximum(numbers / unit, -0.75))
+    if how.centres_rows or how.derivative is not None:
+        numbers = scale(numbers, axis=1, with_std=how.derivative is not None)
+    if how.derivative:
+        numbers = savgol_filter(numbers, 11, 2, deriv=how.derivative)[:, 5:-5]
+    numbers = (numbers - numbers[train].mean(0)) / numbers[train].std(0)
+    numbers = 1.5 * np.tanh(numbers / 1.5) if how.draws_in else numbers
+    np.testing.assert_allclose(rows, np.hstack([numbers, values[:, 30:]]), rtol=1e-5, atol=1e-5)
+    np.testing.assert_array_equal(found.apply(values), rows)
+
+
+def test_relevance_is_the_share_of_variance_between_equal_classes():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [10, 20, 40])
+    rows = (rng.normal(size=(70, 9)) + y[:, None] * np.arange(9) / 4).astype(np.float32)
+    found = relevance_weights(rows, y, np.array([y >= 0, y > 0], float))
+    for weights, classes in zip(found, ([0, 1, 2], [1, 2]), strict=True):
+        between = np.var([rows[y == code].mean(0) for code in classes], axis=0)
+        total = between + np.mean([rows[y == code].var(0) for code in classes], axis=0)
+        np.testing.assert_allclose(weights, between / total / (between / total).max(), rtol=0.01)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (30, 1), (30, 385), (30, 2500)])
+def test_distances_match_scipy(shape):
+    rng = np.random.default_rng(0)
+    rows, factors = rng.normal(size=shape), rng.random((2, shape[1]), np.float32)
+    for unit in (1e-30, 1, 1e30):
+        expected = cdist(rows, rows, "sqeuclidean")
+        np.testing.assert_allclose(
+            distances_within(rows * unit).astype(float) / unit**2, expected, rtol=1e-4, atol=1e-12
+        )
+    for found, factor in zip(relative_distances(rows.astype(np.float32), factors), factors, strict=True):
+        expected = cdist(rows * factor, rows * factor, "sqeuclidean")
+        typical = np.exp(np.log(expected.sum(axis=1) / 29).mean()) if len(rows) > 1 else 1
+        np.testing.assert_allclose(found, expected / typical, rtol=1e-4, atol=1e-6)
 
 
 def test_each_member_is_the_svc_with_its_settings():

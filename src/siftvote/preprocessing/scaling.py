@@ -17,6 +17,7 @@ SCALINGS = {
     "robust": "centred on their median and scaled by their quartiles",
     "centre": "mean-centred",
 }
+TOO_LARGE = "A column holds numbers beyond 1e150, too large to square. Rescale or blank them."
 
 
 @kernel
@@ -57,9 +58,7 @@ def learn_scaling(
     rows = np.arange(len(values)) if rows is None else np.ascontiguousarray(rows)
     centre, spread = np.zeros(values.shape[1]), np.zeros(values.shape[1])
     if not np.isfinite(_fill_moments(np.ascontiguousarray(values), rows, centre, spread)):
-        raise SiftvoteError(
-            "A column holds numbers beyond 1e150, too large to square. Rescale or blank them."
-        )
+        raise SiftvoteError(TOO_LARGE)
     if name == "range":
         centre, spread = values[rows].min(axis=0), np.ptp(values[rows], axis=0) * (spread > 0)
     elif name == "robust":

@@ -21,7 +21,7 @@ from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.svm import stand_in as quick
-from siftvote.ensembles.svm.member import GIVEN, Search, build_member, held_out_model
+from siftvote.ensembles.svm.member import GIVEN, SearchSettings, build_member, held_out_model
 from siftvote.ensembles.svm.refit import refit
 from siftvote.ensembles.svm.representation import Representation, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
@@ -262,7 +262,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         self.class_weights_ = self._class_weights(table)
         n_members, n_bootstraps = self._sizes(table)
         data = self._training_data(table)
-        search = Search(
+        search = SearchSettings(
             self._chooses_preparation, n_bootstraps, bool(self.racing), self.class_weights_ is not None
         )
         self.members_ = list(

@@ -12,7 +12,7 @@ from siftvote.core.storable import storable
 from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.choice import N_INNER_FOLDS, InnerFolds, choose_preparation
-from siftvote.ensembles.svm.racing import Trials
+from siftvote.ensembles.svm.racing import PointRace, resampled
 from siftvote.ensembles.svm.representation import Representation, count_numbers
 from siftvote.ensembles.svm.simplex import SOFT_START, STARTS, tune
 from siftvote.ensembles.svm.training import PREPARING, TUNING, PreparedRows, TrainingData
@@ -29,7 +29,7 @@ _SCORED_TRAINING_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSettings:
     """How members search."""
 
     chooses_preparation: bool
@@ -115,28 +115,28 @@ def _inner_folds(
     return InnerFolds(data.codes[rows], len(data.classes), weights, folds)
 
 
-def build_member(data: TrainingData, search: Search, number: int) -> Member:
+def build_member(data: TrainingData, search: SearchSettings, number: int) -> Member:
     start = time.perf_counter()
     train, test = data.split(number)
     steps, rows = data.run_steps(train, stream(data.seed, PREPARING, number))
     rng, n_classes = stream(data.seed, TUNING, number), len(data.classes)
     used, weights = data.thinned(train, MAX_TUNING_ROWS, rng)
 
-    transform, weighting, trials = GIVEN, "equal", None
+    transform, weighting, race = GIVEN, "equal", None
     if search.chooses_preparation:
         some, their_weights = data.thinned(train, MAX_CHOOSING_ROWS, rng)
         inner = _inner_folds(data, some, their_weights, rng)
-        transform, weighting = choose_preparation(rows[some], steps, inner)
+        transform, weighting = choose_preparation(rows, some, steps, inner)
         representation, rows = data.represent(rows, count_numbers(steps), train, transform, weighting)
         if weighting != "equal":  # These weights have seen every training label, so bootstraps would flatter.
-            trials = _inner_folds(data, used, weights, rng).trials(rows[used], [weighting])[0]
+            race = _inner_folds(data, used, weights, rng).race(rows[used], weighting)
         rows = representation.weigh(rows)
     prepared = PreparedRows(data, rows, train)
-    if trials is None:
+    if race is None:
         counts = data.resampler.bootstraps(search.n_bootstraps, rng, used)
-        distances = [prepared.relative_distances(used)]
-        trials = Trials(distances, data.codes[used], n_classes, weights, counts, search.is_racing)
-    best = tune(trials, rng, [SOFT_START, *STARTS] if search.weighs_classes else STARTS)
+        resamples = resampled(data.codes[used], n_classes, weights, counts)
+        race = PointRace(prepared.relative_distances(used)[None], resamples, search.is_racing)
+    best = tune(race, rng, [SOFT_START, *STARTS] if search.weighs_classes else STARTS)
 
     machines = prepared.fit(best.relative_gamma, best.cost, most_rows(best.error, n_classes), number)
     scored = np.concatenate([test, train[:: 1 + len(train) // _SCORED_TRAINING_ROWS]])

@@ -4,14 +4,14 @@ A point is (log2 of gamma times the typical squared distance, log2 of C times th
 these units good points lie in the same place for most tables, and the valley runs along an axis.
 """
 
-from collections import defaultdict
 from math import expm1, log2, sqrt
 
 import numpy as np
 
+from siftvote.core.jit import ORDERED_MATH, kernel
 from siftvote.core.parallel import check_stop
 from siftvote.learners.svm.kernels import RBF
-from siftvote.learners.svm.pairs import CACHE_BYTES
+from siftvote.learners.svm.pairs import CACHE_BYTES, inner_kernel
 from siftvote.learners.svm.smo import fit_pairs
 
 SEARCH_TOLERANCE = 0.1
@@ -21,8 +21,11 @@ CONFIDENCE = 1.5
 NOISE_SHARE = 0.4
 # In noise levels, for each doubling of the solver's steps. It keeps C down where the error is flat.
 PRICE_OF_WORK = 0.3
+MAX_POINTS = 64
 
 Point = tuple[float, float]
+# Each row's class, the number of classes, and (resamples, rows) of weights in the bag and shares out of it.
+Resamples = tuple[np.ndarray, int, np.ndarray, np.ndarray]
 
 
 def gamma_and_cost(point: Point) -> tuple[float, float]:
@@ -30,93 +33,129 @@ def gamma_and_cost(point: Point) -> tuple[float, float]:
     return gamma, 2.0 ** point[1] / -expm1(-gamma)
 
 
-class Trials:
-    """Trial points on the resamples `counts`, (resamples, rows), which scale the rows' bounds.
+def resampled(codes: np.ndarray, n_classes: int, weights: np.ndarray, counts: np.ndarray) -> Resamples:
+    """The resamples in which rows are drawn `counts` times, as (resamples, rows)."""
+    # A soft margin gives everything to the heavier class, so each resample keeps the classes' totals.
+    by_class = (codes[:, None] == np.arange(n_classes)) * weights[:, None]
+    drawn = np.maximum(counts @ by_class, 1e-300)
+    kept = by_class.sum(axis=0) * (drawn.sum(axis=1, keepdims=True) / max(weights.sum(), 1e-300)) / drawn
+    out_of_bag = (counts == 0) * weights
+    shares = out_of_bag / np.maximum(out_of_bag.sum(axis=1, keepdims=True), 1e-300)
+    return codes, n_classes, counts * weights * kept.take(codes, axis=1), shares
+
+
+@kernel(inline="always")
+def fit_resamples(
+    distances: np.ndarray, resamples: Resamples, gamma: float, cost: float, start: int, stop: int
+) -> tuple[np.ndarray, int]:
+    """Margins as (resamples, rows), above 0 if a row's class wins all of its duels; and the steps taken."""
+    codes, n_classes, in_bag, _ = resamples
+    margins, n_steps = np.empty((stop - start, len(codes))), 0
+    for k in range(len(margins)):
+        for t in range(len(codes)):
+            margins[k, t] = 1e30
+    coefficients, bias = np.empty((len(codes), n_classes)), np.empty((n_classes, n_classes))
+    step = stop - start if len(distances) == 1 else 1
+    for first in range(start, stop, step):
+        # A bare constant has a type of its own, for which the solver would be compiled again.
+        n_steps += fit_pairs(
+            distances[first % len(distances)],
+            step > 0,
+            codes,
+            (np.int64(RBF), gamma, np.int64(0), 0.0),
+            cost,
+            in_bag[first : first + step],
+            SEARCH_TOLERANCE,
+            np.int64(-STEPS_PER_ROW),
+            np.int64(CACHE_BYTES),
+            (np.int64(0), n_classes),
+            coefficients,
+            bias,
+            margins[first - start :],
+        )[0]
+    return margins, n_steps
+
+
+@inner_kernel
+def _noise_and_work(errors: np.ndarray, n_steps: float, n_rows: int, n_classes: int) -> tuple[float, float]:
+    """A difference in error too small to matter, and log2 of the steps per row of a pair if that is above 0."""
+    error = 0.0
+    for one in errors:
+        error += one / len(errors)
+    noise = NOISE_SHARE * sqrt((error * (1 - error) + 1 / n_rows) / n_rows)
+    return noise, log2(max(n_steps / len(errors) / (n_rows * (n_classes - 1)), 1))
+
+
+@kernel(fastmath=ORDERED_MATH)
+def _count_beaten(
+    distances: np.ndarray, resamples: Resamples, table: tuple, points: np.ndarray, fewest: int, lead: float
+) -> int:
+    """How many of the other `points` in turn the first beats. `table` is that of a `PointRace`."""
+    codes, n_classes, _, shares = resamples
+    settings, errors, n_run, n_steps = table
+    own = points[0]
+    for n_beaten in range(len(points) - 1):
+        n, rival = fewest, points[n_beaten + 1]
+        while True:
+            for point in (own, rival):
+                start, gamma, cost = n_run[point], settings[point, 0], settings[point, 1]
+                if start < n:
+                    margins, taken = fit_resamples(distances, resamples, gamma, cost, start, n)
+                    n_run[point], n_steps[point] = n, n_steps[point] + taken
+                    for k in range(start, n):
+                        for t in range(len(codes)):
+                            errors[point, k] += shares[k, t] * (margins[k - start, t] <= 0)
+            n, mean, squares = min(n_run[own], n_run[rival]), 0.0, 0.0
+            for k in range(n):
+                gain = errors[rival, k] - errors[own, k]
+                mean, squares = mean + gain / n, squares + gain * gain / n
+            own_noise, own_work = _noise_and_work(
+                errors[own][: n_run[own]], n_steps[own], len(codes), n_classes
+            )
+            noise, work = _noise_and_work(
+                errors[rival][: n_run[rival]], n_steps[rival], len(codes), n_classes
+            )
+            advantage = mean - PRICE_OF_WORK * noise * (own_work - work)
+            # Deciding now is safe if being wrong about the sign would cost less than the noise.
+            doubt = CONFIDENCE * sqrt(abs(squares - mean * mean) / (n - 1))
+            if n == len(shares) or doubt - abs(advantage) < noise:
+                break
+            n = min(2 * n, len(shares))
+        if advantage <= lead * own_noise:
+            return n_beaten
+    return len(points) - 1
+
+
+class PointRace:
+    """Compares trial points by their errors on the same resamples, less the price of their work.
 
     `distances` are in single precision and in units of the typical one. There is one matrix for all
     resamples or, if the preparation learns from labels, one for each.
     """
 
-    def __init__(
-        self,
-        distances: list[np.ndarray],
-        codes: np.ndarray,
-        n_classes: int,
-        weights: np.ndarray,
-        counts: np.ndarray,
-        is_racing: bool = True,
-    ) -> None:
-        self.distances, self.codes, self.is_racing = distances, codes, is_racing
-        # A soft margin gives everything to the heavier class, so each resample keeps the classes' totals.
-        by_class = (codes[:, None] == np.arange(n_classes)) * weights[:, None]
-        drawn = np.maximum(counts @ by_class, 1e-300)
-        kept = by_class.sum(axis=0) * (drawn.sum(axis=1, keepdims=True) / max(weights.sum(), 1e-300)) / drawn
-        self.in_bag = counts * weights * kept.take(codes, axis=1)
-        out_of_bag = (counts == 0) * weights
-        self.shares = out_of_bag / np.maximum(out_of_bag.sum(axis=1, keepdims=True), 1e-300)
-        self.errors: dict[Point, list[float]] = defaultdict(list)
-        self._steps: dict[Point, int] = defaultdict(int)
-        self._machines = np.empty((len(codes), n_classes)), np.empty((n_classes, n_classes))
+    def __init__(self, distances: np.ndarray, resamples: Resamples, is_racing: bool = True) -> None:
+        self.distances, self.resamples, n_resamples = distances, resamples, len(resamples[2])
+        self._fewest = min(FIRST_BATCH, n_resamples) if is_racing else n_resamples
+        self.places: dict[Point, int] = {}
+        self._settings, self._errors = np.empty((MAX_POINTS, 2)), np.zeros((MAX_POINTS, n_resamples))
+        self._n_run, self._n_steps = np.zeros((2, MAX_POINTS), np.int64)
 
-    def margins(self, point: Point, start: int, stop: int) -> np.ndarray:
-        """(resamples, rows): above 0 if a row's class wins all of its own duels."""
-        gamma, cost = gamma_and_cost(point)
-        margins = np.full((stop - start, len(self.codes)), 1e30)
-        step, firsts = stop - start if len(self.distances) == 1 else 1, (0, len(self._machines[1]))
-        for first in range(start, stop, step):
-            check_stop()
-            self._steps[point] += fit_pairs(
-                self.distances[first % len(self.distances)],
-                True,
-                self.codes,
-                (RBF, gamma, 0, 0.0),
-                cost,
-                self.in_bag[first : first + step],
-                SEARCH_TOLERANCE,
-                -STEPS_PER_ROW,
-                CACHE_BYTES,
-                firsts,
-                *self._machines,
-                margins[first - start :],
-            )[0]
-        return margins
-
-    def run(self, point: Point, stop: int) -> list[float]:
-        """The point's errors on at least `stop` resamples."""
-        errors = self.errors[point]
-        if (start := len(errors)) < stop:
-            errors += np.vecdot(self.margins(point, start, stop) <= 0, self.shares[start:stop]).tolist()
-        return errors
-
-    def mean_error(self, point: Point) -> float:
-        return sum(self.errors[point]) / len(self.errors[point])
-
-    def noise_level(self, point: Point) -> float:
-        """A difference in error too small to matter: a fraction of what other rows would change anyway."""
-        error, n_rows = self.mean_error(point), len(self.codes)
-        return NOISE_SHARE * sqrt((error * (1 - error) + 1 / n_rows) / n_rows)
-
-    def _work(self, point: Point) -> float:
-        """log2 of the steps per row of a pair, where there is more than one."""
-        n_pair_rows = len(self.codes) * (len(self._machines[1]) - 1)
-        return log2(max(self._steps[point] / len(self.errors[point]) / n_pair_rows, 1))
-
-    def advantage(self, point: Point, rival: Point) -> float:
-        """How much lower `point`'s error is than `rival`'s on the same resamples, less the price of its work.
+    def count_beaten(self, point: Point, rivals: list[Point], lead: float = 0.0) -> int:
+        """How many `rivals` in turn `point` beats, by more than `lead` times the noise.
 
         Resamples are added until the sign is clear, or the difference is clearly within the noise.
         """
-        ceiling = len(self.in_bag)
-        n = min(FIRST_BATCH, ceiling) if self.is_racing else ceiling
-        while True:
-            gains = [theirs - own for own, theirs in zip(self.run(point, n), self.run(rival, n))]  # noqa: B905
-            n, noise = len(gains), self.noise_level(rival)
-            mean = sum(gains) / n
-            advantage = mean - PRICE_OF_WORK * noise * (self._work(point) - self._work(rival))
-            if n == ceiling:
-                return advantage
-            doubt = CONFIDENCE * sqrt(sum([(gain - mean) ** 2 for gain in gains]) / n / (n - 1))
-            # Deciding now is safe if being wrong about the sign would cost less than the noise.
-            if doubt - abs(advantage) < noise:
-                return advantage
-            n = min(2 * n, ceiling)
+        check_stop()
+        for one in (point, *rivals):
+            if one not in self.places:
+                self._settings[self.places.setdefault(one, len(self.places))] = gamma_and_cost(one)
+        points = np.array([self.places[one] for one in (point, *rivals)])
+        table = (self._settings, self._errors, self._n_run, self._n_steps)
+        return _count_beaten(self.distances, self.resamples, table, points, self._fewest, lead)
+
+    def mean_error(self, point: Point) -> float:
+        return float(self._errors[self.places[point]].sum() / self._n_run[self.places[point]])
+
+    @property
+    def n_fits(self) -> int:
+        return int(self._n_run.sum())

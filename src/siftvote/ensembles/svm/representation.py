@@ -1,21 +1,18 @@
-"""The preparations that a member chooses among: a transform of the numbers, and a weighting of the columns.
-
-Each member learns several of them, so they work in single precision and in as few passes as they can.
-"""
+"""The preparations that a member chooses among: a transform of the numbers, and weights for the columns."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
 from siftvote.data.value_kinds import LOGS, is_spectrum, sample_of
-from siftvote.preprocessing.additive import logs_of
-from siftvote.preprocessing.normalization import ScatterCorrection
+from siftvote.ensembles.svm.transforms import fill_relevance, fill_transformed
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.preprocessing.scaling import Scaling, drawn_in, learn_scaling
-from siftvote.selection.univariate import variance_parts
+from siftvote.preprocessing.scaling import TOO_LARGE
 
 WINDOW = 11
 FEWEST_PROFILE_COLUMNS = 20
@@ -28,6 +25,10 @@ class Transform(NamedTuple):
     centres_rows: bool = False
     #: Of each row's standard normal variate; None if the row is not treated as a spectrum.
     derivative: int | None = None
+
+    def taps(self, n_numbers: int) -> np.ndarray:
+        """A selector may leave fewer columns on all rows than on some, and fewer than a window."""
+        return _taps(min(WINDOW, n_numbers), self.derivative) if self.derivative else _taps(1, 0)
 
 
 TRANSFORMS = {
@@ -68,13 +69,9 @@ def suitable_transforms(values: np.ndarray, steps: list[BaseEstimator]) -> list[
 
 def relevance_weights(rows: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each row of `weights`, the columns' shares of variance between equal classes, at most 1."""
-    shares = weights[:, None, :] * (codes == np.unique(codes)[:, None])
-    shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
-    shares /= np.maximum(shares.sum(axis=(1, 2), keepdims=True), 1)
-    between, total = variance_parts(rows, shares.astype(rows.dtype))
-    # The small terms keep a nearly constant column down, and leave all equal if none is relevant.
-    explained = between / (total + 1e-3 * total.mean(axis=1, keepdims=True) + 1e-30) + 1e-9
-    return explained / explained.max(axis=1, keepdims=True)
+    found = np.empty((len(weights), rows.shape[1]), np.float32)
+    fill_relevance(rows, codes, int(codes.max()) + 1, weights, found)
+    return found
 
 
 @storable
@@ -90,22 +87,14 @@ class Representation:
 
     @classmethod
     def learn(
-        cls, transform: str, values: np.ndarray, n_numbers: int, train: np.ndarray
+        cls, transform: str, values: np.ndarray, n_numbers: int, train: np.ndarray, only_train: bool = False
     ) -> tuple["Representation", np.ndarray]:
-        """Fit on the rows `train`, and transform all rows."""
-        found = cls(transform, n_numbers)
-        if TRANSFORMS[transform].is_log:
-            # Half of the smallest positive value, or else enough to lift the lowest above zero.
-            seen = values[train, :n_numbers]
-            lowest = seen.min(axis=0)
-            has_zeros = np.flatnonzero(lowest == 0)
-            unit = np.maximum(lowest / 2, -2 * lowest)
-            seen = seen[:, has_zeros]
-            unit[has_zeros] = np.where(seen > 0, seen, np.inf).min(axis=0) / 2
-            found.log_unit = np.maximum(unit, 1e-150)
-        numbers = found._unscaled(values)
-        found.scaling = learn_scaling(numbers, "unit", train)
-        return found, found._scaled(numbers, values)
+        """Fit on the rows `train`, and transform all rows or only those."""
+        how = TRANSFORMS[transform]
+        width = n_numbers + 1 - len(how.taps(n_numbers))
+        log_unit = np.empty(n_numbers) if how.is_log else None
+        found = cls(transform, n_numbers, log_unit, (np.zeros(width), np.zeros(width)))
+        return found, found._transformed(values, train, train if only_train else np.arange(len(values)))
 
     def weighted(
         self, weighting: str, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray
@@ -118,34 +107,27 @@ class Representation:
         )
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return self.weigh(self._scaled(self._unscaled(values), values))
+        return self.weigh(self._transformed(values, np.arange(0), np.arange(len(values))))
 
     def weigh(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.column_weights is None else rows * self.column_weights
 
-    def _unscaled(self, values: np.ndarray) -> np.ndarray:
-        transform, numbers = TRANSFORMS[self.transform], values[:, : self.n_numbers]
-        if self.log_unit is not None:
-            with np.errstate(over="ignore"):
-                logs = np.multiply(numbers, 1 / self.log_unit, out=np.empty(numbers.shape, np.float32))
-            numbers = logs_of(logs.clip(max=1e38, out=logs), -0.75, 1.0)
-        if transform.centres_rows:
-            numbers = numbers - numbers.mean(axis=1, keepdims=True)
-        if transform.derivative is not None:
-            numbers = ScatterCorrection(np.arange(self.n_numbers)).change(numbers)
-        return (
-            _derivative(numbers, transform.derivative) if transform.derivative else np.asarray(numbers, float)
-        )
-
-    def _scaled(self, numbers: np.ndarray, values: np.ndarray) -> np.ndarray:
+    def _transformed(self, values: np.ndarray, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
         assert self.scaling is not None
-        with np.errstate(over="ignore"):
-            rows = Scaling("unit", *self.scaling).apply(numbers).astype(np.float32)
-        # A held-out row's square must stay finite.
-        rows = drawn_in(rows) if TRANSFORMS[self.transform].draws_in else rows.clip(-1e12, 1e12, out=rows)
-        if self.n_numbers == values.shape[1]:
-            return rows
-        return np.hstack([rows, values[:, self.n_numbers :]], dtype=np.float32)
+        how, (centre, factor), n_numbers = TRANSFORMS[self.transform], self.scaling, self.n_numbers
+        taps, log_unit = how.taps(n_numbers), np.empty(0) if self.log_unit is None else self.log_unit
+        # The kernel checks no index, and these arrays may come from a file.
+        if not (
+            len(centre) == len(factor) == n_numbers + 1 - len(taps)
+            and len(log_unit) in (0, n_numbers)
+            and n_numbers <= values.shape[1]
+        ):
+            raise ValueError("The model's arrays do not fit together.")
+        out = np.empty((len(rows), values.shape[1] + 1 - len(taps)), np.float32)
+        along = (log_unit, taps, how.centres_rows, how.derivative is not None)
+        if not fill_transformed(values, train, rows, along, centre, factor, how.draws_in, out):
+            raise SiftvoteError(TOO_LARGE)
+        return out
 
 
 def unweighted_views(values: np.ndarray, steps: list[BaseEstimator]) -> list[np.ndarray]:
@@ -155,9 +137,8 @@ def unweighted_views(values: np.ndarray, steps: list[BaseEstimator]) -> list[np.
     return [Representation.learn(name, values, n_numbers, np.arange(len(values)))[1] for name in names]
 
 
-def _derivative(spectra: np.ndarray, order: int) -> np.ndarray:
-    """Savitzky and Golay's, from a parabola through each whole window. SciPy's takes a second to import."""
-    window = min(WINDOW, spectra.shape[1])  # A selector may leave fewer columns on all rows than on some.
-    offsets = np.arange(window) - window // 2
-    taps = np.linalg.pinv(np.vander(offsets, 3, increasing=True))[order]
-    return np.einsum("ijk,k->ij", np.lib.stride_tricks.sliding_window_view(spectra, window, axis=1), taps)
+@cache
+def _taps(window: int, order: int) -> np.ndarray:
+    """Savitzky and Golay's, from a parabola through each whole window. SciPy's take a second to import."""
+    parabola = np.vander(np.arange(window) - window // 2, 3, increasing=True)
+    return np.linalg.pinv(parabola)[order].copy()

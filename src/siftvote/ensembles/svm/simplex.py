@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siftvote.ensembles.svm.distances import some_rows
-from siftvote.ensembles.svm.racing import Point, Trials, gamma_and_cost
+from siftvote.ensembles.svm.racing import Point, PointRace, gamma_and_cost
 
 MAX_MOVES = 15
 REFLECTION = 1.3
@@ -28,12 +28,12 @@ class Optimum(NamedTuple):
     n_bootstraps: int
 
 
-def _sort_in(trials: Trials, vertices: list[Point], point: Point) -> None:
-    """Put `point` last, and move it up past the vertices that it beats."""
-    place = len(vertices)
-    while place > 0 and trials.advantage(point, vertices[place - 1]) > 0:
-        place -= 1
-    vertices.insert(place, point)
+def _sort_in(race: PointRace, vertices: list[Point], point: Point) -> bool:
+    """Move `point` up past the vertices that it beats, and keep the best three. True if it beat any."""
+    n_beaten = race.count_beaten(point, vertices[::-1])
+    vertices.insert(len(vertices) - n_beaten, point)
+    del vertices[3:]
+    return n_beaten > 0
 
 
 def _moves(vertices: list[Point], box: list[tuple[float, float]]) -> Iterator[Point]:
@@ -49,33 +49,28 @@ def _moves(vertices: list[Point], box: list[tuple[float, float]]) -> Iterator[Po
         yield trial[0], trial[1]
 
 
-def _descend(trials: Trials, starts: list[Point], box: list[tuple[float, float]]) -> Point:
+def _descend(race: PointRace, starts: list[Point], box: list[tuple[float, float]]) -> Point:
     """The best point found from the best three starts. Vertices are kept best first."""
-    vertices: list[Point] = []
-    for start in starts:
-        _sort_in(trials, vertices, start)
-        del vertices[3:]
+    vertices = starts[:1]
+    for start in starts[1:]:
+        _sort_in(race, vertices, start)
     for _ in range(MAX_MOVES):
         best, _middle, worst = vertices
         reach = max(abs(best[0] - worst[0]), abs(best[1] - worst[1]))
-        if reach < SMALLEST_SIMPLEX or trials.advantage(best, worst) < trials.noise_level(best):
+        if reach < SMALLEST_SIMPLEX or not race.count_beaten(best, [worst], lead=1.0):
             break
-        better = next((trial for trial in _moves(vertices, box) if trials.advantage(trial, worst) > 0), None)
-        if better is None:
+        if not any(_sort_in(race, vertices, trial) for trial in _moves(vertices, box)):
             break
-        vertices.pop()
-        _sort_in(trials, vertices, better)
     return vertices[0]
 
 
-def tune(trials: Trials, rng: np.random.Generator, starts: list[Point]) -> Optimum:
-    """Minimise the mean error of the trials."""
-    some = some_rows(trials.distances[0])
+def tune(race: PointRace, rng: np.random.Generator, starts: list[Point]) -> Optimum:
+    """Minimise the mean error of the race's resamples."""
+    some = some_rows(race.distances[0])
     nearest = np.where(some > 1e-6, some, 1).min(axis=1)  # Past the duplicates.
     # Beyond this, a row's nearest neighbour hardly sees it, and the error is flat.
-    narrowest = 1.5 - float(np.log2(nearest).mean())
+    narrowest = 1.5 - float(np.log2(nearest).sum()) / len(nearest)
     points = np.array([*starts, (narrowest / 2, 3.0)])
     points = np.minimum(points + 1.5 * rng.random(points.shape) - 0.75, [narrowest, CAPACITIES[1]])
-    best = _descend(trials, list(map(tuple, points.tolist())), [(WIDEST, narrowest), CAPACITIES])
-    n_bootstraps = sum(map(len, trials.errors.values()))
-    return Optimum(*gamma_and_cost(best), trials.mean_error(best), len(trials.errors), n_bootstraps)
+    best = _descend(race, list(map(tuple, points.tolist())), [(WIDEST, narrowest), CAPACITIES])
+    return Optimum(*gamma_and_cost(best), race.mean_error(best), len(race.places), race.n_fits)

@@ -86,21 +86,22 @@ class PreparedRows:
         self.distances: np.ndarray | None = None
         if n_rows <= min(_MATRIX_ROWS, 1000 + _MATRIX_ROWS_PER_COLUMN * n_columns):
             self.distances = distances_within(self.rows)
-        self.typical = typical_distance(self._between(self.train[:: 1 + len(self.train) // 500]))
+        self.typical = typical_distance(*self._between(self.train[:: 1 + len(self.train) // 500].copy()))
 
-    def _between(self, rows: np.ndarray) -> np.ndarray:
+    def _between(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Distances that cover these rows, and the rows' places in them."""
         if self.distances is None:
-            return distances_within(self.rows[rows])
-        return self.distances.take(rows, axis=0).take(rows, axis=1)
+            return distances_within(self.rows[rows]), np.arange(len(rows))
+        return self.distances, rows
 
     def relative_distances(self, rows: np.ndarray) -> np.ndarray:
-        return in_units(self._between(rows), self.typical)
+        return in_units(*self._between(rows), self.typical)
 
     @cached_property
     def _for_solver(self) -> np.ndarray:
         if self.distances is None:
             return (self.rows / np.sqrt(self.typical)).clip(-1e12, 1e12).astype(np.float32)
-        return in_units(self.distances, self.typical)
+        return self.relative_distances(np.arange(len(self.rows)))
 
     def fit(self, relative_gamma: float, cost: float, most_rows: int, number: int) -> Machines:
         """Member `number`'s SVM on the training rows, or on a sample of `most_rows` of them."""

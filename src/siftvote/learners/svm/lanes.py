@@ -1,4 +1,4 @@
-"""Scalar operations that LLVM can vectorise, each for float32 and float64."""
+"""Scalar operations that LLVM can vectorise."""
 
 from math import factorial, log
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 
-from siftvote.core.jit import ORDERED_MATH
+from siftvote.core.jit import ORDERED_MATH, kernel
 
 # Callers leave out an intrinsic's first parameter, which its declared type does not allow for.
 intrinsic: Any = extending.intrinsic
@@ -74,3 +74,15 @@ def _decay(x: Any) -> Any:
         return scale * series + (scale - real(1))
 
     return polynomial
+
+
+@kernel(fastmath=ORDERED_MATH, forceinline=True)
+def logarithm(x: float) -> Any:
+    """The natural log in single precision, of an x from 1e-38 to 1e38."""
+    real, bits = np.float32, np.float32(x).view(np.int32)
+    octave = np.int32((bits - 0x3F3504F3) >> 23)  # That leaves a rest between the roots of 1/2 and 2.
+    rest = np.int32(bits - (octave << 23)).view(np.float32)
+    ratio = (rest - real(1)) / (rest + real(1))
+    square = ratio * ratio
+    series = real(2) + square * (real(2 / 3) + square * (real(2 / 5) + square * real(2 / 7)))
+    return ratio * series + real(octave) * real(log(2))
