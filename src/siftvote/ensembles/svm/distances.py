@@ -10,7 +10,7 @@ _WIDE, _BLOCK_COLUMNS = 2000, 384
 
 
 def _from_blas(name: str) -> types.ExternalFunction:
-    """Called by name and not by address, so that its callers can be cached. Numba's `dot` does twice the work."""
+    """Called by name and not by address, so that callers can be cached. Numba's `dot` does double work."""
     add_symbol(f"siftvote_{name}", extending.get_cython_function_address("scipy.linalg.cython_blas", name))
     return types.ExternalFunction(f"siftvote_{name}", types.void(*[types.uintp] * 10))
 
@@ -25,7 +25,7 @@ def some_rows(distances: np.ndarray) -> np.ndarray:
 
 @kernel(fastmath=ORDERED_MATH)
 def _fill_distances(rows: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
-    """Between the rows times `factors`, in the precision of `out`, from blocks of columns that stay in cache."""
+    """Of the rows times `factors`, in the precision of `out`, by blocks of columns that stay in cache."""
     n_rows, width = len(rows), min(rows.shape[1], _BLOCK_COLUMNS)
     block, own = np.empty((n_rows, width), out.dtype), np.empty(max(n_rows, 2), out.dtype)
     sizes, limit = np.empty(3, np.int32), 1e15 if out.itemsize == 4 else np.inf
@@ -80,7 +80,7 @@ def _fill_relative(
 
 
 def _empty_distances(rows: np.ndarray) -> np.ndarray:
-    """Spectra need double precision for their faint bands. Only a very wide table, in modest units, has single."""
+    """Spectra need double precision for their faint bands. A very wide table in modest units has single."""
     is_single = rows.shape[1] > _WIDE and (rows.dtype == np.float32 or 1e-6 < np.abs(rows[0]).max() < 1e6)
     return np.empty((len(rows), len(rows)), np.float32 if is_single else np.float64)
 

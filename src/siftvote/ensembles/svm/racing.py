@@ -78,7 +78,7 @@ def fit_resamples(
 
 @inner_kernel
 def _noise_and_work(errors: np.ndarray, n_steps: float, n_rows: int, n_classes: int) -> tuple[float, float]:
-    """A difference in error too small to matter, and log2 of the steps per row of a pair if that is above 0."""
+    """A difference in error too small to matter, and log2 of the steps per row of a pair, or 0."""
     error = 0.0
     for one in errors:
         error += one / len(errors)
