@@ -12,7 +12,6 @@ from support import mixed_table, reloaded, replicated_noise
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
-from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
 from siftvote.data.value_kinds import kind_of, with_kind
 from siftvote.ensembles.svm import ensemble, member, training
@@ -258,9 +257,9 @@ def test_choosing_finds_nothing_in_wide_noise():
 def test_a_held_out_model_repeats_its_members_calls(preprocess):
     X, y = mixed_table(n_classes=3)
     model = sv.SVMEnsemble(4, preprocess=preprocess).fit(X, y)
-    model_of = model.held_out_models(as_rows(X))
+    data = model._training_data(as_table(X, model.schema_))
     for number, one in enumerate(model.members_):
-        again = model_of(number)
+        again = member.held_out_model(data, one, number)
         margins = again.judge(as_table(X, model.schema_).take(again.held_out))[1]
         np.testing.assert_allclose(margins, one.margins, atol=1e-3)
 
