@@ -199,7 +199,16 @@ class Job:
                 self.fitted = None
                 self.results.append(finding)
             shown: dict[str, Any] = {"model": self.fitted, "positive": self.positive, "dialect": self.dialect}
-            self.run = Run(self.command, self.seed, self.recipe, self.data, *self.results, *notices, **shown)
+            self.run = Run(
+                self.command,
+                self.seed,
+                self.recipe,
+                self.data,
+                *self.results,
+                *notices,
+                test=self.test,
+                **shown,
+            )
             self.run.summary["seconds"] = time.perf_counter() - self.started
             if folder and journal:
                 self.run.write(folder, figures=self.figures)

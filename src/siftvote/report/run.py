@@ -51,6 +51,8 @@ class Run:
         The class of interest. By default, curves are drawn for the second of two classes.
     dialect : str, optional
         The database for which a tree's SQL is written.
+    test : Dataset, optional
+        The samples of a separate test set.
 
     Attributes
     ----------
@@ -84,11 +86,12 @@ class Run:
         model: BaseEstimator | None = None,
         positive: object = None,
         dialect: str | None = None,
+        test: Dataset | None = None,
     ) -> None:
         self.command, self.seed, self.recipe, self.data = command, seed, recipe, data
         self.results = [result for result in results if result is not None]
         self.model = model if is_fitted(model) else None
-        self.positive, self.dialect = positive, dialect
+        self.positive, self.dialect, self.test = positive, dialect, test
 
     def __getstate__(self) -> dict[str, Any]:
         """Sections hold closures, which cannot go to another process. They are made again there."""
