@@ -102,16 +102,17 @@ def test_the_page_opens_with_the_answer_and_ends_with_the_record(run, written):
     assert places == sorted(places)
 
 
-def test_every_plot_is_on_the_page_and_saved(written):
+def test_every_plot_is_saved_and_all_but_the_spare_ones_are_on_the_page(written):
     extra = {"null", "null_and_members", "running_accuracy", "accuracy_histogram", "tuning"}
     expected = ALWAYS | extra | {"stability", "panels", "importance", "pca_class"}
-    assert set(figures_of(written[0])) == {path.stem for path in written[1:]} == expected
+    assert {path.stem for path in written[1:]} == expected
+    assert set(figures_of(written[0])) == expected - {"class_predictions", "accuracy_histogram"}
 
 
 def test_names_stay_text(written):
     page, figures = written[0].read_text(encoding="utf-8"), figures_of(written[0])
-    assert not re.search(r"<(script|b|i|u|this|link)\b|(src|href)=\"(?!data:)", page)
-    assert set(ODD_NAMES) <= set(figures["confusion"]) & set(figures["class_predictions"])
+    assert not re.search(r"<(script|b|i|u|this|link)\b|(src|href)=\"(?!data:|#)", page)
+    assert set(ODD_NAMES) <= set(figures["confusion"])
     assert f"Probability of {ODD_NAMES[1]}" in figures["calibration"]
     assert any(word.startswith(ODD_NAMES[1]) for word in figures["roc"])
     assert "<b>$proline$" in figures["importance"]
@@ -152,7 +153,7 @@ def test_chromium_shows_the_page(written, tmp_path):
             "MultiBoost (Webb) over naive Bayes",
         ),
         (lambda: ga_nets(n_members=2, check_selection=False, n_jobs=1), {"search"}, "most members chose"),
-        (lambda: ga_chaid(max_evaluations=30, n_jobs=1), {"search", "tree"}, "one rule per leaf"),
+        (lambda: ga_chaid(max_evaluations=30, n_jobs=1), {"search", "tree"}, "The whole tree"),
         (
             lambda: sv.Chain(sv.GeneticSelector(), sv.SVMEnsemble(3, 5, n_jobs=1)),
             {"search", "tuning"},

@@ -90,6 +90,11 @@ class Reading:
         """
         raise SiftvoteError("These data came from no file, so there is no way to read new files like them.")
 
+    def label(self, name: str) -> str:
+        """The words for a column on a page: its variable label, if it has one."""
+        label = self.variable_labels.get(name, name)
+        return f"{label} ({name})" if [*self.variable_labels.values()].count(label) > 1 else label
+
     def annotate(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table whose rows are features, followed by what the file said about each."""
         key = next((name for name in ("feature", "column") if name in table.columns), None)

@@ -21,6 +21,10 @@ BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#8C8C8C"
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 LONGEST_LABEL = 30
 ROW_INCHES = 0.19
+_LINEAGE = re.compile(r"(?:^|(?<=:))(?:(?:[dkpcofgst]|D_\d+)__[A-Z\[]|(?:Bacteria|Archaea|Eukaryota)[;|]).*")
+_RANK = re.compile(r"(?:^|[;|]\s*|\.(?=\w+__))(?:(?:[a-z]|D_\d+)?__)?")
+_ACCESSION = re.compile(r"^(?:C\d{5}|HMDB\d+|(?:sp|tr)\|[\w-]+)[_|: ]+(?=\S)")
+_LIPID = re.compile(r"[A-Za-z][A-Za-z0-9]* ?[(\[][A-Za-z]?-?\d+:\d[^()]*[)\]]\**$")
 
 
 def axes(ax: Axes | None, width: float = 5, height: float = 3.6) -> Axes:
@@ -32,13 +36,31 @@ def axes(ax: Axes | None, width: float = 5, height: float = 3.6) -> Axes:
     return ax
 
 
+def essence(name: str, longest: int = LONGEST_LABEL) -> str:
+    """An organism without its lineage, or a compound with a long name without what says least of it.
+
+    >>> essence("k__Bacteria; p__Bacteroidetes; g__Bacteroides; s__fragilis; t__")
+    'Bacteroides fragilis'
+    >>> essence("1-palmitoyl-2-arachidonoyl-GPC (16:0/20:4n6)"), essence("C03761_3-Hydroxy-3-methylglutarate")
+    ('…GPC (16:0/20:4n6)', '3-Hydroxy-3-methylglutarate')
+    """
+    if lineage := _LINEAGE.search(name):
+        ranks = [rank for rank in _RANK.split(lineage[0]) if rank]
+        # A rank such as "fragilis" or "uncultured" means little without the one above it.
+        named = max((k for k, rank in enumerate(ranks) if re.search("[A-Z][a-z]{2}", rank)), default=0)
+        return " ".join(ranks[named:]).replace("_", " ") or name
+    short = name if len(name) <= longest else _ACCESSION.sub("", name)
+    lipid = len(short) > longest and _LIPID.search(short)
+    return f"…{lipid[0]}" if lipid and lipid.start() else short
+
+
 def labels(names: Iterable[Any], longest: int = LONGEST_LABEL) -> list[str]:
     """Names short enough for an axis, and still distinct.
 
     >>> labels(["glucose", "a rather long name", "serum of type 12, frozen", "serum of type 13, frozen"], 14)
     ['glucose', 'a rathe…g name', 'seru…12, froz…', 'seru…13, froz…']
     """
-    whole = [printable(name) for name in names]
+    whole = [essence(printable(name), longest) for name in names]
     rooms = [longest * len(name) // max(letters_wide(name), 1) for name in whole]
     shown = [
         name if len(name) <= room else f"{name[: room // 2]}…{name[-((room - 1) // 2) :]}"
@@ -80,10 +102,10 @@ def whole_ticks(scale: Any) -> None:
     scale.get_major_locator().set_params(nbins=5, integer=True)
 
 
-def legend(ax: Axes, handles: list[Any], names: list[str], inside: str | None = None) -> Legend:
+def legend(ax: Axes, handles: list[Any], names: list[str], inside: str | None = None, **style: Any) -> Legend:
     """A key above the axes, or at a place `inside` them."""
     above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": len(names), "borderaxespad": 0.1}
-    place: dict[str, Any] = {"loc": inside} if inside else above
+    place: dict[str, Any] = ({"loc": inside} if inside else above) | style
     # Names are set afterwards: a legend would drop one that starts with an underscore.
     key = ax.legend(handles, ["name"] * len(names), frameon=False, handlelength=1.2, columnspacing=1, **place)
     for text, name in zip(key.get_texts(), names, strict=True):

@@ -57,9 +57,8 @@ def plot_components(
             offset, side = ((-5, 0), "right") if place[0] > 0.5 else ((5, 0), "left")
             style: dict[str, Any] = {"ha": side, "va": "center", "fontsize": 7, "textcoords": "offset points"}
             ax.annotate(name, found.scores[row], offset, **style, **AS_TEXT)
-    ax.set(
-        xticks=[], yticks=[], xlabel=f"PC 1 ({found.shares[0]:.0%})", ylabel=f"PC 2 ({found.shares[1]:.0%})"
-    )
+    ax.set(xlabel=f"PC 1 ({found.shares[0]:.0%})", ylabel=f"PC 2 ({found.shares[1]:.0%})")
+    ax.locator_params(nbins=4)
 
 
 def plot_spreads(found: DriftCorrection, ax: Axes) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import capitalised
 from siftvote.estimators.parts import fitted_part, walk
 from siftvote.report.canvas import BLUE, GREY, ORANGE, as_percent, axes, legend, whole_ticks
 
@@ -146,8 +147,9 @@ def plot_null(result: PermutationResult, ax: Axes | None = None) -> Axes:
     """
     ax, scores = axes(ax), result.null_scores[np.isfinite(result.null_scores)]
     drawn = [_histogram(ax, scores, _bins(scores), ORANGE), ax.axvline(result.score, color=BLUE, linewidth=2)]
-    legend(ax, drawn, ["shuffled", f"observed, p = {result.p_value:.2g}"])
-    ax.set(xlabel=f"Held-out {result.measure.title}", ylabel="Shuffles")
+    legend(ax, drawn, ["shuffled", f"true labels, p = {result.p_value:.2g}"])
+    whose = "the stand-in" if result.is_stand_in else "the test's folds"
+    ax.set(xlabel=f"{capitalised(result.measure.title)} of {whose}", ylabel="Shuffles")
     whole_ticks(ax.yaxis)
     if result.measure.is_share:
         as_percent(ax.xaxis)

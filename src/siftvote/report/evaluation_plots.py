@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from siftvote.report.canvas import (
     legend,
     name_rows,
 )
+from siftvote.validation.intervals import TAIL
 from siftvote.validation.results import Evaluation
 
 if TYPE_CHECKING:
@@ -127,6 +129,7 @@ def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: object
     -------
     Axes
     """
+    compared = replace(evaluation, held_out=evaluation.held_out.compared())  # As the AUC and the band are.
     ax, classes, aucs = axes(ax, 4.4, 4), evaluation.classes, evaluation.per_class["auc"].to_numpy()
     shown = np.flatnonzero(~np.isnan(aucs))
     if positive is not None or len(classes) == 2:
@@ -134,27 +137,51 @@ def plot_roc(evaluation: Evaluation, ax: Axes | None = None, *, positive: object
     elif len(shown) > len(COLOURS):
         shown = shown[np.argsort(aucs[shown], kind="stable")]
         for k in shown[1:MOST_CLASSES]:
-            curve = evaluation.roc_curve(classes[k])
+            curve = compared.roc_curve(classes[k])
             ax.plot(curve["fpr"], curve["tpr"], color=GREY, linewidth=0.5, alpha=0.5)
         shown = shown[:1]
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     lines = []
     for k, colour in zip(shown, COLOURS, strict=False):
-        curve, band = evaluation.roc_curve(classes[k]), evaluation.roc_band(classes[k])
+        curve, band = compared.roc_curve(classes[k]), evaluation.roc_band(classes[k])
         ax.fill_between(
             band["fpr"], band["low"], band["high"], color=colour, alpha=0.2 / len(shown) ** 0.5, linewidth=0
         )
         lines += ax.plot(curve["fpr"], curve["tpr"], color=colour)
     names = labels(classes, LONGEST_KEY)
+    keys = [f"{names[k]}, AUC {aucs[k]:.3f}" for k in shown]
+    if len(classes) == 2 and keys:
+        keys[0] += "\n(95% interval {:.3f} to {:.3f})".format(*evaluation.intervals["auc"])
+    return _roc_axes(ax, lines, keys)
+
+
+def _roc_axes(ax: Axes, lines: list[Any], keys: list[str]) -> Axes:
     if lines:
-        legend(ax, lines, [f"{names[k]}, AUC {aucs[k]:.3f}" for k in shown], inside="lower right")
+        legend(ax, lines, keys, inside="lower right", fontsize=8)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="False positive rate", ylabel="True positive rate")
     as_percent(ax.xaxis, ax.yaxis)
     return ax
 
 
+def plot_rocs(evaluations: dict[str, Evaluation], positive: object, ax: Axes) -> Axes:
+    """One curve for each. Those of several classes are averaged as their AUCs are."""
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    lines, keys, grid = [], [], np.linspace(0, 1, 401)
+    for (name, found), colour in zip(evaluations.items(), COLOURS, strict=False):
+        if not np.isnan(found.auc):
+            compared, classes = replace(found, held_out=found.held_out.compared()), found.classes
+            sizes = compared.held_out.class_sizes
+            shown = [positive_position(classes, positive)] if len(classes) == 2 else np.flatnonzero(sizes)
+            curves = [
+                np.interp(grid, one["fpr"], one["tpr"]) for one in map(compared.roc_curve, classes[shown])
+            ]
+            lines += ax.plot([0, *grid], [0, *np.average(curves, 0, sizes[shown])], color=colour)
+            keys.append("{} {:.3f} ({:.2f} to {:.2f})".format(name, found.auc, *found.intervals["auc"]))
+    return _roc_axes(ax, lines, keys)
+
+
 def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive: object = None) -> Axes:
-    """How often a class came true against the probability given to it, in bins of equal size.
+    """How often a class came true against the probability given to it, in equal bins with 95% intervals.
 
     With two classes or a `positive` one, the class is the positive; otherwise it is the predicted one.
 
@@ -185,6 +212,12 @@ def plot_calibration(evaluation: Evaluation, ax: Axes | None = None, *, positive
     )
     used = weight > 0
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    pooled = replace(evaluation, held_out=held_out.pooled()) if held_out.blocks.any() else evaluation
+    drawn = pooled.bootstrap
+    hits, total = (drawn.totals(bins, len(used), one)[:, used] for one in (held_out.truth == asked, 1.0))
+    low = np.quantile(hits / (total + drawn.imaginary), TAIL, axis=0)
+    high = np.quantile((hits + drawn.imaginary) / (total + drawn.imaginary), 1 - TAIL, axis=0)
+    ax.vlines(expected[used] / weight[used], low, high, color=BLUE, linewidth=0.8)
     ax.plot(expected[used] / weight[used], observed[used] / weight[used], "o-", color=BLUE, markersize=4)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), ylabel="How often it was true")
     ax.set_xlabel(f"Probability of {name}", **AS_TEXT)

@@ -14,14 +14,14 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
 from siftvote.report.views import all_views
 
-MODEL, PAGE, SUMMARY = "model.siftvote", "report.html", "summary.json"
+MODEL, PAGE, SUMMARY, WORKBOOK = "model.siftvote", "report.html", "summary.json", "tables.xlsx"
 JOURNAL, _LOCK = ".siftvote-journal", ".siftvote-lock"
 LEAST_FREE_BYTES = 20 * 2**20
 
 
 def output_names() -> set[str]:
     """Everything that any command writes. Nothing else in a folder is ever touched."""
-    return {MODEL, PAGE, SUMMARY, "figures"}.union(*(view.files for view in all_views()))
+    return {MODEL, PAGE, SUMMARY, WORKBOOK, "figures"}.union(*(view.files for view in all_views()))
 
 
 class OutputFolder:

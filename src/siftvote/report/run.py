@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
@@ -17,17 +18,18 @@ from siftvote.core.text import as_json, plain, printable
 from siftvote.design.corrections import Correction
 from siftvote.estimators.parts import is_fitted, model_sentences, walk
 from siftvote.io.dataset import Dataset
-from siftvote.io.writing import write_csv
-from siftvote.report.folder import MODEL, PAGE, SUMMARY, OutputFolder
+from siftvote.io.writing import write_csv, write_workbook
+from siftvote.report.folder import MODEL, PAGE, SUMMARY, WORKBOOK, OutputFolder
 from siftvote.report.page import render
 from siftvote.report.section import Plot, Section
 from siftvote.report.views import CHAPTERS, all_views
-from siftvote.report.views.data import data_sentence
+from siftvote.report.views.data import COHORTS, data_sentence
 from siftvote.store.files import save
 from siftvote.validation.permutation import PermutationResult
 from siftvote.validation.results import Evaluation
 
 T = TypeVar("T")
+_SHEET_ROWS, _SHEET_CELLS, _CELL_LETTERS = (1000, 5000), 100_000, 32_767
 
 
 class Run:
@@ -65,7 +67,7 @@ class Run:
     answer, cautions : list of str
         The report's opening sentences, and what to know before trusting them.
     methods : str
-        A paragraph for a paper.
+        Short paragraphs for a paper.
 
     Examples
     --------
@@ -107,6 +109,13 @@ class Run:
         return self.result(Evaluation)
 
     @property
+    def cohorts(self) -> dict[str, Evaluation]:
+        """The evaluations by name, if a model was both cross-validated and tested."""
+        found = [result for result in reversed(self.results) if isinstance(result, Evaluation)]
+        is_both = [one.is_test_set for one in found] == [False, True]
+        return dict(zip(COHORTS, found, strict=True)) if is_both else {}
+
+    @property
     def permutation(self) -> PermutationResult | None:
         return self.result(PermutationResult)
 
@@ -115,7 +124,7 @@ class Run:
         """What the views make of each result, each part of the model and the data, by chapter."""
         is_moved = any(getattr(result, "is_of_other_rows", False) for result in self.results)
         chapters: dict[str, list[Section]] = {name: [] for name in CHAPTERS}
-        for item in [*self.results, *(() if is_moved else walk(self.model)), self.data]:
+        for item in [self.data, *self.results, *(() if is_moved else walk(self.model))]:
             for view in all_views():
                 if view.suits(item) and (section := view.show(item, self)):
                     chapters[view.chapter].append(section)
@@ -145,14 +154,14 @@ class Run:
         is_tested = self.evaluation is not None and self.evaluation.is_test_set
         role = "training data" if is_tested and self.evaluation and self.evaluation.build_seconds else "data"
         fitted = self.evaluation or self.permutation
-        sentences = [
-            data_sentence(self.data, role),
-            *(correction.describe() for correction in self.results if isinstance(correction, Correction)),
-            model_sentences(self.model) if self.model is not None else fitted.model_text if fitted else "",
-            *(sentence for section in self.sections for sentence in section.methods),
-            f"The analysis used siftvote {__version__} with the random seed {self.seed}.",
+        corrections = (one.describe() for one in self.results if isinstance(one, Correction))
+        paragraphs = [
+            [data_sentence(self.data, role), *corrections],
+            [model_sentences(self.model) if self.model is not None else fitted.model_text if fitted else ""],
+            *([line for one in chapter for line in one.methods] for chapter in self.chapters.values()),
+            [f"The analysis used siftvote {__version__} with the random seed {self.seed}."],
         ]
-        return printable(" ".join(filter(None, sentences)))
+        return "\n\n".join(filter(None, (printable(" ".join(filter(None, one))) for one in paragraphs)))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -196,7 +205,22 @@ class Run:
 
     def _repr_html_(self) -> str:
         frame = 'sandbox style="width: 100%; height: 48rem; border: 1px solid #ccc"'
-        return f'<iframe {frame} srcdoc="{escape(render(self)[0])}"></iframe>'
+        # Without a base, the links of the contents would lead to the notebook's address.
+        page = render(self)[0].replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'
+
+    def _sheets(self) -> dict[str, pd.DataFrame]:
+        """A cell takes 50 times as long in a workbook as in a CSV file, so a long table gives its start."""
+        most = int(np.clip(max(np.shape(self.data.X)[:2]), *_SHEET_ROWS))
+        sheets, contents = {}, []
+        for name, table in self.tables.items():
+            part = table.head(min(most, _SHEET_CELLS // table.shape[1]))
+            title = name if len(part) == len(table) else f"{name} (start)"
+            sheets[title] = part.map(lambda cell: cell[:_CELL_LETTERS] if isinstance(cell, str) else cell)
+            contents.append((title, len(part), f"{name}.csv", len(table)))
+        return {
+            "contents": pd.DataFrame(contents, columns=["sheet", "rows", "file", "rows in file"])
+        } | sheets
 
     def write(
         self, out: str | PathLike[str] | OutputFolder, *, overwrite: bool = False, figures: str | None = None
@@ -220,10 +244,13 @@ class Run:
         folder = out if isinstance(out, OutputFolder) else OutputFolder(out, overwrite)
         with folder, folder.staged() as draft:
             page, plots = render(self, figures)
-            names = sorted([*self.files, PAGE, *plots, *([] if self.model is None else [MODEL])])
             if self.model is not None:
                 save(self.model, draft / MODEL)
-            self.summary["files"] = names
+            if self.tables:
+                write_workbook(self._sheets(), draft / WORKBOOK)
+            self.summary["files"] = sorted(
+                [*self.files, PAGE, *plots, *(one.name for one in draft.iterdir())]
+            )
             for name, content in (self.files | plots | {PAGE: page, SUMMARY: as_json(self.summary)}).items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 if isinstance(content, pd.DataFrame):

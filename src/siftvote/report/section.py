@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -25,6 +25,7 @@ _STYLE: Any = {
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titley": 1.0,  # Or every tick is measured once more, to keep a title clear of it.
     "text.usetex": False,
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
@@ -57,7 +58,10 @@ def first_of(shown: int, total: int) -> str:
 
 @dataclass
 class Plot:
-    """A plot with the size of its axes and margins, in inches: measuring them would draw it twice."""
+    """A plot with the size of its axes and margins, in inches: measuring them would draw it twice.
+
+    One that `is_spare` repeats what the page shows otherwise, so it is drawn only for `figures` and Python.
+    """
 
     name: str
     caption: str
@@ -68,6 +72,7 @@ class Plot:
     bottom: float = 0.5
     top: float = 0.3
     right: float = 0.2
+    is_spare: bool = False
 
     @classmethod
     def of_rows(cls, name: str, caption: str, draw: Callable[[Axes], Any], rows: Sequence[Any]) -> Plot:
@@ -115,16 +120,25 @@ class PageTable:
     n_text_columns: int = 1
 
 
+class Branch(NamedTuple):
+    """A line of an outline, with a bar. It opens to show the deeper lines that follow it."""
+
+    depth: int
+    text: str
+    percent: int
+
+
 @dataclass
 class Section:
     """All that one result, or one part of a model, adds to a run.
 
     Attributes
     ----------
-    title, text, plots, tables, items : its section of the page. With none of the last four, it has none.
-    answer, cautions : sentences for the top of the page and for the terminal.
+    title, text, plots, tables, outline, items : its section of the page, whose very first plot opens it.
+    answer, cautions : sentences for the page and for the terminal.
+    n_opening : how many lines of the answer may be among the three that open the page. Keep those short.
     printed : more lines for the terminal alone.
-    methods : sentences for the methods paragraph.
+    methods : sentences for the methods.
     summary : entries for summary.json.
     files : by name, a table, a text, or a function that makes one when it is wanted.
     """
@@ -133,8 +147,10 @@ class Section:
     text: list[str] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
     tables: list[PageTable] = field(default_factory=list)
+    outline: list[Branch] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)
+    n_opening: int = 1
     cautions: list[str] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from siftvote.core.positive import positive_position
 from siftvote.learners.chaid import CHAID
 from siftvote.learners.chaid.base import BaseCHAID
 from siftvote.learners.chaid.drawing import Drawing
+from siftvote.outcomes.classes.evaluation import is_answer
 from siftvote.recipes.trees import fitted_tree
 from siftvote.report import canvas
 
@@ -17,9 +18,10 @@ COLOURS = (*canvas.COLOURS[:-1], "#F0E442")  # Black would merge with the text.
 
 
 def positive_class(tree: BaseCHAID, named: object) -> object:
-    """The class of interest: the one that is named, or else the likelier of two to be meant."""
-    if named is None and isinstance(tree, CHAID) and len(tree.classes_) == 2:
-        return tree.classes_[positive_position(tree.classes_)]
+    """The class of interest: the one that is named, or else the likelier of two answers to be meant."""
+    if named is None and isinstance(tree, CHAID):
+        answers = tree.classes_[is_answer(tree.classes_, tree.tree_.value[0])]
+        return answers[positive_position(answers)] if len(answers) == 2 else None
     return named
 
 

@@ -10,6 +10,10 @@ from siftvote.validation.intervals import Draws
 from siftvote.validation.predictions import Predictions
 
 
+def _always(held_out: Predictions) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Measure:
     """A figure in `Evaluation.measures` and summary.json.
@@ -33,7 +37,7 @@ class Measure:
     has_interval: bool = True
     is_share: bool = False
     sign: int = 0
-    applies: Callable[[Any], bool] = lambda held_out: True
+    applies: Callable[[Any], bool] = _always
     terms: Callable[[Any], np.ndarray] | None = None
 
     def of(self, held_out: Predictions) -> float:

@@ -117,6 +117,7 @@ class Wording:
 
     def _condition(self, j: int, takes: np.ndarray, met: np.ndarray, brief: int | None, named: bool) -> str:
         name = self.column_name(j)
+        name = f'"{name}"' if brief and name.endswith("?") else name
         subject = f"{name} is " if named else ""
         blank = ["blank"] if takes[0] and met[0] else []
         if not takes[1:].any():
@@ -152,9 +153,10 @@ class Wording:
     @cached_property
     def leaf_conditions(self) -> dict[int, str]:
         """What a row must meet to end in each leaf, with one condition per column."""
-        return {leaf: self._path_conditions(leaf) for leaf in self.tree.leaves.tolist()}
+        return {leaf: self.path(leaf) for leaf in self.tree.leaves.tolist()}
 
-    def _path_conditions(self, leaf: int) -> str:
+    def path(self, leaf: int, brief: int | None = None) -> str:
+        """The conditions that lead to a node. A `brief` one leaves out the values that training never met."""
         by_column: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for node in self.tree.path(leaf):
             routes, met = self.tree.routing(parent := self.tree.parent[node])
@@ -164,10 +166,10 @@ class Wording:
         for j, (takes, met) in by_column.items():
             # Blanks go in brackets, so that no "or" stands between the conditions' "and"s.
             others = bool((takes & (met | self.coding.ordered[j]))[1:].any())
-            condition = self._condition(j, takes, np.append(not others, met[1:]), None, True)
+            condition = self._condition(j, takes, np.append(not others, met[1:]), brief, True)
             unmet = not self.coding.ordered[j] and (takes & ~met)[1:].any()
-            extras = ["blank"] if takes[0] and others else []
-            extras += ["unseen"] if (takes[0] or unmet) and not self.coding.is_binned(j) else []
+            extras = ["blank"] if takes[0] and others and (met[0] or not brief) else []
+            extras += ["unseen"] if (takes[0] or unmet) and not (brief or self.coding.is_binned(j)) else []
             conditions.append(f"{condition} (or {' or '.join(extras)})" if extras else condition)
         return " and ".join(conditions) or "anything"
 

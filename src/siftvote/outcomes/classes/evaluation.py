@@ -11,6 +11,7 @@ from siftvote.core.labels import balanced, class_position
 from siftvote.core.resampling import mean_and_error
 from siftvote.core.tallies import confusion_table, hardest_table
 from siftvote.core.text import listing
+from siftvote.io.formats.value_labels import non_answers
 from siftvote.outcomes.classes.bootstrap import ClassBootstrap
 from siftvote.outcomes.classes.predictions import Calls, class_average, per_class
 from siftvote.validation.measures import Measure
@@ -20,6 +21,14 @@ from siftvote.validation.results import Evaluation
 
 # A class is rare below this part of an equal share.
 _RARE = 0.5
+
+
+def is_answer(classes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """False for a rare class such as a survey's "Don't know", or its code 99, if two others remain."""
+    codes = classes.tolist() if classes.dtype.kind in "iuf" else list(range(len(classes)))
+    is_aside = np.isin(codes, non_answers(dict(zip(codes, map(str, classes), strict=True)), codes))
+    is_kept = ~is_aside | (sizes >= _RARE * sizes.mean())
+    return is_kept | (np.count_nonzero(sizes[is_kept]) < 2)
 
 
 class ClassEvaluation(Evaluation):
@@ -41,8 +50,12 @@ class ClassEvaluation(Evaluation):
     def _suits_the_task(self) -> str:
         if self.held_out.costs is not None:
             return "cost"
-        sizes = self.held_out.class_sizes[self.held_out.class_sizes > 0]
-        return "balanced_accuracy" if sizes.min() < _RARE * sizes.mean() else "accuracy"
+        sizes = self.held_out.class_sizes
+        counted = sizes[is_answer(self.classes, sizes) & (sizes > 0)]
+        if counted.min() >= _RARE * counted.mean():
+            return "accuracy"
+        # Balanced accuracy would give "Don't know" an equal say, and AUC does not.
+        return "balanced_accuracy" if len(counted) == np.count_nonzero(sizes) else "auc"
 
     def figures(self) -> dict[str, float]:
         held_out, units = self.held_out, self.roles.unit

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.text import capitalised, listing
 from siftvote.report.section import Section
@@ -21,9 +22,24 @@ def with_interval(found: Evaluation, measure: Measure) -> str:
     return f"{measure.format(found.measures[measure.name])} (95% interval {low} to {high})"
 
 
+def measures_table(found: Evaluation, run: Run) -> pd.DataFrame:
+    rows = [
+        (cohort, name, one.measures[name], *ends)
+        for cohort, one in (run.cohorts or {"Held out": found}).items()
+        for name, ends in one.intervals.items()
+    ]
+    return pd.DataFrame(rows, columns=["samples", "measure", "value", "low", "high"]).dropna(subset="value")
+
+
 def _against_baseline(found: Evaluation, measure: Measure) -> str:
     """The measure with its interval, beside what one answer for every row would score."""
     return f"{measure.title} is {with_interval(found, measure)}, against {found.baseline_words(measure)}."
+
+
+def beats_chance(found: Evaluation) -> bool:
+    gap = found.against_baseline
+    is_better = gap.p_value <= 0.05 and gap.value * found.leading_measure.sign > 0
+    return is_better or found.intervals.get("auc", (0, 1))[0] > 0.5
 
 
 def _verdict(found: Evaluation) -> str:
@@ -73,7 +89,7 @@ def _costs(found: Evaluation) -> list[str]:
     return [*clauses, f"Any {'other ' * bool(clauses)}error cost 1."]
 
 
-@view("Evaluation", "performance", ["held_out_predictions.csv"])
+@view("Evaluation", "performance", ["held_out_predictions.csv", "performance.csv"])
 def answer(found: Evaluation, run: Run) -> Section | None:
     if found is not run.evaluation:
         return None
@@ -101,7 +117,10 @@ def answer(found: Evaluation, run: Run) -> Section | None:
         cautions=found.notes,
         methods=_methods(found),
         summary=summary,
-        files={"held_out_predictions.csv": lambda: found.predictions},
+        files={
+            "held_out_predictions.csv": lambda: found.predictions,
+            "performance.csv": measures_table(found, run),
+        },
     )
 
 

@@ -100,10 +100,11 @@ def batches(found: BatchFindings, run: Run) -> Section:
         section.summary["by_batch"] = named.to_dict("records")
         if (within := found.within) is not None:
             measure = held_out.leading_measure
-            section.answer.append(
+            section.answer += [
                 f"Within the batches that the model has seen, {measure.title} is "
-                f"{with_interval(within, measure)}. {_each_batch(held_out, table)} {_coverage(held_out)}"
-            )
+                f"{with_interval(within, measure)}.",
+                f"{_each_batch(held_out, table)} {_coverage(held_out)}".strip(),
+            ]
             section.methods.append("The figure within batches comes from 3 folds that mixed the batches.")
             section.summary["within_batches"] = within.measures | {"intervals": within.intervals}
         elif not held_out.is_test_set:

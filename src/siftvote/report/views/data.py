@@ -10,7 +10,8 @@ import pandas as pd
 
 from siftvote.core.text import count, listing
 from siftvote.report.overview import overview
-from siftvote.report.section import PageTable, Section
+from siftvote.report.participants import participants
+from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Unlabelled:
 
 
 _MOST_CLASSES_IN_METHODS, _MOST_PRINTED_CLASSES = 8, 50
+_MOST_LINES = 30
+COHORTS = ("Discovery", "Validation")
 
 
 def _n_samples(data: Dataset) -> int:
@@ -55,19 +58,27 @@ def data_sentence(data: Dataset, role: str = "data") -> str:
     return f"The {role} were {what}.{' Samples were weighted.' * is_weighted}"
 
 
+@view("Dataset", "data", ["participants.csv"])
+def participants_table(found: Dataset, run: Run) -> Section:
+    cohorts = {"": found}
+    if run.test is not None and run.test is not found:
+        cohorts = {f"{name}: ": one for name, one in zip(COHORTS, (found, run.test), strict=True)}
+    table = participants(cohorts)
+    caption = "Not weighted." * (found.weights is not None and not found.weights_are_counts)
+    caption += first_of(_MOST_LINES, len(table))
+    shown = PageTable(caption, list(table), table.head(_MOST_LINES).to_numpy().tolist())
+    return Section("Participants", tables=[shown], files={"participants.csv": table})
+
+
 @view("Dataset", "data")
 def data(found: Dataset, run: Run) -> Section:
-    counts = found.class_counts
     section = replace(
         overview(found, run), title="The data", items=list(found.notes), cautions=found.warnings
     )
-    if counts and (run.evaluation is None or run.evaluation.is_test_set):  # Or they are listed above.
-        rows = [[label, f"{size:,}"] for label, size in counts.items()]
-        section.tables.append(PageTable("Samples in each class.", ["Class", "Samples"], rows))
     section.summary |= {
         "n_samples": _n_samples(found),
         "n_features": int(np.prod(np.shape(found.X)[1:])),
-        "class_counts": counts,
+        "class_counts": found.class_counts,
         "n_groups": None if found.groups is None else len(pd.unique(found.groups)),
         "n_unlabelled": 0 if found.unlabelled is None else len(found.unlabelled),
         "target": found.target,
@@ -108,6 +119,7 @@ def inspection(found: Inspection, run: Run) -> Section:
             PageTable("The first samples, as understood.", list(map(str, corner)), cells, corner.shape[1])
         ],
         answer=lines,
+        n_opening=len(lines),
         printed=[*data.notes, "", corner.to_string(index=False, max_colwidth=24)],
         summary=summary,
     )

@@ -130,6 +130,7 @@ def decision(found: Usefulness, run: Run) -> Section:
                 "gains",
                 "Held-out gains. Choosing at random follows the diagonal.",
                 partial(plot_gains, found),
+                is_spare=True,
             ),
             Plot("decision_curve", benefit, partial(plot_decision_curve, found)),
         ],

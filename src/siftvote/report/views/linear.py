@@ -59,7 +59,7 @@ def equation(model: LinearModel, run: Run) -> Section:
     if not found.stands_alone:
         text = (
             "The file equation.csv has every term, but it does not give the predictions from raw values: the "
-            "model has other steps, which the methods paragraph names."
+            "model has other steps, which the methods name."
         )
     header = ["Class", "Feature", "Change", title, "Per standard deviation"][not has_classes :]
     return Section(

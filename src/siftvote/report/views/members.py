@@ -73,6 +73,7 @@ def members(model: SVMEnsemble, run: Run) -> Section:
             "accuracy_histogram",
             "Each member's accuracy on the third that it held out.",
             partial(ensemble_plots.plot_accuracy_histogram, model),
+            is_spare=True,
         ),
     ]
     if (test := run.permutation) and test.metric == "accuracy" and not test.is_stand_in:

@@ -12,11 +12,13 @@ import pandas as pd
 
 from siftvote.checks.shift import Shift
 from siftvote.core.text import capitalised
+from siftvote.design.findings import AddedValue
 from siftvote.report import evaluation_plots
 from siftvote.report.canvas import COLOURS, ROW_INCHES
 from siftvote.report.evaluation_plots import LONGEST_KEY, MOST_CLASSES
 from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
 from siftvote.report.views import view
+from siftvote.report.views.answer import measures_table
 from siftvote.validation.outcome import metric_named
 
 if TYPE_CHECKING:
@@ -40,9 +42,23 @@ def _confusion(found: ClassEvaluation) -> Plot:
     return Plot("confusion", caption, draw, max(side, 2.45), side, names, 0.5 if is_flat else names)
 
 
-def _class_plots(found: ClassEvaluation, positive: object) -> list[Plot]:
-    per_class, k = found.per_class, len(found.classes)
-    plots = [_confusion(found)]
+def _compared(found: ClassEvaluation, run: Run) -> list[Plot]:
+    """ROC curves in one plot: of the covariates, the features and both, or of the two cohorts."""
+    sets = [("roc_cohorts", "ROC of the held-out training samples and of the test set.", run.cohorts)]
+    if added := run.result(AddedValue):
+        where = " in the training samples" * bool(run.cohorts)
+        curves = {"Covariates": added.covariates, "Features": added.features, "Both": added.both}
+        sets.append(("roc_added_value", f"Held-out ROC of each source and of both{where}.", curves))
+    ending = " Each is a mean over the classes." * (len(found.classes) > 2) + " AUCs have 95% intervals."
+    return [
+        Plot(name, caption + ending, partial(evaluation_plots.plot_rocs, curves, run.positive), 2.7, 2.4)
+        for name, caption, curves in sets
+        if curves
+    ]
+
+
+def _class_plots(found: ClassEvaluation, run: Run) -> list[Plot]:
+    k, positive, plots = len(found.classes), run.positive, [_confusion(found)]
     if not np.isnan(found.auc):
         caption = "ROC, with a pointwise 95% band."
         if positive is None and k > len(COLOURS):
@@ -50,15 +66,15 @@ def _class_plots(found: ClassEvaluation, positive: object) -> list[Plot]:
         elif positive is None and k > 2:
             caption = "ROC of each class against the rest, with pointwise 95% bands."
         draw = partial(evaluation_plots.plot_roc, found, positive=positive)
-        plots.append(Plot("roc", caption, draw, max(2.45, 1.35 + room_for(found.classes, LONGEST_KEY))))
+        roc = Plot("roc", caption, draw, max(2.45, 1.35 + room_for(found.classes, LONGEST_KEY)))
+        plots = _compared(found, run) + ([*plots, roc] if 2 < k <= _MOST_PRINTED_CLASSES else [roc, *plots])
     draw = partial(evaluation_plots.plot_calibration, found, positive=positive)
-    plots.append(Plot("calibration", "Calibration: reliable probabilities lie on the diagonal.", draw))
-    worst = per_class.nsmallest(MOST_CLASSES, "tp_rate").index
+    plots.append(Plot("calibration", "Calibration, with 95% intervals. The diagonal is ideal.", draw))
+    worst = found.per_class.nsmallest(MOST_CLASSES, "tp_rate").index
     caption = "Right and wrong predictions by class."
     caption += f" The {MOST_CLASSES} worst." if k > MOST_CLASSES else ""
     draw = partial(evaluation_plots.plot_class_predictions, found)
-    plots.append(Plot.of_rows("class_predictions", caption, draw, worst))
-    return plots
+    return [*plots, replace(Plot.of_rows("class_predictions", caption, draw, worst), is_spare=True)]
 
 
 def _class_table(found: ClassEvaluation) -> PageTable:
@@ -96,21 +112,17 @@ def _curves(classes: np.ndarray, curve_of: Callable[[Any], pd.DataFrame]) -> pd.
     return pd.concat(thinned, names=["class"]).reset_index("class")
 
 
-def measured(found: Evaluation) -> Section:
-    """The section that each outcome's view starts from."""
-    overall = [
-        [
-            capitalised(one.title),
-            one.format(found.measures[name]),
-            " to ".join(map(one.format, found.intervals[name])),
-        ]
-        for name, one in found.applying.items()
-        if one.has_interval and not np.isnan(found.measures[name])
-    ]
-    return Section(
-        "Held-out performance",
-        tables=[PageTable("All samples.", ["Measure", "Held out", "95% interval"], overall)],
-    )
+def measured(found: Evaluation, run: Run) -> Section:
+    """The section that each outcome's view starts from. Discovery and validation stand side by side."""
+    rows: dict[str, dict[str, str]] = {}
+    for row in measures_table(found, run).itertuples():
+        if measure := found.applying.get(row.measure):
+            cell = "{} ({} to {})".format(*map(measure.format, (row.value, row.low, row.high)))
+            rows.setdefault(capitalised(measure.title), {})[row.samples] = cell
+    header = list(run.cohorts or ["Held out"])
+    cells = [[title, *(row.get(name, "") for name in header)] for title, row in rows.items()]
+    caption = "With 95% intervals." + " Discovery is the training samples, held out." * bool(run.cohorts)
+    return Section("Held-out performance", tables=[PageTable(caption, ["Measure", *header], cells)])
 
 
 @view("NumberEvaluation", "performance")
@@ -119,7 +131,7 @@ def estimates(found: Evaluation, run: Run) -> Section | None:
         return None
     caption = "Held-out predictions. Perfect ones would lie on the diagonal."
     plot = Plot("predicted", caption, partial(evaluation_plots.plot_predicted, found))
-    return replace(measured(found), plots=[plot])
+    return replace(measured(found, run), plots=[plot])
 
 
 @view(
@@ -130,8 +142,8 @@ def estimates(found: Evaluation, run: Run) -> Section | None:
 def calls(found: ClassEvaluation, run: Run) -> Section | None:
     if found is not run.evaluation:
         return None
-    section = measured(found)
-    section.plots, confusion = _class_plots(found, run.positive), found.confusion_matrix
+    section = measured(found, run)
+    section.plots, confusion = _class_plots(found, run), found.confusion_matrix
     section.tables.append(_class_table(found))
     section.summary = {"classes": list(map(str, found.classes)), "confusion_matrix": confusion.to_numpy()}
     section.files = {

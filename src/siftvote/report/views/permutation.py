@@ -24,7 +24,7 @@ _STAND_IN = (
 )
 
 
-def _answer(found: PermutationResult) -> str:
+def _answer(found: PermutationResult) -> list[str]:
     metric, n_shuffles = found.measure, len(found.null_scores)
     if found.p_value <= 0.05:
         verdict = "so chance is unlikely to explain the result"
@@ -33,11 +33,10 @@ def _answer(found: PermutationResult) -> str:
     else:
         verdict = "so chance could explain the result"
     shuffles = f"{count(n_shuffles, 'shuffle')} of the labels"
-    line = f"The permutation test gives p = {found.p_value:.2g}, {verdict}. "
     if found.is_stand_in:  # Its score, beside the model's, would be taken for the model's.
-        line += f"It scored a quick stand-in for the ensemble on {shuffles}."
+        line = f"The test scored a quick stand-in for the ensemble on {shuffles}."
     else:
-        line += (
+        line = (
             f"In the test, held-out {metric.title} is {metric.format(found.score)}, against a median of "
             f"{metric.format(found.five_numbers['median'])} on {shuffles}."
         )
@@ -45,7 +44,7 @@ def _answer(found: PermutationResult) -> str:
         line += " The test stopped early, once p could not reach 0.05."
     elif np.isclose(found.p_value * (n_shuffles + 1), 1):
         line += " No shuffle did as well, so p is the smallest that this many can give."
-    return line
+    return [f"The permutation test gives p = {found.p_value:.2g}, {verdict}.", line]
 
 
 @view("PermutationResult", "checks", ["null_scores.csv"])
@@ -58,20 +57,19 @@ def permutation(found: PermutationResult, run: Run) -> Section:
         f"each time scoring {metric.title} by {found.method}"
         + (", with Besag and Clifford's early stopping." if found.stopped_early else ".")
     )
+    caption = "Scores on shuffled labels, against the true ones."
+    if run.evaluation:
+        what = "a quicker model" if found.is_stand_in else "its own folds"
+        caption += f" The test scores {what}, so its {metric.format(found.score)} is not for quoting."
     header = [name.replace("_", " ").capitalize() for name in five]
     details = {name: value for name, value in vars(found).items() if name != "model_text"}
     return Section(
         "Permutation test",
         [tested, *[_STAND_IN.format(score=metric.format(found.score))] * found.is_stand_in],
-        [
-            Plot(
-                "null",
-                "Scores on shuffled labels, against the true ones.",
-                partial(ensemble_plots.plot_null, found),
-            )
-        ],
+        [Plot("null", caption, partial(ensemble_plots.plot_null, found))],
         [PageTable("Scores on shuffled labels.", header, [list(map(metric.format, five.values()))], 0)],
-        answer=[_answer(found)],
+        answer=_answer(found),
+        n_opening=1 if run.evaluation else 2,
         methods=[tested],
         summary={
             "p_value": found.p_value,
