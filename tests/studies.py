@@ -67,9 +67,15 @@ def numeric(rng, design, ranks):
     return {"target": 10 + level}, {}, level
 
 
+def survival(rng, design, ranks):
+    """The higher the rank, the sooner the event. About a third are censored."""
+    time, lost = -np.log(ranks), rng.exponential(2, len(ranks))
+    return {"target": time <= lost, "months": 12 * np.minimum(time, lost)}, {"time": "months"}, 2 * ranks
+
+
 #: From each specimen's rank, between 0 and 1: the target's columns, the keywords of `Study` that they need,
 #: and the level that the markers follow. A step of 1 in it is a plain difference.
-TARGETS = {"classes": classes, "numeric": numeric}
+TARGETS = {"classes": classes, "numeric": numeric, "survival": survival}
 
 
 class Simulated(NamedTuple):
@@ -175,5 +181,12 @@ def class_promises(model, new):
     }
 
 
+def survival_promises(model, new):
+    """The share of rows in the middle risk group, and the events by the horizon over those predicted."""
+    groups = sv.predict(model, new, force=True)["risk_group"]
+    ratio = sv.evaluate_model(model, new).summary.get("observed_to_expected", np.nan)
+    return {"middle": np.mean(groups == "middle"), "observed to expected": ratio}
+
+
 #: For each outcome, the rates on new subjects of what its model promises.
-PROMISES = {"classes": class_promises}
+PROMISES = {"classes": class_promises, "survival": survival_promises}

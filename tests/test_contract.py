@@ -10,6 +10,8 @@ from sklearn.utils import estimator_checks, get_tags
 from support import assert_contract
 
 import siftvote as sv
+from siftvote.core.events import events_of
+from siftvote.core.labels import encode_labels
 
 ESTIMATORS = [
     name
@@ -57,6 +59,8 @@ EXEMPT = {
     "Auto": _SCALED,
     "BoostedTrees": _SPLIT,
     "Chain": _SCALED,
+    "Cox": _SPLIT,
+    "CoxLasso": _SPLIT,
     "Forest": _SPLIT,
     "GeneticCHAID": _SPLIT,
     "KNN": {_COPIES: "a repeated row takes several of the nearest places"},
@@ -83,6 +87,17 @@ NAME_CHECKS = (
 )
 every_estimator = pytest.mark.parametrize("name", ESTIMATORS)
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture(autouse=True)
+def numbers_as_times(monkeypatch):
+    """The checks know no survival target, so their `y` is taken for the times of events."""
+
+    def as_events(y, n_rows):
+        times = encode_labels(y, n_rows)[1]
+        return events_of(np.ones(n_rows), times)
+
+    monkeypatch.setattr("siftvote.outcomes.survival.models.as_events", as_events)
 
 
 def built(name):

@@ -36,6 +36,8 @@ from .learners.naive_bayes import NaiveBayes as NaiveBayes
 from .learners.svm.classifier import SVM as SVM
 from .markers.finding import Markers as Markers
 from .markers.finding import find_markers as find_markers
+from .outcomes.survival.models import Cox as Cox
+from .outcomes.survival.models import CoxLasso as CoxLasso
 from .preprocessing.preparation import Preparation as Preparation
 from .recipes.auto.estimator import Auto as Auto
 from .recipes.catalog import recipe as recipe
@@ -61,6 +63,7 @@ from .report.plots import plot_roc as plot_roc
 from .report.plots import plot_running_accuracy as plot_running_accuracy
 from .report.plots import plot_search as plot_search
 from .report.plots import plot_stability as plot_stability
+from .report.plots import plot_survival as plot_survival
 from .report.plots import plot_tree as plot_tree
 from .report.plots import plot_tuning as plot_tuning
 from .report.plots import plot_volcano as plot_volcano

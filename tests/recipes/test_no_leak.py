@@ -5,7 +5,7 @@ import pytest
 from support import command, replicated_noise
 
 import siftvote as sv
-from siftvote.recipes.registry import RECIPES
+from siftvote.recipes.registry import recipes_for
 
 QUICK = {
     "svm-ensemble": {"n_members": 6, "n_bootstraps": 10},
@@ -21,7 +21,7 @@ CHANCE_LIMIT = 0.7
 
 
 @pytest.mark.parametrize("select", [None, "anova"])
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", recipes_for("classes"))
 def test_replicated_noise_is_at_chance(name, select):
     model = sv.recipe(name, select=select, **QUICK.get(name, {}))
     assert sv.evaluate(model, *replicated_noise(60, 200), cv=2).accuracy < CHANCE_LIMIT

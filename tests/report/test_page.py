@@ -22,7 +22,7 @@ from siftvote.io.dataset import Dataset
 from siftvote.recipes.comparison import compare
 from siftvote.recipes.genetic import ga_boost, ga_nets
 from siftvote.recipes.images import AdaAdaSVM
-from siftvote.recipes.registry import RECIPES
+from siftvote.recipes.registry import recipes_for
 from siftvote.recipes.trees import ga_chaid
 from siftvote.report import plots
 from siftvote.report.canvas import labels
@@ -253,7 +253,7 @@ def test_the_blend_of_auto(data, tmp_path):
     assert "naive bayes</td><td>in the blend" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name != "auto"])
+@pytest.mark.parametrize("name", [name for name in recipes_for("classes") if name != "auto"])
 def test_every_recipe_is_described_with_its_selector(name, data):
     model = sv.recipe(name, select="anova", max_features=5).fit(data.X[::2], data.y[::2])
     assert "analysis of variance that kept the best 5" in describe(model)

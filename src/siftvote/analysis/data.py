@@ -32,7 +32,9 @@ def to_learn_from(data: Dataset, positive: object) -> Dataset:
     """The cases, once they are known to have what a study needs."""
     if data.y is None:
         raise SiftvoteError("Say which column is to be predicted, with `target`.")
-    if positive is not None and str(positive) not in data.class_counts:
+    if data.reading.events and positive is not None and str(positive) not in data.reading.events:
+        raise SiftvoteError("`positive` is for classes. Name the event with `event`, or set `no_time=True`.")
+    if positive is not None and str(positive) not in (data.reading.events or data.class_counts):
         raise unknown("class", positive, data.class_counts)
     if data.groups is not None and len(pd.unique(data.groups)) < 2:
         raise SiftvoteError("`groups` finds only 1 subject. Check the column or the pattern.")

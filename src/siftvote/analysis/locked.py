@@ -22,11 +22,12 @@ from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.report.run import Run
 from siftvote.store.files import load, reporting_damage
 from siftvote.validation.evaluation import evaluate_fitted
+from siftvote.validation.outcome import Asked
 from siftvote.validation.results import Evaluation
 from siftvote.workflow.workflow import Workflow
 
 #: A new file may call these columns otherwise than the training file did.
-_ROLES = ("target", "groups", "batch", "weights", "frequency")
+_ROLES = ("target", "time", "groups", "batch", "weights", "frequency")
 _REFITTING = {"specificity", "sensitivity", "cost"}
 _RUN_OPTIONS = (
     "positive",
@@ -65,6 +66,9 @@ def _score(model: Workflow, job: Job, record: TrainingRecord | None) -> Evaluati
     evaluation = evaluate_fitted(
         model, job.samples, record.prior if record else job.samples.prior(), job.seed
     )
+    asked, held_out = Asked(horizon=job.asked.get("horizon")), evaluation.held_out
+    for check in model.checks_:
+        evaluation.held_out = held_out = held_out.with_answers(check.restated(held_out.answers, asked))
     evaluation.model_text += " It was scored as it was saved, with nothing refitted."
     if record:
         evaluation.notes += record.overlap(
@@ -110,7 +114,7 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     with reporting_damage(file) if file else nullcontext():
         fitted = as_workflow(given)
         data, record = _read(fitted, new, options), next(iter(parts_of(fitted, TrainingRecord)), None)
-    if (positive := options.pop("positive", record and record.positive)) is not None:
+    if (positive := options.pop("positive", record and record.positive)) is not None and data.class_counts:
         class_position(fitted.outcome_.classes, positive)
     job = Job(
         command, data, positive, {name: options[name] for name in _RUN_OPTIONS if name in options}, fitted

@@ -118,6 +118,7 @@ def predict(
     explain: bool = False,
     prevalence: float | None = None,
     positive: object = None,
+    horizon: float | None = None,
     force: bool = False,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
@@ -142,6 +143,8 @@ def predict(
         Restate the probabilities for where the positive class has this share. The calls do not change.
     positive : optional
         The class that `prevalence` is of. By default it is the study's.
+    horizon : float, optional
+        For a time to an event, the time by which `p_event` is given. By default it is the study's.
     force : bool, default=False
         Whether to go on if a column that matters is wholly blank, or on another scale than in training,
         or if a batch's shift cannot be told apart from its mix of samples.
@@ -175,14 +178,15 @@ def predict(
     file = model_file(model)
     if out is not None:
         _check_out(Path(out), overwrite, paths_among(file, new, options.get("labels")))
-    asked = Asked(confidence, prevalence, positive, explain, reject)
+    asked = Asked(confidence, prevalence, positive, explain, reject, horizon)
     given = load(file) if file else model
     with reporting_damage(file) if file else nullcontext():
         fitted = as_workflow(given)
         new = new if isinstance(fitted.reading, LayersReading) else _records_as_frame(new)
         data = read_new(fitted.new_reading, fitted.corrections, new, **options)
         rows = data.extra_columns.pop("row")
-        if data.y is not None and parts_of(fitted, BatchStep):  # Rows with a label are reference samples.
+        # Rows with a label are reference samples. An event alone says too little.
+        if data.y is not None and parts_of(fitted, BatchStep) and not data.reading.events:
             data.roles = replace(data.roles, known=known_design(data.y, fitted.outcome_.classes))
         _check_new(fitted, data.to_rows(), force)
         table = prediction_table(fitted, data, asked)

@@ -58,7 +58,9 @@ def prediction_table(model: Workflow, data: Dataset, asked: Asked) -> pd.DataFra
     columns = outcome.columns(answers)
     first = next(iter(columns))
     own = {first: columns[first][kept]} | own
-    if not hasattr(model, "predict_proba"):
+    if not len(outcome.classes):
+        own = {name: values[kept] for name, values in columns.items()} | own
+    elif not hasattr(model, "predict_proba"):
         columns = {first: columns[first]}
     blanked = {name: _spread(values, is_kept) for name, values in own.items()}
     return pd.DataFrame({"id": data.ids} | columns | blanked | added | data.extra_columns)

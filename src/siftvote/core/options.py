@@ -90,6 +90,9 @@ _DECLARED = [
     Option("weights", str, "Data", "The column of case weights.", names="column"),
     Option("frequency", str, "Data", "The column that counts the cases behind each row.", names="column"),
     Option("numeric_target", bool, "Data", "The target is a measurement."),
+    Option("time", str, "Data", "The follow-up times, for a target of events.", names="column"),
+    Option("event", list, "Data", "The target's value that marks the event.", names="class"),
+    Option("no_time", bool, "Data", "Predict a target of events alone, as classes."),
     Option("taxon_level", str, "Data", "The rank to read of nested taxa.", choices=_TAXON_LEVELS),
     Option("no_header", bool, "Data", "The file has no column names."),
     # Folders of images.
@@ -170,6 +173,7 @@ _DECLARED = [
     Option("sensitivity", float, "Decision", "Set the threshold for this sensitivity, such as 0.9."),
     Option("cost", list, "Decision", "TRUE:PREDICTED=8, the cost of one kind of error. Others cost 1."),
     Option("prevalence", float, "Decision", "The positive class's share where the model is used."),
+    Option("horizon", float, "Decision", "The time by which to give the chance of the event."),
     Option(
         "confidence", float, "Prediction", "Add what cannot be ruled out at this confidence, such as 0.9."
     ),
@@ -205,7 +209,7 @@ _ANALYSIS = (*READING, "Design", "Preparation", "Features", "Decision", "Run")
 #: The groups, and the single options, that each command takes.
 COMMANDS = {
     "fit": (*_ANALYSIS, "Model", "recipe", "permutations", "test"),
-    "predict": ("File", "Prediction", "embedding", "prevalence", "positive", "out", "overwrite"),
+    "predict": ("File", "Prediction", "embedding", "prevalence", "horizon", "positive", "out", "overwrite"),
     "evaluate": (*_ANALYSIS, "Model", "recipe", "test", "model"),
     "permute": (*_ANALYSIS, "Model", "recipe", "permutations", "early_stop"),
     "select": (*_ANALYSIS, "Panel", "evaluator"),

@@ -24,7 +24,6 @@ from siftvote.design.batch_effects import (
     without_effect,
 )
 from siftvote.design.batch_mix import Mixes
-from siftvote.design.batch_signal import design_matrix
 from siftvote.design.failures import failed_rows
 from siftvote.design.levels import Levels, moments
 from siftvote.estimators.parts import Part
@@ -61,7 +60,7 @@ class BatchAdjustment(Part):
 
     @classmethod
     def learn(cls, table: Table, design: np.ndarray, method: str) -> "BatchAdjustment":
-        """`design` is the target's `design_matrix`."""
+        """`design` is the outcome's `design` of the target."""
         levels = Levels.learn(table)
         reference, batches = scored_batches(levels.of(table), table, design)
         units = np.arange(len(table)) if table.roles.unit is None else table.roles.unit
@@ -164,4 +163,4 @@ def learn_adjustment(
         chosen = best or _UNTRIED
     if chosen == "none":
         return None, scores
-    return BatchAdjustment.learn(table, design_matrix(samples.target, len(samples.classes)), chosen), scores
+    return BatchAdjustment.learn(table, samples.outcome.design(samples.target), chosen), scores

@@ -8,7 +8,6 @@ from siftvote.core.seeds import stream
 from siftvote.data.splitting import ClassIsBatch
 from siftvote.data.table import as_table
 from siftvote.design.batch_effects import ADJUSTMENTS, effect_of, scored_batches, without_effect
-from siftvote.design.batch_signal import design_matrix
 from siftvote.design.levels import Levels, moments
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
@@ -44,7 +43,7 @@ def _concordance(
 def choose_adjustment(samples: Samples, seed: int) -> tuple[str | None, dict[str, float]]:
     """The best of "none" and the adjustments, and the score of each. None if no batch can be held out."""
     samples = samples.take(samples.resampler().thinned(_MOST_ROWS, stream(seed)))
-    table, design = as_table(samples.rows), design_matrix(samples.target, len(samples.classes))
+    table, design = as_table(samples.rows), samples.outcome.design(samples.target)
     columns = stream(seed).permutation(np.flatnonzero(table.schema.is_measured))
     table = table.select(np.sort(columns[:_MOST_COLUMNS]))
     batches = list(scored_batches(Levels.learn(table).of(table), table, design)[1].values())

@@ -96,6 +96,10 @@ class Part:
         """The last fit's answers for its training rows, each given without the row's subject."""
         raise NotImplementedError
 
+    def tuning_answers(self) -> Answers | None:
+        """Those of the last fit's tuning folds: too kind to judge it by, but they spare after-steps folds."""
+        return None
+
     def fit_held_out(self, rows: Rows, y: np.ndarray) -> Self:
         """As much of a fit as `held_out` needs."""
         return cast(Any, self).fit(rows, y)

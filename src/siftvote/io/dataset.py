@@ -165,6 +165,8 @@ class Dataset:
         """The first rows as they were understood: their roles, their class and their first features."""
         head = self.take(np.arange(min(5, len(self))))
         known = {"id": head.ids, self.target or "class": head.y}
+        if self.reading.events and head.y is not None:
+            known |= {str(self.target): head.y["event"], str(self.reading.time): head.y["time"]}
         known |= {role: getattr(head.roles, role) for role in ("subject", "batch", "order", "weight")}
         shown = pd.DataFrame({name: values for name, values in known.items() if values is not None})
         if not isinstance(head.X, pd.DataFrame):

@@ -131,7 +131,7 @@ def read_images(
         }
         data, rows = _with_sheet(root, data, sheet)
         # Subjects are looked for in paths that begin with the class.
-        codes = pd.factorize(data.y)[0] * (not data.reading.numeric_target)
+        codes = pd.factorize(data.y)[0] if data.class_counts else np.zeros(len(data), int)
         names, stack = [Path(str(code), names[k]) for code, k in zip(codes, rows, strict=True)], stack[rows]
     elif groups is not None:
         data.groups = merged_subjects(subjects_by_pattern(names, groups), data.notes)
@@ -256,7 +256,7 @@ def _with_sheet(root: Path, images: Dataset, options: dict[str, Any]) -> tuple[D
     join = partial(read_table, keep=KEY, values="plain", **options)
     data, rows = beside_sheet(images, table.X, join)
     sheet = data.reading
-    if sheet.numeric_target or sheet.covariates or sheet.qc or "time" in options:
+    if sheet.outcome != "classes" or sheet.covariates or sheet.qc:
         images, (data, rows) = table, beside_sheet(table, table.X, join)
     elif table is not images:
         sheet = sheet.select([KEY])

@@ -289,6 +289,6 @@ def _labels(joined: JoinedTable, reading: TableReading, target: str) -> pd.Categ
     known = [*reading.classes, *reading.excluded_classes]
     cells = _as_labelled(*joined.column(target), target, reading)
     labels = _respelt(cells, known, {*MISSING_SPELLINGS, *(reading.missing or ())})
-    if len(new := labels.categories[len(known) :]):
+    if len(new := labels.categories[len(known) :]) and not reading.events:
         joined.notes.append(f"The model was not trained on the classes {listing(new)}.")
     return labels

@@ -29,6 +29,7 @@ class Reading:
     numeric_target : whether the target is a measurement.
     ordinal_target : the classes in order, lowest first, or False if they have none.
     time : the column of follow-up times that goes with a target of events. It is no feature.
+    events : the labels that mark the event, if the outcome is the time to it.
     excluded_classes : the labels that were left out.
     id, groups, weights, frequency, batch, order : the column that has each role.
     groups_pattern : the regular expression that finds the subject in an id.
@@ -45,6 +46,7 @@ class Reading:
     numeric_target: bool = False
     ordinal_target: list[str] | bool = False
     time: str | None = None
+    events: Sequence[str] = ()
     excluded_classes: list[str] = field(default_factory=list)
     id: str | None = None
     groups: str | None = None
@@ -70,7 +72,7 @@ class Reading:
     @property
     def outcome(self) -> str:
         """The kind of target, as `validation/outcome.py` names it."""
-        return "numeric" if self.numeric_target else "classes"
+        return "numeric" if self.numeric_target else "survival" if self.events else "classes"
 
     def with_roles(self, table: Table) -> Table:
         """The table with the roles of its columns."""

@@ -89,6 +89,7 @@ def read_requested(path: Source, request: Request) -> Dataset:
         frequency=joined.claim(request.frequency),
         batch=joined.claim(request.batch),
         order=joined.claim(request.order),
+        time=",".join(str(joined.claim(name)) for name in comma_list(request.time, joined.has)) or None,
         values=request.values or table.values,
         missing=gaps,
         missing_ranges=table.missing_ranges,
@@ -110,7 +111,7 @@ def read_requested(path: Source, request: Request) -> Dataset:
 def table_request(options: dict[str, Any]) -> Request:
     """The options for a training table, once they are known to go together."""
     given = given_options(options, TABLE_OPTIONS)
-    for role in ("target", "id", "groups", "batch", "order", "weights", "frequency"):
+    for role in ("target", "time", "id", "groups", "batch", "order", "weights", "frequency"):
         if pd.api.types.is_list_like(given.get(role)):
             raise SiftvoteError(f"{role} takes a column's name, not its values. Put those in the table.")
         if {role, f"no_{role}"} <= given.keys():

@@ -27,7 +27,12 @@ def as_reads(values: np.ndarray, kind: str) -> np.ndarray | None:
 def _may_go_with(depths: np.ndarray, target: np.ndarray | None) -> bool:
     from scipy.stats import kruskal, spearmanr
 
-    if target is None or np.shape(target) != depths.shape or len(seen := pd.unique(target)) < 2:
+    if (
+        target is None
+        or target.dtype.names
+        or np.shape(target) != depths.shape
+        or len(seen := pd.unique(target)) < 2
+    ):
         return True
     if len(seen) > _MOST_CLASSES and target.dtype.kind in "iuf":
         return not spearmanr(depths, target).pvalue > _UNRELATED

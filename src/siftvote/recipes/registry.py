@@ -51,6 +51,7 @@ class Builder:
 
 
 _CHAID, _PANEL = "learners.chaid:CHAID", "selection.panel.estimator:Panel"
+_COX = "outcomes.survival.models"
 
 #: By the recipe's name, its builder for each outcome that it takes.
 RECIPES: dict[str, dict[str, Builder]] = {
@@ -61,6 +62,7 @@ RECIPES: dict[str, dict[str, Builder]] = {
     "panel": {
         "classes": Builder("recipes.panel:panel", (_PANEL,), "own"),
         "numeric": Builder("outcomes.numeric.linear:PanelRegressor", (), "own"),
+        "survival": Builder(f"{_COX}:CoxPanel", (), "own"),
     },
     "ga-nets": {"classes": Builder("recipes.genetic:ga_nets")},
     "chaid": {
@@ -81,6 +83,12 @@ RECIPES: dict[str, dict[str, Builder]] = {
     "lasso": {
         "classes": Builder("recipes.baselines:lasso", shuffled_cells=50_000),
         "numeric": Builder("outcomes.numeric.linear:LassoRegressor"),
+        "survival": Builder(f"{_COX}:lasso", (f"{_COX}:CoxLasso",), use=("usually",), shuffled_cells=20_000),
+    },
+    "cox": {
+        "survival": Builder(
+            f"{_COX}:cox", (f"{_COX}:Cox",), use=("default", "usually"), shuffled_cells=100_000
+        ),
     },
     "pls-da": {"classes": Builder("recipes.baselines:pls_da", use=("baseline",), shuffled_cells=500_000)},
     "forest": {

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 def _sample(data: Dataset) -> tuple[Table, np.ndarray | None]:
     rows = shown_rows(len(data))
     table = data.take(rows).to_table()
-    return table, None if data.y is None else np.asarray(data.y)[rows]
+    y = np.where(data.y["event"], "event", "censored") if data.reading.events else data.y
+    return table, None if y is None else np.asarray(y)[rows]
 
 
 def _stages(data: Dataset, run: Run) -> dict[str, tuple[Table, np.ndarray | None]]:
@@ -61,7 +62,7 @@ def _add_components(section: Section, data: Dataset, run: Run) -> None:
         if (components := Components.of(table)) is None:
             return
         found = components
-        section.plots += _plots(found, table, y, not data.class_counts, stage)
+        section.plots += _plots(found, table, y, data.reading.numeric_target, stage)
     sample = f"a random {len(table):,} of the samples" if len(table) < len(data) else "the samples"
     outliers = table.ids[found.outliers].astype(str)
     which = (

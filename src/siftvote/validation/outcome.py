@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 #: By the name that `Reading.outcome` gives. For a bare estimator, the first that suits it is taken.
 OUTCOMES = {
     "numeric": "numeric.outcome:Numbers",
+    "survival": "survival.outcome:Survival",
     "classes": "classes.outcome:Classes",
 }
 
@@ -41,6 +42,7 @@ class Asked:
     positive: object = None
     explain: bool = False
     reject: bool = False
+    horizon: float | None = None
 
 
 class Outcome:
@@ -93,6 +95,10 @@ class Outcome:
     def strata(self, target: np.ndarray) -> np.ndarray:
         """A few codes from 0 that say much of the target. Folds spread them evenly."""
         raise NotImplementedError
+
+    def design(self, target: np.ndarray) -> np.ndarray:
+        """(rows, columns): the target as numbers on which the features may depend linearly."""
+        return np.eye(len(self.classes))[target] if len(self.classes) else target[:, None]
 
     def prior(self, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """What these rows suggest without any feature: the baseline."""

@@ -211,5 +211,6 @@ class Evaluation:
         """Each row's held-out prediction in each repeat."""
         held_out = self.held_out
         columns = {"id": self.ids[held_out.rows], "repeat": held_out.repeats, "fold": held_out.folds}
-        truth = {"true": self.outcome.decode(held_out.truth)}
+        y = self.outcome.decode(held_out.truth)
+        truth = {name: y[name] for name in y.dtype.names or ()} or {"true": y}
         return pd.DataFrame(columns | truth | self.outcome.columns(held_out.answers))

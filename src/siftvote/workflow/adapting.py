@@ -15,7 +15,6 @@ from siftvote.core.seeds import stream
 from siftvote.core.storable import storable
 from siftvote.data.rows import Rows
 from siftvote.data.table import Table, as_table
-from siftvote.design.batch_signal import design_matrix
 from siftvote.estimators.answers import Answers
 from siftvote.estimators.parts import first_said, parts_of
 from siftvote.selection.choice import first_as_good
@@ -92,8 +91,7 @@ class _Reference:
         return self.resampler.splits(_FOLDS, stream(self.seed))
 
     def corrections(self, features: str) -> list[SiteCorrection]:
-        n_classes = len(self.home.outcome_.classes)
-        design = None if self.target is None else design_matrix(self.target, n_classes)
+        design = None if self.target is None else self.home.outcome_.design(self.target)
         known = parts_of(self.home, FeatureLevels) if features != "none" else []
         return [one.correction(self.table, design, with_scale=features != "level") for one in known]
 

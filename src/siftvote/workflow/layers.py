@@ -204,6 +204,10 @@ class LayerEnsemble(TableEstimator):
         seconds = np.concatenate([one.seconds for one in own])
         return HeldOut(np.arange(len(order)), stages.pop("final"), own[0].method, seconds, stages=stages)
 
+    def tuning_answers(self) -> Answers | None:
+        has_own = as_part(self.workflows_[0].learner_).tuning_answers() is not None
+        return self.evidence_.answers(self.evidence_.links) if has_own else None
+
     def held_out_models(self, rows: Rows) -> HeldOutModels | None:
         parts, outcome = self._by_layer(self._read_table(rows)), self.evidence_.outcome
         learners = [one.learner_ for one in self.workflows_]

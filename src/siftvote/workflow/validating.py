@@ -12,7 +12,6 @@ from siftvote.checks.site import FeatureLevels
 from siftvote.core.resampling import Resampler, Split
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table
-from siftvote.design.batch_signal import design_matrix
 from siftvote.estimators.answers import Answers
 from siftvote.estimators.parts import as_part, used_columns
 from siftvote.validation.after import Check, learn_in_turn, stages_after
@@ -77,7 +76,7 @@ def feature_levels(model: Workflow, some: Samples) -> list[FeatureLevels]:
     if any(as_part(step).looks_across_rows for step in model.before_):
         whole = model.row_by_row(table)[0]
         table = whole.select(np.flatnonzero(pd.Index(whole.schema.names).isin(table.schema.names)))
-    schema, design = table.schema, design_matrix(some.target, len(some.classes))
+    schema, design = table.schema, some.outcome.design(some.target)
     layer_of = np.zeros(table.shape[1]) if schema.layer_of is None else schema.layer_of
     by_layer = (np.flatnonzero(schema.is_measured & (layer_of == k)) for k in range(len(schema.layers)))
     return [FeatureLevels.learn(table.select(columns), design) for columns in by_layer if len(columns)]

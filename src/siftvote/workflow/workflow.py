@@ -198,8 +198,10 @@ class Workflow(TableEstimator):
     def held_out_answers(self, samples: Samples) -> Predictions:
         """The fitted learner's, for its training samples: its own, or else those of inner folds."""
         outcome, seed = self.outcome_, root_seed(self.random_state)
+        answers = as_part(self.learner_).tuning_answers()
         if self.learner_ is None:
             answers = outcome.uninformed(samples.prior(), len(samples))
+        if answers is not None and len(answers.predicted) == len(samples):
             return outcome.predictions_type.of(samples, np.arange(len(samples)), answers)
         if self.judges_itself(samples):
             return own_evaluation(self.learner_, samples).held_out

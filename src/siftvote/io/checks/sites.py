@@ -24,7 +24,7 @@ def check_sites(data: Dataset, joined: JoinedTable, reading: TableReading, rows:
         # A subject counts once, or its repeats would pass for evidence.
         once = slice(None) if data.groups is None else ~pd.Index(data.groups).duplicated()
         site, sites = pd.factorize(joined.texts(name, missing_words(reading.missing))[rows][once])
-        label, classes = pd.factorize(data.y[once])
+        label, classes = pd.factorize((data.y["event"] if reading.events else data.y)[once])
         if min(len(sites), len(classes)) < 2 or len(sites) > min(200, len(site) / 3):
             continue
         seen = class_counts_by(site, label, len(classes)).ravel()

@@ -17,6 +17,7 @@ from siftvote.io.names import as_list, comma_list
 from siftvote.io.reading import TableReading
 from siftvote.io.request import Request
 from siftvote.io.roles import kinds
+from siftvote.io.roles.events import settle_events
 from siftvote.io.roles.features import (
     fix_features,
     leave_out,
@@ -65,12 +66,14 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     features = kinds.type_features(table, chosen, table.choose(choices.nominal), orders, reading.missing)
     merge_spellings(features)
     repeating = leave_out_identifiers(features, kept, joined)
-    leaks = None
+    leaks, times = None, []
     if found is not None:
-        leave_out_follow_up(joined, reading, features, kept_names)
+        times = leave_out_follow_up(joined, reading, features, kept_names)
         leaks = LeakSearch(features, found, np.flatnonzero(found.codes >= 0))
         repeating += leave_out_copies(leaks, kept, warnings)
         reading.ordinal_target = class_order(joined, reading, orders) or False
+    if choices.time or choices.event or (times and not (choices.no_time or reading.ordinal_target)):
+        settle_events(joined, reading, times, choices.event)
     roles, sign = roles_of(joined, reading), ""
     if not reading.groups_given and (search := _search(joined, reading, features, roles, found)):
         taken = {reading.target, reading.batch, reading.order, reading.weights, reading.frequency}

@@ -32,6 +32,9 @@ _EVENT = re.compile(
     r"event|died|dead|death|deceased|alive|mortality|vital|cens\w*|surviv\w+|fustat|fstat|relapsed?|recur\w*"
     r"|progress(ed|ion)|os|pfs|pfi|dfs|dss|rfs|efs|dmfs"
 )
+_OTHER_EVENT = re.compile(
+    rf"({_SPAN}|(overall )?survival|vital|recurrence|progression)( status| event)?|.*of death"
+)
 _FEW_TIMES = 6
 
 
@@ -144,14 +147,15 @@ def find_roles(
 
 def leave_out_follow_up(
     joined: JoinedTable, reading: TableReading, features: Features, kept: list[str]
-) -> None:
-    """A time of follow-up ends at the event, so it is known only once the class is."""
+) -> list[str]:
+    """A time of follow-up is known only once the class is. Returns the likeliest ones for the target."""
     target = name_words(str(reading.target))
     classes = {word for label in reading.classes for word in name_words(label).split()}
     is_coded = classes <= {"0", "1", "2", "true", "false", "yes", "no"}
     is_event = any(map(_EVENT.fullmatch, [*target.split(), *classes])) or (
         is_coded and bool(re.search("status|outcome|delta", target))
     )
+    is_event |= reading.time is not None
     own = joined.called(re.compile(rf"{_UNIT} (to|until) {re.escape(target)}|{re.escape(target)} {_UNIT}"))
     bare = joined.called(_BARE_TIME) if is_event else []
     found = []
@@ -161,17 +165,20 @@ def leave_out_follow_up(
         # A few values are the time points of a design.
         if is_free and name not in kept and len(pd.unique(holder.numbers[j, :5000])) > _FEW_TIMES:
             found.append(name)
-    if found and (is_event or own):
-        words = set(target.split())
-        reading.time = max(
-            found, key=lambda one: (len(words & {*name_words(one).split()}), one[0] == target[:1])
-        )
+    words = set(target.split())
+    fits = {one: (len(words & {*name_words(one).split()}), one[0] == target[:1]) for one in found}
+    likeliest = [one for one in found if fits[one] == max(fits.values()) and (is_event or own)]
+    for name in joined.called(_OTHER_EVENT) if likeliest or reading.time else ():
+        holder, j = joined.column(name)
+        if holder is joined.table and features.chosen[j] and name not in kept:
+            found += [name] * (len({*holder.texts(j)}) <= _FEW_TIMES)  # EFS is a gene too.
     if found := [name for name in found if joined.table.has(name)]:
         features.chosen[list(map(joined.table.require, found))] = False
         joined.notes.append(
-            f"Left out of the features: {listing(found)} (a time of follow-up, which is known only once the "
+            f"Left out of the features: {listing(found)} (follow-up, which is known only once the "
             "outcome is). `keep` brings a column back."
         )
+    return [reading.time] if reading.time else likeliest
 
 
 def class_order(joined: JoinedTable, reading: TableReading, orders: dict[int, list[str]]) -> list[str]:

@@ -13,6 +13,7 @@ from siftvote.io.dataset import Dataset, ids_as_text
 from siftvote.io.joining import JoinedTable
 from siftvote.io.reading import TableReading
 from siftvote.io.roles.copies import copied_rows, merged_subjects, subjects_with_copies
+from siftvote.io.roles.events import read_events
 from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.io.roles.kinds import missing_words
 from siftvote.io.roles.labels import typed_labels
@@ -77,6 +78,10 @@ def labelled_rows(
     if len(unlabelled := np.flatnonzero(~has_target & ~is_control)):
         shown = listing(ids_as_text(names[unlabelled]))
         notes.append(f"Left out {count(len(unlabelled), 'row')} without a label: {shown}.")
+    if labels is not None and reading.events:
+        data.y, labels = read_events(joined, reading, labels), None
+        has_target &= ~np.isnan(data.y["time"])
+        unlabelled = np.flatnonzero(~has_target & ~is_control)
     wanted &= has_target
     others = Dataset(data.X, roles=data.roles, checksum=data.checksum, reading=reading)
 
@@ -112,7 +117,7 @@ def labelled_rows(
 
 
 def _is_one_per_class(data: Dataset) -> bool:
-    if data.y is None or data.reading.numeric_target:
+    if data.y is None or data.reading.outcome != "classes":
         return False
     return bool((pd.Series(data.groups).groupby(data.y).nunique() == 1).mean() > 0.5)
 

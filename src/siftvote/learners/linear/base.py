@@ -15,6 +15,7 @@ from siftvote.estimators.base import Supervised, TableClassifier
 from siftvote.estimators.parts import parts_of
 from siftvote.io.names import as_list
 from siftvote.learners.linear.families import Family, LogisticFamily
+from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.learners.weights import rows_with_weight
 from siftvote.preprocessing.imputation import Imputer
 from siftvote.preprocessing.preparation import Preparation
@@ -90,6 +91,9 @@ class LinearModel(HasCoefficients, Supervised):
     def _fit_plane(self, table: Table, family: Family) -> Plane:
         """Fit prepared rows, and set `setting_`. Every row has weight, and every class occurs."""
         raise NotImplementedError
+
+    def _keep_tuned(self, folds: TuningFolds, scores: np.ndarray) -> None:
+        """Each tuning fold's `scores` at the chosen setting, for an outcome that has a use for them."""
 
     def _plane_of(self, slopes: np.ndarray) -> Plane:
         """From the solver's (outputs, columns + 1), with the intercept last."""

@@ -65,7 +65,8 @@ class LassoModel(LinearModel):
             fits = PathFits(
                 fit.columns.T[folds.used], folds.family, folds.training_weights, fit.l1_ratio, factors
             )
-            self.setting_, start = _tune(fits, folds, _falling(first, last))
+            self.setting_, start, scores = _tune(fits, folds, _falling(first, last))
+            self._keep_tuned(folds, scores)
             fit.start_from(start[None])
         fit.solve(self.setting_, TOLERANCE)
         coefficients, intercepts = self._plane_of(fit.slopes[0])
@@ -154,15 +155,15 @@ class Lasso(LinearClassifier, LassoModel):
         self.class_weight = class_weight
 
 
-def _tune(fits: PathFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray]:
-    """The penalty with the least held-out loss, and the folds' mean slopes at it."""
+def _tune(fits: PathFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The penalty with the least held-out loss, and the folds' mean slopes and their scores at it."""
     fits.fit_unpenalised()
     least, n_worse, training = np.inf, 0, [np.inf]
     for penalty in fits.along(penalties.tolist()):
         loss = folds.loss(fits.scores)
         n_worse = n_worse + 1 if loss >= least else 0
         if loss < least:
-            least, best = loss, (penalty, fits.slopes.mean(axis=0))
+            least, best = loss, (penalty, fits.slopes.mean(axis=0), fits.scores.copy())
         training.append((fits.mean_losses / fits.null_losses.clip(min=1e-6)).mean())
         has_settled = len(training) > 2 * STEPS_PER_DECADE and training[-2] - training[-1] < 1e-4
         if has_settled or training[-1] < SATURATED or (n_worse >= PATIENCE and loss > 1.05 * least):

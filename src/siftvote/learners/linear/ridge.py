@@ -72,10 +72,11 @@ class RidgeModel(LinearModel):
             fits = PathFits(rows[folds.used], folds.family, folds.training_weights, 0.0, fit.factors)
             # The whole path is tried: the loss can rise, and fall again once small differences count.
             trials = [
-                (*self._judge(fits, folds), cost, fits.slopes.mean(axis=0))
+                (*self._judge(fits, folds), cost, fits.slopes.mean(axis=0), fits.scores.copy())
                 for cost, _ in zip(costs.tolist(), fits.along(1 / (costs * folds.weights.sum())), strict=True)
             ]
-            _, self.sharpness_, offsets, self.setting_, start = min(trials, key=lambda trial: trial[0])
+            _, self.sharpness_, offsets, self.setting_, start, scores = min(trials, key=lambda one: one[0])
+            self._keep_tuned(folds, scores)
             fit.start_from(start[None])
         fit.solve(1 / (self.setting_ * weights.sum()), FINAL_TOLERANCE)
         coefficients, intercepts = self._plane_of(fit.slopes[0])

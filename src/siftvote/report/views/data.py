@@ -54,6 +54,8 @@ def data_sentence(data: Dataset, role: str = "data") -> str:
         if len(counts) > _MOST_CLASSES_IN_METHODS:
             sizes = f"the smallest of {min(counts.values()):,} and the largest of {max(counts.values()):,}"
         what += f", in {len(counts)} classes ({sizes})"
+    if data.reading.events:
+        what += f", of which {data.y['event'].sum():,} had the event"
     is_weighted = data.weights is not None and not data.weights_are_counts
     return f"The {role} were {what}.{' Samples were weighted.' * is_weighted}"
 
@@ -103,6 +105,8 @@ def inspection(found: Inspection, run: Run) -> Section:
     if counts := data.class_counts:
         shown = ", ".join(f"{label} {size:,}" for label, size in list(counts.items())[:_MOST_PRINTED_CLASSES])
         lines.append(f"{len(counts):,} classes in {data.target!r}: {shown}.")
+    elif data.reading.events:
+        lines.append(f"{data.y['event'].sum():,} events, in times up to {data.y['time'].max():g}.")
     elif data.y is None:
         lines.append("No class column was named. Give it with `target`.")
     if data.groups is not None:

@@ -78,6 +78,7 @@ class Trial:
     losses: np.ndarray
     sharpness: float = 1.0
     offsets: np.ndarray | float = 0.0
+    answers: np.ndarray | None = None
 
 
 @dataclass(eq=False)

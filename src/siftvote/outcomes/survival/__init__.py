@@ -1,0 +1,1 @@
+"""A time to an event as the target."""
