@@ -27,7 +27,7 @@ _METHODS = (
 def forecasts(found: SurvivalEvaluation, run: Run) -> Section | None:
     if found is not run.evaluation:
         return None
-    section, held_out = measured(found), found.held_out
+    section, held_out = measured(found, run), found.held_out
     if not held_out.probabilities.size:
         return section
     groups, by = found.risk_groups, f"by the horizon of {held_out.horizon:g}"
