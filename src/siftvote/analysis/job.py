@@ -16,7 +16,8 @@ from siftvote.analysis.building import RecipeOptions, workflows
 from siftvote.analysis.correcting import with_corrections, with_idle_options_said
 from siftvote.core.cluster import connected
 from siftvote.core.errors import SiftvoteError, check_choice
-from siftvote.core.notices import listening
+from siftvote.core.memory import times_that_fit
+from siftvote.core.notices import listening, tell
 from siftvote.core.options import options_among
 from siftvote.core.parallel import long_run, one_blas_thread, thread_count
 from siftvote.core.resampling import Split
@@ -36,6 +37,9 @@ from siftvote.validation.results import Evaluation
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import DEFAULT_FOLDS, draw_splits
 from siftvote.workflow.workflow import Workflow
+
+# What one thread works with, beside the table itself.
+_BYTES_A_CELL = 14
 
 
 def call_text(name: str, *values: object, **options: object) -> str:
@@ -183,6 +187,11 @@ class Job:
     @contextmanager
     def running(self, inputs: list[Path]) -> Iterator[None]:
         """The block does the work. Then `run` holds the results, which are written if there is `out`."""
+        shape = self.samples.rows.shape
+        n_cells = shape[0] * shape[1] * (len(shape) == 2)
+        n_fit = times_that_fit(_BYTES_A_CELL * n_cells, f"Working on {shape[0]:,} x {shape[1]:,} cells")
+        if n_fit < (n_threads := thread_count(self.jobs)):
+            tell(f"There is memory for {n_fit} of the {n_threads} threads.")
         with ExitStack() as stack:
             folder = journal = None
             if self.out is not None:
@@ -191,7 +200,7 @@ class Job:
             if self.cluster:
                 stack.enter_context(connected(self.cluster))
             stack.enter_context(one_blas_thread())
-            stack.enter_context(long_run(max_threads=thread_count(self.jobs)))
+            stack.enter_context(long_run(max_threads=min(n_fit, n_threads)))
             try:
                 with long_run(journal=journal), listening() as notices:
                     yield

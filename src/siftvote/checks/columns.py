@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from siftvote.core.memory import by_columns, by_rows
 from siftvote.core.storable import storable
 from siftvote.data.schema import NUMERIC, Schema
 from siftvote.data.table import Table
@@ -14,24 +15,28 @@ from siftvote.validation.after import Check
 SCALE_FACTOR = 8
 #: Columns matter from this share of the model, or this mean change in its probabilities.
 MATTERS = 0.05
-_FEWEST_VALUES = 3
+_FEWEST_VALUES, _WIDE = 3, 5000
 _N_LEADING, _BACKGROUND = 25, (0.125, 0.375, 0.625, 0.875)
 
 
 def column_quantiles(values: np.ndarray, shares: tuple[float, ...], fewest: int = 1) -> np.ndarray:
     """(shares, columns), passing over blanks. NumPy's `nanquantile` loops over columns in Python."""
-    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
-    places = np.rint(np.outer(shares, np.maximum(counts - 1, 0))).astype(np.intp)
-    return np.where(counts >= fewest, np.take_along_axis(ordered, places, axis=0), np.nan)
+
+    def quantiles(some: np.ndarray) -> np.ndarray:
+        ordered, counts = np.sort(some, axis=0), (~np.isnan(some)).sum(axis=0)
+        places = np.rint(np.outer(shares, np.maximum(counts - 1, 0))).astype(np.intp)
+        return np.where(counts >= fewest, np.take_along_axis(ordered, places, axis=0), np.nan)
+
+    return by_columns(quantiles, values)
 
 
 def _single(values: np.ndarray) -> np.ndarray:
-    return values.clip(-1e36, 1e36).astype(np.float32)
+    return values.clip(-1e36, 1e36, out=np.empty(values.shape, np.float32))
 
 
 def magnitudes(values: np.ndarray) -> np.ndarray:
     """Zero is zero on any scale, so it counts as blank."""
-    return np.where(values == 0, np.nan, np.abs(_single(values)).clip(1e-36))
+    return by_rows(lambda rows: np.where(rows == 0, np.nan, np.abs(_single(rows)).clip(1e-36)), values)
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:
@@ -89,7 +94,11 @@ class ColumnProfile(Check):
         low, middle, high = np.stack(
             [column_quantiles(sizes[codes == k], (0.05, 0.5, 0.95)) for k in np.unique(codes)], axis=1
         )
-        leading = np.argsort(-influence, kind="stable")[: min(_N_LEADING, len(used))]
+        is_wide = table.shape[1] > _WIDE
+        leading = np.argsort(-influence, kind="stable")[: min(_N_LEADING // (1 + is_wide), len(used))]
+        background = column_quantiles(table.values[:, leading], _BACKGROUND)
+        if is_wide:  # Each value costs `explain` a prediction, which one column of so many hardly bends.
+            background = np.where(schema.kinds[leading] == NUMERIC, background.mean(axis=0), background[1:2])
         foremost = leading[:3][influence[leading[:3]] > influence.max() / 2]  # These matter in any table.
         influence[foremost] = influence[foremost].clip(1.01 * MATTERS)
         lowest, median, highest = column_quantiles(_single(table.values), (0, 0.5, 1))
@@ -104,7 +113,7 @@ class ColumnProfile(Check):
             np.fmin.reduce(np.minimum(low, middle / SCALE_FACTOR)),
             np.fmax.reduce(np.maximum(high, middle * SCALE_FACTOR)),
             leading,
-            column_quantiles(table.values[:, leading], _BACKGROUND),
+            background,
         )
 
     def scales(self, table: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,8 @@ import pandas as pd
 
 from siftvote.checks.columns import ColumnProfile
 from siftvote.checks.familiarity import leading_names
+from siftvote.core.memory import blocks
+from siftvote.core.parallel import counted
 from siftvote.data.table import Table
 from siftvote.estimators.answers import Answers
 from siftvote.validation.importance import altered_copies
@@ -24,7 +26,11 @@ def pushes(
         for value in values
     ]
     support = np.concatenate(
-        [outcome.support(ask(copies), given.take(rows)) for copies, rows in altered_copies(table, changes)]
+        [
+            outcome.support(ask(copies), given.take(rows))
+            for part in counted(blocks(len(changes), table.values.size // 4), "Explanations")
+            for copies, rows in altered_copies(table, changes[part])
+        ]
     )
     typical = support.reshape(len(columns), -1, len(table)).mean(axis=1)
     return (outcome.support(ask(table), given) - typical).T.round(9)

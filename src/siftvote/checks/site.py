@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from siftvote.core.memory import by_columns
 from siftvote.core.storable import storable
 from siftvote.data.schema import Layer
 from siftvote.data.table import Table
@@ -74,9 +75,10 @@ class FeatureLevels(Check):
     def learn(cls, table: Table, design: np.ndarray) -> "FeatureLevels":
         """`table` has measurements alone."""
         values, centre = (levels := Levels.learn(table)).of(table), design.mean(axis=0)
-        mean = moments(values)[1]
-        slopes = np.linalg.pinv(design - centre, 1e-9) @ np.nan_to_num(values - mean, copy=False)
-        spread, noise = _spreads(values), _spreads(values - (design - centre) @ slopes)
+        (counts, mean, squares), solver = moments(values), np.linalg.pinv(design - centre, 1e-9)
+        slopes = by_columns(lambda some, own: solver @ np.where(np.isnan(some), 0, some - own), values, mean)
+        noise = by_columns(lambda some, own: _spreads(some - (design - centre) @ own), values, slopes)
+        spread = np.sqrt(squares / np.maximum(counts - 1, 1))
         small = (one.astype(np.float32) for one in (spread, noise, centre, slopes))
         return cls(table.schema.names, levels, mean, *small)
 

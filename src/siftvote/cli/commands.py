@@ -42,8 +42,9 @@ def predict(
 ) -> None:
     """Predict new samples, and say which are unfamiliar. The table goes to standard output, or to --out."""
     from siftvote.analysis import prediction
+    from siftvote.core.parallel import long_run
 
-    with terminal.messages():
+    with terminal.messages() as compiling, terminal.progress(compiling) as bar, long_run(progress=bar):
         table = prediction.predict(model, new, **options)
     if out := options.get("out"):
         terminal.say(f"Wrote {out}.")

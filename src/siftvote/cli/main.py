@@ -59,7 +59,7 @@ def run(arguments: list[str]) -> int:
             f"The journal failed ({error}). Check the free space, and that no other run uses this --out."
         )
     except MemoryError:
-        message = "There is not enough memory. Use fewer --jobs, rows or columns."
+        message = "Memory ran out. Use fewer rows or columns or, if several threads ran, --jobs 1."
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer's errors of usage have no public base class.
             raise

@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,11 @@ import numpy as np
 
 from siftvote.core.fingerprint import fingerprint
 from siftvote.core.plain import Flattener, Rebuilder
+
+
+def _copy_of(arrays: list[np.ndarray], number: int) -> np.ndarray:
+    """Equal arrays were kept once, but one of them may yet be changed."""
+    return arrays[number].copy("K")
 
 
 class Journal:
@@ -51,7 +56,7 @@ class Journal:
             packed = io.BytesIO(blob)
             n_arrays, tree = json.loads(packed.readline())
             arrays = [np.load(packed, allow_pickle=False) for _ in range(n_arrays)]
-            yield Rebuilder(arrays.__getitem__).rebuild(tree)
+            yield Rebuilder(partial(_copy_of, arrays)).rebuild(tree)
 
     def append(self, result: Any) -> None:
         flattener, packed = Flattener(), io.BytesIO()

@@ -147,6 +147,15 @@ def _thread_map(
             pool.shutdown(wait=False, cancel_futures=True)
 
 
+def counted(items: Sequence[Any], label: str) -> Iterator[Any]:
+    """The items of a long loop that needs progress, but no threads or journal."""
+    report = _context.get().progress or (lambda *_: None)
+    report(label, 0, len(items))
+    for done, item in enumerate(items, 1):
+        yield item
+        report(label, done, len(items))
+
+
 def parallel_map(
     function: Callable[..., Any],
     items: Sequence[Any],

@@ -1,11 +1,18 @@
 """Objects to JSON and plain arrays, and back, without running any code from the data."""
 
+import json
 from collections.abc import Callable
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 
 from siftvote.core.storable import stored_class, stored_class_of
+
+
+def _are_many_texts(value: Any) -> bool:
+    is_flat = isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object)
+    return is_flat and getattr(value, "ndim", 1) == 1 and len(value) > 100 and set(map(type, value)) == {str}
 
 
 class Flattener:
@@ -14,6 +21,7 @@ class Flattener:
     def __init__(self) -> None:
         self.arrays: list[np.ndarray] = []
         self._seen: dict[int, tuple[int, Any]] = {}
+        self._numbers: dict[tuple[Any, ...], int] = {}
 
     def flatten(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -31,7 +39,20 @@ class Flattener:
         self._seen[id(value)] = (node["id"], value)  # Holding the value keeps its id from being reused.
         return node
 
+    def _number_of(self, array: np.ndarray) -> int:
+        """Arrays that are equal, such as the features' names in several parts, are kept once."""
+        key = array.dtype.str, array.shape, array.flags.fnc, sha256(array.ravel().view(np.uint8)).digest()
+        if self._numbers.setdefault(key, len(self.arrays)) == len(self.arrays):
+            self.arrays.append(array)
+        return self._numbers[key]
+
     def _flatten_part(self, value: Any) -> dict[str, Any]:
+        if _are_many_texts(value):
+            text = json.dumps(list(value)).encode()
+            return {
+                "texts": self._number_of(np.frombuffer(text, np.uint8)),
+                "is_list": isinstance(value, list),
+            }
         if isinstance(value, list):
             return {"list": [self.flatten(item) for item in value]}
         if isinstance(value, dict):
@@ -39,8 +60,7 @@ class Flattener:
         if isinstance(value, np.ndarray):
             if value.dtype == object:
                 return {"objects": [self.flatten(item) for item in value.flat], "shape": value.shape}
-            self.arrays.append(value)
-            return {"array": len(self.arrays) - 1}
+            return {"array": self._number_of(value)}
         stored = stored_class_of(value)
         state = {key: self.flatten(item) for key, item in stored.state_of(value).items()}
         return {"class": stored.tag, "version": stored.version, "home": stored.cls.__module__, "state": state}
@@ -66,6 +86,9 @@ class Rebuilder:
         return part
 
     def _rebuild_part(self, node: dict[str, Any]) -> Any:
+        if "texts" in node:
+            texts = json.loads(self._read_array(node["texts"]).tobytes())
+            return texts if node["is_list"] else np.fromiter(texts, dtype=object)
         if "list" in node:
             return [self.rebuild(item) for item in node["list"]]
         if "dict" in node:

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.memory import blocks
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
 
@@ -264,7 +265,8 @@ class Schema:
         if plain.all():
             return np.ascontiguousarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
         values = np.empty(frame.shape)
-        values[:, plain] = frame.iloc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan)
+        for part in blocks(len(numbers := np.flatnonzero(plain)), len(frame), 1000):
+            values[:, numbers[part]] = frame.iloc[:, numbers[part]].to_numpy(np.float64, na_value=np.nan)
         for j in np.flatnonzero(~plain).tolist():
             if self.kinds[j] == NUMERIC:
                 values[:, j] = self.numbers(j, frame.iloc[:, j])

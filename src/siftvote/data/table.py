@@ -39,7 +39,9 @@ class Table(Rows):
         return Table(values, schema or self.schema, roles=self.roles)
 
     def select(self, columns: np.ndarray) -> "Table":
-        return self.with_values(np.ascontiguousarray(self.values[:, columns]), self.schema.select(columns))
+        if np.array_equal(columns := np.arange(self.shape[1])[columns], np.arange(self.shape[1])):
+            return self.with_values(self.values)
+        return self.with_values(self.values.take(columns, axis=1), self.schema.select(columns))
 
     def with_covariates(self, names: str | Iterable[str] | None) -> "Table":
         schema = self.schema.with_covariates(names)

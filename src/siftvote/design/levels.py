@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from siftvote.core.memory import by_columns, by_rows
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
 from siftvote.preprocessing.additive import logs_of, plan_logs
@@ -22,6 +23,11 @@ def rows_by(keys: np.ndarray) -> dict[str, np.ndarray]:
 
 def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's count, mean and sum of squared deviations, past the blanks. An empty one gets zeros."""
+    counts, means, squares = by_columns(_moments, values)
+    return counts.astype(int), means, squares
+
+
+def _moments(values: np.ndarray) -> np.ndarray:
     if not np.isnan(total := values.sum(axis=0)).any():
         counts, means = np.full(len(total), len(values)), total / max(len(values), 1)
         deviations = values - means
@@ -30,7 +36,7 @@ def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         counts = is_known.sum(axis=0)
         means = values.sum(axis=0, where=is_known) / np.maximum(counts, 1)
         deviations = np.where(is_known, values - means, 0)
-    return counts, means, np.einsum("ij,ij->j", deviations, deviations)
+    return np.array([counts, means, np.einsum("ij,ij->j", deviations, deviations)])
 
 
 @storable
@@ -67,9 +73,13 @@ class Levels:
         values = take_columns(table.values, self.columns)
         if not len(self.logged):
             return values
-        amounts = take_columns(values, self.logged)
-        amounts = np.where(amounts <= 0, self.for_zero, amounts)
-        return with_columns(values, self.logged, logs_of(amounts, 0.0, self.offset))
+
+        def logged(rows: np.ndarray) -> np.ndarray:
+            amounts = take_columns(rows, self.logged)
+            amounts = np.where(amounts <= 0, self.for_zero, amounts)
+            return with_columns(rows, self.logged, logs_of(amounts, 0.0, self.offset))
+
+        return by_rows(logged, values)
 
     def with_zeros_of(self, table: Table, changed: Table) -> Table:
         """What was not detected stays so. Else its fill would differ by batch, and pass for a signal."""

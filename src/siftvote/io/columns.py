@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.memory import times_that_fit
 from siftvote.core.storable import storable
 from siftvote.io.cells import (
     BLANK,
@@ -29,6 +30,7 @@ from siftvote.io.cells import (
 from siftvote.io.names import Names, comma_list
 
 MAX_CELLS = 500_000_000
+_BYTES_A_CELL = 18
 _FEW_CODES = 12
 _NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
 
@@ -44,6 +46,7 @@ def check_size(n_rows: int, n_columns: int) -> None:
             f"The table has {n_rows:,} rows and {n_columns:,} columns, and the limit is {MAX_CELLS:,} "
             "cells. Save fewer rows or columns."
         )
+    times_that_fit(_BYTES_A_CELL * n_rows * n_columns, f"Reading {n_rows:,} x {n_columns:,} cells")
 
 
 @storable

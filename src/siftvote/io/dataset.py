@@ -14,6 +14,8 @@ from siftvote.data.table import Table, as_table
 from siftvote.io.reading import Reading
 from siftvote.io.roles.copies import merged_subjects
 
+_LARGE, _MOST_OTHERS = 1_000_000, 50
+
 
 def ids_as_text(ids: np.ndarray) -> np.ndarray:
     return pa.array(ids).cast(pa.string()).to_numpy(zero_copy_only=False) if ids.dtype.kind in "iu" else ids
@@ -159,7 +161,14 @@ class Dataset:
         return self.to_table() if np.ndim(self.X) == 2 else Rows(self.X, roles=self.roles)
 
     def to_table(self) -> Table:
-        return self.reading.with_roles(as_table(Rows(self.X, roles=replace(self.roles, share=self.shares))))
+        table = as_table(Rows(self.X, roles=replace(self.roles, share=self.shares)))
+        if isinstance(X := self.X, pd.DataFrame) and X.size > _LARGE and X.shape[1] > _MOST_OTHERS:
+            others = np.flatnonzero(X.dtypes.to_numpy() != np.dtype(float)).tolist()
+            if len(others) <= _MOST_OTHERS:  # From here on, the frame and the table are the same memory.
+                self.X = pd.DataFrame(table.values, X.index, X.columns, copy=False)
+                for j in others:
+                    self.X.isetitem(j, X.iloc[:, j].copy())
+        return self.reading.with_roles(table)
 
     def corner(self) -> pd.DataFrame:
         """The first rows as they were understood: their roles, their class and their first features."""

@@ -38,6 +38,8 @@ class Grid:
     rows: np.ndarray
     columns: np.ndarray
     has_endings: bool = False  # Whether each cell still ends in the byte that ended it in the file.
+    padding: str = ""  # What else may stand around a cell's text.
+    blank: str = ""  # A pattern for the cells that count as empty.
     separator: str | None = None
     origin: tuple[int, int] = (0, 0)  # The rows and columns of the file that come before the first cell.
     respelt: dict[int, str] = field(default_factory=dict)  # By position, what `row` gives in place of a cell.
@@ -45,8 +47,10 @@ class Grid:
     def at(self, positions: np.ndarray) -> pa.Array:
         cells = self.cells.take(positions)
         if self.has_endings:
-            return pc.binary_slice(cells.view(pa.large_binary()), 0, -1).view(pa.large_string())
-        return cells
+            cells = pc.binary_slice(cells.cast(pa.large_binary()), 0, -1).view(pa.large_string())
+        if self.padding:
+            cells = pc.ascii_trim(cells, self.padding)
+        return pc.replace_substring_regex(cells, f"^({self.blank})$", "") if self.blank else cells
 
     @classmethod
     def of_rows(cls, rows: list[list[str]]) -> "Grid":
@@ -67,7 +71,7 @@ class Grid:
         if (
             len(offsets) == 1
             and n_rows
-            and not self.has_endings
+            and not (self.has_endings or self.blank)
             and self.rows[-1] - self.rows[0] == n_rows - 1 > 0
         ):
             return self.cells.slice(offsets[0] + self.rows[0], n_rows)

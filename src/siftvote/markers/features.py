@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from siftvote.core.memory import by_columns
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import COMPOSITIONS, DOUBLINGS, kind_of, of_assay, with_kind
@@ -57,7 +58,7 @@ class Tested:
         else:
             kind, highest = kind_of(table), np.fmax.reduce(table.values)
             small = np.flatnonzero(highest <= (_HIGHEST_CODE if kind == "plain" else 1))
-            is_assay[small] &= (table.values[:200, small] % 1 > 0).any(axis=0)  # Not flags or codes.
+            is_assay[small] &= by_columns(_has_fractions, table.values[:200])[small]  # Not flags or codes.
         offsets, plan = np.full(table.shape[1], np.nan), plan_logs(table)
         offsets[plan.columns] = plan.offset
         offsets = np.where(is_assay & bool(log), PSEUDO_COUNT if is_evened else offsets, np.nan)
@@ -88,6 +89,10 @@ class Tested:
         if (categories >= 0).any():
             np.copyto(values, values == categories, where=(categories >= 0) & ~np.isnan(values))
         return values
+
+
+def _has_fractions(values: np.ndarray) -> np.ndarray:
+    return (values > np.floor(values)).any(axis=0)
 
 
 def _terms(table: Table) -> tuple[np.ndarray, np.ndarray]:

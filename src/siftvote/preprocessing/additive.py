@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from siftvote.core.memory import by_columns
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import AMOUNTS, LOGS, filled, kind_of
 from siftvote.preprocessing.profile import ColumnShapes, column_shapes
@@ -32,7 +33,7 @@ class LogPlan(NamedTuple):
 
 
 def plan_logs(table: Table) -> LogPlan:
-    shapes = column_shapes(filled(table.values))
+    shapes = ColumnShapes(*by_columns(lambda some: np.array(column_shapes(filled(some))), table.values))
     return LogPlan.of(shapes, np.flatnonzero(table.schema.is_measured), kind_of(table))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from siftvote.core.memory import by_columns
 from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.table import Table
@@ -82,8 +83,9 @@ class Imputer(Step):
         if wanted is not None and not wanted.any():
             return None
         values = training.values
-        fills, columns = np.zeros(values.shape[1]), slice(None) if wanted is None else wanted
-        fills[columns] = (_half_minima if method == "half-minimum" else _medians)(values[:, columns])
+        fills, fill = np.zeros(values.shape[1]), _half_minima if method == "half-minimum" else _medians
+        wanted = np.ones(len(fills), dtype=bool) if wanted is None else wanted
+        fills[wanted] = by_columns(lambda some, own: fill(some[:, own]), values, wanted)
         if method == "half-minimum":  # An age or a date has no detection limit.
             others = np.setdiff1d(np.arange(len(fills)), training.measured, assume_unique=True)
             fills[others] = _medians(values[:, others])
@@ -104,8 +106,7 @@ class Imputer(Step):
         return replace(imputer, donors=values.copy(), unit=np.where(factor > 0, factor, 1))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        blank = np.isnan(values)
-        if not blank.any():
+        if not (blank := np.isnan(values)).any():
             return values
         if self.donors is None:
             return np.where(blank, self.fills, values)

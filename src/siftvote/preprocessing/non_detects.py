@@ -5,6 +5,7 @@ from scipy.special import bdtrc
 
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import AMOUNTS, DOUBLINGS, kind_of, level_of_blanks, of_assay, sample_of
+from siftvote.preprocessing.step import take_columns
 
 
 def beyond_limit(values: np.ndarray, kind: str) -> np.ndarray:
@@ -25,7 +26,7 @@ def non_detect_fills(table: Table) -> np.ndarray:
     fills, measured = np.full(table.shape[1], np.nan), np.flatnonzero(table.schema.is_measured)
     if not table.has_blanks[measured].any() or (kind := kind_of(table)) == "plain":
         return fills
-    is_blank = np.isnan(table.values)[:, measured]
+    is_blank = take_columns(np.isnan(table.values), measured)
     blanks = is_blank.sum(axis=0)
     # A long stretch of columns that the same samples lack is an assay that they did not have.
     is_unrun = np.append((is_blank[:, 1:] == is_blank[:, :-1]).all(axis=0), False) & (blanks > 0)
@@ -34,5 +35,5 @@ def non_detect_fills(table: Table) -> np.ndarray:
     is_low = of_assay(table.schema.names[measured])
     if level_of_blanks(sample_of(table.values, measured)) * np.sign(DOUBLINGS.get(kind, 1)) > -2.5:
         is_low &= bdtrc(blanks - 1, len(table), max(np.median(blanks), 1) / len(table)) < 0.01 / len(measured)
-    fills[measured[is_low]] = beyond_limit(table.values[:, measured[is_low]], kind)
+    fills[measured[is_low]] = beyond_limit(table.values, kind)[measured[is_low]]
     return fills

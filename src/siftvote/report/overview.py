@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def _sample(data: Dataset) -> tuple[Table, np.ndarray | None]:
     rows = shown_rows(len(data))
-    table = data.take(rows).to_table()
+    table = (data.take(rows) if len(rows) < len(data) else data).to_table()
     y = np.where(data.y["event"], "event", "censored") if data.reading.events else data.y
     return table, None if y is None else np.asarray(y)[rows]
 

@@ -17,4 +17,5 @@ def correlations(table: Table, columns: np.ndarray) -> np.ndarray:
     scores = Preparation(log="auto", scale="centre").fit_table(numbers).transform_table(numbers).values
     lengths = np.sqrt(np.einsum("ij,ij->j", scores, scores))
     lengths[(np.ptp(scores, axis=0) == 0) | ((schema.kinds == NOMINAL) & (schema.n_levels > 2))] = np.inf
-    return (scores[:, columns] / lengths[columns]).T @ scores / lengths
+    found = (scores[:, columns] / lengths[columns]).T @ scores
+    return np.divide(found, lengths, out=found)

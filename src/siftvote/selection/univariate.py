@@ -3,6 +3,7 @@
 import numpy as np
 
 from siftvote.core.errors import check_count
+from siftvote.core.memory import by_columns
 from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
@@ -21,19 +22,19 @@ def variance_parts(rows: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np
     sums = (shares.reshape(-1, len(rows)) @ rows).reshape(*shares.shape[:2], -1)
     centre = sums.sum(axis=1)
     between = ((sums - sizes * centre[:, None]) ** 2 / np.maximum(sizes, 1e-30)).sum(axis=1)
-    return between, np.abs(shares.sum(axis=1) @ (rows * rows) - centre**2)
+    return between, np.abs(by_columns(lambda some: shares.sum(axis=1) @ (some * some), rows) - centre**2)
 
 
 def relevance(table: Table, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The share of each column's variance that lies between classes; Cramér's V² for a nominal column."""
     membership = (codes == np.unique(codes)[:, None]) * weights
-    values = filled(np.where(np.isnan(table.values), non_detect_fills(table), table.values))
-    between, total = variance_parts(values - values[0], membership[None] / weights.sum())
-    shares = (
-        between[0]
-        / np.maximum(total[0], 1e-300)
-        * (np.fmax.reduce(table.values) > np.fmin.reduce(table.values))
-    )
+
+    def explained(some: np.ndarray, fills: np.ndarray) -> np.ndarray:
+        values = filled(np.where(np.isnan(some), fills, some))
+        between, total = variance_parts(values - values[0], membership[None] / weights.sum())
+        return between[0] / np.maximum(total[0], 1e-300) * (np.fmax.reduce(some) > np.fmin.reduce(some))
+
+    shares = by_columns(explained, table.values, non_detect_fills(table))
     for j in np.flatnonzero(table.schema.kinds == NOMINAL):
         levels = np.nan_to_num(table.values[:, j] + 1).astype(np.intp)
         counts = np.array([np.bincount(levels, in_class) for in_class in membership])

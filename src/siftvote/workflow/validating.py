@@ -54,7 +54,8 @@ def describing_rows(model: Workflow, samples: Samples, seed: int) -> Samples:
         if rows.shape[2:] == ()
         else _MOST_IMAGES
     )
-    some = samples.take(Resampler(samples.strata).thinned(int(size), stream(seed)))
+    kept = Resampler(samples.strata).thinned(int(size), stream(seed))
+    some = samples.take(kept) if len(kept) < len(samples) else replace(samples)
     if isinstance(some.rows, Table) and (needed := model.needed_columns()) is not None:
         some.rows = some.rows.select(np.flatnonzero(np.isin(some.rows.schema.names, needed)))
     return some

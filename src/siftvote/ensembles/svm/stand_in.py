@@ -8,6 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from siftvote.core.memory import blocks as blocks_of
+from siftvote.core.memory import by_columns
 from siftvote.ensembles.svm.distances import some_rows
 from siftvote.ensembles.svm.representation import WEIGHTINGS
 from siftvote.estimators.answers import Answers
@@ -44,7 +46,10 @@ class StandIn:
         self._order = np.concatenate(folds)
         self._folds = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, folds)]).tolist())]
         self._weights = (weights[self._order] / weights.mean()).astype(np.float32)
-        self._views = [self._centred(_centred_within(view, blocks)[self._order]) for view in views]
+        self._views = [
+            self._centred(by_columns(lambda some: _centred_within(some, blocks)[self._order], view))
+            for view in views
+        ]
         n_landmarks = int(np.clip(LANDMARK_CELLS // len(weights), FEWEST_LANDMARKS, MOST_LANDMARKS))
         landmarks = rng.permutation(len(weights))[:n_landmarks]
         self._features = np.stack([one for view in self._views for one in self._embed(view, landmarks)])
@@ -54,14 +59,15 @@ class StandIn:
         self._shrinkage = (1 / (strengths.clip(0)[..., None] + RIDGES)).astype(np.float32)
 
     def _centred(self, rows: np.ndarray) -> np.ndarray:
-        """With mean 0, and a mean squared length of 1."""
-        rows = rows - self._weights @ rows / len(rows)
+        """With mean 0, and a mean squared length of 1. It changes `rows`."""
+        rows -= self._weights @ rows / len(rows)
         size = float(self._weights @ np.vecdot(rows, rows)) / len(rows)
-        return (rows / (size**0.5 or 1)).astype(np.float32, copy=False)
+        return np.divide(rows, size**0.5 or 1, out=rows).astype(np.float32, copy=False)
 
     def _embed(self, rows: np.ndarray, landmarks: np.ndarray) -> list[np.ndarray]:
         """For each gamma, columns whose dot products are the kernel's values."""
-        distances = squared_distances(rows.astype(float), rows[landmarks].astype(float))
+        parts = (rows[:, part].astype(float) for part in blocks_of(rows.shape[1], len(rows), 64))
+        distances = sum(squared_distances(some, some[landmarks]) for some in parts)
         distances /= np.median(some_rows(distances)) or 1
         features = []
         for gamma in GAMMAS:

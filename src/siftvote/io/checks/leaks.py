@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from siftvote.core.memory import blocks
 from siftvote.core.tallies import class_counts_by
 from siftvote.core.text import listing
 from siftvote.io.cells import fold
@@ -37,17 +38,18 @@ class LeakSearch:
 
     def _screen(self) -> tuple[list[int], list[int]]:
         """The numeric columns that differ most between classes, and those filled in one class only."""
-        numeric = self.features.numeric
-        values = self.features.columns.numbers[np.ix_(numeric, self.rows[np.argsort(self.y, kind="stable")])]
+        numeric, rows = self.features.numeric, self.rows[np.argsort(self.y, kind="stable")]
         starts = np.cumsum(self.sizes) - self.sizes
-        known = np.isfinite(values)
-        counts = np.add.reduceat(known, starts, axis=1, dtype=np.int64)
-        values[~known] = 0
-        with np.errstate(all="ignore"):
-            values -= (values.sum(axis=1) / counts.sum(axis=1))[:, None]
+        counts, explained = np.empty((len(numeric), len(starts)), np.int64), np.empty(len(numeric))
+        for part in blocks(len(numeric), len(rows)):
+            known = np.isfinite(values := self.features.columns.numbers[np.ix_(numeric[part], rows)])
+            counts[part] = np.add.reduceat(known, starts, axis=1, dtype=np.int64)
             values[~known] = 0
-            between = np.nansum(np.add.reduceat(values, starts, axis=1) ** 2 / counts, axis=1)
-            explained = np.nan_to_num(between / np.einsum("ij,ij->i", values, values))
+            with np.errstate(all="ignore"):
+                values -= (values.sum(axis=1) / counts[part].sum(axis=1))[:, None]
+                values[~known] = 0
+                between = np.nansum(np.add.reduceat(values, starts, axis=1) ** 2 / counts[part], axis=1)
+                explained[part] = np.nan_to_num(between / np.einsum("ij,ij->i", values, values))
         best = np.argsort(-explained, kind="stable")[:_SUSPECTS]
         is_lopsided = (counts > 0).sum(axis=1) == 1
         by_gaps = np.argsort(-np.ptp(counts / self.sizes, axis=1), kind="stable")[:_SUSPECTS]

@@ -27,7 +27,7 @@ _NAMED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FOOTNOTE = re.compile(r"\s|^[#`*\x1a]")
 _HEAD_BYTES = 1_000_000
-_WIDE = 1000
+_WIDE = 50
 
 
 def read_delimited(text: bytes, request: Request) -> Columns:
@@ -59,7 +59,7 @@ def grid_of_text(text: bytes, request: Request, notes: list[str]) -> Grid:
     grid = None
     if separator != " " and f'{separator} "' not in "".join(head):
         even, width = _with_padded_titles(text, head, separator)
-        if width >= _WIDE and b'"' not in text:
+        if width >= _WIDE:
             grid = _split_grid(even, separator, width)
         grid = grid or _regular_grid(even, separator, width)
     grid = grid or _any_grid(text.decode(), separator, n_blank, request, notes)
@@ -70,6 +70,8 @@ def _with_padded_titles(text: bytes, head: list[str], separator: str) -> tuple[b
     """The text with its short first lines as long as the table's, so that the quick ways take it."""
     widths = [len(next(_rows([line], separator), [])) for line in head[:HEAD_ROWS]]
     width = Counter(filter(None, widths)).most_common(1)[0][0] if any(widths) else 0
+    if widths[:1] == [width - 1] and width >= _WIDE and not head[1].rstrip("\r\n").endswith(separator):
+        return separator.encode() + text, width  # R's write.table gives its row names no heading.
     titles = list(
         takewhile(
             lambda line: 2 * line[1] <= width and not line[0].count('"') % 2, zip(head, widths, strict=False)
@@ -108,23 +110,37 @@ def _fit(head: list[str], separator: str) -> float:
     return (times + min(widths[width - 1], 1)) / n_rows * (0.45 if separator == " " else 1)
 
 
+def _cell_ends(lines: np.ndarray, separator: str) -> np.ndarray | None:
+    """Where the cells of whole lines end. None if a quotation mark does more than enclose a cell."""
+    is_end = (lines == ord(separator)) | (lines == ord("\n"))
+    ends, quotes = np.flatnonzero(is_end), np.flatnonzero(lines == ord('"'))
+    if not len(quotes):
+        return ends
+    before, after = quotes[::2] - 1, quotes[1::2] + 1
+    if len(quotes) % 2 or not (is_end[before] & (is_end[after] | (lines[after] == ord("\r")))).all():
+        return None
+    return ends[np.searchsorted(quotes, ends) % 2 == 0]
+
+
 def _split_grid(text: bytes, separator: str, width: int) -> Grid | None:
-    """For a wide, regular file without quotes: a CSV parser's cost per column would double the work.
+    """For a wide, regular file, on which a CSV parser would double the work and the memory.
 
     The cells stay where they are in `text`, each with the separator or line end that follows it.
     """
     text = text if text.endswith(b"\n") else text + b"\n"
-    n_rows = text.count(b"\n")
-    check_size(n_rows, width)
-    letters, offsets, start = np.frombuffer(text, np.uint8), np.zeros(n_rows * width + 1, np.int64), 0
-    for ends in offsets[1:].reshape(n_rows, width):
-        stop = text.index(b"\n", start) + 1
-        cuts = np.flatnonzero(letters[start:stop] == ord(separator))
-        if len(cuts) != width - 1:
+    check_size(n_rows := text.count(b"\n"), width)
+    kind, offset = (pa.string(), np.int32) if len(text) < 2**31 else (pa.large_string(), np.int64)
+    letters, offsets, done = np.frombuffer(text, np.uint8), np.zeros(n_rows * width + 1, offset), 0
+    while (start := int(offsets[done])) < len(text):
+        lines = letters[start : text.index(b"\n", min(start + _HEAD_BYTES, len(text) - 1)) + 1]
+        if (ends := _cell_ends(lines, separator)) is None or not np.array_equal(
+            np.flatnonzero(lines[ends] == ord("\n")), np.arange(width - 1, len(ends) + width - 1, width)
+        ):
             return None
-        ends[:-1], ends[-1], start = cuts + (start + 1), stop, stop
-    cells = pa.LargeStringArray.from_buffers(n_rows * width, pa.py_buffer(offsets), pa.py_buffer(text))
-    return Grid(cells, np.arange(n_rows) * width, np.arange(width), has_endings=True)
+        offsets[done + 1 : (done := done + len(ends)) + 1] = ends + (start + 1)
+    cells = pa.Array.from_buffers(kind, done, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+    padding = "".join(one for one in '"\r' if one.encode() in text)
+    return Grid(cells, np.arange(0, done, width), np.arange(width), has_endings=True, padding=padding)
 
 
 def _regular_grid(text: bytes, separator: str, width: int) -> Grid | None:

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, fold
@@ -193,10 +192,8 @@ def _corner_below(body: Grid) -> tuple[int, int]:
 
 def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns:
     grid, layout = place.grid, place.layout
-    if layout.blank and not grid.has_endings and (not request.is_new or "layout" in request.style):
-        place.grid = grid = replace(
-            grid, cells=pc.replace_substring_regex(grid.cells, f"^({layout.blank})$", "")
-        )
+    if layout.blank and (not request.is_new or "layout" in request.style):
+        place.grid = grid = replace(grid, blank=layout.blank)
     if layout.row_labels:
         return _kit_columns(place, request, notes)
     if place.header:

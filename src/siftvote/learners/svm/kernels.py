@@ -44,7 +44,7 @@ def squared_distances(A: np.ndarray, B: np.ndarray | None = None) -> np.ndarray:
         left = right = dots.diagonal().copy()
     else:
         dots = A @ B.T
-        left, right = np.einsum("ij,ij->i", A, A), np.einsum("ij,ij->i", B, B)
+        left, right = np.vecdot(A, A), np.vecdot(B, B)
     _dots_to_distances(dots, left, right)
     return dots
 
