@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 import siftvote as sv
 from siftvote.core.events import as_events, events_of
 from siftvote.data.rows import Rows, as_rows
+from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
 from siftvote.outcomes.survival.forecasts import concordance
 from siftvote.outcomes.survival.outcome import Survival
@@ -157,3 +158,31 @@ def test_layers_get_chances_too():
     run = sv.Study(layers, "died", labels=frame[["sample", "died", "months"]]).fit(folds=3, permutations=0)
     assert (run.tables["layers"]["adds"] > 0).all()
     assert sv.predict(run.model, {"a": layers["a"]})["p_event"].std() > 0.05
+
+
+def markers(X, y, covariates=(), **roles):
+    table = as_table(as_rows(X)).with_covariates(covariates).with_roles(**roles)
+    return Survival().markers(Samples(table, Survival(), as_events(y, len(y))), None, {}).table
+
+
+def test_markers_have_coxphs_hazard_ratios():
+    found = markers(X, Y).set_index("feature").loc[list(X)]
+    assert_allclose(found["hazard_ratio_per_sd"], [2.469242, 0.8669662, 0.5958859, 1.062893, 0.7407973], 1e-4)
+    assert_allclose(np.log(found["p"]), np.log([3.86e-10, 0.2453, 2.53e-5, 0.6056, 0.01593]), 0.1)
+
+
+@pytest.mark.parametrize("role", ["covariate", "batch", "subject"])
+def test_markers_allow_for_the_design(role):
+    rng, site = np.random.default_rng(0), np.arange(120) // 4 if role == "subject" else np.arange(120) % 4
+    level, n = rng.normal(size=120)[site] if role == "subject" else site - 1.5, len(site)
+    y = events_of(rng.random(n) < 0.7, rng.exponential(np.exp(-level)))
+    y = y[4 * site] if role == "subject" else y
+    shared = rng.normal(size=(n, 400))[site] if role == "subject" else level[:, None]
+    features = pd.DataFrame(rng.normal(size=(n, 400)) + shared).add_prefix("f")
+    assert (markers(features, y)["p"] < 0.05).mean() > 0.15
+    given = (
+        {"X": features.assign(age=level), "covariates": ["age"]}
+        if role == "covariate"
+        else {"X": features, role: site}
+    )
+    assert (markers(y=y, **given)["p"] < 0.05).mean() < 0.08

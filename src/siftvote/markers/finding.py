@@ -1,6 +1,6 @@
 """The table of markers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -74,6 +74,10 @@ class Markers:
     tested: Tested
     terms: np.ndarray
     codes: np.ndarray
+
+    #: The words for what a marker is confirmed to do, and for its test.
+    relation = "to differ between the classes"
+    test_words = "the F test of a linear model"
 
     @property
     def confirmed(self) -> list[str]:
@@ -164,10 +168,7 @@ def find_markers(
     tested, design, adjusted_for = plan_tests(table, indicators(codes), codes, prepare or {})
     side = positive_position(classes, positive) if len(classes) == 2 else 0
 
-    size = max(1, _CHUNK_CELLS // len(table))
-    chunks = np.split(np.arange(len(tested.columns)), np.arange(size, len(tested.columns), size))
-    parts = list(parallel_map(_figures, chunks, tested, design, codes, side, n_jobs=n_jobs))
-    figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    figures = in_chunks(_figures, tested, design, codes, side, n_jobs=n_jobs)
     markers, terms = marker_table(tested, figures, *least_p_values(tested, figures, codes))
     is_testable, names = figures["is_testable"][terms], classes.astype(object)
     markers.insert(1, "higher_in", np.where(is_testable, names[figures["high"][terms]], None))
@@ -219,6 +220,14 @@ def plan_tests(
     if tested.is_assay[some].sum() >= _FEWEST_SAMPLED:
         design = with_precision(design, strata, filled(tested.values(some)))
     return tested, design, adjusted_for + ["run order"] * (design.nuisance.size > n_terms)
+
+
+def in_chunks(find: Callable[..., Figures], tested: Tested, *shared: Any, n_jobs: int | None = -1) -> Figures:
+    """`find(tested, *shared, terms)` for all terms, a few at a time."""
+    size = max(1, _CHUNK_CELLS // len(tested.table))
+    chunks = np.split(np.arange(len(tested.columns)), np.arange(size, len(tested.columns), size))
+    parts = list(parallel_map(find, chunks, tested, *shared, n_jobs=n_jobs))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _figures(tested: Tested, design: Design, codes: np.ndarray, side: int, terms: np.ndarray) -> Figures:

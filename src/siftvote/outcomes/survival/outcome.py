@@ -12,6 +12,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.events import as_events, event_strata, expected_events
 from siftvote.core.storable import storable
 from siftvote.data.rows import Rows
+from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
 from siftvote.estimators.nesting import predict_nested
 from siftvote.learners.linear.hazards import CoxFamily
@@ -20,6 +21,7 @@ from siftvote.outcomes.survival.evaluation import SurvivalEvaluation
 from siftvote.outcomes.survival.forecasts import MEASURES, Forecasts
 from siftvote.validation.after import AfterStep, Check, Evidence
 from siftvote.validation.outcome import Outcome
+from siftvote.validation.samples import Samples
 
 if TYPE_CHECKING:
     from siftvote.io.reading import Reading
@@ -89,6 +91,11 @@ class Survival(Outcome):
 
     def from_link(self, link: np.ndarray) -> Answers:
         return Answers.of_numbers(link[:, 0])
+
+    def markers(self, samples: Samples, positive: object, prepare: dict[str, Any]) -> object:
+        from siftvote.outcomes.survival.markers import hazard_markers
+
+        return hazard_markers(as_table(samples.rows), CoxFamily(samples.target, samples.blocks), prepare)
 
     def after_steps(self, options: dict[str, Any], positive: object) -> list[AfterStep]:
         if "horizon" not in options:

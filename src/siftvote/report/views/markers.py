@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from siftvote.core.text import count, listing
+from siftvote.core.text import capitalised, count, listing
 from siftvote.data.value_kinds import COMPOSITIONS
 from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_DIFFERENCE, LOG_FOLD, SHARES, Markers
 from siftvote.report import marker_plots
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from siftvote.report.run import Run
 
 RATE = f"a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
-MARKER_HEADER = ["Higher in", "Effect", "AUC", "q"]
 _UNITS = {
     "samples": "",
     "subjects": ", on each subject's mean",
@@ -28,8 +27,17 @@ _UNITS = {
 }
 
 
+def marker_header(table: pd.DataFrame) -> list[str]:
+    if "higher_in" in table:
+        return ["Higher in", "Effect", "AUC", "q"]
+    return [capitalised(name.replace("_", " ").replace(" sd", " SD")) for name in table.columns[1:4]] + ["q"]
+
+
 def marker_cells(table: pd.DataFrame) -> list[list[str]]:
-    """The cells under `MARKER_HEADER`, for rows of markers.csv."""
+    """For rows of markers.csv. Without classes, they are its first three columns after the feature, and q."""
+    if "higher_in" not in table:
+        shown = table.iloc[:, 1:4].assign(q=table["q"])
+        return shown.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.3g}").to_numpy().tolist()
 
     def effect(size: float, kind: str) -> str:
         units = {LOG_DIFFERENCE: "in logs", SHARES: "in share"}.get(kind, "SD")
@@ -54,12 +62,12 @@ def _adjusted(found: Markers) -> str:
 
 def _answer(found: Markers) -> str:
     if not found.is_testable:
-        return "No feature could be tested: all are constant, or the design alone tells the classes apart."
+        return "No feature could be tested: all are constant, or the design alone gives the target away."
     if not (confirmed := found.confirmed):
-        return f"No single feature is confirmed to differ between the classes, at {RATE}{_adjusted(found)}."
+        return f"No single feature is confirmed {found.relation}, at {RATE}{_adjusted(found)}."
     return (
         f"At {RATE}{_adjusted(found)}, {len(confirmed):,} of {count(len(found.table), 'feature')} "
-        f"{'is' if len(confirmed) == 1 else 'are'} confirmed to differ between the classes: "
+        f"{'is' if len(confirmed) == 1 else 'are'} confirmed {found.relation}: "
         f"{listing(confirmed, 3)}."
     )
 
@@ -77,11 +85,13 @@ def _methods(found: Markers, run: Run) -> str:
     )
     sample = f", in a sample of {n_rows:,} rows" * (n_rows < (run.data.roles.weight is None) * len(run.data))
     categories = " Each category of a nominal feature was tested, and Simes's rule gave one p-value."
+    by_class = (
+        " They were allowed to differ by class. Where classes were unequal and a feature was far from "
+        "normal, a likelihood-ratio test had to agree."
+    ) * ("higher_in" in found.table)
     return (
-        f"Each feature{logs} was tested by the F test of a linear model{_adjusted(found)}{sample}.{sizes} "
-        "Variances were moderated by empirical Bayes where features were alike, and allowed to differ by "
-        "class. Where classes were unequal and a feature was far from normal, a likelihood-ratio test had to "
-        f"agree.{blanks}"
+        f"Each feature{logs} was tested by {found.test_words}{_adjusted(found)}{sample}.{sizes} "
+        f"Variances were moderated by empirical Bayes where features were alike.{by_class}{blanks}"
         f"{categories * ('category' in found.table)} False discovery rates are Benjamini and Hochberg's."
     )
 
@@ -138,11 +148,11 @@ def markers(found: Markers, run: Run) -> Section:
         top = found.table.head(TOP_MARKERS)
         rows = [[name, *cells] for name, cells in zip(marker_names(top), marker_cells(top), strict=True)]
         caption = (
-            "Each feature on its own, on all samples. The effects and AUCs of those that came first are "
+            "Each feature on its own, on all samples. The figures of those that came first are "
             f"flattered by that.{first_of(len(top), len(found.table))}"
         )
         section.plots, section.tables = (
             _plots(found),
-            [PageTable(caption, ["Feature", *MARKER_HEADER], rows, 2)],
+            [PageTable(caption, ["Feature", *marker_header(top)], rows, 2)],
         )
     return section

@@ -13,7 +13,7 @@ from siftvote.markers.finding import Markers
 from siftvote.markers.substitutes import substitutes
 from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
-from siftvote.report.views.markers import MARKER_HEADER, RATE, marker_cells
+from siftvote.report.views.markers import RATE, marker_cells, marker_header
 
 if TYPE_CHECKING:
     from siftvote.report.run import Run
@@ -65,7 +65,7 @@ def panel(panel: BasePanel, run: Run) -> Section | None:
     by_layer = found.markers.values() if isinstance(found, LayerMarkers) else [found]
     others = pd.concat([substitutes(one, members, panel.check_columns(panel.schema_)[1]) for one in by_layer])
     by_member = others.groupby("feature")["stand_in"].agg(lambda names: listing(names, 3))
-    shown = found.table.set_index("feature").reindex(members[:_MOST_ROWS])
+    shown = found.table.set_index("feature", drop=False).reindex(members[:_MOST_ROWS])
     rows = [
         [name, by_member.get(name, ""), *cells]
         for name, cells in zip(shown.index, marker_cells(shown), strict=True)
@@ -84,7 +84,7 @@ def panel(panel: BasePanel, run: Run) -> Section | None:
     return Section(
         "The panel",
         [f"The features were chosen by {panel.method_}."],
-        tables=[PageTable(caption, ["Feature", "Substitutes", *MARKER_HEADER], rows, 3)],
+        tables=[PageTable(caption, ["Feature", "Substitutes", *marker_header(shown)], rows, 3)],
         answer=_answer(panel, found, run),
         summary={"selected_features": members, "panel": about},
         files={"selected_features.csv": pd.DataFrame({"feature": members}), "stand_ins.csv": others},
