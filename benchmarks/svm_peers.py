@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 # LIBSVM without scikit-learn's per-call checks: the peer at its fastest.
-from sklearn.svm import _libsvm
+from sklearn.svm import SVC, _libsvm
 
 from siftvote.core.resampling import Resampler
 
@@ -32,13 +32,16 @@ def training_part(X, codes, groups, n_bootstraps):
     return standardiser().fit_transform(np.asarray(X, dtype=float)[train]), codes[train], counts
 
 
-def svc_errors(rows, codes, counts, svc_class):
-    errors = []
-    for (gamma, cost), drawn in product(POINTS, counts):
-        bag = np.repeat(np.arange(len(rows)), drawn)
-        model = svc_class(C=2.0**cost, gamma=2.0**gamma / rows.shape[1]).fit(rows[bag], codes[bag])
-        errors.append(np.mean(model.predict(rows[drawn == 0]) != codes[drawn == 0]))
-    return np.mean(errors)
+def grid_accuracy(X, codes, groups, held_out):
+    """Of `SVC` on the `held_out` rows, at the point with the least error on 10 bootstraps of the rest."""
+    X, train = np.asarray(X, dtype=float), np.setdiff1d(np.arange(len(codes)), held_out)
+    rows = standardiser().fit(X[train]).transform(X)
+    resampler = Resampler(codes, None if groups is None else np.asarray(groups))
+    counts = resampler.bootstraps(10, np.random.default_rng(0), train)
+    errors = np.reshape(libsvm_errors(rows[train], codes[train], counts), (5, len(counts), -1))
+    gamma, cost = POINTS[errors.mean(axis=1).argmin()]
+    model = SVC(C=2.0**cost, gamma=2.0**gamma / X.shape[1]).fit(rows[train], codes[train])
+    return model.score(rows[held_out], codes[held_out])
 
 
 def libsvm_errors(rows, codes, counts):
@@ -58,7 +61,7 @@ def libsvm_errors(rows, codes, counts):
                 errors.append(
                     np.mean(_libsvm.predict(outside, *model[:7], kernel="precomputed") != labels[out])
                 )
-    return np.mean(errors)
+    return errors
 
 
 def hard_spectra(n_rows=162, n_columns=351, n_classes=6, seed=0):

@@ -43,12 +43,18 @@ class Resampler:
         strays = np.bincount(self.subject_of_row, self.stratum[self.subject_of_row] != rank)
         self.has_one_label = strays == 0
 
-    def folds(self, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-        """Each row's fold: subjects are shuffled within their class and dealt out in turn."""
-        order = np.lexsort((rng.random(self.n_subjects), self.stratum))
+    def _subjects_of(self, rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The subject of each of `rows`, or of every row, and the distinct ones."""
+        subjects = self.subject_of_row if rows is None else self.subject_of_row[rows]
+        return subjects, np.bincount(subjects).nonzero()[0]
+
+    def folds(self, n_folds: int, rng: np.random.Generator, rows: np.ndarray | None = None) -> np.ndarray:
+        """Each row's fold, or each of `rows`': subjects are shuffled within their class and dealt out."""
+        subjects, present = self._subjects_of(rows)
+        order = present[np.lexsort((rng.random(len(present)), self.stratum[present]))]
         fold = np.empty(self.n_subjects, dtype=np.intp)
-        fold[order] = np.arange(self.n_subjects) % n_folds
-        return fold[self.subject_of_row]
+        fold[order] = np.arange(len(present)) % n_folds
+        return fold[subjects]
 
     def splits(self, n_folds: int, rng: np.random.Generator) -> list[Split]:
         """(training rows, test rows) of each fold. There are never more folds than subjects."""
@@ -65,13 +71,12 @@ class Resampler:
 
         A class with two or more subjects has some in the bag and some out of it in every draw.
         """
-        subjects = self.subject_of_row if rows is None else self.subject_of_row[rows]
-        present, places = np.unique(subjects, return_inverse=True)
-        counts, strata = np.empty((n_draws, len(present)), np.int32), self.stratum[present]
-        for stratum in np.unique(strata):
-            members = np.flatnonzero(strata == stratum)
-            counts[:, members] = _draw_counts(len(members), n_draws, rng)
-        return counts.take(places, axis=1)
+        subjects, present = self._subjects_of(rows)
+        counts, strata = np.empty((self.n_subjects, n_draws), np.int32), self.stratum[present]
+        for stratum in np.bincount(strata).nonzero()[0]:
+            members = present[strata == stratum]
+            counts[members] = _draw_counts(len(members), n_draws, rng).T
+        return counts.take(subjects, axis=0).T.copy()
 
     def thinned(self, n_rows: int, rng: np.random.Generator, least: int = 10) -> np.ndarray:
         """About `n_rows` sorted rows, each class keeping its share but at least `least` rows."""

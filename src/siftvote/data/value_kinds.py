@@ -56,8 +56,11 @@ def with_kind(schema: Schema, kind: str) -> Schema:
 def sample_of(values: np.ndarray, columns: np.ndarray, most: int = _SAMPLED_COLUMNS) -> np.ndarray:
     """Some rows of those of the `columns` that vary, in runs of neighbours so that spectra stay smooth."""
     stride = max(-(-len(columns) // most), 1)
-    rows = np.linspace(0, len(values) - 1, min(len(values), _SAMPLED_ROWS)).astype(np.intp)
-    some = values[np.ix_(rows, columns[np.arange(len(columns)) // 20 % stride == 0])]
+    columns = columns[np.arange(len(columns)) // 20 % stride == 0]
+    if len(values) <= _SAMPLED_ROWS:
+        some = values[:, columns]
+    else:
+        some = values[np.ix_(np.linspace(0, len(values) - 1, _SAMPLED_ROWS).astype(np.intp), columns)]
     return some[:, np.fmax.reduce(some, initial=-np.inf) > np.fmin.reduce(some, initial=np.inf)]
 
 
@@ -78,8 +81,10 @@ def is_spectrum(some: np.ndarray) -> bool:
     """Whether a sample has many columns, most of which rise and fall with their neighbour."""
     if some.shape[1] < _FEWEST_OF_ASSAY:
         return False
-    scores = _scores(some)
-    return bool(np.median((scores[:, 1:] * scores[:, :-1]).mean(axis=0)) > 0.8)
+    centred = (some := filled(some)) - some.sum(axis=0) / len(some)
+    lengths = np.sqrt(np.vecdot(centred.T, centred.T))
+    is_close = np.vecdot(centred.T[1:], centred.T[:-1]) > 0.8 * lengths[1:] * lengths[:-1]
+    return bool(2 * np.count_nonzero(is_close) > len(is_close))
 
 
 def level_of_blanks(some: np.ndarray) -> float:

@@ -3,7 +3,6 @@
 from math import exp, log1p, sqrt
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from siftvote.core.jit import ORDERED_MATH, kernel
 from siftvote.core.parallel import check_stop
@@ -13,9 +12,7 @@ from siftvote.ensembles.svm.representation import (
     TRANSFORMS,
     WEIGHTINGS,
     Representation,
-    count_numbers,
     relevance_weights,
-    suitable_transforms,
 )
 
 N_INNER_FOLDS = 4
@@ -67,10 +64,9 @@ class InnerFolds:
 
 
 def choose_preparation(
-    values: np.ndarray, train: np.ndarray, steps: list[BaseEstimator], inner: InnerFolds
+    names: list[str], values: np.ndarray, n_numbers: int, train: np.ndarray, inner: InnerFolds
 ) -> tuple[str, str]:
-    """The best transform for the rows `train`, and then the best weighting of its columns."""
-    names, n_numbers = suitable_transforms(values[train], steps), count_numbers(steps)
+    """The best of these transforms for the rows `train`, and then the best weighting of its columns."""
     probes = PROBES if any(TRANSFORMS[name].derivative for name in names) else PROBES[:-1]
 
     def tried(name: str) -> tuple[float, str, np.ndarray]:

@@ -13,7 +13,7 @@ from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.choice import N_INNER_FOLDS, InnerFolds, choose_preparation
 from siftvote.ensembles.svm.racing import PointRace, resampled
-from siftvote.ensembles.svm.representation import Representation, count_numbers
+from siftvote.ensembles.svm.representation import Representation, count_numbers, suitable_transforms
 from siftvote.ensembles.svm.simplex import SOFT_START, STARTS, tune
 from siftvote.ensembles.svm.training import PREPARING, TUNING, PreparedRows, TrainingData
 from siftvote.ensembles.svm.voting import judge
@@ -111,7 +111,10 @@ def held_out_model(data: TrainingData, member: Member, number: int) -> HeldOutMo
 def _inner_folds(
     data: TrainingData, rows: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> InnerFolds:
-    folds = Splitter(data.codes[rows], data.table.roles.take(rows)).folds(N_INNER_FOLDS, rng)
+    if (roles := data.table.roles).batch is None and roles.unit is roles.subject:
+        folds = data.resampler.folds(N_INNER_FOLDS, rng, rows)  # The splitter's, without its set-up.
+    else:
+        folds = Splitter(data.codes[rows], roles.take(rows)).folds(N_INNER_FOLDS, rng)
     return InnerFolds(data.codes[rows], len(data.classes), weights, folds)
 
 
@@ -124,9 +127,12 @@ def build_member(data: TrainingData, search: SearchSettings, number: int) -> Mem
 
     transform, weighting, race = GIVEN, "equal", None
     if search.chooses_preparation:
-        some, their_weights = data.thinned(train, MAX_CHOOSING_ROWS, rng)
+        some, their_weights = used, weights
+        if len(train) > MAX_CHOOSING_ROWS:
+            some, their_weights = data.thinned(train, MAX_CHOOSING_ROWS, rng)
         inner = _inner_folds(data, some, their_weights, rng)
-        transform, weighting = choose_preparation(rows, some, steps, inner)
+        names = suitable_transforms(rows[some], steps)
+        transform, weighting = choose_preparation(names, rows, count_numbers(steps), some, inner)
         representation, rows = data.represent(rows, count_numbers(steps), train, transform, weighting)
         if weighting != "equal":  # These weights have seen every training label, so bootstraps would flatter.
             race = _inner_folds(data, used, weights, rng).race(rows[used], weighting)

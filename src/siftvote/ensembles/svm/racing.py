@@ -33,15 +33,31 @@ def gamma_and_cost(point: Point) -> tuple[float, float]:
     return gamma, 2.0 ** point[1] / -expm1(-gamma)
 
 
+@kernel
+def _fill_resamples(weights: np.ndarray, counts: np.ndarray, resamples: Resamples) -> None:
+    codes, n_classes, in_bag, shares = resamples
+    whole, drawn = np.empty(n_classes), np.empty(n_classes)
+    for k in range(len(counts)):
+        total, inside, outside = 1e-300, 0.0, 1e-300
+        for code in range(n_classes):
+            whole[code], drawn[code] = 0.0, 1e-300
+        for t in range(len(codes)):
+            weight, in_bag[k, t] = weights[t], counts[k, t] * weights[t]
+            shares[k, t] = weight * (counts[k, t] == 0)
+            whole[codes[t]] += weight
+            drawn[codes[t]] += in_bag[k, t]
+            total, inside, outside = total + weight, inside + in_bag[k, t], outside + shares[k, t]
+        # A soft margin gives everything to the heavier class, so each resample keeps the classes' totals.
+        for t in range(len(codes)):
+            in_bag[k, t] = in_bag[k, t] / drawn[codes[t]] * whole[codes[t]] * inside / total
+            shares[k, t] /= outside
+
+
 def resampled(codes: np.ndarray, n_classes: int, weights: np.ndarray, counts: np.ndarray) -> Resamples:
     """The resamples in which rows are drawn `counts` times, as (resamples, rows)."""
-    # A soft margin gives everything to the heavier class, so each resample keeps the classes' totals.
-    by_class = (codes[:, None] == np.arange(n_classes)) * weights[:, None]
-    drawn = np.maximum(counts @ by_class, 1e-300)
-    kept = by_class.sum(axis=0) * (drawn.sum(axis=1, keepdims=True) / max(weights.sum(), 1e-300)) / drawn
-    out_of_bag = (counts == 0) * weights
-    shares = out_of_bag / np.maximum(out_of_bag.sum(axis=1, keepdims=True), 1e-300)
-    return codes, n_classes, counts * weights * kept.take(codes, axis=1), shares
+    resamples = codes, n_classes, np.empty(counts.shape), np.empty(counts.shape)
+    _fill_resamples(weights, counts.astype(np.int32, copy=False), resamples)
+    return resamples
 
 
 @kernel(inline="always")
@@ -146,12 +162,12 @@ class PointRace:
         Resamples are added until the sign is clear, or the difference is clearly within the noise.
         """
         check_stop()
-        for one in (point, *rivals):
+        for one in (points := [point, *rivals]):
             if one not in self.places:
                 self._settings[self.places.setdefault(one, len(self.places))] = gamma_and_cost(one)
-        points = np.array([self.places[one] for one in (point, *rivals)])
+        places = np.array([self.places[one] for one in points])
         table = (self._settings, self._errors, self._n_run, self._n_steps)
-        return _count_beaten(self.distances, self.resamples, table, points, self._fewest, lead)
+        return _count_beaten(self.distances, self.resamples, table, places, self._fewest, lead)
 
     def mean_error(self, point: Point) -> float:
         return float(self._errors[self.places[point]].sum() / self._n_run[self.places[point]])

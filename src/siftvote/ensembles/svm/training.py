@@ -61,11 +61,15 @@ class TrainingData:
         found, rows = Representation.learn(transform, values, n_numbers, train)
         return found.weighted(weighting, rows[train], self.codes[train], self.weights[train]), rows
 
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
+        weights = self.weights[rows]
+        return (
+            balanced(weights, self.codes[rows], self.balance) if self.balance and weights.any() else weights
+        )
+
     def thinned(self, rows: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """About `most` of the rows, and their weights. Rare classes keep more rows, but no more weight."""
-        codes, weights, n_classes = self.codes[rows], self.weights[rows], len(self.classes)
-        if self.balance and weights.any():
-            weights = balanced(weights, codes, self.balance)
+        codes, weights, n_classes = self.codes[rows], self.weights_of(rows), len(self.classes)
         if len(rows) <= most:
             return rows, weights
         kept = Resampler(codes).thinned(most, rng, least=max(10, most // (8 * n_classes)))
@@ -83,6 +87,7 @@ class PreparedRows:
 
     def __post_init__(self) -> None:
         n_rows, n_columns = self.rows.shape
+        self._weights = self.data.weights_of(self.train)
         self.distances: np.ndarray | None = None
         if n_rows <= min(_MATRIX_ROWS, 1000 + _MATRIX_ROWS_PER_COLUMN * n_columns):
             self.distances = distances_within(self.rows)
@@ -106,7 +111,9 @@ class PreparedRows:
     def fit(self, relative_gamma: float, cost: float, most_rows: int, number: int) -> Machines:
         """Member `number`'s SVM on the training rows, or on a sample of `most_rows` of them."""
         data = self.data
-        used, weights = data.thinned(self.train, most_rows, stream(data.seed, THINNING, number))
+        used, weights = self.train, self._weights
+        if len(used) > most_rows:
+            used, weights = data.thinned(self.train, most_rows, stream(data.seed, THINNING, number))
         # A row of class -1 is in no machine.
         codes, bounds = np.full(len(self.rows), -1), np.zeros(len(self.rows))
         codes[used], bounds[used] = data.codes[used], cost * weights

@@ -52,19 +52,27 @@ def _pair_numbers(n_classes: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     return classes, numbers + numbers.T
 
 
+@kernel
+def _add_ballots(decisions: np.ndarray, votes: np.ndarray, margins: np.ndarray) -> None:
+    pair = 0
+    for first in range(votes.shape[1]):
+        for second in range(first + 1, votes.shape[1]):
+            for t in range(len(votes)):
+                decision = decisions[pair, t]
+                # A vote, plus a sliver of the decision value that only breaks ties.
+                ballot = (decision > 0) + 1e-4 * decision / (1 + abs(decision))
+                votes[t, first] += ballot
+                votes[t, second] += 1 - ballot
+                margins[t, first] = min(margins[t, first], decision)
+                margins[t, second] = min(margins[t, second], -decision)
+            pair += 1
+
+
 def tally(decisions: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's votes per class, and its margin per class: the decision against the hardest rival."""
-    shape, start = (n_classes, decisions.shape[1]), 0
-    votes, margins = np.zeros(shape), np.full(shape, np.inf)
-    # A vote, plus a sliver of the decision value that only breaks ties.
-    ballots = (decisions > 0) + 1e-4 * decisions / (1 + np.abs(decisions))
-    for first in range(n_classes - 1):
-        pairs, later = slice(start, start := start + n_classes - 1 - first), slice(first + 1, None)
-        votes[first] += ballots[pairs].sum(axis=0)
-        votes[later] += 1 - ballots[pairs]
-        margins[first] = np.minimum(margins[first], decisions[pairs].min(axis=0))
-        margins[later] = np.minimum(margins[later], -decisions[pairs])
-    return np.ascontiguousarray(votes.T), np.ascontiguousarray(margins.T)
+    shape = decisions.shape[1], n_classes
+    _add_ballots(decisions, votes := np.zeros(shape), margins := np.full(shape, np.inf))
+    return votes, margins
 
 
 @storable
@@ -131,7 +139,7 @@ def fit_machines(
     limits = (float(tolerance), max_steps or MAX_STEPS, cache_bytes)
     for first in range(0, n_classes - 1, step):
         check_stop()
-        outputs = (coefficients, bias, np.zeros_like(weights))
+        outputs = (coefficients, bias, np.zeros(weights.shape))
         converged &= fit_pairs(*problem, *limits, (first, first + int(step)), *outputs)[1]
         if not np.isfinite(bias.sum()):
             raise SiftvoteError(
