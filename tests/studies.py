@@ -13,7 +13,7 @@ import pandas as pd
 
 import siftvote as sv
 
-N_MARKERS, N_NEW_SUBJECTS, N_NEW_BATCHES = 8, 480, 12
+N_MARKERS, N_NEW_SUBJECTS, N_NEW_BATCHES = 8, 480, 8
 
 
 def one_of(*values):

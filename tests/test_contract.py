@@ -128,3 +128,14 @@ def test_scikit_learns_checks_of_feature_names(name):
     np.testing.assert_array_equal(answer(pl.from_pandas(X.iloc[:, ::-1])), answer(X))
     with pytest.raises(ValueError, match="petal"):
         answer(X.iloc[:, :2])
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name not in ("Workflow", "ImageChain")])
+def test_a_blank_row_gets_no_confident_answer(name):
+    model, y = built(name), np.arange(60) % 3
+    if hasattr(model, "predict_proba") and not model.learns_from_blanks:
+        X = np.random.default_rng(0).normal(5 * y[:, None], 1, (60, 4))  # What is filled in lies in class 1.
+        new = np.vstack([np.full(4, np.nan), X[2]])
+        probabilities = model.fit(X, y).predict_proba(new)
+        assert probabilities[0].max() < 0.4 and probabilities[1].argmax() == 2
+        assert (model.predict(new) == probabilities.argmax(axis=1)).all()

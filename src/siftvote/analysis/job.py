@@ -99,11 +99,12 @@ class Job:
         #: The evaluation on the training samples, once there is one.
         self.measured: Evaluation | None = None
         if locked is None:
-            self.data, self.corrections = with_corrections(data, take("max_rsd", None), take("paired", False))
+            paired = take("paired", False)
+            self.data, self.corrections = with_corrections(data, take("max_rsd", None), paired)
             self.results += [Uncorrected(data), *self.corrections] if self.corrections else []
             self.recipe_options = RecipeOptions(given)
             self.data = with_idle_options_said(self.data, self.recipe_options.prepare)
-            self.samples = Samples.of_dataset(self.data)
+            self.samples = Samples.of_dataset(self.data, paired=paired)
         else:
             self.data, self.corrections, self.recipe_options = data, [*locked.corrections], RecipeOptions({})
             self.results += self.corrections

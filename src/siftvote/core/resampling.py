@@ -1,5 +1,7 @@
 """The one resampler: folds, bootstraps and shuffles that keep each subject on one side."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.seeds import stream
 
 Split = tuple[np.ndarray, np.ndarray]
+_MOST = 2 / 3
 
 
 def _draw_counts(size: int, n_draws: int, rng: np.random.Generator) -> np.ndarray:
@@ -93,25 +96,29 @@ class Resampler:
     @property
     def swaps_subjects(self) -> bool:
         """Whether labels mostly belong to subjects. If so, moving them within subjects would test nothing."""
-        return bool(self.has_one_label.mean() > 2 / 3)
+        return bool(self.has_one_label.mean() > _MOST)
 
-    def shuffled_labels(self, rng: np.random.Generator, batches: np.ndarray | None = None) -> np.ndarray:
-        """Labels under the null: moved within subjects and, if `swaps_subjects`, among one-label subjects.
+    @cached_property
+    def specimens(self) -> np.ndarray:
+        """Codes of the rows that share a subject and a label. They may be replicates, so they move as one."""
+        return pd.factorize(self.subject_of_row * len(self.labels) + pd.factorize(self.labels)[0])[0]
 
-        With `batches`, they stay within those. A whole subject belongs to the batch of its first row.
+    def exchanges(self, blocks: np.ndarray) -> np.ndarray:
+        """For each specimen, a code of those that it may swap labels with. It is in its first row's block.
+
+        They are its subject's in that block. If most subjects have only one there, those swap with one
+        another, and their code is negative.
         """
-        subjects = self.subject_of_row
-        batch = np.zeros_like(subjects) if batches is None else pd.factorize(batches)[0]
-        shuffled = self.labels[_shuffled_within(batch * self.n_subjects + subjects, rng)]
-        if self.swaps_subjects:
-            donors = np.unique(subjects, return_index=True)[1]
-            own = donors[self.has_one_label]
-            donors[self.has_one_label] = (
-                rng.permutation(own) if batches is None else own[_shuffled_within(batch[own], rng)]
-            )
-            rows = self.has_one_label[subjects]
-            shuffled[rows] = self.labels[donors[subjects[rows]]]
-        return shuffled
+        first = np.unique(self.specimens, return_index=True)[1]
+        cells = pd.factorize(blocks[first] * self.n_subjects + self.subject_of_row[first])[0]
+        is_alone = np.bincount(cells) == 1
+        return np.where(is_alone[cells] & (is_alone.mean() > _MOST), -1 - blocks[first], cells)
+
+    def shuffled_labels(self, rng: np.random.Generator, blocks: np.ndarray | None = None) -> np.ndarray:
+        """Labels under the null: whole specimens swap theirs, within their `exchanges`."""
+        groups = self.exchanges(np.zeros_like(self.specimens) if blocks is None else pd.factorize(blocks)[0])
+        first = np.unique(self.specimens, return_index=True)[1]
+        return self.labels[first[_shuffled_within(groups, rng)][self.specimens]]
 
     def repeated_splits(self, n_folds: int, n_repeats: int, seed: int, key: int) -> list[Split]:
         """The `splits` of each repeat in turn."""

@@ -10,7 +10,7 @@ from siftvote.data.roles import Roles
 
 _FEWEST_OF_A_CLASS, _FEWEST_ROWS = 3, 10
 # Below this share of rows that differ from their batch's main class, class and batch count as one.
-_LEAST_OVERLAP = 0.05
+LEAST_OVERLAP = 0.05
 # From this share on, knowing the batch says next to nothing of the class.
 _WELL_MIXED = 0.75
 _CROSSED_FOLDS = 3
@@ -22,22 +22,34 @@ class ClassIsBatch(SiftvoteError):
     """No figure can be given, because the batches all but spell out the classes."""
 
 
+class ClassIsOrder(ClassIsBatch):
+    """Nor can one be given if the run order does."""
+
+
 def _in_minority(counts: np.ndarray) -> np.ndarray:
     return counts.sum(axis=-1) - counts.max(axis=-1)
+
+
+def _codes(names: np.ndarray | None) -> np.ndarray | None:
+    """None unless there are two names or more."""
+    codes = None if names is None else pd.factorize(names, use_na_sentinel=False)[0]
+    return codes if codes is not None and codes.any() else None
 
 
 class Splitter:
     """Splits rows with these `roles`, and spreads their `strata` over the folds.
 
     If the strata `are_classes`, a model must learn each from enough subjects, and apart from the batch.
+    Without batches, any stretches of the run are held out in their place.
     """
 
     def __init__(self, strata: np.ndarray, roles: Roles, *, are_classes: bool = True) -> None:
         self.resampler, self.has_subjects = Resampler(strata, roles.unit), roles.subject is not None
         self.classes = pd.factorize(strata)[0] if are_classes else np.zeros(len(strata), np.intp)
         self.n_classes = int(self.classes.max()) + 1
-        batches = None if roles.batch is None else pd.factorize(roles.batch, use_na_sentinel=False)[0]
-        self.batches = batches if batches is not None and batches.any() else None
+        self.stretches = _codes(roles.stretch)
+        self.has_batches = (batches := _codes(roles.batch)) is not None
+        self.batches = batches if self.has_batches else self.stretches
 
     def outer(self, n_folds: int, rng: np.random.Generator) -> list[Split]:
         """Each batch in turn, or `n_folds` groups of batches or subjects.
@@ -46,8 +58,16 @@ class Splitter:
         """
         if self.batches is None:
             return self.resampler.splits(n_folds, rng)
-        self._refuse_overlap_below(_LEAST_OVERLAP)
+        if self.has_batches:
+            self._refuse_overlap_below(LEAST_OVERLAP)
+        if self.stretches is not None and self._overlap_is_below(LEAST_OVERLAP, self.stretches):
+            raise ClassIsOrder(
+                "Class and run order coincide, so these data cannot tell them apart: a model could score "
+                "well by recognising drift alone. Run the samples in a random order."
+            )
         splits = self._whole_batches(n_folds, 1, rng)
+        if not self.has_batches:
+            return splits or self.resampler.splits(n_folds, rng)
         if not splits and self.has_subjects:
             splits = self._whole_batches(min(n_folds, _CROSSED_FOLDS), _CROSSED_FOLDS, rng)
         return splits or self._within_main_batch(n_folds, rng)
@@ -91,9 +111,12 @@ class Splitter:
         batches = np.zeros_like(self.classes) if self.batches is None else self.batches
         return class_counts_by(batches, self.classes, self.n_classes)
 
+    def _overlap_is_below(self, least: float, blocks: np.ndarray) -> bool:
+        counts = class_counts_by(blocks, self.classes, self.n_classes)
+        return bool(_in_minority(counts).sum() < least * _in_minority(counts.sum(axis=0)))
+
     def _refuse_overlap_below(self, least: float) -> None:
-        counts = self.class_by_batch()
-        if _in_minority(counts).sum() < least * _in_minority(counts.sum(axis=0)):
+        if self._overlap_is_below(least, np.asarray(self.batches)):
             raise ClassIsBatch(
                 "Class and batch coincide, so these data cannot tell them apart: a model could score well by "
                 "recognising the batch alone. Measure the classes side by side in the same batches."

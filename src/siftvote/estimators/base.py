@@ -1,8 +1,10 @@
 """What all of siftvote's estimators have in common."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from inspect import signature
+from functools import wraps
+from inspect import isfunction, signature
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,6 +22,8 @@ from siftvote.estimators.parts import Part
 
 if TYPE_CHECKING:
     from siftvote.io.reading import Reading
+
+_ENOUGH_BLANK_ROWS = 5
 
 
 class TableEstimator(Part, BaseEstimator):
@@ -84,6 +88,17 @@ class TableEstimator(Part, BaseEstimator):
     def _needed_positions(self) -> np.ndarray:
         return np.flatnonzero(pd.Index(self.schema_.names).isin(self.needed_columns()))
 
+    def _are_blank(self, table: Table) -> np.ndarray:
+        """True for each row that has no value in the columns that are needed."""
+        return (
+            table if self.needed_columns() is None else table.select(self._needed_positions())
+        ).are_blank()
+
+    def _like_blank_rows(self, table: Table) -> np.ndarray | slice:
+        """The training rows that were blank too, as controls may be for a panel, if many were. Else all."""
+        is_blank = self._are_blank(table)
+        return is_blank if is_blank.sum() >= _ENOUGH_BLANK_ROWS else slice(None)
+
     @property
     def needed_schema(self) -> Schema:
         """The columns that new samples must have. The model takes the others to be blank."""
@@ -145,8 +160,12 @@ class Supervised(TableEstimator):
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts.
         """
-        self._fit(*self._learn(as_rows(X, y, groups, sample_weight), y))
+        self._fit(*(learnt := self._learn(as_rows(X, y, groups, sample_weight), y)))
+        self._learn_blanks(*learnt)
         return self
+
+    def _learn_blanks(self, table: Table, target: np.ndarray) -> None:
+        """Once fitted, note what to answer for a row that has no value."""
 
     def _learn(self, rows: Rows, y: ArrayLike) -> tuple[Table, np.ndarray]:
         table = self._learn_table(rows)
@@ -170,7 +189,36 @@ class WithoutGroups(Supervised):
         return super().fit(X, y, None, sample_weight)
 
 
+def unsure_of_blank_rows(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """For `predict_proba` or `predict`. Filled in, a row with no value could lie deep within one class."""
+
+    @wraps(method)
+    def answer(self: "TableClassifier", X: Data) -> np.ndarray:
+        if self.blank_shares_ is None:
+            return method(self, X)
+        found = method(self, table := self._read_table(X))
+        shares = self.blank_shares_
+        found[self._are_blank(table)] = shares if found.ndim == 2 else self.classes_[shares.argmax()]
+        return found
+
+    return answer
+
+
 class TableClassifier(ClassifierMixin, Supervised):
+    #: The probabilities of a wholly blank row; None where the model's own will do.
+    blank_shares_: np.ndarray | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if isfunction(own := vars(cls).get("predict_proba")):
+            cls.predict_proba = unsure_of_blank_rows(own)  # type: ignore[attr-defined]
+
+    def _learn_blanks(self, table: Table, target: np.ndarray) -> None:
+        if not self.learns_from_blanks:
+            rows = self._like_blank_rows(table)
+            counts = np.bincount(target[rows], table.weights[rows], len(self.classes_)) + 1e-9
+            self.blank_shares_ = counts / counts.sum()
+
     def predict(self, X: Data) -> np.ndarray:
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)

@@ -7,7 +7,7 @@ from sklearn.utils.metaestimators import available_if
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import TableClassifier, unsure_of_blank_rows
 from siftvote.estimators.nesting import (
     fit_nested,
     input_for,
@@ -63,6 +63,7 @@ class Chain(TableClassifier):
         table = self._read_table(X)
         return table if self.transformer_ is None else transform_nested(self.transformer_, table)
 
+    @unsure_of_blank_rows
     def predict(self, X: Data) -> np.ndarray:
         table = self._transformed(X)
         return predict_nested(self.estimator_, table)
@@ -73,6 +74,7 @@ class Chain(TableClassifier):
         return self.estimator_.decision_function(input_for(self.estimator_, table))
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    @unsure_of_blank_rows
     def predict_proba(self, X: Data) -> np.ndarray:
         table = self._transformed(X)
         return probabilities_nested(self.estimator_, table, self.classes_)

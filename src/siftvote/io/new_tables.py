@@ -170,7 +170,7 @@ def read_new(path: Source, reading: Reading, *, labelled: bool = False, **option
     )
     if (is_empty := X.isna().to_numpy().all(axis=1)).any():
         warnings.append(
-            f"The rows {listing(data.ids[is_empty])} have no value in any feature. Ignore their predictions."
+            f"The rows {listing(data.ids[is_empty])} have no value in any feature. Their calls rest on that."
         )
     if reading.target is not None and (labelled or joined.has(reading.target)):
         data.target = joined.claim(reading.target)

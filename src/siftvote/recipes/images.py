@@ -161,6 +161,7 @@ class AdaAdaSVM(TableClassifier):
         self.__dict__.pop("reading_", None)
         self.__dict__.pop("schema_", None)  # An earlier fit may have had a table.
         self.selector_, self.features_, self.augmentation_ = None, None, "none"
+        self.blank_shares_ = None
         if is_stack(X):
             rows, codes, folds = self._select_filters(image_rows(X, y, groups, sample_weight), y, seed)
         else:
@@ -187,6 +188,7 @@ class AdaAdaSVM(TableClassifier):
             return InnerFold(*split, select(split[0]).transform_table(table).take(np.concatenate(split)))
 
         self.selector_ = select(np.arange(len(table)))
+        self._learn_blanks(table, codes)
         folds = list(parallel_map(fold, inner_splits(table, codes, seed), n_jobs=self.n_jobs))
         return self.selector_.transform_table(table), codes, folds
 

@@ -19,8 +19,9 @@ N_DRAWS = 1000
 MAX_BLOCKS = 400
 LEVEL = 0.95
 # Folds train on one another's test rows, so their errors are correlated: a cross-validated score varies
-# more than one from a separate test set of the same size.
-CROSS_VALIDATION_VARIANCE = 1.5
+# more than one from a separate test set of the same size. Where a model is mostly noise it varies twice as
+# much, since each pair of rows then counts twice, with either as the one held out.
+CROSS_VALIDATION_VARIANCE = 2.0
 TAIL = (1 - LEVEL) / 2
 _SLOW_DRAWS, _SLOW_ENTRIES = 200, 50_000_000
 #: Draws of a measure for the lower end of its interval, and for the upper.

@@ -37,11 +37,15 @@ class PairedTest:
         self.blocks = subject_blocks(subjects, most, stream(seed))
         self.n_blocks = int(self.blocks.max()) + 1
 
+    def summed(self, terms: np.ndarray) -> np.ndarray:
+        """The `shares` of a score that is the sum of these terms, one for each entry."""
+        return self.n_blocks * np.bincount(self.blocks, terms)
+
     def shares(self, held_out: Predictions) -> np.ndarray:
         """One value per subject, or block of subjects, whose mean is the score."""
         held_out = held_out.compared()
         if self.measure.terms:
-            return self.n_blocks * np.bincount(self.blocks, self.measure.terms(held_out))
+            return self.summed(self.measure.terms(held_out))
         whole, blocks = self.measure.of(held_out), range(self.n_blocks)
         without = np.array(
             [

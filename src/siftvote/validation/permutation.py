@@ -9,7 +9,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
@@ -121,7 +120,7 @@ class _ByStandIn:
         folds, size = [test for _, test in splits], len(splits) // n_repeats
         with one_blas_thread():
             starts = range(0, len(folds), size)
-            self._repeats = [stand_in.build(folds[at : at + size], _blocks(samples), rng) for at in starts]
+            self._repeats = [stand_in.build(folds[at : at + size], samples.alike, rng) for at in starts]
         self._method = f"{describe_splits(samples, splits, n_repeats)} of {stand_in.words}"
 
     def __call__(self, samples: Samples) -> Evaluation:
@@ -139,16 +138,8 @@ def _label_free_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -
     n_held_out = sum(len(test) for train, test in splits if len(train) + len(test) == len(samples))
     if n_held_out == n_repeats * len(samples):
         return splits
-    return draw_splits(replace(samples, rows=samples.rows.with_roles(batch=None)), cv, n_repeats, seed)
-
-
-def _blocks(samples: Samples) -> np.ndarray:
-    """The sets of rows within which labels move. What differs between them says nothing to this test."""
-    blocks = np.zeros(len(samples), np.intp)
-    for role in (samples.batches, samples.subjects if samples.shuffling.startswith("within") else None):
-        if role is not None:
-            blocks = pd.factorize(blocks * len(samples) + pd.factorize(role)[0])[0]
-    return blocks
+    rows = samples.rows.with_roles(batch=None, stretch=None)
+    return draw_splits(replace(samples, rows=rows), cv, n_repeats, seed)
 
 
 def _score_shuffle(
@@ -192,7 +183,7 @@ def permutation_test(
     y : array-like
         Their classes, or numbers for a regressor.
     groups : array-like, optional
-        Whole subjects swap labels if each has one label; otherwise labels move within subjects.
+        Whole subjects swap labels if each has one label; otherwise a subject's classes swap theirs.
     n_permutations : int, default=99
         The number of shuffles.
     random_state : int, default=0
@@ -250,16 +241,19 @@ def shuffle_test(
 ) -> PermutationResult:
     """`permutation_test`, on checked samples."""
     start, n_permutations = time.perf_counter(), check_count("The number of permutations", n_permutations)
+    # A stand-in prepares all rows together, and so can see how many replicates each has.
+    even = samples.evenly_replicated()
     stand_in = (
-        as_part(model).stand_in(samples.rows, unasked=unasked) if isinstance(cv, Integral | None) else None
+        as_part(model).stand_in(even.rows, unasked=unasked) if isinstance(cv, Integral | None) else None
     )
     is_stand_in = stand_in is not None
     metric = metric or (samples.outcome.ranking_metric if stand_in else samples.outcome.fair_metric(samples))
     sign = metric_named(metric).sign
     procedure: Procedure
     if stand_in:
+        samples = even
         procedure = _ByStandIn(stand_in, samples, STAND_IN_FOLDS if cv is None else cv, n_repeats, seed)
-    elif cv is None and n_repeats == 1 and as_part(model).has_held_out and samples.batches is None:
+    elif cv is None and n_repeats == 1 and as_part(model).has_held_out and not samples.blocks.any():
         procedure = partial(_by_itself, model)
     else:
         procedure = partial(_by_folds, model, DEFAULT_FOLDS if cv is None else cv, n_repeats, seed)

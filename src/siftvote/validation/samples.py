@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.stats import kruskal
 from sklearn.base import BaseEstimator, clone
 
 from siftvote.core.resampling import Resampler
 from siftvote.data.rows import Rows
 from siftvote.data.splitting import Splitter
+from siftvote.data.stretches import stretches
 from siftvote.data.table import as_table
 from siftvote.estimators.base import TableEstimator
 from siftvote.estimators.nesting import fit_nested
@@ -37,8 +39,11 @@ class Samples:
         return cls(rows, *kind.parse(y, len(rows)))
 
     @classmethod
-    def of_dataset(cls, data: "Dataset") -> "Samples":
-        return cls(data.to_rows(), *outcome_type(data.reading.outcome).parse(data.y, len(data), data.reading))
+    def of_dataset(cls, data: "Dataset", *, paired: bool = False) -> "Samples":
+        outcome, target = outcome_type(data.reading.outcome).parse(data.y, len(data), data.reading)
+        rows = data.to_rows()
+        stretch = stretches(outcome.strata(target), rows.roles, paired=paired)
+        return cls(rows.with_roles(stretch=stretch), outcome, target)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -66,7 +71,8 @@ class Samples:
     @property
     def blocks(self) -> np.ndarray:
         """Codes of the rows that were measured alike. What differs between blocks is no evidence."""
-        return np.zeros(len(self), np.intp) if self.batches is None else pd.factorize(self.batches)[0]
+        block = self.rows.roles.block
+        return np.zeros(len(self), np.intp) if block is None else pd.factorize(block)[0]
 
     def resampler(self) -> Resampler:
         return Resampler(self.strata, self.rows.roles.unit)
@@ -91,13 +97,32 @@ class Samples:
     @property
     def shuffling(self) -> str:
         """How `shuffled` moves the targets, in words."""
+        roles = self.rows.roles
+        within = (
+            [] if roles.block is None else ["batches" if roles.stretch is None else "stretches of the run"]
+        )
+        if self.subjects is not None and self._shuffler()[1].exchanges(self.blocks).min() >= 0:
+            return f"within {' and '.join(['subjects', *within])}"
         if self.subjects is None:
-            return "rows" if self.batches is None else "within batches"
-        if not self._shuffler()[1].swaps_subjects:
-            return "within subjects" if self.batches is None else "within subjects and batches"
-        return "whole subjects" if self.batches is None else "whole subjects within batches"
+            return f"within {within[0]}" if within else "rows"
+        return " within ".join(["whole subjects", *within])
+
+    @property
+    def alike(self) -> np.ndarray:
+        """Codes of the rows among which `shuffled` moves targets."""
+        shuffler = self._shuffler()[1]
+        groups = shuffler.exchanges(self.blocks).clip(-1)[shuffler.specimens]
+        return pd.factorize(groups * len(self) + self.blocks)[0]
+
+    def evenly_replicated(self) -> "Samples":
+        """With as many rows of every specimen, if their numbers go with the target and could betray it."""
+        specimens = self._shuffler()[1].specimens
+        sizes, strata = np.bincount(specimens), self.strata[np.unique(specimens, return_index=True)[1]]
+        if not np.ptp(sizes) or kruskal(*(sizes[strata == one] for one in np.unique(strata))).pvalue > 0.2:
+            return self
+        return self.take(np.flatnonzero(pd.Series(specimens).groupby(specimens).cumcount() < sizes.min()))
 
     def shuffled(self, rng: np.random.Generator) -> "Samples":
         """The same rows, with targets that owe nothing to the features. Each batch and pair keeps its own."""
         distinct, shuffler = self._shuffler()
-        return replace(self, target=distinct[shuffler.shuffled_labels(rng, self.batches)])
+        return replace(self, target=distinct[shuffler.shuffled_labels(rng, self.blocks)])

@@ -21,7 +21,7 @@ _MOST_BATCHES = 100
 
 def batch_terms(rows: Rows) -> np.ndarray:
     """With a term for each batch, a score gets no weight for recognising the batch."""
-    batches = rows.roles.batch
+    batches = rows.roles.block
     if batches is None or not 1 < len(pd.unique(batches)) <= _MOST_BATCHES:
         return np.empty((len(rows), 0))
     terms = pd.get_dummies(batches, dtype=float).to_numpy()

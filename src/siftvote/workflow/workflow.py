@@ -91,6 +91,8 @@ class Workflow(TableEstimator):
     checks_: list[Check]
     #: The answer for a row that is wholly blank. Models of formats 1 and 2 have none.
     prior_: np.ndarray | None = None
+    #: The same, from the training rows that were blank in the needed columns, if many were.
+    blank_prior_: np.ndarray | None = None
     step_attributes = ("before_", "learner_", "after_", "checks_")
 
     def __init__(
@@ -161,6 +163,8 @@ class Workflow(TableEstimator):
                 self.before_.append(step)
             rows = self._for_learner(rows, features)
         self.learner_ = fit_nested(clone(self.learner), rows, y)
+        if isinstance(samples.rows, Table):
+            self.blank_prior_ = samples.prior(self._like_blank_rows(samples.rows))
         return self
 
     def fit_after(self, samples: Samples, held_out: Predictions) -> Self:
@@ -267,7 +271,8 @@ class Workflow(TableEstimator):
         answers = found["final"]
         if self.prior_ is not None and isinstance(rows, Table) and not learner.learns_from_blanks:
             is_blank = rows.are_blank(but_for_covariates=not self._hands_on_covariates)
-            answers = answers.with_rows(is_blank, outcome.uninformed(self.prior_, is_blank.sum()))
+            prior = self.prior_ if self.blank_prior_ is None else self.blank_prior_
+            answers = answers.with_rows(is_blank, outcome.uninformed(prior, is_blank.sum()))
         return found | stages_after(self.after_, answers, rows)
 
     def row_by_row(self, X: Data) -> tuple[Table, Callable[[Table], Answers]]:

@@ -110,6 +110,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     class_weights_: np.ndarray | None = None
     seed_: int
     sharpness_: float
+    agreement_: float = 1.0
     seconds_: float
     size_note_: str | None
     step_attributes = ("steps_",)
@@ -161,6 +162,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             self.steps_, self.rows_, self.machines_, self.representations_ = refit(
                 data, self.members_, self.n_jobs
             )
+        self._learn_blanks(self._read_table(data.table), data.codes)
         self.seconds_ = time.perf_counter() - start
         return self
 
@@ -274,6 +276,11 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             advantages = self.held_out_votes().class_advantages(self.codes_, self.row_weights_)
             self.margin_offsets_ = TRAINING_SHARE * advantages
         self.sharpness_ = self.held_out_votes().calibrate(self.codes_, self._weights())
+        # Members that held a row out had learnt from unlike rows, so their margins partly cancel in the mean.
+        # The refitted ones agree, and would be surer than any held-out answer has earned.
+        count, alone = self.held_out_votes(), np.vstack([member.margins for member in self.members_])
+        spreads = count.mean_margins[count.n_voters > 0].var(axis=0).sum(), alone.var(axis=0).sum()
+        self.agreement_ = float(np.sqrt(min(spreads) / spreads[1])) if all(spreads) else 1.0
         self.size_note_ = None
         if self.n_members == "auto" and n_members < FULL_SIZE:
             self.size_note_ = (
@@ -368,7 +375,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
 
     def predict_proba(self, X: Data) -> np.ndarray:
         """Probabilities for the rows `X`, calibrated on held-out rows. The largest is the vote's winner."""
-        return self._count_votes(X).probabilities(self.sharpness_)
+        return self._count_votes(X).probabilities(self.sharpness_ * self.agreement_)
 
     def vote(self, X: Data) -> pd.DataFrame:
         """The winning `class` of each row of `X`, and the `share` of members that voted for it."""

@@ -55,11 +55,14 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     use_file_weights(joined, reading, kept)
     kept_names = [table.names[j] for j in np.flatnonzero(kept)]
     subjects = find_roles(joined, reading, found, kept_names, choices.no_batch)
+    dropped = comma_list(choices.drop, joined.has)
+    if reading.order in dropped:  # It may be in the sheet.
+        reading.order, dropped = None, [name for name in dropped if name != reading.order]
     chosen = (
         table.choose(choices.columns) if as_list(choices.columns) else np.ones(len(table.names), dtype=bool)
     )
     chosen[[j for j in table.metadata if not kept[j]]] = False
-    chosen = (chosen & ~table.choose(choices.drop)) | is_covariate
+    chosen = (chosen & ~table.choose(dropped)) | is_covariate
     chosen[list(joined.claimed)] = False
     if len(clash := np.flatnonzero(is_covariate & ~chosen)):
         raise SiftvoteError(f"{table.names[clash[0]]!r} has another role, so it cannot be a covariate too.")

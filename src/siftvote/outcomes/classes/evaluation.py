@@ -85,10 +85,14 @@ class ClassEvaluation(Evaluation):
     def against_baseline(self) -> Difference:
         held_out, test = self.held_out, self.paired_test(self.leading_measure)
         if self.leading_measure.name != "balanced_accuracy":
+            # One answer errs by class alone. The test takes that for noise, which is part of the widening.
+            test.variance **= 0.5
             return test.between(held_out, held_out.baseline())
-        # Any single answer scores the same here. A fair guess does too, and adds the least noise to the test.
-        perfect = test.shares(replace(held_out, predicted=held_out.truth))
-        return test.difference(test.shares(held_out), perfect / np.count_nonzero(held_out.class_sizes))
+        # A fair guess among its block's classes scores as any one answer does, and adds the least noise.
+        compared = held_out.compared()
+        n_choices = np.count_nonzero(held_out.by_block(compared.weights), axis=1).clip(1)[held_out.blocks]
+        perfect = self.leading_measure.terms(replace(compared, predicted=compared.truth))  # type: ignore[misc]
+        return test.difference(test.shares(compared), test.summed(perfect / n_choices))
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
@@ -118,13 +122,14 @@ class ClassEvaluation(Evaluation):
         own = held_out.probabilities[np.arange(len(held_out.truth)), held_out.truth]
         return hardest_table(held_out.rows, held_out.truth, held_out.predicted, own, self.ids, self.classes)
 
-    def _one_against_rest(self, label: object) -> tuple[np.ndarray, np.ndarray]:
-        code = class_position(self.classes, label)
-        return self.held_out.truth == code, self.held_out.scores[:, code]
+    def _one_against_rest(self, label: object) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        code, held_out = class_position(self.classes, label), self.held_out.compared()
+        return held_out.truth == code, held_out.scores[:, code], held_out.weights
 
     def roc_curve(self, label: object = None) -> pd.DataFrame:
-        """One class against the rest; by default the last."""
-        fpr, tpr, threshold = roc_curve(*self._one_against_rest(label), sample_weight=self.held_out.weights)
+        """One class against the rest; by default the last. With blocks, a threshold is a rank in those."""
+        is_own, scores, weights = self._one_against_rest(label)
+        fpr, tpr, threshold = roc_curve(is_own, scores, sample_weight=weights)
         return pd.DataFrame({"fpr": fpr, "tpr": tpr, "threshold": threshold})
 
     def roc_band(self, label: object = None) -> pd.DataFrame:
@@ -132,9 +137,8 @@ class ClassEvaluation(Evaluation):
         return self.bootstrap.roc_band(class_position(self.classes, label))
 
     def precision_recall_curve(self, label: object = None) -> pd.DataFrame:
-        precision, recall, threshold = precision_recall_curve(
-            *self._one_against_rest(label), sample_weight=self.held_out.weights
-        )
+        is_own, scores, weights = self._one_against_rest(label)
+        precision, recall, threshold = precision_recall_curve(is_own, scores, sample_weight=weights)
         return pd.DataFrame(
             {"precision": precision, "recall": recall, "threshold": np.append(threshold, np.inf)}
         )

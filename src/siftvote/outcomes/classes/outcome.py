@@ -100,9 +100,8 @@ class Classes(Outcome):
 
     def fair_metric(self, samples: Samples) -> str:
         """Where a shuffle changes the classes' shares, the largest class's share would pass for accuracy."""
-        resampler = Resampler(samples.target, samples.subjects)
-        sizes = np.bincount(resampler.subject_of_row)
-        shares_move = np.ptp(samples.rows.weights) > 0 or (resampler.swaps_subjects and np.ptp(sizes) > 0)
+        sizes = np.bincount(Resampler(samples.target, samples.subjects).specimens)
+        shares_move = np.ptp(samples.rows.weights) > 0 or np.ptp(sizes) > 0
         return "balanced_accuracy" if shares_move else "accuracy"
 
     def ask_learner(self, fitted: BaseEstimator, rows: Rows, ranks_only: bool) -> Answers:

@@ -24,7 +24,9 @@ class Scores:
     @classmethod
     def of(cls, found: Predictions, roles: Roles) -> "Scores":
         units = found.rows if roles.unit is None else roles.unit[found.rows]
-        return cls(found.probabilities, found.truth, found.weights, units)
+        # A class that shares no block with another has nothing but its own weights.
+        weights = found.compared().weights + 1e-9 * found.weights * found.blocks.any()
+        return cls(found.probabilities, found.truth, weights, units)
 
     @classmethod
     def held_out(cls, evaluation: Evaluation) -> "Scores":

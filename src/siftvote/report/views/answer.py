@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from siftvote.core.text import capitalised, listing
+from siftvote.core.text import capitalised, count, listing
 from siftvote.report.section import Section
 from siftvote.report.views import view
 from siftvote.validation.measures import Measure
@@ -60,7 +60,23 @@ def _answer(found: Evaluation) -> list[str]:
         lines[0 if leading.name == "balanced_accuracy" else -1] += (
             f" AUC is {with_interval(found, found.metric('auc'))}."
         )
-    return [*lines, f"Measured by {found.method}."]
+    return [*lines, f"Measured by {found.method}.", *_within_blocks(found)]
+
+
+def _within_blocks(found: Evaluation) -> list[str]:
+    if not np.ptp((held_out := found.held_out).blocks):
+        return []
+    block, weights = (
+        "batch" if found.roles.stretch is None else "stretch of the run",
+        held_out.compared().weights,
+    )
+    lines = ["The target goes with the run order, so drift could pass for it."] * (block != "batch")
+    lines.append(f"Samples were compared only within their {block}.")
+    if not np.allclose(weights, held_out.weights):
+        lines.append("Each was weighted to the same mix of classes, so the figures are not plain counts.")
+    if n_lone := len(np.unique(held_out.rows[(weights == 0) & (held_out.weights > 0)])):
+        lines.append(f"That leaves out {count(n_lone, 'sample')} with no other class beside them.")
+    return [" ".join(lines)]
 
 
 def _methods(found: Evaluation) -> list[str]:
@@ -75,6 +91,7 @@ def _methods(found: Evaluation) -> list[str]:
     return [
         *_costs(found),
         f"Performance was measured by {found.method}.",
+        *_within_blocks(found),
         fairness,
         f"The 95% intervals come from a Bayesian bootstrap of {found.intervals_cover}{widened}.",
     ]

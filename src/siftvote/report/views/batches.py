@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from siftvote.core.notices import setting
 from siftvote.core.text import capitalised, listing
+from siftvote.data.splitting import ClassIsBatch, ClassIsOrder
 from siftvote.design.findings import by_group
 from siftvote.report.section import PageTable, Section, first_of
 from siftvote.report.views import view
@@ -16,7 +18,6 @@ from siftvote.validation.outcome import metric_named
 from siftvote.validation.results import ENOUGH_BATCHES
 
 if TYPE_CHECKING:
-    from siftvote.data.splitting import ClassIsBatch
     from siftvote.design.findings import BatchFindings
     from siftvote.report.run import Run
     from siftvote.validation.results import Evaluation
@@ -123,4 +124,10 @@ def class_is_batch(found: ClassIsBatch, run: Run) -> Section:
         "No model was built. If the column is no batch, add `no_batch=True`. If the batches are many and "
         "were given to the classes at random, add that and name the column with `groups`."
     )
-    return Section(answer=[str(found), advice], summary={"class_is_batch": True, "held_out_by": None})
+    if is_order := isinstance(found, ClassIsOrder):
+        advice = (
+            "No model was built. Quality controls can correct the drift: name their class with `qc`. If the "
+            f"column is no run order, add {setting(drop=run.data.reading.order)}."
+        )
+    summary = {"class_is_batch": True, "class_is_order": is_order, "held_out_by": None}
+    return Section(answer=[str(found), advice], summary=summary)

@@ -14,7 +14,7 @@ from siftvote.core.seeds import Seed
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import TableClassifier, unsure_of_blank_rows
 from siftvote.estimators.nesting import fit_nested, input_for, probabilities_nested
 from siftvote.learners.linear import Logistic
 from siftvote.learners.linear.families import LogisticFamily
@@ -165,7 +165,10 @@ class Panel(BasePanel, TableClassifier):
         """A selector that was given owes nothing to the classifier, whose inner folds would repeat it."""
         return clone(self).set_params(**{} if self.select is None else {"classifier": DummyClassifier()})
 
+    predict = unsure_of_blank_rows(BasePanel.predict)
+
     @_classifier_has("predict_proba")
+    @unsure_of_blank_rows
     def predict_proba(self, X: Data) -> np.ndarray:
         """For each row of `X`, the probability of each of `classes_`."""
         table = self._narrowed(X)
