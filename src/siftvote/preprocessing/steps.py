@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.errors import check_choice
+from siftvote.core.memory import by_rows
 from siftvote.core.seeds import seeded_clone
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import COMPOSITIONS, kind_of, with_kind
@@ -53,15 +54,28 @@ def fit_steps(
     train: np.ndarray,
     labels: np.ndarray,
     rng: np.random.Generator,
+    *,
+    is_single: bool = False,
 ) -> tuple[list[Any], Table]:
-    """Fit on the rows `train`, whose classes are `labels`, and transform every row."""
+    """Fit on the rows `train`, whose classes are `labels`, and transform every row.
+
+    With `is_single`, a last step that changes anything leaves single precision.
+    """
     fitted = []
-    for step in steps:
+    for place, step in enumerate(steps, 1):
         if isinstance(step, Preparation):
             # A fit on every row is the one that will meet new rows.
             step = copy(step).fit_table(table, train if len(train) < len(table) else None, labels)
         else:
             step = fit_nested(seeded_clone(step, rng), table.take(train), labels)
-        table = transform_nested(step, table)
+        is_rounded = is_single and place == len(steps) and step.steps_
+        table = _in_single(step, table) if is_rounded else transform_nested(step, table)
         fitted.append(step)
     return fitted, table
+
+
+def _in_single(step: Preparation, table: Table) -> Table:
+    def transformed(rows: np.ndarray) -> np.ndarray:
+        return step.transform_table(Table(rows, table.schema)).values.astype(np.float32)
+
+    return table.with_values(by_rows(transformed, table.values), step.output_)

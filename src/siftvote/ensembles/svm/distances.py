@@ -6,7 +6,7 @@ from numba import extending, types
 
 from siftvote.core.jit import ORDERED_MATH, kernel
 
-_WIDE, _BLOCK_COLUMNS = 2000, 384
+_WIDE, _LONG, _BLOCK_COLUMNS = 2000, 1000, 384
 
 
 def _from_blas(name: str) -> types.ExternalFunction:
@@ -79,10 +79,18 @@ def _fill_relative(
         _fill_in_units(scratch, every_row, typical_distance(scratch, every_row), out[k])
 
 
+def precision_for(rows: np.ndarray) -> type:
+    """Spectra need double precision for their faint bands. Very wide rows do not, nor many far apart."""
+    is_single = rows.shape[1] > _WIDE
+    if not is_single and len(rows) > _LONG and rows.dtype == np.float32:
+        apart = distances_within(rows[:: len(rows) // 100].copy())[np.triu_indices(100, 1)]
+        is_single = apart.min() > 0.05 * apart.mean()
+    is_modest = is_single and (rows.dtype == np.float32 or 1e-6 < np.abs(rows[0]).max() < 1e6)
+    return np.float32 if is_modest else np.float64
+
+
 def _empty_distances(rows: np.ndarray) -> np.ndarray:
-    """Spectra need double precision for their faint bands. A very wide table in modest units has single."""
-    is_single = rows.shape[1] > _WIDE and (rows.dtype == np.float32 or 1e-6 < np.abs(rows[0]).max() < 1e6)
-    return np.empty((len(rows), len(rows)), np.float32 if is_single else np.float64)
+    return np.empty((len(rows), len(rows)), precision_for(rows))
 
 
 def distances_within(rows: np.ndarray) -> np.ndarray:

@@ -21,11 +21,12 @@ from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.svm import stand_in as quick
+from siftvote.ensembles.svm.distances import precision_for
 from siftvote.ensembles.svm.member import GIVEN, SearchSettings, build_member, held_out_model
 from siftvote.ensembles.svm.refit import refit
 from siftvote.ensembles.svm.representation import Representation, unweighted_views
 from siftvote.ensembles.svm.summaries import HeldOutSummaries
-from siftvote.ensembles.svm.training import N_FOLDS, TRAINING_SHARE, TrainingData
+from siftvote.ensembles.svm.training import N_FOLDS, TRAINING_SHARE, TrainingData, suits_single
 from siftvote.ensembles.svm.voting import VoteCount, judge
 from siftvote.estimators.answers import Answers, HeldOut, HeldOutModels, StandIn
 from siftvote.estimators.base import TableClassifier
@@ -230,7 +231,10 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             with_implied(as_table(rows), self._planned_steps()),
             np.arange(len(rows)),
         )
-        steps, table = fit_steps(steps, table, everything, np.zeros(len(table)), stream(0))
+        is_single = suits_single(table.values)
+        steps, table = fit_steps(
+            steps, table, everything, np.zeros(len(table)), stream(0), is_single=is_single
+        )
         if not self._chooses_preparation:
             return [table.values]
         return unweighted_views(table.values, steps)
@@ -358,10 +362,14 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         chunks = row_chunks(len(table), len(self.rows_), len(self.classes_))
 
         def ask(prepare: Callable[[np.ndarray], np.ndarray], voters: list[Machines]) -> None:
-            support = prepare(self.rows_).astype(float, copy=False)
+            support = prepare(self.rows_)
+            precision = precision_for(support) if self.rows_.dtype == np.float32 else float
+            support = support.astype(precision, copy=False)
 
             def ask_about(rows: np.ndarray) -> None:
-                base = squared_distances(support, prepare(table.values[rows]).astype(float, copy=False))
+                base = squared_distances(
+                    support, prepare(table.values[rows[0] : rows[-1] + 1]).astype(precision, copy=False)
+                )
                 for machines in voters:
                     count.add(rows, *judge(machines, base))
 

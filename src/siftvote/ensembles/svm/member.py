@@ -12,6 +12,7 @@ from siftvote.core.storable import storable
 from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.choice import N_INNER_FOLDS, InnerFolds, choose_preparation
+from siftvote.ensembles.svm.distances import precision_for
 from siftvote.ensembles.svm.racing import PointRace, resampled
 from siftvote.ensembles.svm.representation import Representation, count_numbers, suitable_transforms
 from siftvote.ensembles.svm.simplex import SOFT_START, STARTS, tune
@@ -83,7 +84,9 @@ class HeldOutModel:
 
 
 def _judge_rows(machines: Machines, support: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    chunks = base_chunks(machines.kernel, support.astype(float), rows.astype(float), len(machines.bias))
+    precision = precision_for(support) if support.dtype == np.float32 else float
+    support, rows = support.astype(precision, copy=False), rows.astype(precision, copy=False)
+    chunks = base_chunks(machines.kernel, support, rows, len(machines.bias))
     predicted, margins = zip(*(judge(machines, base) for base in chunks), strict=True)
     return np.concatenate(predicted), np.concatenate(margins)
 

@@ -72,4 +72,5 @@ def refit(data: TrainingData, members: list[Member], n_jobs: int | None) -> Refi
         if representation is not None:
             key = members[numbers[0]].transform, members[numbers[0]].weighting
             chosen.setdefault(key, (representation, []))[1].extend(numbers)
-    return Refitted(steps, values[used], machines, list(chosen.values()) or None)
+    rows = values.astype(np.float32 if data.is_single else float, copy=False)[used]
+    return Refitted(steps, rows, machines, list(chosen.values()) or None)

@@ -16,6 +16,7 @@ from siftvote.preprocessing.scaling import TOO_LARGE
 
 WINDOW = 11
 FEWEST_PROFILE_COLUMNS = 20
+LARGE_CELLS = 4_000_000
 
 
 class Transform(NamedTuple):
@@ -110,7 +111,8 @@ class Representation:
         return self.weigh(self._transformed(values, np.arange(0), np.arange(len(values))))
 
     def weigh(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.column_weights is None else rows * self.column_weights
+        """It changes `rows`."""
+        return rows if self.column_weights is None else np.multiply(rows, self.column_weights, out=rows)
 
     def _transformed(self, values: np.ndarray, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
         assert self.scaling is not None
@@ -131,9 +133,10 @@ class Representation:
 
 
 def unweighted_views(values: np.ndarray, steps: list[BaseEstimator]) -> list[np.ndarray]:
-    """All rows under a few transforms that differ much. No label is used."""
+    """All rows under a few transforms that differ much, or one if the table is large. No label is used."""
     names, n_numbers = suitable_transforms(values, steps), count_numbers(steps)
     names = [name for name in names if name not in ("snv", "derivative 2")]
+    names = names[-1:] if values.size > LARGE_CELLS else names
     return [Representation.learn(name, values, n_numbers, np.arange(len(values)))[1] for name in names]
 
 

@@ -11,7 +11,7 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.data.table import Table
 from siftvote.ensembles.svm.distances import distances_within, in_units, typical_distance
-from siftvote.ensembles.svm.representation import Representation
+from siftvote.ensembles.svm.representation import LARGE_CELLS, Representation
 from siftvote.learners.svm.kernels import Kernel
 from siftvote.learners.svm.machines import Machines, fit_machines
 from siftvote.preprocessing.steps import fit_steps
@@ -24,6 +24,17 @@ HOLD_OUTS, PREPARING, TUNING, THINNING, REFITTING = range(5)
 # With more rows, or few columns and many rows, kernel values are computed from the rows as they are needed.
 _MATRIX_ROWS = 6000
 _MATRIX_ROWS_PER_COLUMN = 40
+# With many columns that is slow, so the rows of one fit get a matrix of their own, of at most 1 GB.
+_MANY_COLUMNS, _MOST_APART = 200, 16_000
+
+
+def suits_single(values: np.ndarray) -> bool:
+    """Whether a table is large, and single precision blurs none of its columns, as it would time stamps."""
+    if values.size <= LARGE_CELLS:
+        return False
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    size, width = np.maximum(-lowest, highest), highest - lowest
+    return not ((size > 1e15) | ((width > 0) & ((size > 1e4 * width) | (size < 1e-15)))).any()
 
 
 @dataclass(eq=False)
@@ -38,6 +49,7 @@ class TrainingData:
 
     def __post_init__(self) -> None:
         self.resampler = Resampler(self.codes, self.table.roles.subject)
+        self.is_single = suits_single(self.table.values)
         self._folds: dict[int, np.ndarray] = {}
 
     def split(self, number: int) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +63,8 @@ class TrainingData:
         self, train: np.ndarray, rng: np.random.Generator
     ) -> tuple[list[BaseEstimator], np.ndarray]:
         """The steps as fitted on `train`, and all rows after them."""
-        steps, table = fit_steps(self.steps, self.table, train, self.classes[self.codes[train]], rng)
+        labels = self.classes[self.codes[train]]
+        steps, table = fit_steps(self.steps, self.table, train, labels, rng, is_single=self.is_single)
         return steps, table.values
 
     def represent(
@@ -59,7 +72,9 @@ class TrainingData:
     ) -> tuple[Representation, np.ndarray]:
         """A preparation as fitted on `train`, and all rows after its transform but before its weighting."""
         found, rows = Representation.learn(transform, values, n_numbers, train)
-        return found.weighted(weighting, rows[train], self.codes[train], self.weights[train]), rows
+        weights = np.zeros(len(rows))
+        weights[train] = self.weights[train]
+        return found.weighted(weighting, rows, self.codes, weights), rows
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         weights = self.weights[rows]
@@ -117,15 +132,20 @@ class PreparedRows:
         # A row of class -1 is in no machine.
         codes, bounds = np.full(len(self.rows), -1), np.zeros(len(self.rows))
         codes[used], bounds[used] = data.codes[used], cost * weights
+        is_apart = self.distances is None and self.rows.shape[1] >= _MANY_COLUMNS and len(used) <= _MOST_APART
+        if is_apart:
+            values, codes, bounds = distances_within(self.rows[used]), codes[used], bounds[used]
+            values = np.divide(values, self.typical, out=values).astype(np.float32, copy=False)
         machines = fit_machines(
-            self._for_solver,
+            values if is_apart else self._for_solver,
             codes,
             len(data.classes),
             bounds,
             Kernel("rbf", relative_gamma),
-            is_base=self.distances is not None,
+            is_base=is_apart or self.distances is not None,
             tolerance=TOLERANCE,
             max_steps=100_000 + STEPS_PER_ROW * len(used),
         )
         machines.kernel = Kernel("rbf", relative_gamma / self.typical)
+        machines.support = used[machines.support] if is_apart else machines.support
         return machines
