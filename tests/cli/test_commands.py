@@ -345,7 +345,7 @@ def test_an_ordinal_target(recipe, tmp_path):
     ("options", "said", "unsaid"),
     [
         (["--members", 3], "Each member chose its preparation by inner folds", "calibrate."),
-        (["--recipe", "auto", "--time-budget", 1], "served to drop weak candidates", "No model was tested"),
+        (["--recipe", "auto", "--time-budget", 1], "served to calibrate each member", "No model was tested"),
     ],
 )
 def test_the_methods_say_what_was_done_unasked(table, options, said, unsaid):

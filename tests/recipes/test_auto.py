@@ -7,10 +7,9 @@ from support import command, mixed_table, reloaded, replicated_noise, write_tabl
 
 import siftvote as sv
 from siftvote.data.rows import as_rows
-from siftvote.data.table import as_table
 from siftvote.recipes.auto import budget, race
 from siftvote.recipes.auto.blend import bagged_blend
-from siftvote.recipes.auto.candidates import Candidate, candidates_for
+from siftvote.recipes.auto.candidates import Candidate
 from siftvote.recipes.auto.menu import LEARNERS, STEPS, Cost, Learner
 
 
@@ -67,11 +66,13 @@ def test_the_metric_moves_the_threshold():
 
 
 def test_a_failing_candidate_is_reported_and_tiny_classes_work(monkeypatch):
-    monkeypatch.setitem(LEARNERS, "logistic 30", Learner("logistic", lambda *_: sv.SVMEnsemble(), Cost(1)))
+    monkeypatch.setitem(LEARNERS, "logistic 30", Learner(lambda *_: sv.SVMEnsemble(), Cost(1)))
     X, y = mixed_table()
     y[:3] = ["single", "pair", "pair"]
     board = sv.recipe("auto", time_budget=0.3).fit(X, y).leaderboard_.set_index("candidate")
-    assert board.loc["standard > logistic 30", "outcome"].startswith("failed: The SVM ensemble needs 3 rows")
+    assert board.loc["log if skewed > soft clip > logistic 30", "outcome"].startswith(
+        "failed: The SVM ensemble needs 3 rows"
+    )
 
 
 def test_choosing_among_many_coin_flippers_earns_no_credit():
@@ -112,10 +113,10 @@ def test_every_candidate_takes_row_weights():
 
 
 def test_shared_steps_are_paid_for_once():
-    work = budget.Work(100, 50_000, 2)
-    first, second = (Candidate(("ranks", "row space"), name) for name in ("logistic 30", "lda 0.1"))
-    stranger = Candidate(("log", "row space"), "lda 0.1")
-    assert work.affordable([first, stranger, second], 1.1 * work.of(first)) == [first, second]
+    work = budget.Work(100, 100, 50_000, 2)
+    first, second = (Candidate(("standard", "row space"), name) for name in ("logistic 30", "lda 0.1"))
+    stranger, alone = Candidate(("log if skewed", "row space"), "lda 0.1"), work.affordable([first], 0)[1]
+    assert work.affordable([first, stranger, second], 1.1 * alone)[0] == [first, second]
 
 
 def test_replicates_of_noise_earn_no_credit():
@@ -144,7 +145,20 @@ def test_the_command_writes_a_plan_that_it_can_follow(tmp_path):
     assert raced["balanced_accuracy"] > 0.8
 
 
-def test_only_a_long_race_has_the_learners_that_are_slow_to_compile():
-    table = as_table(mixed_table()[0])
-    short, long = (set(candidates_for(table, len(table), seconds)) for seconds in (5, 120))
-    assert {candidate.learner for candidate in long - short} == {"chaid", "svm-ensemble"}
+def test_it_starts_from_the_default_and_more_budget_changes_nothing():
+    X, y = mixed_table()
+    enough, more = (sv.Auto(time_budget=seconds, random_state=0).fit(X, y) for seconds in (10, 1000))
+    assert enough.plan_ == more.plan_
+    assert enough.leaderboard_.set_index("candidate").loc["svm-ensemble", "weight"] >= 1 / 6
+
+
+def test_the_default_stands_in_for_what_an_earlier_plan_names_and_auto_has_lost(caplog):
+    X, y = mixed_table()
+    plan = plan_of((["ranks"], "lda 0.1"), ([], "chaid"), (["standard"], "rbf svm -2 4"), ([], "extra trees"))
+    model = sv.Auto(plan=plan).fit(X, y)
+    assert "no longer has" in caplog.text
+    assert model.leaderboard_[["candidate", "weight"]].to_numpy().tolist() == [
+        ["svm-ensemble", 0.75],
+        ["extra trees", 0.25],
+    ]
+    assert model.score(X, y) > 0.9

@@ -11,55 +11,57 @@ from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
 from siftvote.preprocessing.columns import MAX_INDICATORS
 from siftvote.recipes.auto.candidates import Candidate, Steps
-from siftvote.recipes.auto.menu import LEARNERS, ROW_SPACE, STEPS
+from siftvote.recipes.auto.menu import DEFAULT, LEARNERS, ROW_SPACE, STEPS, Cost
 
 # The safety stop comes after this many budgets, and some seconds more.
 SAFETY_FACTOR, SAFETY_SECONDS = 2, 5
-_JUDGING_SECONDS = 0.0007
+N_FOLDS = 5
+# The default races with fewer members, at about this share of its cost. It must leave work for challengers.
+_RACING_DEFAULT, _MOST_FOR_DEFAULT = 0.25, 0.7
 
 
 @dataclass(frozen=True)
 class Work:
-    """The seconds that fits on `n_rows` rows of one table would take on one core of a typical machine."""
+    """The seconds that one typical core takes to race on `n_raced` rows and refit on `n_rows`."""
 
     n_rows: int
+    n_raced: int
     n_columns: int
     n_classes: int
 
     @classmethod
-    def on(cls, table: Table, n_classes: int) -> "Work":
+    def on(cls, table: Table, n_raced: int, n_classes: int) -> "Work":
         """A nominal column counts once for each of its categories."""
         schema = table.schema
         nominal = (levels for j, levels in schema.levels.items() if schema.kinds[j] == NOMINAL)
         n_more = sum(min(len(levels), MAX_INDICATORS) - 1 for levels in nominal if len(levels))
-        return cls(len(table), table.shape[1] + n_more, n_classes)
+        return cls(len(table), n_raced, table.shape[1] + n_more, n_classes)
 
-    def _parts(self, candidate: Candidate) -> dict[Steps | Candidate, float]:
-        parts: dict[Steps | Candidate, float] = {}
-        width = self.n_columns
-        for chain in candidate.chains:
-            step = STEPS[chain[-1]]
-            parts[chain] = step.cost.seconds(self.n_rows, width, self.n_classes)
-            width = int(min(width, self.n_rows if chain[-1] == ROW_SPACE else step.most_columns))
-        learning = LEARNERS[candidate.learner].cost.seconds(self.n_rows, width, self.n_classes)
-        return parts | {candidate: learning + _JUDGING_SECONDS}
+    def _seconds(self, cost: Cost, width: float, share: float = 1.0) -> float:
+        fold = cost.seconds(self.n_raced - self.n_raced // N_FOLDS, width, self.n_classes)
+        return N_FOLDS * share * fold + cost.seconds(self.n_rows, width, self.n_classes)
 
-    def of(self, *candidates: Candidate) -> float:
-        """Steps that candidates share count once."""
-        return sum({part: cost for one in candidates for part, cost in self._parts(one).items()}.values())
+    def affordable(self, candidates: Sequence[Candidate], budget: float) -> tuple[list[Candidate], float]:
+        """In turn each that still fits into the budget, and their cost. Shared steps count once.
 
-    def affordable(self, candidates: Sequence[Candidate], seconds: float, least: int = 1) -> list[Candidate]:
-        """The first `least`, and then in turn each that still fits into `seconds`."""
+        The first challenger runs in any case.
+        """
         kept: list[Candidate] = []
-        paid: set[Steps | Candidate] = set()
+        paid: set[Steps] = set()
+        spent = 0.0
         for candidate in candidates:
-            parts = self._parts(candidate)
-            more = sum(cost for part, cost in parts.items() if part not in paid)
-            if len(kept) < least or more <= seconds:
+            more, width, is_default = 0.0, float(self.n_columns), candidate.learner == DEFAULT
+            for chain in candidate.chains:
+                more += self._seconds(STEPS[chain[-1]].cost, width) * (chain not in paid)
+                width = min(width, self.n_rows if chain[-1] == ROW_SPACE else STEPS[chain[-1]].most_columns)
+            more += self._seconds(
+                LEARNERS[candidate.learner].cost, width, _RACING_DEFAULT if is_default else 1
+            )
+            if more <= _MOST_FOR_DEFAULT * budget if is_default else not paid or spent + more <= budget:
                 kept.append(candidate)
-                paid.update(parts)
-                seconds -= more
-        return kept
+                paid.update(candidate.chains)
+                spent += more
+        return kept, spent
 
 
 @contextmanager

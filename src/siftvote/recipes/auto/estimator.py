@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import check_choice, check_positive
 from siftvote.core.labels import balanced
-from siftvote.core.parallel import one_blas_thread, parallel_map
+from siftvote.core.parallel import long_run, one_blas_thread, parallel_map, thread_count
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
@@ -24,10 +24,11 @@ from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
 from siftvote.outcomes.classes.evaluation import ClassEvaluation
 from siftvote.outcomes.classes.outcome import Classes
-from siftvote.recipes.auto.blend import bagged_blend
+from siftvote.recipes.auto.blend import DEFAULT_PICKS, bagged_blend
 from siftvote.recipes.auto.budget import Work, safety_stop
 from siftvote.recipes.auto.candidates import candidates_for
 from siftvote.recipes.auto.fitter import CandidateFitter, class_scores
+from siftvote.recipes.auto.menu import DEFAULT
 from siftvote.recipes.auto.plans import candidate_of, checked_plan
 from siftvote.recipes.auto.race import STOPPED, Entrant, Race
 from siftvote.validation.folds import FoldResult, collect
@@ -45,7 +46,7 @@ _RACE, _BLEND, _SAMPLE = range(3)
 
 @storable
 class Auto(TableClassifier):
-    """Races pairs of a preparation and a learner on held-out folds, and blends the best.
+    """Races the default recipe against a dozen challengers on held-out folds, and blends those that help.
 
     Parameters
     ----------
@@ -142,7 +143,8 @@ class Auto(TableClassifier):
         weights /= weights.mean()
         self.log_priors_ = np.log(np.bincount(codes) / len(codes))
         self.entrants_, self.stopped_by_clock_, self.score_ = [], False, None
-        with one_blas_thread(), safety_stop(budget if self.plan is None else np.inf) as is_overdue:
+        threads = long_run(max_threads=thread_count(self.n_jobs))
+        with threads, one_blas_thread(), safety_stop(budget if self.plan is None else np.inf) as is_overdue:
             if self.plan is not None:
                 self._refit(samples, weights, plan, is_overdue)
                 return None
@@ -151,27 +153,26 @@ class Auto(TableClassifier):
             self.entrants_ = [(str(e.candidate), len(e.scores), e.brier, e.outcome) for e in race.entrants]
             self.stopped_by_clock_, start = race.was_stopped, time.perf_counter()
             self._refit(samples, weights, plan, is_overdue)
-        evaluation = _evaluation(race, corrected, time.perf_counter() - start, plan["seed"])
+        evaluation = _evaluation(race, corrected, len(codes), time.perf_counter() - start, plan["seed"])
         self.score_ = evaluation.measures[plan["metric"]]
         return evaluation
 
     def _race(self, samples: Samples, weights: np.ndarray, seed: int, is_overdue: Callable[[], bool]) -> Race:
-        budget, work = self.time_budget, Work.on(as_table(samples.rows), len(self.classes_))
-        most = max(FEWEST_ROWS, budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / work.n_columns))
-        used = Resampler(samples.target).thinned(int(most), stream(seed, _SAMPLE), least=50)
-        self._raced = used
+        budget, table = self.time_budget, as_table(samples.rows)
+        most = max(FEWEST_ROWS, budget * min(ROWS_PER_SECOND, CELLS_PER_SECOND / table.shape[1]))
+        self._raced = used = Resampler(samples.target).thinned(int(most), stream(seed, _SAMPLE), least=50)
+        candidates = candidates_for(table, len(used))
+        kept, seconds = Work.on(table, len(used), len(self.classes_)).affordable(candidates, budget)
         race = Race(
-            [Entrant(candidate) for candidate in candidates_for(as_table(samples.rows), len(used), budget)],
+            [Entrant(one, outcome=None if one in kept else "beyond the budget") for one in candidates],
             samples.take(used),
             weights[used],
             self.log_priors_,
-            work,
-            budget,
             is_overdue,
             root_seed(stream(seed, _RACE)),
             self.n_jobs,
         )
-        race.run()
+        race.run(budget / seconds)
         return race
 
     def _refit(
@@ -187,8 +188,12 @@ class Auto(TableClassifier):
             fitted = fitter.fit(candidates[place])
             return plan["members"][place], fitted.steps, fitted.learner
 
-        finished = filter(None, parallel_map(refit, range(len(candidates)), n_jobs=self.n_jobs))
-        members, self.preparations_, self.estimators_ = map(list, zip(*finished, strict=True))
+        # The default is most of the work, and has threads of its own.
+        alone = [place for place, candidate in enumerate(candidates) if candidate.learner == DEFAULT]
+        done = {place: refit(place) for place in alone}
+        places = range(len(candidates))
+        fits = parallel_map(lambda k: done[k] if k in done else refit(k), places, n_jobs=self.n_jobs)
+        members, self.preparations_, self.estimators_ = map(list, zip(*filter(None, fits), strict=True))
         self.plan_ = plan | {"members": members}
 
     def predict_proba(self, X: Data) -> np.ndarray:
@@ -253,25 +258,24 @@ def _blend(race: Race, seed: int) -> tuple[list[dict[str, Any]], np.ndarray]:
     """The members of the plan, heaviest first, and held-out probabilities corrected for their choice."""
     running, rows = race.running, race.rows
     probabilities = np.array([entrant.probabilities(race.log_priors) for entrant in running])
-    units = race.subjects
+    units = race.samples.resampler().subject_of_row
     if holds_out_batches(race.samples, race.splits):
         units = pd.factorize(race.samples.batches)[0]
     about_rows = (race.samples.target[rows], race.weights[rows], units[rows])
-    shares, corrected = bagged_blend(probabilities, *about_rows, stream(seed, _BLEND))
-    ranked = [(running[k], float(shares[k])) for k in np.argsort(-shares, kind="stable")]
-    wanted = [entrant.candidate for entrant, share in ranked if share >= min(SMALLEST_WEIGHT, shares.max())]
-    kept, members = race.refitting.affordable(wanted, race.seconds), []
-    for entrant, share in ranked:
-        if entrant.candidate in kept:
-            (steps, learner), (sharpness, shift) = entrant.candidate, entrant.factors
-            numbers = {"weight": share, "sharpness": sharpness, "shift": shift}
+    head_start = DEFAULT_PICKS * (running[0].candidate.learner == DEFAULT)
+    shares, corrected = bagged_blend(probabilities, *about_rows, stream(seed, _BLEND), head_start)
+    members = []
+    for place in np.argsort(-shares, kind="stable"):
+        (steps, learner), (sharpness, shift) = running[place].candidate, running[place].factors
+        if shares[place] >= SMALLEST_WEIGHT:
+            numbers = {"weight": float(shares[place]), "sharpness": sharpness, "shift": shift}
             members.append({"steps": list(steps), "learner": learner, **numbers})
         else:
-            entrant.outcome = "no work left to refit" if entrant.candidate in wanted else "added little"
+            running[place].outcome = "added little"
     return members, corrected
 
 
-def _evaluation(race: Race, corrected: np.ndarray, seconds: float, seed: int) -> Evaluation:
+def _evaluation(race: Race, corrected: np.ndarray, n_rows: int, seconds: float, seed: int) -> Evaluation:
     sample, splits = race.samples, race.splits
     by_fold = np.split(corrected, np.cumsum([len(test) for _, test in splits])[:-1])
     results = [FoldResult(Answers.of_probabilities(part)) for part in by_fold]
@@ -287,7 +291,7 @@ def _evaluation(race: Race, corrected: np.ndarray, seconds: float, seed: int) ->
         is_corrected=True,
         holds_out_batches=by_batch,
     )
-    if (n_judged := len(np.unique(race.rows))) < (n_rows := race.refitting.n_rows):
+    if (n_judged := len(np.unique(race.rows))) < n_rows:
         evaluation.notes.append(
             f"Within the time budget, {n_judged:,} of the {n_rows:,} rows were held out and judged."
         )

@@ -13,13 +13,15 @@ from siftvote.core.seeds import seeded_clone, stream
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.forests import BoostedTrees
 from siftvote.estimators.nesting import fit_nested
-from siftvote.learners.linear import ShrunkLDA
 from siftvote.learners.linear.base import LinearClassifier
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.steps import fit_steps
 from siftvote.recipes.auto.candidates import Candidate, Steps
-from siftvote.recipes.auto.menu import LEARNERS, STEPS
+from siftvote.recipes.auto.menu import DEFAULT, LEARNERS, STEPS
 from siftvote.validation.samples import Samples
+
+# In a fold, the default has as many 3-fold splits as hold this many rows, from one to four.
+RACING_ROWS = 1000
 
 
 class FittedCandidate(NamedTuple):
@@ -80,6 +82,8 @@ class CandidateFitter:
         distance = 2 * float(table.values.var(axis=0).sum()) if candidate.steps else 1.0
         learner = LEARNERS[candidate.learner].build(distance if distance > 0 else 1.0, len(table))
         learner = seeded_clone(learner, self._stream(candidate))
-        if isinstance(learner, ShrunkLDA):  # Class weights would let a rare class blur the pooled covariance.
+        if candidate.learner == DEFAULT and len(table) < len(every_row):
+            learner.set_params(n_members=3 * int(np.clip(RACING_ROWS // len(table), 1, 4)))
+        if not LEARNERS[candidate.learner].takes_class_weights:
             table = table.with_roles(weight=self.samples.rows.weights[self.train])
         return FittedCandidate(steps, fit_nested(learner, table, self.codes), every_row)

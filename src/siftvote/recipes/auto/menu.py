@@ -8,16 +8,12 @@ from sklearn.base import BaseEstimator
 
 from siftvote.ensembles.forests import BoostedTrees, Forest
 from siftvote.ensembles.svm.ensemble import SVMEnsemble
-from siftvote.learners.chaid import CHAID
-from siftvote.learners.linear import PLSDA, Lasso, Logistic, ShrunkLDA
-from siftvote.learners.mlp import MLP
-from siftvote.learners.naive_bayes import NaiveBayes
+from siftvote.ensembles.svm.racing import gamma_and_cost
+from siftvote.learners.linear import Lasso, Logistic, ShrunkLDA
 from siftvote.learners.svm.classifier import SVM
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.row_space import RowSpace
 from siftvote.recipes.auto.emphasis import RelevanceWeights, SoftClip
-from siftvote.recipes.genetic import ga_boost
-from siftvote.selection.genetic import GeneticSelector
 from siftvote.selection.univariate import TopColumns
 
 
@@ -32,97 +28,67 @@ class Cost(NamedTuple):
     columns: float = 1.0
     classes: float = 0.0
 
-    def seconds(self, n_rows: int, n_columns: int, n_classes: int) -> float:
+    def seconds(self, n_rows: int, n_columns: float, n_classes: int) -> float:
         size = (n_rows / 1000) ** self.rows * (n_columns / 100) ** self.columns
         return (0.4 + self.milliseconds * size * (n_classes / 2) ** self.classes) / 1000
 
 
-class Step(NamedTuple):
+class PricedStep(NamedTuple):
     transformer: BaseEstimator
-    cost: Cost = Cost(1)
+    cost: Cost = Cost(1.5)
     most_columns: float = np.inf
 
 
 ROW_SPACE = "row space"
 STEPS = {
-    "standard": Step(Preparation()),
-    "log": Step(Preparation(log=True), Cost(2)),
-    "log if skewed": Step(Preparation(log="auto"), Cost(1.5)),
-    "log-ratios": Step(Preparation(normalize="clr"), Cost(1.5)),
-    "ranks": Step(Preparation(rank=True), Cost(4)),
-    "unscaled": Step(Preparation(scale="centre")),
-    "snv": Step(Preparation(normalize="snv")),
-    "snv derivative": Step(Preparation(normalize="snv", derivative=1), Cost(2)),
-    "first derivative": Step(Preparation(derivative=1), Cost(2)),
-    "second derivative": Step(Preparation(derivative=2, window=15), Cost(2)),
-    "soft clip": Step(SoftClip(), Cost(0.3)),
-    "mild weights": Step(RelevanceWeights(0.5)),
-    "medium weights": Step(RelevanceWeights(1)),
-    "strong weights": Step(RelevanceWeights(2)),
-    "top 30": Step(TopColumns(30), most_columns=30),
-    "top 200": Step(TopColumns(200), most_columns=200),
-    "cfs": Step(GeneticSelector("cfs", max_features=50, n_jobs=None), Cost(40, 0.5, 0.8), 50),
-    ROW_SPACE: Step(RowSpace(), Cost(15, 2)),
+    "standard": PricedStep(Preparation()),
+    "log if skewed": PricedStep(Preparation(log="auto")),
+    "snv derivative": PricedStep(Preparation(normalize="snv", derivative=1)),
+    "first derivative": PricedStep(Preparation(derivative=1)),
+    "soft clip": PricedStep(SoftClip(), Cost(0.3)),
+    "strong weights": PricedStep(RelevanceWeights(2)),
+    "top 200": PricedStep(TopColumns(200), most_columns=200),
+    ROW_SPACE: PricedStep(RowSpace(), Cost(15, 2)),
 }
 
 
 class Learner(NamedTuple):
-    family: str
     build: Callable[[float, int], BaseEstimator]  # From the rows' typical squared distance, and their number.
     cost: Cost
-    least_budget: float = 0  # Some seldom add to a blend, and take long to compile.
+    takes_class_weights: bool = True
 
 
-def _as_is(family: str, model: BaseEstimator, cost: Cost, least_budget: float = 0) -> Learner:
-    return Learner(family, lambda *_: model, cost, least_budget)
-
-
-def _svm(width: int | None, capacity: int) -> Learner:
-    """Width and capacity are in the units of the SVM ensemble's search. No width means a linear kernel."""
-
-    def build(distance: float, n_rows: int) -> SVM:
-        if width is None:
-            return SVM(2.0**capacity / distance, kernel="linear", tol=0.01, max_iter=50 * n_rows)
-        return SVM(
-            2.0**capacity / -np.expm1(-(2.0**width)), 2.0**width / distance, tol=0.01, max_iter=50 * n_rows
-        )
-
+def _svm(width: int, capacity: int) -> Learner:
+    """Width and capacity are in the units of the SVM ensemble's search."""
+    gamma, cost = gamma_and_cost((width, capacity))
     return Learner(
-        "linear svm" if width is None else "rbf svm", build, Cost(25 if capacity > 4 else 10, 2, 0.4, -0.4)
+        lambda distance, n_rows: SVM(cost, gamma / distance, tol=0.01, max_iter=50 * n_rows),
+        Cost(25 if capacity > 4 else 10, 2, 0.4, -0.4),
     )
 
 
 def _logistic(capacity: float) -> Learner:
     cost = Cost(40 if capacity > 100 else 9, 1, 1.2, 0.9)
-    return Learner("logistic", lambda distance, _: Logistic(capacity / distance, scale="centre"), cost)
+    return Learner(lambda distance, _: Logistic(capacity / distance, scale="centre"), cost)
 
 
-def _forest(family: str, cost: Cost, share: float | None = None, leaf: int = 1) -> Learner:
-    trees = Forest(150, share or "sqrt", min_leaf=leaf, extra=family == "extra trees", n_jobs=None)
-    return _as_is(family, trees, cost)
+def _lda(shrinkage: float) -> Learner:
+    """Class weights would let a rare class blur the pooled covariance."""
+    return Learner(lambda *_: ShrunkLDA(shrinkage, scale="centre"), Cost(4, 1, 1.5), False)
 
 
-_RBF_POINTS = ((0, 1), (-2, 4), (1, 3), (-2, 1), (3, 2), (-4, 8), (-1, 7), (5, 3))
+DEFAULT = "svm-ensemble"
 LEARNERS = {
-    **{f"logistic {capacity}": _logistic(capacity) for capacity in (1, 30, 3000)},
-    **{f"lda {s}": _as_is("lda", ShrunkLDA(s, scale="centre"), Cost(4, 1, 1.5)) for s in (0.7, 0.1, 0.003)},
-    **{f"linear svm {capacity}": _svm(None, capacity) for capacity in (2, 7)},
-    **{f"rbf svm {width} {capacity}": _svm(width, capacity) for width, capacity in _RBF_POINTS},
-    "lasso": _as_is("lasso", Lasso(), Cost(30, 0.9, 0.6, 1.5)),
-    "elastic net": _as_is("lasso", Lasso(l1_ratio=0.3), Cost(35, 0.9, 0.6, 1.5)),
-    "pls-da": _as_is("pls-da", PLSDA(scale="centre"), Cost(7, classes=0.4)),
-    "forest": _forest("forest", Cost(60, 1.2, 0.5)),
-    "smooth forest": _forest("forest", Cost(130, 1.2, 0.8), 0.3, 5),
-    "extra trees": _forest("extra trees", Cost(120, 1.2, 0.5)),
-    "greedy extra trees": _forest("extra trees", Cost(280, 1.25, 0.9), 0.3, 2),
-    "boosted stumps": _as_is("boosted trees", BoostedTrees(150, 2, 0.15), Cost(45, 0.7, 0.7, 1)),
-    "shallow boosted trees": _as_is("boosted trees", BoostedTrees(150, 5, 0.06), Cost(80, 0.65, 0.6, 1)),
-    "deep boosted trees": _as_is("boosted trees", BoostedTrees(150, 31, 0.06), Cost(130, 0.65, 0.6, 1)),
-    "network": _as_is("network", MLP(), Cost(50, 1.1, 0.8)),
-    "boosted networks": _as_is(
-        "network", ga_boost(evaluator="none", n_rounds=6, n_jobs=None), Cost(300, 1.1, 0.8)
-    ),
-    "naive bayes": _as_is("naive bayes", NaiveBayes(), Cost(3)),
-    "svm-ensemble": _as_is("svm-ensemble", SVMEnsemble(6, 20, None, n_jobs=None), Cost(600, 1.2, 0.5), 20),
-    "chaid": _as_is("chaid", CHAID(), Cost(20), 120),
+    DEFAULT: Learner(lambda *_: SVMEnsemble(), Cost(1500, 0.9, 0.4), False),
+    **{f"logistic {capacity}": _logistic(capacity) for capacity in (30, 3000)},
+    **{f"lda {shrinkage}": _lda(shrinkage) for shrinkage in (0.7, 0.1)},
+    **{
+        f"rbf svm {width} {capacity}": _svm(width, capacity) for width, capacity in ((0, 1), (-4, 8), (-1, 7))
+    },
+    "lasso": Learner(lambda *_: Lasso(), Cost(30, 0.9, 0.6, 1.5)),
+    "smooth forest": Learner(lambda *_: Forest(150, 0.3, min_leaf=5), Cost(130, 1.2, 0.8)),
+    "extra trees": Learner(lambda *_: Forest(150, "sqrt", min_leaf=1, extra=True), Cost(120, 1.2, 0.5)),
+    "boosted stumps": Learner(lambda *_: BoostedTrees(150, 2, 0.15), Cost(45, 0.7, 0.7, 1)),
+    "shallow boosted trees": Learner(lambda *_: BoostedTrees(150, 5, 0.06), Cost(80, 0.65, 0.6, 1)),
+    "deep boosted trees": Learner(lambda *_: BoostedTrees(150, 31, 0.06), Cost(130, 0.65, 0.6, 1)),
 }

@@ -85,7 +85,7 @@ def _methods(found: Evaluation) -> list[str]:
     if found.is_corrected:
         fairness = (
             f"The blend was judged on {unit} that had no part in fitting its members or in choosing "
-            f"their weights, but all {unit} served to drop weak candidates and to calibrate."
+            f"their weights, but all {unit} served to calibrate each member."
         )
     widened = "" if found.is_test_set else ", widened because the training sets overlap"
     return [
