@@ -15,7 +15,7 @@ import siftvote as sv
 from siftvote.data.table import as_table
 from siftvote.design.batch_adjustment import BatchAdjustment
 from siftvote.design.batch_effects import ADJUSTMENTS
-from siftvote.design.components import Components
+from siftvote.design.components import PrincipalComponents
 from siftvote.design.drift import drift_at
 from siftvote.workflow.batches import BatchStep
 from siftvote.workflow.covariates import JoinCovariates
@@ -95,6 +95,6 @@ def test_a_wide_curve_is_the_least_squares_line_and_level_beyond_the_controls():
 def test_components_are_those_of_scikit_learn(shape):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(shape[0], 2)) * [3, 2] @ rng.normal(size=(2, shape[1])) + rng.normal(size=shape)
-    found, peer = Components.of(as_table(values)), PCA(2, svd_solver="full").fit(scale(values))
+    found, peer = PrincipalComponents.of(as_table(values)), PCA(2, svd_solver="full").fit(scale(values))
     np.testing.assert_allclose(np.abs(found.scores), np.abs(peer.transform(scale(values))), atol=1e-4)
     np.testing.assert_allclose(found.shares, peer.explained_variance_ratio_)

@@ -19,7 +19,7 @@ def shown_rows(n_rows: int) -> np.ndarray:
 
 
 @dataclass(eq=False)
-class Components:
+class PrincipalComponents:
     """Of standardised features, logged where they are skewed amounts.
 
     Attributes
@@ -36,7 +36,7 @@ class Components:
     n_features: int
 
     @classmethod
-    def of(cls, table: Table) -> "Components | None":
+    def of(cls, table: Table) -> "PrincipalComponents | None":
         """None if there are too few rows, or too few numeric features that vary."""
         rng, columns = stream(0), np.flatnonzero(table.schema.is_measured)
         if len(table) < _FEWEST_ROWS or len(columns) < 2:

@@ -12,7 +12,7 @@ from siftvote.report.canvas import AS_TEXT, BLUE, COLOURS, GREY, ORANGE, as_perc
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from siftvote.design.components import Components
+    from siftvote.design.components import PrincipalComponents
     from siftvote.design.drift import DriftCorrection
 
 MOST_KEYS, LONGEST_KEY, MOST_NAMED = 14, 16, 5
@@ -20,7 +20,7 @@ _MARKERS = "o^sDv"
 
 
 def plot_components(
-    found: Components, ids: np.ndarray, colours: np.ndarray, is_scale: bool, ax: Axes
+    found: PrincipalComponents, ids: np.ndarray, colours: np.ndarray, is_scale: bool, ax: Axes
 ) -> None:
     """`colours` holds each row's group, or its value if it `is_scale`."""
     x, y = found.scores.T

@@ -10,7 +10,7 @@ import pandas as pd
 
 from siftvote.core.text import count, listing
 from siftvote.data.table import Table
-from siftvote.design.components import Components, shown_rows
+from siftvote.design.components import PrincipalComponents, shown_rows
 from siftvote.design.findings import BatchFindings, Uncorrected
 from siftvote.report.design_plots import LONGEST_KEY, MOST_KEYS, plot_components
 from siftvote.report.section import Plot, Section, room_for
@@ -38,7 +38,7 @@ def _stages(data: Dataset, run: Run) -> dict[str, tuple[Table, np.ndarray | None
     return {"before": _sample(uncorrected.data) if uncorrected else (table, y), "after": (after, y)}
 
 
-def _plots(found: Components, table: Table, y: np.ndarray | None, is_numeric: bool, stage: str) -> list[Plot]:
+def _plots(found: PrincipalComponents, table: Table, y: np.ndarray | None, is_numeric: bool, stage: str) -> list[Plot]:
     colourings = {
         "target" if is_numeric else "class": (y, is_numeric),
         "batch": (table.roles.batch, False),
@@ -59,7 +59,7 @@ def _plots(found: Components, table: Table, y: np.ndarray | None, is_numeric: bo
 
 def _add_components(section: Section, data: Dataset, run: Run) -> None:
     for stage, (table, y) in _stages(data, run).items():
-        if (components := Components.of(table)) is None:
+        if (components := PrincipalComponents.of(table)) is None:
             return
         found = components
         section.plots += _plots(found, table, y, data.reading.numeric_target, stage)
