@@ -38,7 +38,9 @@ def _stages(data: Dataset, run: Run) -> dict[str, tuple[Table, np.ndarray | None
     return {"before": _sample(uncorrected.data) if uncorrected else (table, y), "after": (after, y)}
 
 
-def _plots(found: PrincipalComponents, table: Table, y: np.ndarray | None, is_numeric: bool, stage: str) -> list[Plot]:
+def _plots(
+    found: PrincipalComponents, table: Table, y: np.ndarray | None, is_numeric: bool, stage: str
+) -> list[Plot]:
     colourings = {
         "target" if is_numeric else "class": (y, is_numeric),
         "batch": (table.roles.batch, False),

@@ -23,7 +23,7 @@ from siftvote.learners.linear.ridge import RidgeModel
 from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.outcomes.survival.forecasts import concordance
 from siftvote.selection.panel.base import BasePanel
-from siftvote.selection.panel.methods import Learner, Method, Trial, Trials
+from siftvote.selection.panel.methods import Learner, Method, PanelTrials, Trial
 
 LOSS_SCALE = 1
 
@@ -137,7 +137,7 @@ class CoxLasso(CoxModel, LassoModel):
         self.ties = ties
 
 
-class _Trials(Trials):
+class _Trials(PanelTrials):
     def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
         """Chosen features overstate their worth, so a panel is judged at the slope that suits it."""
         risks, folds = np.zeros(len(self.table)), self.folds
@@ -155,7 +155,7 @@ class CoxPanel(LearnsEvents, BasePanel):
     def _learners(self) -> list[Learner]:
         return [Cox(0.03, log="auto")] * 3
 
-    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> Trials:
+    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> PanelTrials:
         return _Trials(table, y, folds, fixed)
 
     def _choose(self, *args: Any) -> tuple[np.ndarray, int, Trial]:

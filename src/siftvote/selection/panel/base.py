@@ -26,7 +26,7 @@ from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.ranks import Ranks
 from siftvote.preprocessing.steps import implied_options
 from siftvote.selection.base import TableSelector
-from siftvote.selection.panel.methods import Learner, Trial, Trials, own_methods, selector_method
+from siftvote.selection.panel.methods import Learner, PanelTrials, Trial, own_methods, selector_method
 
 SIZES, USUAL_SIZE = (1, 2, 3, 5, 10, 20), 10
 MAX_CHOOSING_ROWS = 10_000
@@ -80,8 +80,8 @@ class BasePanel(Supervised):
         """One for each of `own_methods`: the second has hardly any penalty."""
         raise NotImplementedError
 
-    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> Trials:
-        return Trials(table, y, folds, fixed)
+    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> PanelTrials:
+        return PanelTrials(table, y, folds, fixed)
 
     def _fit_learner(self, table: Table, y: np.ndarray, trial: Trial) -> BaseEstimator:
         fitted = clone(trial.method.learner).fit(table, y)
@@ -184,7 +184,7 @@ class BasePanel(Supervised):
         )
         return free[fitted.order_], size, self._selector_trial(selector, trials, size)
 
-    def _selector_trial(self, selector: TableSelector, trials: Trials, size: int) -> Trial:
+    def _selector_trial(self, selector: TableSelector, trials: PanelTrials, size: int) -> Trial:
         method = selector_method(selector, trials.table, trials.target, self._learners()[0])
         return Trial(method, size, np.empty(0))
 

@@ -21,7 +21,7 @@ from siftvote.learners.linear.families import LogisticFamily
 from siftvote.learners.linear.tuning import TuningFolds
 from siftvote.selection.base import TableSelector
 from siftvote.selection.panel.base import BasePanel, Names
-from siftvote.selection.panel.methods import ClassTrials, Learner, Trial, Trials, classifiers
+from siftvote.selection.panel.methods import ClassTrials, Learner, PanelTrials, Trial, classifiers
 
 CLASSIFIERS = ("auto", "kernel", "logistic")
 # A table with more features is, as a whole, better served by logistic regression than by a kernel.
@@ -144,10 +144,10 @@ class Panel(BasePanel, TableClassifier):
     def _learners(self) -> list[Learner]:
         return classifiers(self.classifier if self._is_named else "auto")
 
-    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> Trials:
+    def _trials(self, table: Table, y: np.ndarray, folds: TuningFolds, fixed: np.ndarray) -> PanelTrials:
         return ClassTrials(table, folds.codes, folds, fixed)
 
-    def _selector_trial(self, selector: TableSelector, trials: Trials, size: int) -> Trial:
+    def _selector_trial(self, selector: TableSelector, trials: PanelTrials, size: int) -> Trial:
         untried = super()._selector_trial(selector, trials, size)
         return trials.best([untried.method], size, [size]) if self._is_named else untried
 

@@ -82,7 +82,7 @@ class Trial:
 
 
 @dataclass(eq=False)
-class Trials:
+class PanelTrials:
     """Inner folds that repeat the selection. `table` and `target` have their rows; `fixed` is always in."""
 
     table: Table
@@ -136,7 +136,7 @@ class Trials:
         return Trial(method, size, family.judge(scores[None], shares)[0][0] / unit**2 + np.log(unit))
 
 
-class ClassTrials(Trials):
+class ClassTrials(PanelTrials):
     def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
         """The losses are Brier scores."""
         scores = np.zeros((len(self.target), self.target.max() + 1))
