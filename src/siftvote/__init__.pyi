@@ -82,6 +82,7 @@ from .validation.permutation import permutation_test as permutation_test
 from .validation.results import Evaluation as Evaluation
 from .validation.stability import Stability as Stability
 from .validation.stability import selection_stability as selection_stability
+from .web.server import open_page as open_page
 from .workflow.operating_point import OperatingPoint as OperatingPoint
 from .workflow.workflow import Workflow as Workflow
 

@@ -94,7 +94,21 @@ def example(
     terminal.say(f"Wrote {path}. Its classes are in the column 'class'.")
 
 
+def open(
+    workspace: Annotated[
+        Path | None, Argument(help="Where studies are kept; siftvote-studies in your home unless given.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="The port; 0 is any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page in the browser.")] = True,
+) -> None:
+    """Work by clicking, on a page that only this computer can reach. Ctrl-C closes it."""
+    from siftvote.web.server import open_page
+
+    open_page(workspace, port=port, browser=browser)
+
+
 COMMANDS = (
+    open,
     _of_study(
         "fit",
         "Build a model, measure it on held-out samples, and save it with a report in the folder `run`.",

@@ -23,6 +23,8 @@ class Preview:
     cells, roles : row by row, each cell's text and its role. That is "header", "id", "target", "subject",
         "batch", "order", "weight", "covariate", "feature", "annotation" or "dropped", or "" if the reading
         stopped before it had one.
+    names : row by row, the name by which options know each cell's variable, or "".
+    variables : the names of all the table's variables, as far as the reading got.
     rows, columns : the numbers and letters of these cells, as `header_row` and `cells` take them.
     sheet : the workbook's sheet that is shown.
     data, error : the samples, or the question or error with which the reading stopped.
@@ -30,6 +32,8 @@ class Preview:
 
     cells: list[list[str]] = field(default_factory=list)
     roles: list[list[str]] = field(default_factory=list)
+    names: list[list[str]] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     sheet: str | None = None
@@ -49,7 +53,7 @@ def preview(source: Source, n_rows: int = 30, n_columns: int = 20, **options: An
         shown.data = read_requested(source, request := table_request(options))
     except SiftvoteError as error:
         shown.error = error
-    roles, other = _roles_by_name(shown.data, request), "" if shown.data is None else "dropped"
+    roles, other = roles_by_name(shown.data, request), "" if shown.data is None else "dropped"
     if (place := place_of(request)) is not None:
         _show_cells(shown, place, roles, other, n_rows, n_columns)
     elif request.seen:
@@ -57,6 +61,7 @@ def preview(source: Source, n_rows: int = 30, n_columns: int = 20, **options: An
         names = table.names[:n_columns]
         cells = zip(*(table.texts(j)[: n_rows - 1] for j in range(len(names))), strict=True)
         shown.cells = [names, *map(list, cells)]
+        shown.names, shown.variables = [names] * len(shown.cells), table.names
         shown.roles = [["header"] * len(names)] + [[roles.get(name, other) for name in names]] * (
             len(shown.cells) - 1
         )
@@ -68,7 +73,7 @@ def preview(source: Source, n_rows: int = 30, n_columns: int = 20, **options: An
     return shown
 
 
-def _roles_by_name(data: Dataset | None, request: Request) -> dict[str | None, str]:
+def roles_by_name(data: Dataset | None, request: Request) -> dict[str | None, str]:
     if data is None or not isinstance(reading := data.reading, TableReading):
         return {request.id: "id", request.target: "target"}
     roles: dict[str | None, str] = dict.fromkeys(reading.annotations.columns, "annotation")
@@ -103,6 +108,11 @@ def _show_cells(
             return "header"
         return "annotation" if sample in place.annotations and own == "feature" else other
 
+    shown.variables = list(place.names.values())
+    shown.names = [
+        [place.names.get(row if place.is_turned else column, "") for column in grid.columns]
+        for row in grid.rows
+    ]
     shown.roles = [
         [role(row, column, cells) for column in grid.columns]
         for row, cells in zip(grid.rows, shown.cells, strict=True)
