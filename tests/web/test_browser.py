@@ -41,7 +41,7 @@ def test_from_the_example_to_predictions_by_keyboard(browser, page, tmp_path):
     tab_to(browser, "#example")
     press(browser, Keys.ENTER)
     assert "178 samples · 13 features" in find(browser, ".understood h2").text
-    assert find(browser, "#run").rect["y"] < 690
+    assert find(browser, "#run").rect["y"] < 700
     tab_to(browser, ".cells button")
     press(browser, Keys.RIGHT, Keys.RIGHT, Keys.ENTER)
     tab_to(browser, "[data-role=drop]")
@@ -76,9 +76,9 @@ def test_the_readers_question_is_answered_by_a_button(browser, page, tmp_path):
     browser.get(page.address)
     find(browser, "#files").send_keys(str(tmp_path / "book.xlsx"))
     assert not find(browser, "#run").is_enabled()
-    find(browser, ".question button[data-do*=Tuesday]").click()
     find(browser, "#column-class").click()
     find(browser, "[data-role=target]").click()
+    find(browser, ".question button[data-do*=Tuesday]").click()
     assert "80 samples" in find(browser, ".understood h2").text and find(browser, "#run").is_enabled()
 
 

@@ -135,8 +135,10 @@ def test_several_files_are_layers_and_a_second_upload_replaces_nothing(client, t
 def test_a_wide_file_gives_a_small_page(client, tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 20_000)).round(2)).add_prefix("gene")
     frame.assign(state=[*"ab"] * 4).to_csv(tmp_path / "wide.csv", index=False)
-    text = client.get(client.go(upload=client.upload(tmp_path / "wide.csv"))).text
+    text = client.get(study := client.go(upload=client.upload(tmp_path / "wide.csv"))).text
     assert len(text) < 400_000 and '<option value="state">' in text
+    client.go(study, set={"target": "state"})
+    assert client.get(study).text.count('<td class="target"') == 8
 
 
 @pytest.mark.parametrize("content", [b"", b"\0\1\2\xff" * 99, b"only,a,header\n"])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from siftvote.core.errors import SiftvoteError
 from siftvote.io.columns import Columns
 from siftvote.io.dataset import Dataset
@@ -21,12 +23,12 @@ class Preview:
     Attributes
     ----------
     cells, roles : row by row, each cell's text and its role. That is "header", "id", "target", "subject",
-        "batch", "order", "weight", "covariate", "feature", "annotation" or "dropped", or "" if the reading
-        stopped before it had one.
+        "batch", "order", "weight", "time", "covariate", "feature", "annotation" or "dropped", or "" if the
+        reading stopped before it had one.
     names : row by row, the name by which options know each cell's variable, or "".
     variables : the names of all the table's variables, as far as the reading got.
     rows, columns : the numbers and letters of these cells, as `header_row` and `cells` take them.
-    sheet : the workbook's sheet that is shown.
+    sheet, sheets : the workbook's sheet that is shown, and all that it has.
     data, error : the samples, or the question or error with which the reading stopped.
     """
 
@@ -37,12 +39,15 @@ class Preview:
     rows: list[int] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
     data: Dataset | None = None
     error: SiftvoteError | None = None
 
 
 def preview(source: Source, n_rows: int = 30, n_columns: int = 20, **options: Any) -> Preview:
     """Read a table as `read_table` does, and show its first cells even if that ends in a question.
+
+    Past `n_columns`, it adds the columns that have a role, such as the target, or else the first samples.
 
     >>> import pandas as pd
     >>> preview(pd.DataFrame({"class": [*"abab"], "x": [0.3, 1.2, 0.1, 0.9]}), target="class").roles[:2]
@@ -53,6 +58,7 @@ def preview(source: Source, n_rows: int = 30, n_columns: int = 20, **options: An
         shown.data = read_requested(source, request := table_request(options))
     except SiftvoteError as error:
         shown.error = error
+    shown.sheets = request.sheets
     roles, other = roles_by_name(shown.data, request), "" if shown.data is None else "dropped"
     if (place := place_of(request)) is not None:
         _show_cells(shown, place, roles, other, n_rows, n_columns)
@@ -81,6 +87,7 @@ def roles_by_name(data: Dataset | None, request: Request) -> dict[str | None, st
     roles |= {name: "covariate" if name in reading.covariates else "feature" for name in reading.features}
     roles |= {reading.weights: "weight", reading.frequency: "weight", reading.order: "order"}
     return roles | {
+        reading.time: "time",
         reading.batch: "batch",
         reading.groups: "subject",
         reading.id: "id",
@@ -91,7 +98,15 @@ def roles_by_name(data: Dataset | None, request: Request) -> dict[str | None, st
 def _show_cells(
     shown: Preview, place: Place, roles: dict[str | None, str], other: str, n_rows: int, n_columns: int
 ) -> None:
-    grid = replace(place.raw, rows=place.raw.rows[:n_rows], columns=place.raw.columns[:n_columns])
+    # Far to the right may lie the target, or an export's first samples.
+    with_role = [
+        j
+        for j, name in place.names.items()
+        if roles.get(name) in {"id", "target", "subject", "batch", "time"}
+    ]
+    columns, wanted = place.raw.columns, list(place.samples[:8] if place.is_turned else with_role)
+    is_shown = (np.arange(len(columns)) < n_columns) | np.isin(columns, wanted)
+    grid = replace(place.raw, rows=place.raw.rows[:n_rows], columns=columns[is_shown])
     shown.cells, shown.sheet = list(map(grid.row, range(len(grid.rows)))), place.sheet
     shown.rows, shown.columns = list(map(place.row_number, grid.rows)), list(map(place.letters, grid.columns))
     samples, header = set(place.samples.tolist()), place.grid.rows[place.header]

@@ -23,7 +23,7 @@ class Request:
     `names` are columns that should be there and `sample_sheet` names samples that should: they show where
     the header is, and which way round the table lies. For a file that `is_new`, `names` are the model's
     features and `style` is that of its training file. A file that `is_sheet` need only describe samples.
-    `seen` gathers what was found, for a preview.
+    `seen` gathers what was found, and `sheets` a workbook's names, for a preview.
     """
 
     options: dict[str, Any] = field(default_factory=dict)
@@ -32,6 +32,7 @@ class Request:
     is_new: bool = False
     is_sheet: bool = False
     seen: list[Any] = field(default_factory=list)
+    sheets: list[str] = field(default_factory=list)
     style: dict[str, Any] = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> Any:

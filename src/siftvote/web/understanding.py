@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from siftvote.analysis.data import to_learn_from
-from siftvote.core.errors import SiftvoteError
 from siftvote.io.dataset import Dataset
 from siftvote.io.preview import Preview, preview, roles_by_name
 from siftvote.io.read import read
@@ -29,19 +28,23 @@ def understood(folder: Path, files_and_reading: str) -> dict[str, Any]:
         options.pop("positive", None),
         {key: options[key] for key in options.keys() & TABLE_OPTIONS},
     )
-    grids = {path: _grid(folder / path, for_table if path in sources else {}) for path in sheets + sources}
+    grids: dict[str, Preview] = {}
     try:
+        grids = {
+            path: _grid(folder / path, for_table if path in sources else {}) for path in sheets + sources
+        }
         if not (sources and study.paths("model")):  # A model reads new files in its own way.
             data = grids[sources[0]].data if len(sources) == 1 and options == for_table else None
             data = read([folder / path for path in sources], **options) if data is None else data
             to_learn_from(data, positive)
-    except (SiftvoteError, OSError) as raised:
-        error = str(raised).replace(str(folder / "_")[:-1], "")
+    except Exception as raised:  # Whatever it is, the screen is needed to undo its cause.
+        error = str(raised).replace(str(folder / "_")[:-1], "") or repr(raised)
     names = (one.variables or next(iter(one.names), []) for one in grids.values())
     columns = [name for some in names for name in some[:_FIRST_NAMES] + some[-_LAST_NAMES:] if name]
     return {
         "grids": {path: replace(grid, data=None, error=None) for path, grid in grids.items()},
         "error": error,
+        "recipe": recipes_for("classes" if data is None else data.reading.outcome),
         "roles": roles_by_name(data, Request(options)),
         "column": list(dict.fromkeys(columns)),
     } | ({} if data is None else _facts(data))
@@ -54,7 +57,6 @@ def _facts(data: Dataset) -> dict[str, Any]:
         "shape": data.X.shape,
         "counts": {name: len(set(one.tolist())) for name, one in per_row.items() if one is not None},
         "class": data.class_counts,
-        "recipe": recipes_for(data.reading.outcome),
         "found": found | {"layout": data.reading.layout},
         "corner": data.corner(),
         "warnings": data.warnings,

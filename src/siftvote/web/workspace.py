@@ -19,7 +19,7 @@ from siftvote.web.forms import QUESTIONS, ROLES, SLOTS, options_of, parsed
 from siftvote.web.runs import CALL, RunFolder, write_json
 
 STATE, _MOST_LAYERS = ".study.json", 12
-_SHEET = re.compile(r"meta_?data|sheet|samples|pheno|design|labels", re.IGNORECASE)
+_SHEET = re.compile(r"meta_?data|sheet|samples|phenotype|design|labels", re.IGNORECASE)
 
 
 def _new_folder(parent: Path, name: str, first: str = "") -> Path:
@@ -81,7 +81,7 @@ class StudyFolder:
             value = parsed(name, given)
             own = self.reading if OPTIONS[name].group in READING else self.asked.setdefault(self.question, {})
             if name == "target" and value != own.get(name):  # These spoke of the outcome before.
-                self.set(dict.fromkeys(["positive", "classes", "exclude_classes", "numeric_target"]))
+                self.set(dict.fromkeys(["positive", "classes", "exclude_classes", "numeric_target", "event"]))
             for other in (name, f"no_{name}", name.removeprefix("no_")):
                 own.pop(other, None)
             if value is not None:

@@ -103,6 +103,7 @@ def read_workbook(
     """`names` are those of the visible sheets."""
     if not names and wanted is None:
         raise SiftvoteError("The workbook has no sheets. Check that the export finished.")
+    request.sheets[:] = names
     trained = request.style.get("sheet")
     if (
         not wanted

@@ -21,6 +21,12 @@ function complain(control, text) {
 
 const drawing = async () => new DOMParser().parseFromString(await (await ask(location.href)).text(), "text/html");
 
+// An export may begin with a screenful of annotations.
+function showMeasurements() {
+  const first = $("td.feature"), cells = $(".cells");
+  if (first && first.offsetLeft > cells.clientWidth) cells.scrollLeft = first.offsetLeft - cells.clientWidth / 3;
+}
+
 // What is open, scrolled to, focused or half typed stays so.
 async function redraw(page) {
   await pressed;
@@ -32,6 +38,7 @@ async function redraw(page) {
   old.replaceWith(page.querySelector("main"));
   for (const one of old.querySelectorAll("details[open][id]")) twin(one)?.setAttribute("open", "");
   for (const [one, left, top] of places) twin(one)?.scrollTo(left, top);
+  if (!places.some(([one]) => twin(one))) showMeasurements();
   for (const one of refused) twin(one.querySelector("input"))?.parentNode.replaceWith(one);
   if (isTyping && twin(active)) {
     if (twin(active) !== active) twin(active).replaceWith(active);
@@ -153,7 +160,10 @@ addEventListener("drop", (event) => {
   const found = items.map((one) => (one.webkitGetAsEntry() ? filesIn(one.webkitGetAsEntry()) : [[one.getAsFile().name, one.getAsFile()]]));
   if (place && items.length) send(place, JSON.parse(place.dataset.drop), Promise.all(found).then((some) => some.flat()));
 });
-addEventListener("pageshow", () => reveal(location.hash));
+addEventListener("pageshow", () => {
+  showMeasurements();
+  reveal(location.hash);
+});
 
 (async function follow() {
   try {
