@@ -57,6 +57,9 @@ _COX = "outcomes.survival.models"
 RECIPES: dict[str, dict[str, Builder]] = {
     "svm-ensemble": {
         "classes": Builder("ensembles.svm.ensemble:SVMEnsemble", (), "inside", use=("default", "usually")),
+        "numeric": Builder(
+            "ensembles.numeric.ensemble:SVMEnsembleRegressor", (), "inside", use=("default", "usually")
+        ),
     },
     "ga-boost": {"classes": Builder("recipes.genetic:ga_boost", use=("usually",))},
     "panel": {
@@ -73,7 +76,6 @@ RECIPES: dict[str, dict[str, Builder]] = {
             "recipes.trees:numeric_chaid",
             (f"{_CHAID}Regressor",),
             "none",
-            use=("default", "usually"),
             shuffled_cells=100_000,
         ),
     },
@@ -89,10 +91,14 @@ RECIPES: dict[str, dict[str, Builder]] = {
         "survival": Builder(
             f"{_COX}:cox", (f"{_COX}:Cox",), use=("default", "usually"), shuffled_cells=100_000
         ),
+        "numeric": Builder("outcomes.numeric.linear:lasso", use=("usually",), shuffled_cells=20_000),
     },
     "pls-da": {"classes": Builder("recipes.baselines:pls_da", use=("baseline",), shuffled_cells=500_000)},
+    "pls": {"numeric": Builder("outcomes.numeric.linear:pls", use=("baseline",), shuffled_cells=500_000)},
+    "ridge": {"numeric": Builder("outcomes.numeric.linear:ridge", use=("baseline",), shuffled_cells=50_000)},
     "forest": {
         "classes": Builder("recipes.baselines:forest", use=("baseline",)),
+        "numeric": Builder("ensembles.forests.regressor:ForestRegressor", use=("baseline",)),
     },
     "auto": {"classes": Builder("recipes.auto.estimator:Auto")},
 }

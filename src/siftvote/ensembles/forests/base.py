@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
-from siftvote.estimators.base import TableClassifier
+from siftvote.estimators.base import Supervised
 from siftvote.learners.tree_arrays import TreeArrays, as_tree_input
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.scaling import Scaling
 
 
-class TreeModel(TableClassifier):
-    class_weight: ClassWeight
+class TreeModel(Supervised):
     trees_: TreeArrays
     preparation_: Preparation
     feature_importances_: np.ndarray
@@ -21,12 +19,10 @@ class TreeModel(TableClassifier):
         """Scaling is left out, since it changes no split."""
         return [step for step in self.preparation_.steps() if not isinstance(step, Scaling)]
 
-    def _learn_rows(self, table: Table, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The prepared rows, and their weights."""
+    def _learn_rows(self, table: Table) -> np.ndarray:
         # Trees compare in single precision, where an offset or one huge code would merge ordinary values.
         self.preparation_ = Preparation(scale="robust").fit_table(table)
-        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
-        return as_tree_input(self.preparation_.transform_table(table).values), weights
+        return as_tree_input(self.preparation_.transform_table(table).values)
 
     def _keep_importances(self, gains: np.ndarray) -> None:
         """A nominal column gets the gains of all its indicators."""

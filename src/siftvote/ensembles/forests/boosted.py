@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import softmax
 
-from siftvote.core.labels import ClassWeight
+from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import check_stop
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.data.table import Table
 from siftvote.ensembles.forests.base import TreeModel
-from siftvote.estimators.base import WithoutGroups
+from siftvote.estimators.base import TableClassifier, WithoutGroups
 from siftvote.learners.tree_arrays import TreeArrays
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @storable
-class BoostedTrees(WithoutGroups, TreeModel):
+class BoostedTrees(WithoutGroups, TableClassifier, TreeModel):
     """LightGBM's gradient-boosted trees, on one thread, with rows and columns sampled.
 
     Parameters
@@ -65,7 +65,8 @@ class BoostedTrees(WithoutGroups, TreeModel):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        rows, weights = self._learn_rows(table, codes)
+        rows = self._learn_rows(table)
+        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
         booster = self._booster(rows, codes, weights)
         self.trees_ = TreeArrays.from_lightgbm(booster.model_to_string(), len(self.classes_))
         self._keep_importances(booster.feature_importance("gain"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from siftvote.core.calibration import squared_errors
 from siftvote.core.errors import SiftvoteError, check_count
-from siftvote.core.labels import ClassWeight
+from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
@@ -19,6 +19,7 @@ from siftvote.data.splitting import Splitter
 from siftvote.data.table import Table
 from siftvote.ensembles.forests.base import TreeModel
 from siftvote.ensembles.forests.growth import RankedColumns, grow_trees
+from siftvote.estimators.base import TableClassifier
 from siftvote.learners.tree_arrays import TreeArrays
 
 TUNING_TREES = 30
@@ -46,7 +47,7 @@ def _columns_per_split(max_features: MaxFeatures, n_columns: int) -> int:
 
 
 @storable
-class Forest(TreeModel):
+class Forest(TableClassifier, TreeModel):
     """A random forest, or extremely randomised trees.
 
     Parameters
@@ -106,7 +107,8 @@ class Forest(TreeModel):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        rows, weights = self._learn_rows(table, codes)
+        rows = self._learn_rows(table)
+        weights = with_class_weights(table.weights, self.class_weight, self.classes_, codes)
         columns, seed = RankedColumns.of(rows), root_seed(self.random_state)
         given = (_columns_per_split(self.max_features, rows.shape[1]), check_count("min_leaf", self.min_leaf))
         self.setting_ = given

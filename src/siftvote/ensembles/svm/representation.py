@@ -26,10 +26,13 @@ class Transform(NamedTuple):
     centres_rows: bool = False
     #: Of each row's standard normal variate; None if the row is not treated as a spectrum.
     derivative: int | None = None
+    skips_snv: bool = False
+    is_broad: bool = False
 
     def taps(self, n_numbers: int) -> np.ndarray:
         """A selector may leave fewer columns on all rows than on some, and fewer than a window."""
-        return _taps(min(WINDOW, n_numbers), self.derivative) if self.derivative else _taps(1, 0)
+        window = max(2 * WINDOW - 1, n_numbers // 25 | 1) if self.is_broad else WINDOW
+        return _taps(min(window, n_numbers), self.derivative) if self.derivative else _taps(1, 0)
 
 
 TRANSFORMS = {
@@ -43,6 +46,11 @@ TRANSFORMS = {
     "snv": Transform("the standard normal variate", derivative=0),
     "derivative 1": Transform("the first derivative of the standard normal variate", derivative=1),
     "derivative 2": Transform("the second derivative of the standard normal variate", derivative=2),
+    "raw slope": Transform("the first derivative", derivative=1, skips_snv=True),
+    "broad slope": Transform("a broad first derivative", derivative=1, skips_snv=True, is_broad=True),
+    "broad bend": Transform(
+        "a broad second derivative of the standard normal variate", derivative=2, is_broad=True
+    ),
 }
 #: The power of its relevance that each column is multiplied by.
 WEIGHTINGS = {"equal": 0, "mild": 1, "strong": 2}
@@ -126,7 +134,7 @@ class Representation:
         ):
             raise ValueError("The model's arrays do not fit together.")
         out = np.empty((len(rows), values.shape[1] + 1 - len(taps)), np.float32)
-        along = (log_unit, taps, how.centres_rows, how.derivative is not None)
+        along = (log_unit, taps, how.centres_rows, how.derivative is not None and not how.skips_snv)
         if not fill_transformed(values, train, rows, along, centre, factor, how.draws_in, out):
             raise SiftvoteError(TOO_LARGE)
         return out

@@ -17,7 +17,7 @@ from siftvote.learners.svm.kernels import squared_distances
 
 WORDS = (
     "a quick stand-in for the ensemble (the best of several least-squares support vector machines and "
-    "weighted nearest-centroid classifiers)"
+    "weighted nearest-centroid models)"
 )
 # Gamma times the typical squared distance: nearly linear, smooth and local.
 GAMMAS = (2.0**-5, 1.0, 8.0)
@@ -108,19 +108,31 @@ class StandIn:
     def answers(self, codes: np.ndarray, n_classes: int) -> Answers:
         return Answers.of_probabilities(self.scores(codes, n_classes))
 
+    def numbers(self, target: np.ndarray, n_classes: int = 0) -> Answers:
+        """The best line through the held-out scores that does not fall."""
+        mean = self._weights @ target[self._order] / len(target)
+        scores = self._best((self._weights * (target[self._order] - mean) / target.std())[:, None])[:, 0]
+        weighted = self._weights * scores[self._order]
+        slope = max(weighted @ (target[self._order] - mean), 0) / (weighted @ scores[self._order] + 1e-30)
+        return Answers.of_numbers(mean + slope * scores)
+
     def scores(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         """(rows, classes), from the classifier whose held-out scores correlate best with the `codes`."""
         asked = np.arange(n_classes == 2, n_classes)  # One of two classes has the other's scores, negated.
         is_in = codes[self._order, None] == asked
         shares = self._weights @ is_in / len(codes)
         targets = self._weights[:, None] * (is_in - shares) / np.sqrt(np.abs(shares * (1 - shares)) + 1e-12)
+        scores = self._best(targets)
+        return np.hstack([-scores, scores]) if n_classes == 2 else scores
+
+    def _best(self, targets: np.ndarray) -> np.ndarray:
         tried = np.concatenate(
             [self._kernel_scores(targets), *(self._centroid_scores(view, targets) for view in self._views)]
         )
         lengths = np.sqrt((tried * tried) @ self._weights) + 1e-30
         scores = np.empty(targets.shape)
         scores[self._order] = tried[(np.vecdot(tried, targets.T) / lengths).sum(axis=1).argmax()].T
-        return np.hstack([-scores, scores]) if n_classes == 2 else scores
+        return scores
 
 
 def _centred_within(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:

@@ -111,10 +111,12 @@ class LinearModel(HasCoefficients, Supervised):
     def _beside_covariates(self) -> str:
         return f" beside the unpenalised {listing(self._covariates)}" if self._covariates else ""
 
+    def _preparation(self, table: Table) -> Preparation:
+        return Preparation(log=self.log, scale="centre" if self.scale == "none" else self.scale)
+
     def _prepared(self, table: Table, target: np.ndarray) -> tuple[Table, np.ndarray]:
         table, target = rows_with_weight(table.with_covariates(self.covariates), target)
-        self.schema_, scale = table.schema, "centre" if self.scale == "none" else self.scale
-        self.preparation_ = Preparation(log=self.log, scale=scale).fit_table(table)
+        self.schema_, self.preparation_ = table.schema, self._preparation(table).fit_table(table)
         return self.preparation_.transform_table(table), target
 
     def _fit(self, table: Table, target: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""Partial least squares discriminant analysis."""
+"""Partial least squares, of numbers or of classes."""
 
 import numpy as np
 
@@ -9,17 +9,104 @@ from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
-from siftvote.learners.linear.base import LinearClassifier, Log, Plane
+from siftvote.learners.linear.base import LinearClassifier, LinearModel, Log, Plane
 from siftvote.learners.linear.components import Components
 from siftvote.learners.linear.families import Family
 from siftvote.learners.linear.tuning import TuningFolds
 
-MAX_COMPONENTS = 20
 SCORE_COLUMNS = ("component_1", "component_2")
 
 
+class PLSModel(LinearModel):
+    x_centre_: np.ndarray
+    x_rotations_: np.ndarray
+    x_loadings_: np.ndarray
+    vip_: np.ndarray
+    r2x_: np.ndarray
+    r2y_: np.ndarray
+    q2_: np.ndarray | None = None
+
+    most_components = 20
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        scale: str = "unit",
+        log: Log = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.log = log
+        self.random_state = random_state
+
+    def _calibrated(self, slopes: np.ndarray, predicted: np.ndarray, folds: TuningFolds | None) -> Plane:
+        """From (targets, columns + 1), and the folds' held-out answers."""
+        return self._plane_of(slopes)
+
+    @property
+    def n_components_(self) -> int:
+        return int(self.setting_)
+
+    def _fit_plane(self, table: Table, family: Family) -> Plane:
+        targets, most, folds = family.targets, 1, None
+        if self.n_components is not None:
+            most = check_count("n_components", self.n_components)
+        elif folds := TuningFolds.of(table, family, self.random_state, max_rows=np.inf):
+            most = self.most_components
+        most = min(most, *table.shape)
+        fold = folds.fold if folds else np.full(len(table), -1)
+        fits = Components(table.values, targets, table.weights, fold, max(most, 2))
+        total = ((targets - fits.means[-1, :, None]) ** 2 @ fits.shares[-1]).sum() or 1.0
+        self.setting_, self.q2_, predicted = most, None, np.empty(targets.shape)
+        if folds:
+            errors, scores = _held_out_errors(fits, targets, fold)
+            self.q2_ = 1 - errors[:most] / total
+            self.setting_ = n = int(self.q2_.round(9).argmax()) + 1
+            for k, some in enumerate(scores):
+                predicted[:, fold == k] = fits.target_loadings[k, :n].T @ some[:n] + fits.means[k, :, None]
+        self._keep_components(fits, table.values, total)
+        slopes = fits.target_loadings[-1, : self.n_components_].T @ self.x_rotations_.T[: self.n_components_]
+        return self._calibrated(
+            np.column_stack([slopes, fits.means[-1] - slopes @ self.x_centre_]), predicted, folds
+        )
+
+    def _keep_components(self, fits: Components, rows: np.ndarray, total: float) -> None:
+        n, shares = max(self.n_components_, 2), fits.shares[-1]
+        stacked = np.vstack([fits.weights[-1, :n], fits.rotations[-1, :n], fits.loadings[-1, :n]])
+        weights, rotations, loadings = fits.in_columns(stacked).reshape(3, n, -1)
+        self.x_centre_, self.x_rotations_, self.x_loadings_ = shares @ rows, rotations.T, loadings.T
+        variances, spread = fits.variances[-1, :n], shares @ np.vecdot(rows, rows) - (self.x_centre_**2).sum()
+        explained = variances * (fits.target_loadings[-1, :n] ** 2).sum(axis=1)
+        self.r2x_ = (variances * np.vecdot(loadings, loadings)).cumsum() / (spread or 1)
+        self.r2y_ = explained.cumsum() / total
+        explained[self.n_components_ :] = 0
+        self.vip_ = np.sqrt(rows.shape[1] * explained / (explained.sum() or 1) @ weights**2)
+
+    def component_scores(self, X: Data) -> np.ndarray:
+        """The rows' scores, as (rows, components). Training rows separate even on pure noise."""
+        table = self._read_table(X)
+        return (self.preparation_.transform_table(table).values - self.x_centre_) @ self.x_rotations_
+
+    @property
+    def has_components(self) -> bool:
+        """False before `fit`, and for a file of format 1, which held only the coefficients."""
+        return "x_rotations_" in vars(self)
+
+    def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
+        if not self.has_components:
+            return {}
+        return dict(zip(SCORE_COLUMNS, self.component_scores(rows).T, strict=False))
+
+    def describe(self) -> str:
+        chosen = ", chosen by inner cross-validation" if self.n_components is None else ""
+        components = count(self.n_components_, "component")
+        return f"{self.model_words} with {components}{chosen}"
+
+
 @storable
-class PLSDA(LinearClassifier):
+class PLSDA(LinearClassifier, PLSModel):
     """Partial least squares on class indicators, with tuned components and calibrated probabilities.
 
     Parameters
@@ -61,13 +148,7 @@ class PLSDA(LinearClassifier):
     ('alcohol', (178, 2))
     """
 
-    x_centre_: np.ndarray
-    x_rotations_: np.ndarray
-    x_loadings_: np.ndarray
-    vip_: np.ndarray
-    r2x_: np.ndarray
-    r2y_: np.ndarray
-    q2_: np.ndarray | None = None
+    model_words = "partial least squares discriminant analysis (PLS-DA)"
 
     def __init__(
         self,
@@ -78,71 +159,12 @@ class PLSDA(LinearClassifier):
         log: Log = False,
         random_state: Seed = None,
     ) -> None:
-        self.n_components = n_components
+        super().__init__(n_components, scale=scale, log=log, random_state=random_state)
         self.class_weight = class_weight
-        self.scale = scale
-        self.log = log
-        self.random_state = random_state
 
-    @property
-    def n_components_(self) -> int:
-        return int(self.setting_)
-
-    def _fit_plane(self, table: Table, family: Family) -> Plane:
-        targets, most, folds = family.targets, 1, None
-        if self.n_components is not None:
-            most = check_count("n_components", self.n_components)
-        elif folds := TuningFolds.of(table, family, self.random_state, max_rows=np.inf):
-            most = MAX_COMPONENTS
-        most = min(most, *table.shape)
-        fold = folds.fold if folds else np.full(len(table), -1)
-        fits = Components(table.values, targets, table.weights, fold, max(most, 2))
-        total = fits.means[-1] @ (1 - fits.means[-1])
-        self.setting_, self.q2_, sharpness, offsets = most, None, 1.0, np.zeros(1)
-        if folds:
-            errors, scores = _held_out_errors(fits, targets, fold)
-            self.q2_ = 1 - errors[:most] / total
-            self.setting_ = n = int(self.q2_.round(9).argmax()) + 1
-            predicted = np.empty(targets.shape)
-            for k, some in enumerate(scores):
-                predicted[:, fold == k] = fits.target_loadings[k, :n].T @ some[:n] + fits.means[k, :, None]
-            sharpness, offsets = folds.calibration(_per_class(predicted, 1).T)
-        self._keep_components(fits, table.values, total)
-        slopes = fits.target_loadings[-1, : self.n_components_].T @ self.x_rotations_.T[: self.n_components_]
-        intercepts = _per_class(fits.means[-1] - slopes @ self.x_centre_, 1)
-        return sharpness * _per_class(slopes, 0).T, sharpness * intercepts + offsets
-
-    def _keep_components(self, fits: Components, rows: np.ndarray, total: float) -> None:
-        n, shares = max(self.n_components_, 2), fits.shares[-1]
-        stacked = np.vstack([fits.weights[-1, :n], fits.rotations[-1, :n], fits.loadings[-1, :n]])
-        weights, rotations, loadings = fits.in_columns(stacked).reshape(3, n, -1)
-        self.x_centre_, self.x_rotations_, self.x_loadings_ = shares @ rows, rotations.T, loadings.T
-        variances, spread = fits.variances[-1, :n], shares @ np.vecdot(rows, rows) - (self.x_centre_**2).sum()
-        explained = variances * (fits.target_loadings[-1, :n] ** 2).sum(axis=1)
-        self.r2x_ = (variances * np.vecdot(loadings, loadings)).cumsum() / (spread or 1)
-        self.r2y_ = explained.cumsum() / total
-        explained[self.n_components_ :] = 0
-        self.vip_ = np.sqrt(rows.shape[1] * explained / (explained.sum() or 1) @ weights**2)
-
-    def component_scores(self, X: Data) -> np.ndarray:
-        """The rows' scores, as (rows, components). Training rows separate even on pure noise."""
-        table = self._read_table(X)
-        return (self.preparation_.transform_table(table).values - self.x_centre_) @ self.x_rotations_
-
-    @property
-    def has_components(self) -> bool:
-        """False before `fit`, and for a file of format 1, which held only the coefficients."""
-        return "x_rotations_" in vars(self)
-
-    def extra_columns(self, rows: Rows) -> dict[str, np.ndarray]:
-        if not self.has_components:
-            return {}
-        return dict(zip(SCORE_COLUMNS, self.component_scores(rows).T, strict=False))
-
-    def describe(self) -> str:
-        chosen = ", chosen by inner cross-validation" if self.n_components is None else ""
-        components = count(self.n_components_, "component")
-        return f"partial least squares discriminant analysis (PLS-DA) with {components}{chosen}"
+    def _calibrated(self, slopes: np.ndarray, predicted: np.ndarray, folds: TuningFolds | None) -> Plane:
+        sharpness, offsets = folds.calibration(_per_class(predicted, 1).T) if folds else (1.0, np.zeros(1))
+        return sharpness * _per_class(slopes[:, :-1], 0).T, sharpness * _per_class(slopes[:, -1], 1) + offsets
 
 
 def _per_class(outputs: np.ndarray, total: float) -> np.ndarray:

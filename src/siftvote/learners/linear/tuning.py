@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.calibration import calibrate
 from siftvote.core.resampling import Resampler
@@ -13,6 +14,16 @@ from siftvote.learners.linear.families import Family
 
 N_FOLDS = 5
 MAX_TUNING_ROWS = 20_000
+
+
+def held_out_units(table: Table, folds: np.ndarray) -> np.ndarray:
+    """Codes of the rows to hold out together: whole batches if the `folds` are, and else subjects."""
+    batches, subjects = table.roles.batch, table.roles.unit
+    choices = [] if subjects is None else [subjects]
+    if batches is not None and (pd.Series(folds).groupby(batches).nunique() == 1).all():
+        choices.insert(0, folds)
+    usable = (codes for codes, names in map(pd.factorize, choices) if len(names) > 1)
+    return next(usable, np.arange(len(table)))
 
 
 @dataclass(eq=False)

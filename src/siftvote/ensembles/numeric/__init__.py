@@ -1,0 +1,1 @@
+"""The SVM ensemble for a numeric target."""

@@ -1,0 +1,229 @@
+"""The members of the blend. Each is tried at all its penalties at once, with held-out answers for each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from siftvote.core.storable import storable
+from siftvote.data.table import Table
+from siftvote.ensembles.forests.regressor import ForestRegressor
+from siftvote.ensembles.svm.representation import TRANSFORMS, Representation, suitable_transforms
+from siftvote.learners.linear.families import GaussianFamily
+from siftvote.learners.linear.path import PathFits
+from siftvote.learners.linear.ridge import principal_components
+from siftvote.learners.linear.smoother import PENALTIES, ridge_paths
+
+BLOCK_COLUMNS, CHUNK_ROWS, LASSO_COLUMNS, N_PARTS = 10_000, 2000, 500, 4
+KERNELS = ("linear", "curved")
+KINDS = {
+    "linear": "a linear machine",
+    "curved": "a Matérn machine",
+    "lasso": "the lasso",
+    "forest": "a forest",
+}
+
+
+class Plan(NamedTuple):
+    """Members that share one preparation of all columns, or of one `part` of a spectrum."""
+
+    transform: str
+    kinds: tuple[str, ...] = KERNELS
+    part: int | None = None
+    keeps_spreads: bool = False
+
+    @property
+    def words(self) -> str:
+        part = "" if self.part is None else f", in part {self.part + 1} of {N_PARTS} of the axis"
+        return TRANSFORMS[self.transform].words + part + ", in the columns' own spreads" * self.keeps_spreads
+
+
+def plans_for(values: np.ndarray, steps: list) -> list[Plan]:
+    """The slowest come first, so that threads end together."""
+    names = suitable_transforms(values, steps)
+    if "derivative 1" in names:
+        names = [name for name in names if name in ("standard", "snv", "derivative 1")]
+        parts = range(N_PARTS if len(steps[-1].encoding_.numeric) >= 20 * N_PARTS else 0)
+        whole = map(Plan, [*names, "raw slope", "broad slope", "broad bend"])
+        return [
+            *whole,
+            *(Plan("derivative 1", part=part) for part in parts),
+            Plan("raw slope", keeps_spreads=True),
+        ]
+    tamed = names[min(1, len(names) - 1)]
+    others = [Plan(name, ("lasso",)) for name in dict.fromkeys(["standard", tamed])]
+    forest = [Plan("standard", ("forest",))] * (values.shape[1] <= 3 * BLOCK_COLUMNS)
+    return [*forest, *others, *map(Plan, names), Plan(tamed, keeps_spreads=True)]
+
+
+@storable
+@dataclass(eq=False)
+class View:
+    """A fitted `Plan`, in blocks of columns, so that a very wide table is never copied whole."""
+
+    columns: list[np.ndarray]
+    representations: list[Representation]
+
+    @classmethod
+    def learn(cls, plan: Plan, rows: np.ndarray, n_numbers: int, columns: np.ndarray | None = None) -> "View":
+        columns = np.arange(rows.shape[1]) if columns is None else columns
+        if plan.part is not None:
+            columns = np.array_split(columns[:n_numbers], N_PARTS)[plan.part]
+        view = cls(np.array_split(columns, 1 + len(columns) // BLOCK_COLUMNS), [])
+        for own in view.columns:
+            block, n_own = rows.take(own, axis=1).astype(float), int((own < n_numbers).sum())
+            found, block = Representation.learn(
+                plan.transform if n_own else "standard", block, n_own, np.arange(len(rows))
+            )
+            if plan.keeps_spreads and found.scaling is not None:
+                spreads = np.divide(
+                    1, factors := found.scaling[1], out=np.zeros(len(factors)), where=factors > 0
+                )
+                found.column_weights = np.append(spreads, np.ones(len(own) - n_own))
+            view.representations.append(found)
+        return view
+
+    def blocks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        for own, representation in zip(self.columns, self.representations, strict=True):
+            yield representation.apply(rows.take(own, axis=1).astype(float)).astype(float)
+
+    def products(self, rows: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The inner products and the distances between `rows` and `support`."""
+        products, squares, others = (
+            np.zeros((len(rows), len(support))),
+            np.zeros(len(rows)),
+            np.zeros(len(support)),
+        )
+        for number, known in enumerate(self.blocks(support)):
+            others += np.vecdot(known, known)
+            alone = View([self.columns[number]], [self.representations[number]])
+            for at in (slice(start, start + CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS)):
+                block = known[at] if rows is support else next(alone.blocks(rows[at]))
+                products[at] += block @ known.T
+                squares[at] += np.vecdot(block, block)
+        distances = -2 * products + others
+        distances += squares[:, None]
+        return products, np.sqrt(distances.clip(0, out=distances), out=distances)
+
+
+def _kernel(kind: str, products: np.ndarray, distances: np.ndarray, length: float) -> np.ndarray:
+    """Matérn's kernel of order 3/2 bends more freely than the radial one, and needs no search for its width."""
+    return products if kind == "linear" else (1 + distances / length) * np.exp(distances / -length)
+
+
+@storable
+@dataclass(eq=False)
+class Member:
+    """`coefficients` (terms + 1, settings) end with the intercept. `held_out` is (rows, settings).
+
+    The terms are a kernel's values at the support rows, the view's columns, or the forest's answer.
+    """
+
+    plan: int
+    kind: str
+    view: View
+    coefficients: np.ndarray
+    held_out: np.ndarray
+    length: float = 1.0
+    is_rooted: bool = False
+    forest: ForestRegressor | None = None
+
+    def at(self, shares: np.ndarray) -> "Member":
+        """The mean of its settings with these shares."""
+        return replace(self, coefficients=self.coefficients @ shares / shares.sum(), held_out=np.empty(0))
+
+    def predict(self, rows: np.ndarray, products: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
+        terms = (
+            _kernel(self.kind, *products, self.length) if products else np.hstack([*self.view.blocks(rows)])
+        )
+        terms = terms if self.forest is None else self.forest.predict(terms)[:, None]
+        found = terms @ self.coefficients[:-1] + self.coefficients[-1]
+        return found.clip(0) ** 2 if self.is_rooted else found
+
+
+@dataclass(eq=False)
+class Training:
+    """`table` has the prepared rows' roles. `units` are held out whole, alone or in `folds`."""
+
+    table: Table
+    support: np.ndarray
+    n_numbers: int
+    y: np.ndarray
+    units: np.ndarray
+    folds: np.ndarray
+    tries_roots: bool
+    seed: int
+
+
+def try_plan(data: Training, plans: list[Plan], number: int) -> list[Member]:
+    plan, rows = plans[number], data.table.values
+    view = View.learn(plan, data.support, data.n_numbers)
+    if plan.kinds == ("lasso",):
+        return [_lasso(data, plan, number, view)]
+    if plan.kinds == ("forest",):
+        forest = ForestRegressor(150, random_state=data.seed)
+        forest.fit(np.hstack([*view.blocks(rows)]), data.y, data.units, data.table.weights)
+        return [Member(number, "forest", view, np.eye(2, 1), forest.out_of_bag_[:, None], forest=forest)]
+    inner = view.products(data.support, data.support)
+    length = 2 * float(np.sqrt((inner[1] ** 2).mean())) or 1.0
+    outer = inner if rows is data.support else view.products(rows, data.support)
+    return [
+        Member(number, kind, view, coefficients, held_out, length, bool(is_rooted))
+        for kind in plan.kinds
+        for is_rooted, (coefficients, held_out) in enumerate(
+            _machines(
+                data, _kernel(kind, *outer, length), None if outer is inner else _kernel(kind, *inner, length)
+            )
+        )
+    ]
+
+
+def _machines(
+    data: Training, kernel: np.ndarray, inner: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Least-squares SVMs of the target, and of its root. With an `inner` kernel, after Nyström."""
+    shares = data.table.weights / data.table.weights.sum()
+    roots, means = np.sqrt(shares)[:, None], shares @ kernel
+    centred = kernel - means
+    centred *= roots
+    gram = (centred - (centred @ shares)[:, None]) * roots.T if inner is None else inner
+    strengths, axes = np.linalg.eigh(gram)
+    is_real = strengths > max(1e-13 * strengths.sum(), 1e-14 * np.abs(means).max() * (inner is None))
+    axes, lengths = axes[:, is_real], np.sqrt(strengths[is_real])
+    if inner is None:
+        axes -= roots * (roots.T @ axes)  # Rounding leaves a trace of the mean in the faintest.
+        rotated, to_duals = axes * lengths, roots * axes / lengths
+    else:
+        rotated, to_columns = principal_components(centred @ (axes / lengths))
+        to_duals = axes / lengths @ to_columns(np.eye(rotated.shape[1]))
+    targets = np.array([data.y, np.sqrt(data.y)] if data.tries_roots else [data.y])
+    penalties = PENALTIES * (np.einsum("ij,ij", rotated, rotated) or 1)
+    centres = targets @ shares
+    slopes, residuals = ridge_paths(
+        rotated, roots, (targets - centres[:, None]) * roots.T, data.units, penalties
+    )
+    for is_rooted, (target, duals) in enumerate(zip(targets, to_duals @ slopes, strict=True)):
+        held_out = target[:, None] - residuals[is_rooted] / roots
+        yield (
+            np.vstack([duals, centres[is_rooted] - means @ duals]),
+            held_out.clip(0) ** 2 if is_rooted else held_out,
+        )
+
+
+def _lasso(data: Training, plan: Plan, number: int, view: View) -> Member:
+    rows, y, fold = data.table.values, data.y, data.folds
+    weights = data.table.weights * (fold != np.arange(fold.max() + 2)[:, None])  # The last fit has all rows.
+    pulls = weights * (y - (weights @ y / weights.sum(axis=1))[:, None])
+    # Each fit has its own strongest columns among these, so the others' hardly ever enter it.
+    promise = np.hstack([np.abs(pulls @ block) for block in view.blocks(rows)])
+    view = View.learn(plan, data.support, data.n_numbers, np.unique(np.argsort(-promise)[:, :LASSO_COLUMNS]))
+    terms = np.hstack([*view.blocks(rows)])
+    fits, planes, held_out = PathFits(terms, GaussianFamily(y), weights, 1.0, np.ones(terms.shape[1])), [], []
+    for _ in fits.along(fits.fit_unpenalised() * np.logspace(0, -3, 25), 1e-5):
+        planes.append(fits.slopes[-1, 0].copy())
+        held_out.append(fits.scores[fold, 0, np.arange(len(y))])
+        errors = (np.array(held_out) - y) ** 2 @ weights[-1]
+        if len(errors) > errors.argmin() + 4:
+            break
+    return Member(number, "lasso", view, np.array(planes).T, np.array(held_out).T)
