@@ -12,6 +12,8 @@ from .ensembles.boosting import MultiBoost as MultiBoost
 from .ensembles.cascade import Cascade as Cascade
 from .ensembles.forests import BoostedTrees as BoostedTrees
 from .ensembles.forests import Forest as Forest
+from .ensembles.forests.regressor import ForestRegressor as ForestRegressor
+from .ensembles.numeric.ensemble import SVMEnsembleRegressor as SVMEnsembleRegressor
 from .ensembles.stacking import Stacking as Stacking
 from .ensembles.subspace import SubspaceEnsemble as SubspaceEnsemble
 from .ensembles.svm.ensemble import SVMEnsemble as SVMEnsemble
@@ -38,6 +40,10 @@ from .markers.finding import Markers as Markers
 from .markers.finding import find_markers as find_markers
 from .outcomes.survival.models import Cox as Cox
 from .outcomes.survival.models import CoxLasso as CoxLasso
+from .outcomes.numeric.linear import LassoRegressor as LassoRegressor
+from .outcomes.numeric.linear import PanelRegressor as PanelRegressor
+from .outcomes.numeric.linear import PLSRegressor as PLSRegressor
+from .outcomes.numeric.linear import RidgeRegressor as RidgeRegressor
 from .preprocessing.preparation import Preparation as Preparation
 from .recipes.auto.estimator import Auto as Auto
 from .recipes.catalog import recipe as recipe

@@ -19,7 +19,6 @@ from siftvote.io.reading import Reading, Source
 #: The options of reading that a test file shares with the training file.
 FILE_OPTIONS = tuple(options_among("File"))
 _MANY = Mapping | list | tuple
-_MANY_NUMBERS = 20
 
 
 def paths_among(*sources: object) -> list[Path]:
@@ -38,11 +37,6 @@ def to_learn_from(data: Dataset, positive: object) -> Dataset:
         raise unknown("class", positive, data.class_counts)
     if data.groups is not None and len(pd.unique(data.groups)) < 2:
         raise SiftvoteError("`groups` finds only 1 subject. Check the column or the pattern.")
-    is_numbered = np.asarray(data.y).dtype.kind in "iuf" and not data.reading.numeric_target
-    if is_numbered and (n_classes := len(data.class_counts)) > _MANY_NUMBERS:
-        data.notes.append(
-            f"The target has {n_classes:,} numbers. If it is a measurement, add `numeric_target=True`."
-        )
     return data.as_cases()
 
 

@@ -79,7 +79,7 @@ def component_scores(job: "Job", model: Workflow, evaluation: Evaluation) -> Hel
         columns = fitted.extra_columns(samples.rows.take(rows))
         return np.column_stack([columns[name] for name in SCORE_COLUMNS])
 
-    if not any(getattr(part, "has_components", False) for part in walk(model)):
+    if not len(samples.classes) or not any(getattr(part, "has_components", False) for part in walk(model)):
         return None
     final, splits = scores(model, np.arange(len(samples))), job.splits[: len(job.splits) // job.repeats]
 

@@ -1,6 +1,7 @@
 """Recipes by name, with preparation and selection in front."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import BaseEstimator, is_classifier
@@ -113,6 +114,12 @@ def recipe_parts(
         raise SiftvoteError(
             f"The rules of {name} are about the raw values, so it takes no preparation. Leave that out."
         )
+    if select is not None and outcome not in (None, "classes"):
+        if (outcome, select) != ("numeric", "anova"):
+            raise SiftvoteError("That selector compares classes. A numeric target takes `select='anova'`.")
+        select = imported("selection.univariate:TopCorrelated")(options.get("max_features") or 50)
+        if entry.preparation == "inside":  # These members' held-out answers would not allow for it.
+            entry = replace(entry, preparation="front")
     if entry.preparation == "own":
         options, prepare, select = options | {"prepare": prepare or None, "select": select}, {}, None
     # A step of the user's removes only the recipe's choice that it settles.
@@ -122,8 +129,6 @@ def recipe_parts(
     scales_itself = entry.preparation == "inside" or "scale" in known
     scale = prepare.pop("scale", None) if scales_itself else None
     front = [Preparation(**{"scale": "none", **prepare, "one_hot": False})] if prepare else []
-    if select is not None and outcome not in (None, "classes"):
-        raise SiftvoteError("The selectors compare classes. For this target, leave `select` out.")
     if select is not None:
         front.append(selector(select, options.pop("max_features", None), random_state, n_jobs))
     elif "max_features" in options and "max_features" not in known:

@@ -84,14 +84,13 @@ RECIPES: dict[str, dict[str, Builder]] = {
     "logistic": {"classes": Builder("recipes.baselines:logistic", use=("baseline",), shuffled_cells=50_000)},
     "lasso": {
         "classes": Builder("recipes.baselines:lasso", shuffled_cells=50_000),
-        "numeric": Builder("outcomes.numeric.linear:LassoRegressor"),
+        "numeric": Builder("outcomes.numeric.linear:lasso", use=("usually",), shuffled_cells=20_000),
         "survival": Builder(f"{_COX}:lasso", (f"{_COX}:CoxLasso",), use=("usually",), shuffled_cells=20_000),
     },
     "cox": {
         "survival": Builder(
             f"{_COX}:cox", (f"{_COX}:Cox",), use=("default", "usually"), shuffled_cells=100_000
         ),
-        "numeric": Builder("outcomes.numeric.linear:lasso", use=("usually",), shuffled_cells=20_000),
     },
     "pls-da": {"classes": Builder("recipes.baselines:pls_da", use=("baseline",), shuffled_cells=500_000)},
     "pls": {"numeric": Builder("outcomes.numeric.linear:pls", use=("baseline",), shuffled_cells=500_000)},

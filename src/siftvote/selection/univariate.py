@@ -8,7 +8,7 @@ from siftvote.core.storable import storable
 from siftvote.data.schema import NOMINAL
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import filled
-from siftvote.estimators.base import WithoutGroups
+from siftvote.estimators.base import LearnsNumbers, WithoutGroups
 from siftvote.preprocessing.non_detects import non_detect_fills
 from siftvote.selection.base import TableSelector
 
@@ -69,3 +69,17 @@ class TopColumns(WithoutGroups, TableSelector):
 
     def describe(self) -> str:
         return f"a ranking by analysis of variance that kept the best {len(self.chosen_):,}"
+
+
+@storable
+class TopCorrelated(LearnsNumbers, TopColumns):
+    """The same for a numeric target."""
+
+    def _fit(self, table: Table, y: np.ndarray) -> None:
+        # As for the forest, each row stands in two classes with shares that follow its number.
+        shares, n_rows = (y - y.min()) / (np.ptp(y) or 1), len(y)
+        doubled = table.take(np.tile(np.arange(n_rows), 2))
+        super()._fit(
+            doubled.with_roles(weight=doubled.weights * np.append(1 - shares, shares)),
+            np.arange(2).repeat(n_rows),
+        )

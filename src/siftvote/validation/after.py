@@ -31,6 +31,7 @@ class Evidence:
     class_weight : how the learner weighed the classes.
     after : the fitted after-steps so far.
     positive : the class of interest, if one was named.
+    checks : those that suit any outcome, once they are learnt.
     """
 
     samples: Samples
@@ -39,6 +40,7 @@ class Evidence:
     class_weight: ClassWeight = None
     after: Sequence["AfterStep"] = ()
     positive: object = None
+    checks: Sequence["Check"] = ()
 
 
 class AfterStep(Part):

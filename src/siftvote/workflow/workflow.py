@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -177,7 +178,8 @@ class Workflow(TableEstimator):
         self, samples: Samples, held_out: Predictions, positive: object, others: list[Check]
     ) -> Self:
         """Keep the outcome's own checks, which learn from the final `held_out` answers, and `others`."""
-        self.checks_ = [*self.outcome_.checks(self.evidence(samples, held_out, positive)), *others]
+        evidence = replace(self.evidence(samples, held_out, positive), checks=others)
+        self.checks_ = [*self.outcome_.checks(evidence), *others]
         return self
 
     @classmethod

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from copy import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -224,7 +224,7 @@ class SVMEnsembleRegressor(TableRegressor):
         table, used = self._read_table(rows), self._held_out.rows
         splits = Resampler(np.zeros(len(used)), table.roles.take(used).unit).splits(3, stream(0))
 
-        def refitted(split: Split) -> Self:
+        def refitted(split: Split) -> SVMEnsembleRegressor:
             twin, train = copy(self).set_params(**self.lighter(0)), table.take(used[split[0]])
             twin._blend(self._transformed(train), self._y[split[0]], self._main_plans)
             return twin
@@ -257,7 +257,7 @@ class SVMEnsembleRegressor(TableRegressor):
             if one.share
         )
         return (
-            f"a blend of {len(self.members_)} of {len(self.blend_)} least-squares support vector machines and other models, "
-            f"whose penalties and non-negative shares were chosen by held-out errors on {N_BLENDS} bootstraps. "
-            f"It gave {'; '.join(main)}"
+            f"a blend of {len(self.members_)} out of {len(self.blend_)} candidates, mostly least-squares "
+            "support vector machines, whose penalties and non-negative shares were chosen by held-out errors "
+            f"on {N_BLENDS} bootstraps. It gave {'; '.join(main)}"
         )

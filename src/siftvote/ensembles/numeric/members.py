@@ -57,7 +57,7 @@ def plans_for(values: np.ndarray, steps: list) -> list[Plan]:
     return [*forest, *others, *map(Plan, names), Plan(tamed, keeps_spreads=True)]
 
 
-@storable
+@storable(tag="BlendView")
 @dataclass(eq=False)
 class View:
     """A fitted `Plan`, in blocks of columns, so that a very wide table is never copied whole."""
@@ -108,11 +108,11 @@ class View:
 
 
 def _kernel(kind: str, products: np.ndarray, distances: np.ndarray, length: float) -> np.ndarray:
-    """Matérn's kernel of order 3/2 bends more freely than the radial one, and needs no search for its width."""
+    """Matérn's kernel of order 3/2 bends more freely than the radial one, so one width will do."""
     return products if kind == "linear" else (1 + distances / length) * np.exp(distances / -length)
 
 
-@storable
+@storable(tag="BlendMember")
 @dataclass(eq=False)
 class Member:
     """`coefficients` (terms + 1, settings) end with the intercept. `held_out` is (rows, settings).

@@ -134,6 +134,8 @@ class Representation:
         ):
             raise ValueError("The model's arrays do not fit together.")
         out = np.empty((len(rows), values.shape[1] + 1 - len(taps)), np.float32)
+        if not centre.flags.writeable:  # As in a memory map. The kernel is compiled for arrays it may fill.
+            centre, factor, log_unit = centre.copy(), factor.copy(), log_unit.copy()
         along = (log_unit, taps, how.centres_rows, how.derivative is not None and not how.skips_snv)
         if not fill_transformed(values, train, rows, along, centre, factor, how.draws_in, out):
             raise SiftvoteError(TOO_LARGE)

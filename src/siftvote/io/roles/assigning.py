@@ -34,17 +34,24 @@ from siftvote.io.roles.finding import (
 )
 from siftvote.io.roles.id_parts import replicate_pattern
 from siftvote.io.roles.kinds import Features
+from siftvote.io.roles.labels import is_measurement
 from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects, subjects_of
 from siftvote.io.roles.subjects import Grouping, SubjectSearch
 
 
 def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, source: str) -> Dataset:
     """The samples of a table. The reading comes with the roles that the user gave, and learns the rest."""
-    if reading.target and as_list(choices.ordinal):  # The target may be among them, and in the sheet.
+    if reading.target and as_list(choices.ordinal) + as_list(
+        choices.nominal
+    ):  # The target may be among them, and in the sheet.
         joined.adopt([reading.target])
         joined.claim(reading.target)
     table, notes, warnings = joined.table, joined.notes, list[str]()
     is_batch_given = reading.batch is not None
+    if reading.target and not reading.numeric_target and _is_measured(joined, reading.target, choices):
+        reading.numeric_target = True
+        hint = setting(nominal=reading.target)
+        notes.append(f"{reading.target!r} is taken as a measurement. If its numbers are classes, set {hint}.")
     found = read_classes(joined, reading, choices.classes, choices.exclude_classes, warnings)
 
     # A column that the user asked for by its very name is wanted as a feature.
@@ -119,6 +126,13 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
             "Leave out `groups`, or give it a pattern that finds the subject in the ids."
         )
     return data
+
+
+def _is_measured(joined: JoinedTable, target: str, choices: Request) -> bool:
+    named = comma_list([*as_list(choices.nominal), *as_list(choices.ordinal)], joined.has)
+    if choices.classes or choices.exclude_classes or any(one.partition("=")[0] == target for one in named):
+        return False
+    return is_measurement(*joined.column(target))
 
 
 def _search(

@@ -10,6 +10,7 @@ from siftvote.core.text import count, listing
 from siftvote.io.cells import (
     MISSING_SPELLINGS,
     NUMBER,
+    WORD,
     categorical,
     fold,
     look_alikes,
@@ -21,6 +22,8 @@ from siftvote.io.names import Names, comma_list
 
 _NEVER_LABELS = {"?", "NaN", "nan", "<NA>", "#N/A", "#NULL!"}
 _SMALLEST_CLASS, _FEW_CLASSES = 3, 16
+_FEW_LEVELS = 5
+_NAMES_CLASSES = re.compile(r"(?i)(?<![a-z])(class|label|group|type|category|cluster|code|id)(?![a-z])")
 _SPELLING_OF = {"integer": re.compile(r"0|-?[1-9][0-9]{0,17}"), "boolean": re.compile("True|False")}
 
 
@@ -61,6 +64,23 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
         if len(apart := [one for one in alike if one not in slips]) > 1:
             warnings.append(f"The labels {listing(apart)} look alike, but are kept as separate classes.")
     return categorical(labels.codes, (meant.get(level, level) if sizes[level] else None for level in levels))
+
+
+def is_measurement(columns: Columns, j: int) -> bool:
+    """Whether a target holds numbers that are too many, or too scattered, to be the codes of classes."""
+    is_known = ~np.isnan(numbers := columns.numbers[j])
+    if j in columns.declared or is_known.sum() < 9 * (columns.kinds[j] == WORD).sum():
+        return False
+    values, sizes = np.unique(numbers[is_known], return_counts=True)
+    if len(values) <= _FEW_LEVELS:
+        return False
+    if (values % 1).any() or len(values) > 0.75 * sizes.sum():
+        return True
+    if _NAMES_CLASSES.search(columns.names[j]) or len(values) <= 2 * _FEW_LEVELS:
+        return False
+    # Codes count up from 0 or 1. So may a score, but one of many steps is rare at its ends.
+    counts_up = values[0] in (0, 1) and len(values) > 0.75 * values[-1] and sizes.mean() >= _SMALLEST_CLASS
+    return not counts_up or (len(values) > 4 * _FEW_LEVELS and sizes.max() > 3 * sizes.min())
 
 
 def label_type(spellings: list[str]) -> str:

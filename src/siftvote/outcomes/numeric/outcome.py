@@ -12,6 +12,8 @@ from siftvote.estimators.answers import Answers
 from siftvote.estimators.nesting import predict_nested
 from siftvote.learners.linear.families import GaussianFamily
 from siftvote.outcomes.numeric.evaluation import MEASURES, Estimates, NumberEvaluation
+from siftvote.outcomes.numeric.ranges import Ranges
+from siftvote.validation.after import Check, Evidence
 from siftvote.validation.outcome import Outcome
 
 
@@ -34,7 +36,7 @@ class Numbers(Outcome):
         return numbers
 
     def strata(self, target: np.ndarray) -> np.ndarray:
-        return (target > np.median(target)).astype(np.intp)
+        return self.family(target).strata
 
     def prior(self, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.array([np.average(target, weights=weights)])
@@ -50,6 +52,9 @@ class Numbers(Outcome):
 
     def family(self, target: np.ndarray) -> GaussianFamily:
         return GaussianFamily(target)
+
+    def checks(self, evidence: Evidence) -> list[Check]:
+        return [Ranges.learn(evidence)]
 
     def from_link(self, link: np.ndarray) -> Answers:
         return Answers.of_numbers(link[:, 0])

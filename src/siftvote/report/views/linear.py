@@ -12,6 +12,7 @@ import pandas as pd
 from siftvote.core.text import count, listing
 from siftvote.estimators.base import Supervised, TableTransformer
 from siftvote.estimators.parts import parts_of
+from siftvote.io.axis import axis_of
 from siftvote.report.canvas import BLUE, COLOURS, GREY, labels, legend, name_rows
 from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
 from siftvote.report.views import view
@@ -19,11 +20,17 @@ from siftvote.report.views import view
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from siftvote.learners.linear import PLSDA
     from siftvote.learners.linear.base import LinearModel
+    from siftvote.learners.linear.pls import PLSModel
     from siftvote.report.run import Run
 
 _MOST_TERMS, _MOST_POINTS, _MOST_KEYS, _LONGEST_KEY = 15, 2000, 14, 20
+_ALONG = {
+    "vip": "VIP",
+    "loading_1": "First loading",
+    "loading_2": "Second loading",
+    "coefficient": "Coefficient",
+}
 _MARKERS = "o^sDvP"
 
 
@@ -103,6 +110,11 @@ def _plot_scores(found: HeldOutScores, ax: Axes) -> None:
         legend(ax, drawn, labels(found.classes, _LONGEST_KEY), "upper left").set_bbox_to_anchor((1, 1))
 
 
+def _plot_along(title: str, values: pd.Series, ax: Axes) -> None:
+    ax.plot(values.sort_index(), color=BLUE, linewidth=0.8)
+    ax.set(xlabel="Position on the axis", ylabel=title)
+
+
 def _plot_vip(top: pd.DataFrame, ax: Axes) -> None:
     ax.barh(np.arange(len(top)), top["vip"], 0.7, color=BLUE)
     ax.axvline(1, color=GREY, linewidth=0.8)
@@ -110,8 +122,8 @@ def _plot_vip(top: pd.DataFrame, ax: Axes) -> None:
     ax.set_xlabel("VIP")
 
 
-@view("PLSDA", "features", ["pls_scores.csv", "pls_loadings.csv", "pls_components.csv"])
-def components(model: PLSDA, run: Run) -> Section | None:
+@view("PLSModel", "features", ["pls_scores.csv", "pls_loadings.csv", "pls_components.csv"])
+def components(model: PLSModel, run: Run) -> Section | None:
     if not model.has_components:
         return None
     n = model.n_components_
@@ -122,6 +134,9 @@ def components(model: PLSDA, run: Run) -> Section | None:
     loadings = pd.DataFrame(model.x_loadings_).rename(columns=lambda k: f"loading_{k + 1}")
     loadings.insert(0, "vip", model.vip_)
     loadings.insert(0, "feature", model.preparation_.output_.names)
+    if model.term_coefficients_.ndim == 1:
+        loadings["coefficient"] = model.term_coefficients_
+    along = loadings.set_axis(axis_of(loadings["feature"].tolist()))
     loadings = loadings.sort_values("vip", ascending=False, kind="stable")
     last, top = fits.loc[n], loadings.head(_MOST_TERMS)
     held_out = "" if np.isnan(last["q2"]) else f", and Q² is {last['q2']:.2f} in the inner folds"
@@ -129,13 +144,19 @@ def components(model: PLSDA, run: Run) -> Section | None:
     text = f"With {count(n, 'component')}, {fitted}{held_out}."
     caption = "Variable importance in projection, a training figure. Its mean square is 1."
     section = Section(
-        "PLS-DA components",
+        "PLS components",
         text=[text + ("" if is_fair else " Q² is left out, since the features were chosen on all samples.")],
         printed=[text],
         plots=[Plot.of_rows("pls_vip", caption, partial(_plot_vip, top), top["feature"])],
         summary={"pls": {"n_components": n, **last.to_dict()}},
         files={"pls_loadings.csv": loadings, "pls_components.csv": fits.reset_index(names="components")},
     )
+    if len(along := along[along.index.notna()]) > max(_MOST_TERMS, len(loadings) / 2):
+        section.plots += [
+            Plot(f"pls_{name}_along", f"{title} along the axis.", partial(_plot_along, title, along[name]))
+            for name, title in _ALONG.items()
+            if name in along
+        ]
     if found := run.result(HeldOutScores):
         caption = "Held-out scores: each sample is placed by a model that did not see it."
         key = 0.5 + room_for(found.classes, _LONGEST_KEY)

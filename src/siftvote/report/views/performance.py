@@ -125,15 +125,6 @@ def measured(found: Evaluation, run: Run) -> Section:
     return Section("Held-out performance", tables=[PageTable(caption, ["Measure", *header], cells)])
 
 
-@view("NumberEvaluation", "performance")
-def estimates(found: Evaluation, run: Run) -> Section | None:
-    if found is not run.evaluation:
-        return None
-    caption = "Held-out predictions. Perfect ones would lie on the diagonal."
-    plot = Plot("predicted", caption, partial(evaluation_plots.plot_predicted, found))
-    return replace(measured(found, run), plots=[plot])
-
-
 @view(
     "ClassEvaluation",
     "performance",

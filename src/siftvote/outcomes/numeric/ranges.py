@@ -1,0 +1,68 @@
+"""The range in which a new sample's value lies: conformal, from the held-out errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from siftvote.checks.familiarity import Familiarity
+from siftvote.checks.quantiles import Quantiles
+from siftvote.core.notices import warn
+from siftvote.core.storable import storable
+from siftvote.data.rows import Rows
+from siftvote.estimators.answers import Answers
+from siftvote.validation.after import Check, Evidence
+from siftvote.validation.outcome import Asked
+
+_LEAST_SIZE, _MOST_WIDENING = 0.25, 100
+
+
+def error_sizes(
+    predicted: np.ndarray, errors: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest prediction, and the usual error at each. Only a clear trend is followed."""
+    ends, shares = np.array([predicted.min(), predicted.max()]), weights / weights.sum()
+    sizes = np.minimum(np.abs(errors), 4 * shares @ np.abs(errors))
+    gaps, usual = predicted - shares @ predicted, shares @ sizes
+    trend, noise = shares @ (gaps * (sizes - usual)), ((shares * gaps * (sizes - usual)) ** 2).sum()
+    slope = (trend - 3 * noise / trend) / (shares @ gaps**2) if trend**2 > 3 * noise else 0.0
+    return ends, np.maximum(usual + slope * (ends - shares @ predicted), _LEAST_SIZE * (usual or 1))
+
+
+@storable
+@dataclass(eq=False)
+class Ranges(Check):
+    """`errors` are in units of the usual one, which goes from `sizes[0]` to `sizes[1]` between the `ends`.
+
+    An unfamiliar row's range grows with its distance. `limits` are the least and greatest training value.
+    """
+
+    ends: np.ndarray
+    sizes: np.ndarray
+    errors: Quantiles
+    limits: np.ndarray
+    familiarity: Familiarity
+
+    serves = ("confidence",)
+
+    @classmethod
+    def learn(cls, evidence: Evidence) -> "Ranges":
+        held_out, samples = evidence.held_out, evidence.samples
+        errors, units = held_out.predicted - held_out.truth, samples.resampler().subject_of_row[held_out.rows]
+        ends, sizes = error_sizes(held_out.predicted, errors, held_out.weights)
+        scores = Quantiles.of(
+            np.abs(errors) / np.interp(held_out.predicted, ends, sizes), held_out.weights, units
+        )
+        familiarity = next(one for one in evidence.checks if isinstance(one, Familiarity))
+        return cls(ends, sizes, scores, np.array([samples.target.min(), samples.target.max()]), familiarity)
+
+    def columns(self, rows: Rows, answers: Answers, asked: Asked) -> dict[str, np.ndarray]:
+        predicted, found = answers.predicted, {}
+        if asked.confidence:
+            if asked.confidence > self.errors.highest_share:
+                warn("Training had too few samples or subjects for so high a confidence.")
+            widening = self.familiarity.strangeness(rows).clip(1, _MOST_WIDENING) if len(rows) else 1
+            half = (
+                self.errors.bound(asked.confidence) * np.interp(predicted, self.ends, self.sizes) * widening
+            )
+            found = {"low": predicted - half, "high": predicted + half}
+        return found | {"outside_range": (predicted < self.limits[0]) | (predicted > self.limits[1])}
