@@ -183,7 +183,7 @@ def test_frequencies_are_copies_and_the_sql_file_predicts(tmp_path):
 def test_a_numeric_target_with_case_weights(table):
     pd.read_csv(table).assign(weight=np.linspace(0.5, 2, 120)).to_csv(table, index=False)
     assert as_json("fit", table, "--target", "signal", "--numeric-target", "--weights", "weight")["r2"] > 0.5
-    assert predictions("run", table).columns[:4].tolist() == ["id", "predicted", "node", "unfamiliar"]
+    assert predictions("run", table).columns[:3].tolist() == ["id", "predicted", "outside_range"]
 
 
 def test_images(tmp_path):

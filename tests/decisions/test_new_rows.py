@@ -212,7 +212,7 @@ def test_categories_blanks_and_a_numeric_target():
     assert table["unfamiliar"].mean() < 0.12
     assert table["explanation"].dropna().str.startswith("signal").mean() > 0.8
     with pytest.raises(sv.SiftvoteError, match="does not apply"):
-        sv.predict(model, rows, confidence=0.9)
+        sv.predict(model, rows, prevalence=0.1)
 
 
 def test_a_panel_judges_only_its_own_columns():

@@ -169,9 +169,9 @@ def test_a_study_of_a_numeric_target():
     X, _ = mixed_table(300)
     frame = X[["signal", "colour"]].assign(spend=np.random.default_rng(0).normal(X.signal.fillna(0)))
     study = sv.Study(frame, target="spend", numeric_target=True)
-    run = study.fit(folds=3, jobs=1)
-    assert run.summary["r2"] > 0.5 and study.evaluate(folds=3, jobs=1).summary["r2"] == run.summary["r2"]
-    assert study.permute(permutations=19, folds=2, jobs=1).permutation.p_value == 0.05
+    run = study.fit("chaid", folds=3, jobs=1)
+    assert study.evaluate("chaid", folds=3, jobs=1).summary["r2"] == run.summary["r2"] > 0.5
+    assert study.permute("chaid", permutations=19, folds=2, jobs=1).permutation.p_value == 0.05
     assert sv.predict(run.model, frame).node.tolist() == run.model.apply(frame).tolist()
 
 
