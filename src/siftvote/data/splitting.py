@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2_contingency
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.resampling import Resampler, Split
@@ -80,8 +81,12 @@ class Splitter:
             return self.resampler.splits(n_folds, rng)
 
     def tuning(self, n_folds: int, rng: np.random.Generator) -> list[Split]:
-        """Splits that each train on all other rows: whole batches, if that leaves enough of every class."""
-        if self.batches is not None:
+        """Splits that each train on all other rows: whole batches, if that leaves enough of every class.
+
+        Batches of unlike mixes are not held out. Each would punish a model for the mix of the others, and
+        the tuning would choose one that says next to nothing.
+        """
+        if self.batches is not None and self._have_like_mixes(self.batches):
             splits, n_rows = self._whole_batches(n_folds, 1, rng), len(self.classes)
             if splits and all(
                 len(train) + len(test) == n_rows
@@ -110,6 +115,10 @@ class Splitter:
         """Counts of rows as (batches, classes)."""
         batches = np.zeros_like(self.classes) if self.batches is None else self.batches
         return class_counts_by(batches, self.classes, self.n_classes)
+
+    def _have_like_mixes(self, batches: np.ndarray) -> bool:
+        strata = pd.factorize(self.resampler.labels)[0]
+        return bool(chi2_contingency(class_counts_by(batches, strata, strata.max() + 1)).pvalue > 0.05)
 
     def _overlap_is_below(self, least: float, blocks: np.ndarray) -> bool:
         counts = class_counts_by(blocks, self.classes, self.n_classes)

@@ -7,7 +7,7 @@ from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
 from siftvote.data.splitting import ClassIsBatch
 from siftvote.data.table import as_table
-from siftvote.design.batch_effects import ADJUSTMENTS, effect_of, scored_batches, without_effect
+from siftvote.design.batch_effects import ADJUSTMENTS, effect_of, scored_batches, shift_size, without_effect
 from siftvote.design.levels import Levels, moments
 from siftvote.validation.samples import Samples
 from siftvote.validation.splits import draw_splits, holds_out_batches
@@ -16,7 +16,7 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_FOLDS = 800, 2000, 5
 _RIDGE = 1.0  # Times the number of columns.
 # Ranks do not show that a shift moves every call one way. So adjusting gets a head start of this much for
 # each deviation by which batches differ beyond chance, from a handicap that keeps unshifted ones as they are.
-_LEAD, _HANDICAP = 0.1, 0.02
+_LEAD, _HANDICAP, _NO_SHIFT = 0.1, 0.02, 0.12
 
 
 def _concordance(
@@ -47,7 +47,7 @@ def choose_adjustment(samples: Samples, seed: int) -> tuple[str | None, dict[str
     columns = stream(seed).permutation(np.flatnonzero(table.schema.is_measured))
     table = table.select(np.sort(columns[:_MOST_COLUMNS]))
     batches = list(scored_batches(Levels.learn(table).of(table), table, design)[1].values())
-    rows = np.concatenate([one.rows for one in batches])
+    rows, shift = np.concatenate([one.rows for one in batches]), shift_size(batches, design)
     samples, design = samples.take(rows), design[rows]
     try:
         splits = draw_splits(samples, _MOST_FOLDS, 1, seed)
@@ -60,7 +60,5 @@ def choose_adjustment(samples: Samples, seed: int) -> tuple[str | None, dict[str
     for method in ADJUSTMENTS:
         adjusted = np.vstack([without_effect(one.values, effect_of(one, method)) for one in batches])
         found[method] = _concordance(adjusted, design, weights, batch, splits)
-    variance = np.var([one.moments[1] for one in batches], axis=0, ddof=1).mean()
-    shift = np.sqrt(max(variance - np.mean([1 / len(one.rows) for one in batches]), 0))
-    lead = _LEAD * min(shift, 1) - _HANDICAP
+    lead = _LEAD * min(shift, 1) - _HANDICAP * (1 + 2 * (shift < _NO_SHIFT))
     return max(found, key=lambda method: found[method] + lead * (method != "none")), found

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import orth
 
 from siftvote.core.storable import storable
 from siftvote.core.text import spelling_key
@@ -104,6 +105,17 @@ def scored_batches(
     return reference, {
         name: replace(one, values=reference.scores(one.values)) for name, one in batches.items()
     }
+
+
+def shift_size(batches: list[Batch], design: np.ndarray) -> float:
+    """By how many deviations the batches differ, beyond what chance and their mixes of samples explain."""
+    values = np.nan_to_num(np.vstack([one.values for one in batches]))
+    terms = design[np.concatenate([one.rows for one in batches])]
+    own = np.eye(len(batches)).repeat([len(one.rows) for one in batches], axis=0)
+    plain, full = orth(np.column_stack([terms, np.ones(len(own))])), orth(np.hstack([terms, own]))
+    total, by_mix, by_both = (np.vdot(one, one) for one in (values, plain.T @ values, full.T @ values))
+    n_free, noise = full.shape[1] - plain.shape[1], (total - by_both) / max(len(own) - full.shape[1], 1)
+    return float(np.sqrt(max(by_both - by_mix - n_free * noise, 0) / values.size))
 
 
 def effect_of(batch: Batch, method: str, due: Effect | tuple[float, float] = (0.0, 1.0)) -> Effect:
