@@ -6,6 +6,7 @@ The traits are the fields of `Design` in tests/studies.py, as in `outcome=numeri
 
 import argparse
 import ast
+import logging
 import sys
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,7 +19,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from studies import Design, observe
 
 from siftvote import SiftvoteError
-from siftvote.core.notices import listening
 
 # Light settings: a full ensemble, or refits on 99 shuffles, would take ten times as long.
 LIGHT = {"svm-ensemble": {"members": 12, "bootstraps": 10}}
@@ -52,6 +52,7 @@ def rates(found):
         "Intervals hold: headline": mean(found, "headline held"),
         "ranking": mean(found, "ranking held"),
         "90% sets hold": mean(found, "covered"),
+        "90% specificity": mean(found, "specificity"),
     }
 
 
@@ -82,10 +83,8 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, help="a CSV file with one row for each study")
     asked = parser.parse_args()
     seeds = range(asked.first, asked.first + asked.studies)
-    with listening():
-        found = pd.DataFrame(
-            one_study(seed, one, dict(asked.traits)) for seed in seeds for one in asked.recipes
-        )
+    logging.disable(logging.WARNING)
+    found = pd.DataFrame(one_study(seed, one, dict(asked.traits)) for seed in seeds for one in asked.recipes)
     if asked.out:
         found.to_csv(asked.out, index=False)
     report(found)

@@ -44,6 +44,8 @@ class Design:
     weights: bool = one_of(False, False, False, True)
     blanks: float = one_of(0.0, 0.0, 0.1)
     failed_row: bool = one_of(False, False, False, True)
+    #: Whether 90% specificity is asked for, where there are two classes.
+    threshold: bool = one_of(False, False, True)
 
     @classmethod
     def drawn(cls, seed, **fixed):
@@ -146,7 +148,10 @@ def observe(design, seed, recipe=None, *, with_truth=True, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         made = simulate(design, seed)
-        run = made.study().fit(recipe, seed=seed, jobs=1, **made.fit_options, **options)
+        has_threshold = design.threshold and made.table["target"].isin(["a", "b"]).all()
+        options |= {"specificity": 0.9} if has_threshold else {}
+        study = made.study(positive="b") if has_threshold else made.study()
+        run = study.fit(recipe, seed=seed, jobs=1, **made.fit_options, **options)
         if run.model is None:
             return {}
         found, summary = run.evaluation, run.summary
@@ -168,17 +173,16 @@ def observe(design, seed, recipe=None, *, with_truth=True, **options):
             for key, name in names.items():
                 seen[f"{key} held"] = found.intervals[name][0] <= truth[name] <= found.intervals[name][1]
             seen |= PROMISES.get(design.outcome, lambda *_: {})(run.model, new)
+            if has_threshold:
+                seen["specificity"] = truth["operating_point"]["specificity"]
     return seen
 
 
 def class_promises(model, new):
-    """The share of each class's rows whose 90% set holds it, and the rate of the first class's calls."""
+    """The share of each class's rows whose 90% set holds it."""
     calls = sv.predict(model, new, confidence=0.9, force=True)
     is_held = [true in given.split("|") for true, given in zip(new["target"], calls["set"], strict=True)]
-    return {
-        "covered": pd.Series(is_held).groupby(new["target"]).mean().mean(),
-        "specificity": np.mean(calls["predicted"].to_numpy()[new["target"] == "a"] == "a"),
-    }
+    return {"covered": pd.Series(is_held).groupby(new["target"]).mean().mean()}
 
 
 def survival_promises(model, new):
