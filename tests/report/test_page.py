@@ -106,7 +106,11 @@ def test_every_plot_is_saved_and_all_but_the_spare_ones_are_on_the_page(written)
     extra = {"null", "null_and_members", "running_accuracy", "accuracy_histogram", "tuning"}
     expected = ALWAYS | extra | {"stability", "panels", "importance", "pca_class"}
     assert {path.stem for path in written[1:]} == expected
-    assert set(figures_of(written[0])) == expected - {"class_predictions", "accuracy_histogram"}
+    assert set(figures_of(written[0])) == expected - {
+        "class_predictions",
+        "accuracy_histogram",
+        "running_accuracy",
+    }
 
 
 def test_names_stay_text(written):

@@ -68,7 +68,10 @@ def _records_as_frame(new: Any) -> Any:
     ):
         return new
     is_columns = isinstance(new, Mapping) and any(map(pd.api.types.is_list_like, new.values()))
-    return pd.DataFrame(new if is_columns else list(records))
+    try:
+        return pd.DataFrame(new if is_columns else list(records))
+    except ValueError as error:
+        raise SiftvoteError("In a dict, give each column one value, or lists of one length.") from error
 
 
 def _check_new(model: Workflow, rows: Rows, force: bool) -> None:

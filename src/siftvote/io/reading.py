@@ -94,7 +94,8 @@ class Reading:
 
     def label(self, name: str) -> str:
         """The words for a column on a page: its variable label, if it has one."""
-        label = self.variable_labels.get(name, name)
+        if not (label := self.variable_labels.get(name)):
+            return name
         return f"{label} ({name})" if [*self.variable_labels.values()].count(label) > 1 else label
 
     def annotate(self, table: pd.DataFrame) -> pd.DataFrame:

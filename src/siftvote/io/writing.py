@@ -113,6 +113,7 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: str | PathLike[str]
     titles = _distinct((re.sub(r"[][:*?/\\'\0-\x1f]", "_", name) or "table" for name in tables), 31)
     options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm", "remove_timezone": True}
     with Workbook(content := io.BytesIO(), options | {"use_zip64": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # One seed gives one file.
         bold = book.add_format({"bold": True})
         for title, table in zip(titles, tables.values(), strict=True):
             sheet = book.add_worksheet(title)
@@ -133,7 +134,9 @@ def _write_cell(sheet: Any, i: int, j: int, cell: Any) -> None:
     is_number = (
         math.isfinite(cell) if pd.api.types.is_float(cell) else isinstance(cell, int) and abs(cell) < 1e15
     )
-    if is_number or cell is None or isinstance(cell, datetime):
+    if is_number and not isinstance(cell, bool):
+        sheet.write_number(i, j, cell)
+    elif cell is None or isinstance(cell, bool | datetime):
         sheet.write(i, j, cell)
     elif (text := str(cell)).startswith("<r>"):  # XlsxWriter would take this for its own markup.
         sheet.write_rich_string(i, j, text[0], text[1], text[2:])

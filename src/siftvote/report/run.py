@@ -210,11 +210,11 @@ class Run:
         return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'
 
     def _sheets(self) -> dict[str, pd.DataFrame]:
-        """A cell takes 50 times as long in a workbook as in a CSV file, so a long table gives its start."""
+        """Cells are slow to write, so a table that is longer than the data gives only its start."""
         most = int(np.clip(max(np.shape(self.data.X)[:2]), *_SHEET_ROWS))
         sheets, contents = {}, []
         for name, table in self.tables.items():
-            part = table.head(min(most, _SHEET_CELLS // table.shape[1]))
+            part = table.head(min(most if len(table) <= most else most // 5, _SHEET_CELLS // table.shape[1]))
             title = name if len(part) == len(table) else f"{name} (start)"
             sheets[title] = part.map(lambda cell: cell[:_CELL_LETTERS] if isinstance(cell, str) else cell)
             contents.append((title, len(part), f"{name}.csv", len(table)))

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from io import BytesIO
+from io import BytesIO, TextIOBase
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
@@ -88,6 +88,8 @@ def load(path: str | PathLike[str] | BinaryIO) -> BaseEstimator:
     """
     is_path = isinstance(path, str | PathLike)
     name = str(path if is_path else getattr(path, "name", "The file"))
+    if isinstance(path, TextIOBase):
+        raise SiftvoteError(f"{name} is open as text. Open it with 'rb'.")
     with (
         Path(name).open("rb") if is_path else nullcontext(cast(BinaryIO, path)) as file,
         reporting_damage(name, OSError, MemoryError),

@@ -103,7 +103,9 @@ def added_value(found: AddedValue, run: Run) -> Section:
 
 @view("Subgroups", "checks", ["subgroups.csv"])
 def subgroups(found: Subgroups, run: Run) -> Section:
-    named = found.table.assign(group=found.table["covariate"] + ": " + found.table["group"])
+    named = found.table.assign(
+        group=found.table["covariate"].map(run.data.reading.label) + ": " + found.table["group"]
+    )
     return Section(
         "Subgroups",
         tables=[group_table("Held-out performance, with 95% intervals.", "Subgroup", named)],

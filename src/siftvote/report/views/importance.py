@@ -20,13 +20,14 @@ def importance(found: Evaluation, run: Run) -> Section | None:
     if (table := found.importance) is None:
         return None
     section, markers = Section("Feature importance", files={"importance.csv": table}), run.result(Markers)
+    named = table.assign(column=table["column"].map(run.data.reading.label))
     caption = "What the model loses on held-out samples when a feature is shuffled"
     if markers is not None and markers.axis is not None:
         draw = partial(selection_plots.plot_importance_along, table, markers.axis)
         section.plots = [Plot("importance", f"{caption}. A band shares its loss.", draw, 5.5, 1.4, left=0.9)]
-    elif len(names := selection_plots.top_groups(table)["name"]):
+    elif len(names := selection_plots.top_groups(named)["name"]):
         loss = found.outcome.merit_words
-        draw = partial(selection_plots.plot_importance, table, loss=loss)
+        draw = partial(selection_plots.plot_importance, named, loss=loss)
         caption += ", with the standard deviation over folds. "
         caption += (
             'A name with "+" stands for a group of correlated features.'

@@ -49,7 +49,8 @@ def equation(model: LinearModel, run: Run) -> Section:
     rows = [
         [
             row["class"],
-            row["feature"] + ("" if pd.isna(row["category"]) else f" = {row['category']}"),
+            run.data.reading.label(row["feature"])
+            + ("" if pd.isna(row["category"]) else f" = {row['category']}"),
             row[f"{name}_for"],
             f"{row[name]:.4g}",
             "" if np.isnan(row[f"{name}_per_sd"]) else f"{row[name + '_per_sd']:.3g}",

@@ -68,6 +68,7 @@ def members(model: SVMEnsemble, run: Run) -> Section:
             "running_accuracy",
             "Mean accuracy as members are added. It should level off.",
             partial(ensemble_plots.plot_running_accuracy, model),
+            is_spare=True,
         ),
         Plot(
             "accuracy_histogram",

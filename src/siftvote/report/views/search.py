@@ -35,7 +35,9 @@ def used_features(model: TableEstimator, run: Run) -> Section | None:
     if len(used := names[used_columns(model, names)]) == len(names):
         return None
     line = f"uses {len(used):,} of {len(names):,} features"
-    listed = f"{'; '.join(used[:_MOST_NAMES])}.{first_of(_MOST_NAMES, len(used))}"
+    listed = (
+        f"{'; '.join(map(run.data.reading.label, used[:_MOST_NAMES]))}.{first_of(_MOST_NAMES, len(used))}"
+    )
     return Section(
         "Selected features",
         [f"Fitted on all samples, the model {line}: {listed}"],
