@@ -23,7 +23,7 @@ LONGEST_LABEL = 30
 ROW_INCHES = 0.19
 _LINEAGE = re.compile(r"(?:^|(?<=:))(?:(?:[dkpcofgst]|D_\d+)__[A-Z\[]|(?:Bacteria|Archaea|Eukaryota)[;|]).*")
 _RANK = re.compile(r"(?:^|[;|]\s*|\.(?=\w+__))(?:(?:[a-z]|D_\d+)?__)?")
-_ACCESSION = re.compile(r"^(?:C\d{5}|HMDB\d+|(?:sp|tr)\|[\w-]+)[_|: ]+(?=\S)")
+_PREFIX = re.compile(r"^(?!chr)([A-Za-z_]{3,}:(?=\S))?((C\d{5}|HMDB\d+|(sp|tr)\|[\w-]+)[_|: ]+(?=\S))?")
 _LIPID = re.compile(r"[A-Za-z][A-Za-z0-9]* ?[(\[][A-Za-z]?-?\d+:\d[^()]*[)\]]\**$")
 
 
@@ -49,7 +49,7 @@ def essence(name: str, longest: int = LONGEST_LABEL) -> str:
         # A rank such as "fragilis" or "uncultured" means little without the one above it.
         named = max((k for k, rank in enumerate(ranks) if re.search("[A-Z][a-z]{2}", rank)), default=0)
         return " ".join(ranks[named:]).replace("_", " ") or name
-    short = name if len(name) <= longest else _ACCESSION.sub("", name)
+    short = name if len(name) <= longest else _PREFIX.sub("", name)  # A layer, or an accession.
     lipid = len(short) > longest and _LIPID.search(short)
     return f"…{lipid[0]}" if lipid and lipid.start() else short
 

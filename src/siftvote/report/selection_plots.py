@@ -71,7 +71,7 @@ def plot_importance(
     ax.axvline(0, color=GREY, linewidth=0.8)
     name_rows(ax, top["name"])
     ax.set_xlabel(f"Fall in {loss}")
-    as_percent(ax.xaxis)
+    ax.locator_params(axis="x", nbins=4)
     return ax
 
 

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from siftvote.core.discovery import import_all
+from siftvote.core.errors import check_choice
 from siftvote.report.section import Section
 
 if TYPE_CHECKING:
@@ -52,8 +53,10 @@ def view(type_name: str, chapter: str, files: Iterable[str] = ()) -> Callable[[S
     all that it may write, so that a run can tell before it starts whether it would replace one.
     """
 
+    check_choice("chapter", chapter, CHAPTERS)
+
     def register(show: S) -> S:
-        _VIEWS.append(View(type_name, chapter if chapter in CHAPTERS else "performance", tuple(files), show))
+        _VIEWS.append(View(type_name, chapter, tuple(files), show))
         return show
 
     return register

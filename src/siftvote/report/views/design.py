@@ -70,23 +70,25 @@ def quality_controls(drift: DriftCorrection, run: Run) -> Section:
 
 @view("AddedValue", "checks")
 def added_value(found: AddedValue, run: Run) -> Section:
-    gain, names, measure = found.gain, listing(run.data.reading.covariates), found.covariates.leading_measure
+    gain, names = found.gain, listing(map(run.data.reading.label, run.data.reading.covariates), 3)
     verdict = "The features add to" if gain.low > 0 else "These data do not show that the features add to"
     ranking = found.measure.title + " within the held-out batches" * found.both.holds_out_batches
     titles = {"covariates": "Covariates alone", "features": "Features alone", "both": "Both"}
+    measures = {one.name: one for one in (found.measure, found.covariates.leading_measure)}.values()
     rows = [
-        [title, f"{found.scores[name]:.3f}", with_interval(getattr(found, name), measure)]
+        [title, *(with_interval(getattr(found, name), one) for one in measures)]
         for name, title in titles.items()
     ]
+    alone, features, both = (f"{found.scores[name]:.3f}" for name in titles)
     where = " in the training samples" * bool(run.evaluation and run.evaluation.is_test_set)
-    header = ["Model", ranking, capitalised(measure.title)]
+    header = ["Model", *(capitalised(one.title) for one in measures)]
     return Section(
         "What the features add",
         [_ON_THE_SCORE] * (run.model is not None and not as_part(run.model.learner).takes_covariates),
         tables=[PageTable(f"Each was measured by {found.both.method}, with no threshold.", header, rows)],
         answer=[
-            f"{verdict} {names}{where}: {ranking} is {rows[0][1]} with the covariates alone, {rows[1][1]} "
-            f"with the features alone and {rows[2][1]} with both, a gain of {gain.value:.3f} (95% interval "
+            f"{verdict} {names}{where}: {ranking} is {alone} with the covariates alone, {features} "
+            f"with the features alone and {both} with both, a gain of {gain.value:.3f} (95% interval "
             f"{gain.low:.3f} to {gain.high:.3f})."
         ],
         methods=[

@@ -67,6 +67,7 @@ def layer_markers(found: LayerMarkers, run: Run) -> Section:
             for table in one.tables
         ],
         answer=[f"{name}: {line}" for name, one in own.items() for line in one.answer],
+        n_opening=0,
         methods=[
             "The false discovery rate was controlled within each layer.",
             *next(iter(own.values())).methods,
