@@ -180,3 +180,13 @@ def test_a_run_of_layers_can_go_to_another_process():
     layers = {"a": frame[["id", "g0", "g1"]], "b": frame[["id", "g2", "g3"]]}
     run = sv.Study(layers, "state", labels=frame[["id", "state"]]).evaluate("pls-da", folds=2)
     assert pickle.loads(pickle.dumps(run)).answer == run.answer
+
+
+def test_the_heat_map_shows_the_top_markers_high_in_their_class(run):
+    ax = run.plots["heat_map"].figure().axes[0]
+    rows, n_ill = [text.get_text() for text in ax.get_yticklabels()], run.data.class_counts["ill"]
+    assert set(rows) == set(run.tables["markers"]["feature"][:20])
+    assert [text.get_text() for text in ax.get_xticklabels()] == ["ill", "well"]
+    shown = ax.images[0].get_array()[rows.index("g0")]
+    expected = run.data.X["g0"][run.data.y == "ill"]
+    assert np.corrcoef(shown[:n_ill], expected)[0, 1] == pytest.approx(1)

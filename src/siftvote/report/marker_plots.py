@@ -14,14 +14,14 @@ from siftvote.report.canvas import AS_TEXT, BLUE, COLOURS, GREY, ORANGE, axes, l
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TOP_MARKERS = 8
-_NAMED, _MOST_POINTS, _LONGEST_KEY = 3, 150, 14
+TOP_MARKERS, MAPPED_MARKERS, _MAPPED_SAMPLES = 8, 20, 300
+_NAMED, _MOST_POINTS, LONGEST_KEY = 3, 150, 14
 
 
 def key_names(markers: Markers) -> list[str]:
     """What the colours of `plot_markers` stand for."""
     return (
-        labels(markers.classes, _LONGEST_KEY)
+        labels(markers.classes, LONGEST_KEY)
         if len(markers.classes) <= len(COLOURS)
         else ["others", "highest class"]
     )
@@ -93,7 +93,7 @@ def plot_volcano(markers: Markers, ax: Axes | None = None) -> Axes:
         line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (int(is_right), 0.5)}
         style = {"ha": "right" if is_right else "left", "va": "center", "fontsize": 7, **AS_TEXT}
         ax.annotate(name, (x, y), place, arrowprops=line, **style)
-    names = labels(markers.classes, _LONGEST_KEY)
+    names = labels(markers.classes, LONGEST_KEY)
     sides = (
         f"{names[markers.positive]} against {names[1 - markers.positive]}"
         if len(names) == 2
@@ -156,6 +156,21 @@ def plot_markers(markers: Markers, ax: Axes | None = None, *, n_features: int = 
     ax.set_xlabel("Standard deviations from the mean")
     _key_beside(ax, drawn, names)
     return ax
+
+
+def plot_heat_map(markers: Markers, ax: Axes) -> None:
+    """The top features in each sample. Samples are in the order of their classes, features of their peaks."""
+    order = np.argsort(markers.codes, kind="stable")[:: 1 + (len(markers.codes) - 1) // _MAPPED_SAMPLES]
+    values, codes = pd.DataFrame(markers.tested.values(markers.terms[:MAPPED_MARKERS])), markers.codes[order]
+    scores = ((values - values.mean()) / values.std().replace(0, 1)).iloc[order]
+    rows = np.argsort(scores.groupby(codes).mean().fillna(0).to_numpy().argmax(axis=0), kind="stable")
+    image = ax.imshow(scores.T.iloc[rows], "RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto", interpolation="none")
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.2, 0.03, 0.6)), ticks=[-2, 0, 2], label="SD")
+    name_rows(ax, marker_names(markers.table.iloc[rows]))
+    present, starts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    ax.vlines(starts[1:] - 0.5, -0.5, len(rows) - 0.5, color="black", linewidth=0.8)
+    style = {"rotation": 90 * (len(present) > 2), **AS_TEXT}
+    ax.set_xticks(starts + (sizes - 1) / 2, labels(markers.classes[present], LONGEST_KEY), **style)
 
 
 def marker_names(table: pd.DataFrame) -> list[str]:

@@ -59,7 +59,7 @@ def layer_markers(found: LayerMarkers, run: Run) -> Section:
         plots=[
             replace(plot, name=f"{plot.name}_{number}", caption=f"{name}. {plot.caption}")
             for number, (name, one) in enumerate(own.items(), 1)
-            for plot in one.plots[:1]
+            for plot in one.plots
         ],
         tables=[
             replace(table, caption=f"{name}. {table.caption}")

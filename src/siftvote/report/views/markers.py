@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ from siftvote.core.text import capitalised, count, listing
 from siftvote.data.value_kinds import COMPOSITIONS
 from siftvote.markers.finding import FALSE_DISCOVERY_RATE, LOG_DIFFERENCE, LOG_FOLD, SHARES, Markers
 from siftvote.report import marker_plots
-from siftvote.report.marker_plots import TOP_MARKERS, key_names, marker_names
+from siftvote.report.canvas import essence
+from siftvote.report.marker_plots import LONGEST_KEY, MAPPED_MARKERS, TOP_MARKERS, key_names, marker_names
 from siftvote.report.section import PageTable, Plot, Section, first_of, room_for
 from siftvote.report.views import view
 
@@ -68,7 +70,7 @@ def _answer(found: Markers) -> str:
     return (
         f"At {RATE}{_adjusted(found)}, {len(confirmed):,} of {count(len(found.table), 'feature')} "
         f"{'is' if len(confirmed) == 1 else 'are'} confirmed {found.relation}: "
-        f"{listing(confirmed, 3)}."
+        f"{listing(map(essence, confirmed), 3)}."
     )
 
 
@@ -100,6 +102,12 @@ def _plots(found: Markers) -> list[Plot]:
     key, top = 0.45 + room_for(key_names(found)), marker_names(found.table.head(TOP_MARKERS))
     height = max(1.2, len(top) * max(0.27, 0.08 * len(key_names(found))))
     has_unit = marker_plots.volcano_unit(found) is not None
+    mapped = marker_names(found.table.head(MAPPED_MARKERS))
+    is_mapped = len(found.table) / 2 > MAPPED_MARKERS >= len(found.classes) and bool(found.confirmed)
+    caption = "The top features in each sample, not adjusted. Having been picked flatters their pattern."
+    draw, below = partial(marker_plots.plot_heat_map, found), room_for(found.classes, LONGEST_KEY)
+    below = below if len(found.classes) > 2 else 0.3
+    heat_map = replace(Plot.of_rows("heat_map", caption, draw, mapped), width=3.4, right=0.8, bottom=below)
     plots = [
         Plot(
             "volcano",
@@ -108,7 +116,9 @@ def _plots(found: Markers) -> list[Plot]:
             bottom=0.65,
             left=0.6 if has_unit else 0.8,
             right=0.3,
+            is_spare=not has_unit,
         ),
+        replace(heat_map, is_spare=not is_mapped),
         Plot(
             "markers",
             "The top features by class, with each class's mean. Values are as tested, but not adjusted.",
@@ -116,6 +126,7 @@ def _plots(found: Markers) -> list[Plot]:
             height=height,
             left=room_for(top),
             right=key,
+            is_spare=is_mapped,
         ),
     ]
     if found.axis is not None:
@@ -137,22 +148,25 @@ def _plots(found: Markers) -> list[Plot]:
 
 @view("Markers", "features", ["markers.csv"])
 def markers(found: Markers, run: Run) -> Section:
+    named, reading = found, run.data.reading
+    if reading.variable_labels:
+        named = replace(found, table=found.table.assign(feature=found.table["feature"].map(reading.label)))
     section = Section(
         "Markers",
-        answer=[_answer(found)],
+        answer=[_answer(named)],
         methods=[_methods(found, run)],
         summary={"confirmed_features": found.confirmed},
         files={"markers.csv": found.table},
     )
     if found.is_testable:
-        top = found.table.head(TOP_MARKERS)
+        top = named.table.head(TOP_MARKERS)
         rows = [[name, *cells] for name, cells in zip(marker_names(top), marker_cells(top), strict=True)]
         caption = (
             "Each feature on its own, on all samples. The figures of those that came first are "
             f"flattered by that.{first_of(len(top), len(found.table))}"
         )
         section.plots, section.tables = (
-            _plots(found),
+            _plots(named),
             [PageTable(caption, ["Feature", *marker_header(top)], rows, 2)],
         )
     return section
