@@ -38,12 +38,12 @@ from .learners.naive_bayes import NaiveBayes as NaiveBayes
 from .learners.svm.classifier import SVM as SVM
 from .markers.finding import Markers as Markers
 from .markers.finding import find_markers as find_markers
-from .outcomes.survival.models import Cox as Cox
-from .outcomes.survival.models import CoxLasso as CoxLasso
 from .outcomes.numeric.linear import LassoRegressor as LassoRegressor
 from .outcomes.numeric.linear import PanelRegressor as PanelRegressor
 from .outcomes.numeric.linear import PLSRegressor as PLSRegressor
 from .outcomes.numeric.linear import RidgeRegressor as RidgeRegressor
+from .outcomes.survival.models import Cox as Cox
+from .outcomes.survival.models import CoxLasso as CoxLasso
 from .preprocessing.preparation import Preparation as Preparation
 from .recipes.auto.estimator import Auto as Auto
 from .recipes.catalog import recipe as recipe

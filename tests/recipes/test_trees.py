@@ -30,11 +30,14 @@ def test_round_trip_keeps_the_tree_and_its_names(recipe, tmp_path):
 
 
 def test_a_numeric_target():
-    assert chaid(numeric_target=True, n_bins=5).get_params() == CHAIDRegressor(n_bins=5).get_params()
-    with pytest.raises(SiftvoteError, match="numeric target"):
-        chaid(numeric_target=True, costs={(0, 1): 2})
-    with pytest.raises(SiftvoteError, match="numeric target"):
-        ga_chaid(numeric_target=True)
+    assert (
+        sv.recipe("chaid", numeric_target=True, n_bins=5).get_params()
+        == CHAIDRegressor(n_bins=5).get_params()
+    )
+    with pytest.raises(SiftvoteError, match="takes no costs"):
+        sv.recipe("chaid", numeric_target=True, costs={(0, 1): 2})
+    with pytest.raises(SiftvoteError, match="does not suit"):
+        sv.recipe("ga-chaid", numeric_target=True)
 
 
 def test_sample_weight_can_mean_case_weight():

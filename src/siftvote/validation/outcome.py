@@ -63,6 +63,8 @@ class Outcome:
     comparing_metric: ClassVar[str]
     #: The options of a study that are for `after_steps` and `findings`.
     options: ClassVar[tuple[str, ...]] = ()
+    #: Whether answers must be right in their level, and not only in their order.
+    needs_level: ClassVar[bool] = False
     #: What a model must tell apart; nothing if the target is no class.
     classes: np.ndarray = np.empty(0)
 

@@ -103,7 +103,9 @@ class GaussianFamily(Family):
 
     def __init__(self, numbers: np.ndarray) -> None:
         self.targets = np.asarray(numbers, dtype=float)[None]
-        self.strata = (numbers > np.median(numbers)).astype(np.intp)
+        self.strata = ((numbers > np.median(numbers)) | (numbers == numbers.max())) * np.intp(
+            np.ptp(numbers) > 0
+        )
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.targets[0, rows])

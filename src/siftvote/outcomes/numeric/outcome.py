@@ -1,5 +1,7 @@
 """A measurement as an outcome."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
@@ -8,6 +10,7 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.labels import encode_numbers
 from siftvote.core.storable import storable
 from siftvote.data.rows import Rows
+from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
 from siftvote.estimators.nesting import predict_nested
 from siftvote.learners.linear.families import GaussianFamily
@@ -15,6 +18,7 @@ from siftvote.outcomes.numeric.evaluation import MEASURES, Estimates, NumberEval
 from siftvote.outcomes.numeric.ranges import Ranges
 from siftvote.validation.after import Check, Evidence
 from siftvote.validation.outcome import Outcome
+from siftvote.validation.samples import Samples
 
 
 @storable
@@ -24,6 +28,7 @@ class Numbers(Outcome):
     kind, noun, link_words = "numeric", "numeric target", "linear regression"
     predictions_type, evaluation_type, measures = Estimates, NumberEvaluation, MEASURES
     ranking_metric, comparing_metric, merit_words = "r2", "rmse", "R²"
+    needs_level = True
 
     @classmethod
     def suits(cls, model: BaseEstimator) -> bool:
@@ -52,6 +57,12 @@ class Numbers(Outcome):
 
     def family(self, target: np.ndarray) -> GaussianFamily:
         return GaussianFamily(target)
+
+    def markers(self, samples: Samples, positive: object, prepare: dict[str, Any]) -> object:
+        from siftvote.outcomes.numeric.markers import number_markers
+
+        used = samples.take(np.flatnonzero(samples.rows.weights))
+        return number_markers(as_table(used.rows), used.target, used.strata, prepare)
 
     def checks(self, evidence: Evidence) -> list[Check]:
         return [Ranges.learn(evidence)]
