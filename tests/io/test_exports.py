@@ -341,3 +341,9 @@ def test_a_sheet_that_lists_channels_by_number(saved):
         table |= block(f"Reporter intensity {figure}{{}}", channels, values)
     data = sv.read_table(saved(text(table)), "state", labels=sheet_of(channels).drop(columns="No"))
     np.testing.assert_array_equal(data.X, VALUES.T)
+
+
+def test_a_programs_remark_is_no_block(export, saved):
+    reading = sv.read_table(path := export("feature_counts"), "state", labels=sheet_of(NAMES)).reading
+    new = saved(path.read_text().replace("genes.gtf", "other.gtf"))
+    np.testing.assert_array_equal(sv.read_new(new, reading).X, VALUES.T)

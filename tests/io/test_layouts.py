@@ -272,3 +272,31 @@ def test_a_second_axis_is_no_spectrum(saved):
     rows = ([name, class_of(name), *own] for name, own in zip(NAMES, spectra, strict=True))
     data = sv.read_table(saved(lines(["sample", "state", *axis], ["cm-1", "", *1e7 / axis], *rows)), "state")
     assert (len(data), data.unlabelled) == (9, None)
+
+
+def test_a_matrix_lies_as_its_levels_show(saved):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.lognormal(rng.normal(9, 2, (150, 1)), 0.3, (150, 8))).add_prefix("K")
+    frame = frame.set_axis([f"m{k}" for k in range(150)])
+    assert sv.read_table(saved(frame, index=True)).X.shape == (8, 150)
+    assert sv.read_table(saved(frame, index=True), "K0", numeric_target=True).X.shape == (150, 7)
+    assert sv.read_table(saved(frame / frame.to_numpy()[:, :1] * range(1, 9), index=True)).X.shape[0] == 150
+
+
+def test_a_header_with_a_blank_corner_stays_above_rows_of_words(saved):
+    rows = ([name, class_of(name), f"town {k % 2}", 30 + k * k % 7] for k, name in enumerate(NAMES))
+    assert sv.read_table(saved(lines(["", "state", "home", "age"], *rows)), "state").y.tolist() == CLASSES
+
+
+@pytest.mark.parametrize(
+    ("second", "layout"),
+    [
+        (["#q2:types", "categorical", "numeric", "categorical"], "qiime"),
+        (["", "Response", "Response", "Response"], "surveymonkey"),
+        (["Ann", "Response", 40, 1], "plain"),
+    ],
+)
+def test_a_programs_second_row(saved, second, layout):
+    rows = ([name, class_of(name), 30 + k * k % 7, k % 2] for k, name in enumerate(NAMES))
+    data = sv.read_table(saved(lines(["name", "state", "age", "Well?"], second, *rows)), "state")
+    assert (len(data), data.reading.layout) == (9 + (layout == "plain"), layout)

@@ -125,3 +125,12 @@ def test_a_column_that_pairs_the_samples_is_offered():
     data = read_table(frame.drop(columns="y"), "y", labels=frame[["id", "y"]].assign(Paar=rows // 2))
     assert data.groups is None
     assert "`groups='Paar', paired=True`" in " ".join(data.notes)
+
+
+def test_names_that_share_a_word_and_unnamed_classes_are_no_subjects():
+    family = np.concatenate([np.arange(24) // 2, 12 + np.arange(40)])
+    words = [f"{chr(97 + k // 26)}{chr(97 + k % 26)}ran" for k in range(64)]
+    names = [f"{words[who]}_{words[row]}" for row, who in enumerate(family)]
+    assert read_table(measured(family, family % 2, name=names), "y").groups is None
+    state = np.arange(40) // 4
+    assert read_table(measured(state, 0, state=[f"c{k}" for k in state]).drop(columns="y")).groups is None

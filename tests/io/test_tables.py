@@ -1,4 +1,3 @@
-import csv
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +22,7 @@ def labelled(study, labels):
         (["True", "False"], [True, False]),
         (["TRUE", "FALSE"], ["TRUE", "FALSE"]),
         (["1.0", "2.50"], ["1.0", "2.50"]),
-        (["NA", "None"], ["NA", "None"]),
+        (["Some", "None"], ["Some", "None"]),
         (["+", "-"], ["+", "-"]),
         (["Aa", "AA"], ["Aa", "AA"]),
     ],
@@ -34,15 +33,11 @@ def test_labels_keep_their_spelling(study, saved, spellings, values):
     assert [str(label) for label in y[:2]] == spellings
 
 
-def test_na_is_missing_among_codes_in_r_files_and_on_request(study, saved):
-    coded, named = labelled(study, ["0", "1", "NA"] * 10), labelled(study, ["EU", "AS", "NA"] * 10)
-    from_r = named.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).replace('"NA"', "NA")
-    assert "'NA' was taken as a class" in read_table(saved(named), "class").warnings[0]
-    for data in (
-        read_table(saved(coded), "class"),
-        read_table(saved(from_r), "class"),
-        read_table(saved(named), "class", missing="NA"),
-    ):
+def test_na_is_a_class_only_on_request(study, saved):
+    paths = [saved(labelled(study, [*pair, "NA"] * 10)) for pair in ("01", "FM", ["EU", "AS"])]
+    assert "`missing='?'`" in read_table(paths[2], "class").warnings[0]
+    assert read_table(paths[2], "class", missing="?").class_counts == {"AS": 10, "EU": 10, "NA": 10}
+    for data in (read_table(path, "class") for path in paths):
         assert (len(data), len(data.unlabelled)) == (20, 10)
         assert data.unlabelled.ids[0] == "S02"
         assert "Left out 10 rows without a label: 'S02', 'S05'" in " ".join(data.notes)

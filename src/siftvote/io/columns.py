@@ -99,8 +99,6 @@ class Columns:
         metadata: the columns that describe a sample or a run, and are features only on request.
         variable_labels: by column name, the question or description behind it.
         annotations: what the file says about each feature.
-        values: what kind of values the measurements are, where the format says.
-        bare_na: whether the file quotes its text but never NA, as R does for missing values.
     """
 
     names: list[str]
@@ -113,7 +111,6 @@ class Columns:
     weights: np.ndarray | None = None
     style: dict[str, Any] = field(default_factory=dict)
     sparse: bool = False
-    bare_na: bool = False
     values: str | None = None
     id: str | None = None
     weight_column: str | None = None

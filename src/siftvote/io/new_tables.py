@@ -137,8 +137,8 @@ def read_new(path: Source, reading: Reading, *, labelled: bool = False, **option
         "no_header": not reading.header,
         "absent_as_zero": reading.absent_as_zero,
     }
-    trained["layout"] = reading.style.get("given_layout")
-    style = reading.style | {"is_verbatim": reading.format_1}
+    trained["layout"] = "general" if reading.format_1 else reading.style.get("given_layout")
+    style = reading.style | {"fills_merged": not reading.format_1}
     request = Request(
         trained | given_options(options, options_among("File")), reading.features, is_new=True, style=style
     )

@@ -1,6 +1,7 @@
 """Reading a table of samples, and new files in the same way."""
 
 import re
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,7 @@ from siftvote.io.new_tables import TableReader, read_new
 from siftvote.io.request import Request, given_options
 from siftvote.io.roles import kinds
 from siftvote.io.roles.assigning import assign_roles
-from siftvote.io.roles.finding import (
-    find_controls,
-)
+from siftvote.io.roles.finding import find_controls
 
 __all__ = ["read_new", "read_table"]
 
@@ -125,17 +124,20 @@ def _check_layout(joined: JoinedTable, request: Request) -> None:
     """Say what the layout leaves out, and refuse an export that has no classes."""
     table = joined.table
     if request.target and request.sample_sheet is None and not joined.has(request.target):
-        error, axis = unknown("column", request.target, table.names), axis_of(table.names)
+        side = [row[0] for row in place.grid.head()[:10]] if (place := place_of(request)) else []
+        side = get_close_matches(request.target, side, cutoff=0.75)  # It may head a row of labels.
+        error, axis = unknown("column", request.target, [*table.names, *side]), axis_of(table.names)
         if table.style.get("samples_in") == "columns":
             raise SiftvoteError(
                 f"The samples are in columns, and no row says which class each is of. {error} Or give a "
                 "sample sheet with `labels`."
             )
-        is_number = np.isfinite(axis) & bool(place_of(request) and not request.no_header)
+        is_number = np.isfinite(axis) & bool(place and not request.no_header)
         if is_number.mean() > 0.3 and not is_spectrum(axis[is_number]):
             raise SiftvoteError(f"{error} If the first row is a sample, set `no_header=True`.")
+        raise error
     if request.block and not table.style.get("block"):
-        raise SiftvoteError("Only an export with samples in columns has blocks. Leave out `block`.")
+        raise SiftvoteError("The table has no blocks to choose from. Leave out `block`.")
     if table.repeated:
         joined.notes.append(
             f"Column names repeat: {listing(sorted(table.repeated))}. Later ones are numbered from (2)."

@@ -33,13 +33,7 @@ _WIDE = 50
 def read_delimited(text: bytes, request: Request) -> Columns:
     """`text` is in UTF-8."""
     notes: list[str] = []
-    grid = grid_of_text(text, request, notes)
-    columns = to_columns(grid, request, notes)
-    columns.bare_na = (
-        bool(re.match(rb'"[^\r\n]*"%b"' % re.escape(str(grid.separator).encode()), text))
-        and b'"NA"' not in text
-    )
-    return columns
+    return to_columns(grid_of_text(text, request, notes), request, notes)
 
 
 def grid_of_text(text: bytes, request: Request, notes: list[str]) -> Grid:

@@ -44,7 +44,7 @@ def _sheet(book: "CalamineWorkbook", name: str, file_size: int, request: Request
     notes: list[str] = []
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = [] if request.style.get("is_verbatim") else sheet.merged_cell_ranges
+        merged = sheet.merged_cell_ranges if request.style.get("fills_merged", True) else []
     except MergedCellsNotSupported:
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     cells = (

@@ -77,6 +77,6 @@ def read_standard(content: bytes, request: Request) -> Columns | None:
         return read_r(content, request)
     if content.startswith(b"\x89HDF\r\n"):
         return read_hdf5(content, request)
-    if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', content) and b'"matrix_type"' in content:
-        return read_biom_json(content, request)
+    if (lead := re.match(rb'(\xef\xbb\xbf)?(\s|#.*\n)*+(?=\{\s*")', content)) and b'"matrix_type"' in content:
+        return read_biom_json(content[lead.end() :], request)
     return None

@@ -14,7 +14,7 @@ from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layouts.annotations import annotations_of, feature_names, flagged, note_dropped
 from siftvote.io.layouts.headers import is_total
 from siftvote.io.layouts.matching import Affix
-from siftvote.io.layouts.named import GENERAL, fitting
+from siftvote.io.layouts.named import GENERAL, fitting, spread
 from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sample_columns import (
     Export,
@@ -22,7 +22,6 @@ from siftvote.io.layouts.sample_columns import (
     is_block_title,
     named_block,
     sample_columns,
-    spread,
 )
 from siftvote.io.request import Request
 
@@ -67,8 +66,6 @@ def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | Non
             rows.append(row)
     known = np.array(rows[0]) != "" if rows else np.zeros(len(grid.columns), dtype=bool)
     known[known.argmax()] = False
-    for row in above:
-        known &= ~np.isin(row, ["Average", "Stdev"])
     return known
 
 
@@ -90,11 +87,7 @@ def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarr
 
 def _features(place: Place, body: Grid, about: Columns, request: Request, notes: list[str]) -> Columns:
     """The rows of `body` as columns, named and annotated from the columns `about` them."""
-    is_verbatim = request.style.get("is_verbatim")
-    is_plain = is_verbatim or len(about.names) == 1
-    names = about.texts(0).tolist() if is_plain else feature_names(about, set(request.names))
-    if is_verbatim:
-        names = [name or f"column {k + 2}" for k, name in enumerate(names)]
+    names = about.texts(0).tolist() if len(about.names) == 1 else feature_names(about, set(request.names))
     is_dropped = place.layout.are_dropped(about)
     is_dropped = flagged(about) | (is_dropped & ~is_dropped.all())  # Someone may have kept just those.
     is_real = ~note_dropped(is_dropped, about.texts(0), request, notes)
@@ -125,14 +118,12 @@ def _count_described_rows(place: Place, body: Grid, found: SampleColumns, reques
     """How many rows below the header describe the samples."""
     if stated := place.layout.corner(place.grid, place.header)[0] or bool(place.layout.second_row):
         return int(stated)
-    if _is_bare(place, found.annotations) or request.layout == "plain" or request.style.get("is_verbatim"):
+    if _is_bare(place, found.annotations) or request.layout == "plain":
         return 0
     head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[found.samples][:200])
     kinds = head.parse(head.decimal(request, guess=True))[1]
     is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
-    n_rows = int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
-    is_coded = place.join is not None and fold(body.row(n_rows)[0]) in {"label", "class", "group"}
-    return n_rows + is_coded
+    return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
 
 
 def _is_bare(place: Place, annotations: np.ndarray) -> bool:
@@ -145,7 +136,7 @@ def _find_samples(place: Place, above: list[list[str]], request: Request, notes:
     rows = grid.rows[place.header + 1 :]
     some = replace(grid, rows=rows[:: max(1, len(rows) // _PROFILE_ROWS)])
     is_about = np.isin(headings, request.style.get("annotations", []))
-    is_about[fitting(place.layout.about, headings)] = True
+    is_about[[j for row in [*above, headings] for j in fitting(place.layout.about, row)]] = True
     is_about[: place.layout.corner(grid, place.header)[1]] = True
     export = Export(headings, above, is_about, *some.parse(some.decimal(request, guess=True)))
     if place.layout.per_file:

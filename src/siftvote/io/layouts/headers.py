@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,24 +11,15 @@ from siftvote.io.cells import BLANK, NUMBER, WORD, fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layouts.annotations import annotations_of, note_dropped
-from siftvote.io.layouts.named import fitting
+from siftvote.io.layouts.named import fitting, label_variables
 from siftvote.io.layouts.place import Place
-from siftvote.io.layouts.sample_columns import choose_block, ranked_blocks, spread
+from siftvote.io.layouts.sample_columns import choose_block, ranked_blocks
 from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
 _TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt")
 _STATISTIC = re.compile(r"lod|[lu]?loq|mean|average|median|sd|min|max")
-# A row of types and one of roles are Orange's. QIIME 2 has the first too.
-_TYPES = {"continuous", "discrete", "string", "time", "numeric", "categorical", "#q2:types"}
-_FLAGS = {"class", "meta", "ignore", "weight", "c", "m", "i", "w", ""}
-_ANSWER_KINDS = {"Response", "Open-Ended Response"}
 _MOST_HEADER_ROWS = 6
-
-
-def is_answer_row(row: list[str]) -> bool:
-    """Whether this is a survey's second row of headings, with the parts of each question."""
-    return not row[0] and not _ANSWER_KINDS.isdisjoint(row)
 
 
 def _is_second_axis(numbers: np.ndarray) -> bool:
@@ -39,52 +31,23 @@ def _is_second_axis(numbers: np.ndarray) -> bool:
     )
 
 
-def _count_header_rows(head: list[list[str]], kinds: np.ndarray) -> int:
-    """How many of the first rows label the columns or give their types."""
-    n_rows = 0
-    for i, row in enumerate(head):
-        is_typed = bool(_TYPES.intersection(row)) and set(row) <= _TYPES | {"c", "d", "s", "t", ""}
-        is_flags = i == n_rows == 1 and set(row) <= _FLAGS and ("" in row or "class" in row)
-        is_answers = i == 0 and (is_answer_row(row) or set(row) == {"", "-"})  # Or of no units.
-        if is_typed or is_flags or is_answers or any(cell.startswith('{"ImportId"') for cell in row):
-            n_rows = i + 1
-    has_number = (kinds[:, :HEAD_ROWS] == NUMBER).any(axis=0)
-    if n_rows or not 0 < (first := int(has_number.argmax())) <= len(head) or kinds.shape[1] < 4:
-        return n_rows
+def _count_worded_rows(columns: Columns, head: list[list[str]]) -> int:
+    """How many of the first rows have words above numbers. Long ones label the columns, unlike units."""
+    kinds = columns.kinds[:, : 2 * HEAD_ROWS]
+    if set(head[0]) == {"", "-"}:  # No column has a unit.
+        return 1
+    if not 0 < (first := int((kinds == NUMBER).any(axis=0).argmax())) <= len(head) or kinds.shape[1] < 4:
+        return 0
     below = kinds[:, first : first + HEAD_ROWS]
     numeric = (below == NUMBER).any(axis=1) & (below != WORD).all(axis=1)
     words = (kinds[numeric, 0] == WORD).sum()
     if words < 2 or 2 * words < numeric.sum() or any(map(BOUND.fullmatch, head[0])):
         return 0
     # Further rows of words must have them above every number, or they are samples that have no numbers.
-    rest = [(kinds[numeric, i] == WORD).all() or set(head[i]) <= _FLAGS for i in range(1, first)]
-    return 1 + [*rest, False].index(False)
-
-
-def _use_header_rows(columns: Columns, headings: list[str], rows: list[list[str]]) -> None:
-    """Take the questions, the types and the roles that rows below the header give."""
-    first = rows[0]
-    if not _ANSWER_KINDS.isdisjoint(first):  # A question heads the first of the columns that answer it.
-        parts = zip(spread(headings), first, strict=True)
-        named = [name if part in {"", *_ANSWER_KINDS} else f"{name} - {part}" for name, part in parts]
-        columns.rename(named)
-    elif _TYPES.intersection(first) or set(first) <= {"c", "d", "s", "t", ""}:
-        for j, (kind, flag) in enumerate(
-            zip(first, rows[-1] if len(rows) > 1 else [""] * len(first), strict=True)
-        ):
-            if kind in {"discrete", "d", "categorical"} and columns.kinds[j].max(initial=0) < WORD:
-                columns.declared[j] = columns.spelling(j)
-            if flag in {"class", "c"}:
-                columns.target = columns.names[j]
-            elif flag in {"weight", "w"}:
-                columns.weight_column = columns.names[j]
-            elif flag in _FLAGS - {""}:
-                columns.metadata.add(j)
-    elif len(rows) > 1 or np.mean([len(cell) for cell in first if cell]) > 10:  # Short ones are units.
-        pairs = zip(columns.names, first, strict=True)
-        columns.variable_labels = {
-            name: label for name, label in pairs if label and fold(label) != fold(name)
-        }
+    n_rows = 1 + [*(kinds[numeric, 1:first] == WORD).all(axis=0), False].index(False)
+    if n_rows > 1 or np.mean([len(cell) for cell in head[0] if cell]) > 10:
+        label_variables(columns, head[0])
+    return n_rows
 
 
 def is_total(name: str, numbers: np.ndarray) -> bool:
@@ -136,45 +99,33 @@ def _skip_closing_rows(columns: Columns, headings: list[str], rows: np.ndarray) 
 
 
 def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place, is_as_is: bool) -> Columns:
-    """Without the rows that are empty, repeat or extend the header, or add the others up."""
-    notes, rows = columns.notes, columns.kinds[0] != BLANK
+    """Without empty rows and columns, and rows that repeat or extend the header, or add the others up."""
+    rows = columns.kinds[0] != BLANK
     rows[~rows] = (columns.kinds[:, ~rows] != BLANK).any(axis=0)
-    if not rows.any():
-        return columns.take(np.zeros(0, dtype=np.intp))
-    top = np.flatnonzero(rows[: max(1, min(len(body.rows), 2 * HEAD_ROWS))])
-    head = [body.row(i) for i in top[:_MOST_HEADER_ROWS]]
-    n_extra = (
-        0
-        if is_as_is
-        else _count_header_rows(head, columns.kinds[:, top])
-        or int(_is_second_axis(columns.numbers[:, top[:4]]))
-    )
-    if n_extra:
-        rows[top[:n_extra]] = False
-        notes.append(
-            f"Skipped {count(n_extra, 'row')} below the header: {listing(filter(None, head[0]), 3)}."
-        )
-        if not place.is_found and n_extra == 1:
-            notes.append("If that row holds the labels and samples are in columns, name the target.")
-    if not is_as_is:
+    if rows.any() and not is_as_is:
         _skip_closing_rows(columns, headings, rows)
-    place.samples, place.is_plain = body.rows[rows], place.is_plain and not n_extra
     if not rows.all():
         columns = columns.take(np.flatnonzero(rows))
-    is_used = np.array([bool(heading) for heading in headings])
+    is_used = np.array(headings) != ""
     is_used[~is_used] = (columns.kinds[~is_used] != BLANK).any(axis=1)
-    if n_extra:
-        is_used |= np.array(head[0]) != ""
     if not is_used.all():
-        used = np.flatnonzero(is_used).tolist()
-        headings, head = [headings[j] for j in used], [[row[j] for j in used] for row in head]
-        columns = columns.select(used)
-        columns.rename(
-            [name if heading else "" for name, heading in zip(columns.names, headings, strict=True)]
+        columns, headings = (
+            columns.select(np.flatnonzero(is_used).tolist()),
+            list(compress(headings, is_used)),
         )
+        columns.rename([heading and name for name, heading in zip(columns.names, headings, strict=True)])
+    body, n_extra = replace(body, rows=body.rows[rows], columns=body.columns[is_used]), 0
+    if rows.any() and not is_as_is:
+        head, own = [body.row(i) for i in range(min(columns.n_rows, _MOST_HEADER_ROWS))], place.layout.below
+        n_extra = (own and own(columns, [headings, *head])) or _count_worded_rows(columns, head)
+        n_extra = n_extra or int(_is_second_axis(columns.numbers[:, :4]))
     if n_extra:
-        _use_header_rows(columns, headings, head[:n_extra])
-    place.names = dict(zip(body.columns[is_used].tolist(), columns.names, strict=True))
+        shown = listing(filter(None, head[0]), 3)
+        columns.notes.append(f"Skipped {count(n_extra, 'row')} below the header: {shown}.")
+        columns, place.is_plain = columns.take(np.arange(n_extra, columns.n_rows)), False
+        columns.declared = {j: one.remove_unused_categories() for j, one in columns.declared.items()}
+    place.samples = body.rows[n_extra:]
+    place.names = dict(zip(body.columns.tolist(), columns.names, strict=True))
     return columns
 
 
@@ -204,7 +155,7 @@ def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns
         grid = replace(grid, rows=grid.columns, columns=grid.rows)
     headings = [str(j + 1) for j in range(len(grid.columns))] if request.no_header else grid.row(0)
     body = replace(grid, rows=grid.rows[int(not request.no_header) :])
-    is_as_is = request.layout == "plain" or request.no_header or request.style.get("is_verbatim")
+    is_as_is = request.layout == "plain" or request.no_header
     n_rows, n_about = (0, 0) if is_as_is else _corner_below(body)
     body = replace(body, rows=body.rows[n_rows:])
     columns = body.as_columns(headings, body.decimal(request), request, notes)

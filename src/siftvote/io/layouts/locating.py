@@ -3,34 +3,32 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
-from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
+from siftvote.io.cells import NUMBER, WORD, fold, has_fraction, parse_numbers, text_array
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
 from siftvote.io.layouts.exports import descriptions, filled_cells, turned_columns
-from siftvote.io.layouts.headers import is_answer_row, upright_columns
+from siftvote.io.layouts.headers import upright_columns
 from siftvote.io.layouts.long_tables import names_samples
 from siftvote.io.layouts.matching import FILE_ENDING, Affix
-from siftvote.io.layouts.named import GENERAL, Layout, fitting, recognised
+from siftvote.io.layouts.named import GENERAL, Layout, fitting, recognised, spread
 from siftvote.io.layouts.place import Place, chosen_cells
-from siftvote.io.layouts.sample_columns import is_block_title, spread
+from siftvote.io.layouts.sample_columns import is_block_title
 from siftvote.io.layouts.sheets import Join, SampleSheet
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
 
 _REPEATING, _SAME = 0.6, 0.2  # Shares of distinct cells in a row.
+_LEVELS = 4  # How many times as widely as samples the features differ in size.
 # Headings that only a table with a row for each feature has.
 _FEATURE_HEADING = re.compile(
     r"(row |average )?(m ?z|mzmed|pepmass|mass to charge)|(majority |pg )?protein (ids?|groups?)"
-    r"|gene ?(ids?|names?|symbols?)|metabolite (name|identification)|alignment id|id ref|#? ?otu id"
-    r"|clade name|taxonomy id|biochemical"
+    r"|gene ?(ids?|names?|symbols?)|metabolite name|otu id|taxonomy id|biochemical"
 )
-_FIRST_HEADING = re.compile(
-    r"(# )?(gene( family)?|pathway|probe ?(set )?(id)?|feature id|metabolite|lipid ion)"
-)
+_FIRST_HEADING = re.compile(r"gene|pathway|probe ?(set )?(id)?|feature id|id ref|metabolite|lipid ion")
 
 
 def _hits(cells: list[str], keys: set[str]) -> int:
@@ -63,7 +61,10 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
         is_worded = 2 * (kinds[:, i] == WORD).sum() >= len(new)
         if rows[i][0] and has_fraction(numbers[:, i]).any():
             break
-        is_fuller = len(new) > len(old) + (not is_worded) and len(set(new)) > len(set(old))
+        # A header may leave its corner blank, as R's does.
+        is_fuller = len(new) > len(old) + (not is_worded or _variety(old) == 1) and len(set(new)) > len(
+            set(old)
+        )
         is_fuller |= len(new) >= len(old) and _variety(old[1:]) < _SAME and is_worded and _variety(new) > 0.9
         if is_fuller and (is_worded or _variety(old) < _REPEATING) and (kinds[0, i] != NUMBER):
             best = i
@@ -113,13 +114,15 @@ def locate(raw: Grid, request: Request) -> Place:
         place.header = top
     elif not is_free:
         _orient(place, [header or 0], header or 0, keys, request)
-    elif top and not place.is_turned and is_answer_row(place.grid.row(top)):  # Few questions, many parts.
-        place.header, place.is_found = top - 1, True
     else:
         _orient(place, full, _heading_row(place.grid, full, request), keys, request)
     # A model that was trained without the layout may know its columns by another row's names.
     is_older = request.style.get("samples_in") == "rows" and "layout" not in request.style
-    if is_older and place.layout is not GENERAL and not (place.is_found or place.layout.table_text):
+    if (
+        is_older
+        and place.layout is not GENERAL
+        and not (place.is_found or place.layout.table_text or place.layout.below)
+    ):
         return locate(raw, asked.with_options(layout="general"))
     return place
 
@@ -150,27 +153,24 @@ def _orient(place: Place, full: list[int], heading: int, keys: set[str], request
     header, across = _row_with_most(keys, searched, full if is_anywhere else [heading], top)
     if header < heading and (_hits(headings, keys) >= across or is_joined):
         header = heading
-    place.is_found, turned = bool(down or across or is_joined), False
-    if (
-        not (request.is_new or is_joined)
-        and request.samples_in != "rows"
-        and _is_described_above(grid, heading, keys)
+    place.is_found, turned = bool(down or across or is_joined), down > across
+    if not (request.is_new or is_joined or request.samples_in == "rows") and _is_described_above(
+        grid, heading, keys
     ):
         turned = place.is_found = True
-    if turned or request.samples_in is not None or is_joined:
-        turned = turned or request.samples_in == "columns"
+    elif request.samples_in is not None or is_joined:
+        turned = request.samples_in == "columns"
     elif down == across == 1 and fold(side[header - top]) in keys:
         # The name heads a row and a column alike. Labels repeat, and names do not.
         turned = _variety(grid.row(header)[1:]) < min(_variety(side[header - top + 1 :]), _REPEATING)
-    elif place.is_found:
-        turned = down > across
-    elif request.sample_sheet is None and request.layout != "plain":
+    elif not (place.is_found or request.sample_sheet or request.layout == "plain"):
         is_long = (
             request.long
             or "long" in request.style
             or (describes_features(headings) and names_samples(headings))
         )
-        turned = (is_export and not is_long) or _nearly_heads_a_row(keys, grid, top, side)
+        is_open = not (request.is_new or request.is_sheet)
+        turned = not is_long and (is_export or (is_open and _has_levels_by_row(grid, heading, request)))
     place.header, place.is_turned = heading if turned else header, turned
 
 
@@ -185,13 +185,17 @@ def _row_with_most(keys: set[str], grid: Grid, rows: list[int], default: int) ->
     return best, most
 
 
-def _nearly_heads_a_row(keys: set[str], grid: Grid, top: int, side: list[str]) -> bool:
-    """Whether the target is a misspelt row of labels. The error can then suggest the right name."""
-    heads = [fold(cell) for cell in side[1:HEAD_ROWS]]
-    near = get_close_matches(next(iter(keys)), heads, n=1, cutoff=0.75) if len(keys) == 1 else []
-    return any(
-        _variety(grid.row(top + 1 + heads.index(one))[1:]) < _REPEATING < _variety(side) for one in near
-    )
+def _has_levels_by_row(grid: Grid, heading: int, request: Request) -> bool:
+    """Whether a tall matrix's rows differ far more in size than its columns, as only features do."""
+    rows = grid.rows[heading + 1 :]
+    some = replace(grid, rows=rows[:: 1 + len(rows) // 200], columns=grid.columns[:200])
+    numbers = some.parse(some.decimal(request, guess=True))[0]
+    numbers = numbers[np.isfinite(numbers).mean(axis=1) > 0.5] if len(rows) >= 100 else numbers[:0]
+    if not 4 <= len(numbers) < len(rows) or parse_numbers(text_array(grid.row(heading)[-1:]))[1] == NUMBER:
+        return False
+    ranks = pd.DataFrame(pd.Series(numbers.ravel()).rank().to_numpy().reshape(numbers.shape))
+    by_row, by_column = ((one - one.median()).abs().median() for one in (ranks.mean(), ranks.mean(axis=1)))
+    return bool(by_row > _LEVELS * by_column and ranks.nunique(axis=1).median() > 20)
 
 
 def _is_described_above(grid: Grid, heading: int, keys: set[str]) -> bool:

@@ -9,6 +9,7 @@ from importlib import import_module
 import numpy as np
 
 from siftvote.core.storable import own_modules
+from siftvote.io.cells import fold
 from siftvote.io.columns import Columns
 from siftvote.io.grid import Grid
 from siftvote.io.request import Request
@@ -20,6 +21,17 @@ def fitting(pattern: str, cells: Iterable[str]) -> list[int]:
     """The places of the cells that a pattern fits, whole and in any case."""
     fits = re.compile(pattern, re.IGNORECASE).fullmatch
     return [j for j, cell in enumerate(cells) if fits(cell)] if pattern else []
+
+
+def spread(cells: list[str]) -> list[str]:
+    """A row in which each title stands for the blank cells after it too."""
+    last = ""
+    return [last := cell or last for cell in cells]
+
+
+def label_variables(columns: Columns, labels: list[str]) -> None:
+    pairs = zip(columns.names, labels, strict=True)
+    columns.variable_labels = {name: label for name, label in pairs if label and fold(label) != fold(name)}
 
 
 def without(remarks: bytes) -> Callable[[bytes], bytes]:
@@ -37,11 +49,11 @@ class Layout:
     signs, unless : headings that the header has, and one that it has not.
     second_row : the first cell below the header. If samples are in columns, that row describes them.
     also : a cell in another of the first rows.
-    header_offset : how far the header lies below the row with the signs.
+    header_offset : how far the header lies below the row with the signs. If above, it is the first row.
     opening, table_text : how a text file of several sections begins, and what gives the text of its table.
     sheets : the sheet to read, among several.
     samples_in : "rows" or "columns", or None if the evidence decides.
-    about : the headings of columns that describe, and hold no measurements.
+    about : the headings of columns that describe, and hold no measurements, or cells above those.
     blocks : by name and in order of preference, the samples' headings, with the sample's name as a group.
     corner : gives how many rows below the header describe samples, and how many columns features.
     header_label : the heading just before the samples', if its group says what the header holds in place
@@ -52,6 +64,8 @@ class Layout:
     long : the choices of sample, feature and value column, each in order of preference.
     per_file : if each sample has a file, the columns to read: first the feature, and last the value.
     dropped : by a description's heading, the cells that mark what the vendor says to leave out.
+    below : given the columns, and the header with the next rows, uses those rows that are the program's own
+        and gives their number.
     blank : cells that mean nothing is known.
     values : what the measurements are.
     finish : a last step on the table, which then has a row for each sample.
@@ -77,6 +91,7 @@ class Layout:
     long: tuple[tuple[str, ...], ...] = ()
     per_file: tuple[str, ...] = ()
     dropped: dict[str, str] = field(default_factory=dict)
+    below: Callable[[Columns, list[list[str]]], int] | None = None
     blank: str = ""
     values: str | None = None
     finish: Callable[[Columns, Request], Columns] = lambda table, request: table
@@ -92,7 +107,9 @@ class Layout:
             and not fitting(self.unless, rows[i])
             and bool(not self.second_row or fitting(self.second_row, below))
             and (not self.also or any(fitting(self.also, row) for row in rows[:i] + rows[i + 1 :]))
-            and i + self.header_offset < len(rows)
+            and (
+                i + self.header_offset == 0 if self.header_offset < 0 else i + self.header_offset < len(rows)
+            )
         )
 
     def id_among(self, headings: list[str]) -> list[int]:
@@ -136,7 +153,7 @@ def known_layouts() -> list[tuple[str, Layout]]:
 
 def allowed_layouts(request: Request) -> list[Layout]:
     """Those that the options leave open."""
-    if request.no_header or request.style.get("is_verbatim"):
+    if request.no_header:
         return []
     return [
         one

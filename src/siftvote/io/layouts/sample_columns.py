@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import compress, takewhile
+from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from siftvote.core.notices import setting
 from siftvote.core.text import listing
 from siftvote.io.cells import BLANK, MARKER, MISSING, NUMBER, WORD
 from siftvote.io.layouts.matching import FILE_ENDING, Affix, match_names, words_of
-from siftvote.io.layouts.named import fitting
+from siftvote.io.layouts.named import fitting, spread
 from siftvote.io.layouts.sheets import Join
 from siftvote.io.names import name_words
 from siftvote.io.request import Request
@@ -43,7 +44,6 @@ _ANNOTATION = re.compile(
     rf"|index|idx|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
 )
 _CONTROL = re.compile(r"(?i)^(qc|blank|pool)|(qc|blank|pool)$")
-_STATISTIC = re.compile(r"(?i)average|mean|stdev|sd")
 _TOTAL = re.compile(r"(?i)tot(al)?|sum|combined")
 
 
@@ -74,12 +74,6 @@ class SampleColumns(NamedTuple):
     affixes: list[Affix]  # The samples' comes first.
     block: str
     ids: list[str]
-
-
-def spread(cells: list[str]) -> list[str]:
-    """A row in which each title stands for the blank cells after it too."""
-    last = ""
-    return [last := cell or last for cell in cells]
 
 
 def is_block_title(cells: list[str]) -> bool:
@@ -145,8 +139,7 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
     for j in np.flatnonzero(may_be & ~known).tolist():
         words = re.sub(r"\b(ms[12]|log(2|10))", "", name_words(affix.strip(export.headings[j])))
         is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)
-        is_statistic = any(_STATISTIC.fullmatch(row[j]) for row in export.above)
-        may_be[j] = not (is_annotation or is_statistic or export.is_about[j])
+        may_be[j] = not (is_annotation or export.is_about[j])
     may_be[0] &= bool(affix) or request.style.get("is_first_a_sample", False)
     return may_be
 
@@ -172,108 +165,65 @@ def _are_alike(export: Export, known: np.ndarray) -> np.ndarray:
     return is_alike | _are_named_alike(export.headings, known)
 
 
-def _fitting(affix: Affix, headings: list[str]) -> np.ndarray:
-    return np.array(list(map(affix.fits, headings)))
+def _other_figures(headings: list[str], ids: Iterable[str]) -> np.ndarray:
+    """The columns that give any figure for these samples."""
+    blocks = match_names(headings, ids)
+    return np.isin(headings, [name for affix in filter(None, blocks) for name in blocks[affix]])
 
 
-def _in_any_block(headings: list[str], blocks: dict[Affix, np.ndarray]) -> np.ndarray:
-    """The columns of these blocks, and those that give any other figure for the same samples."""
-    found = np.zeros(len(headings), dtype=bool)
-    for affix, members in blocks.items():
-        found |= members | (_fitting(affix, headings) if affix else False)
-    if affix := next((affix for affix in blocks if affix and affix.is_whole), Affix()):
-        samples = [affix.strip(heading) for heading in headings if affix.fits(heading)]
-        others = match_names(headings, samples)
-        found |= np.isin(headings, [name for other in filter(None, others) for name in others[other]])
-    return found
-
-
-def _unlabelled_blocks(
-    export: Export, request: Request, families: dict[Affix, np.ndarray]
-) -> dict[Affix, np.ndarray]:
-    """The blocks of a table whose samples nothing names. That of plain names may have no known member."""
-    headings, blocks = export.headings, dict(families)
-    stored = [
-        Affix(tuple(before), tuple(after), whole) for before, after, whole in request.style.get("affixes", ())
-    ]
-    unclaimed = np.ones(len(headings), dtype=bool)
-    for affix in sorted(filter(None, stored), key=lambda one: -len(str(one))):
-        if (members := _fitting(affix, headings) & unclaimed).any():
-            is_own = np.array([not _TOTAL.fullmatch(affix.strip(heading)) for heading in headings])
-            blocks[affix] = members & families.get(affix, True) & is_own
-            unclaimed &= ~members
-    plain = _may_be_samples(export, request, Affix(), np.zeros(len(headings), bool))
-    plain &= ~_in_any_block(headings, blocks)
-    largest = max((members.sum() for members in blocks.values()), default=-1)
-    if plain.sum() > largest or (plain.any() and request.style.get("block") == ""):
-        blocks[Affix()] = plain & np.array([bool(FILE_ENDING.search(heading)) for heading in headings])
-    return blocks
-
-
-def _samples_of(
-    export: Export, request: Request, affix: Affix, known: np.ndarray, in_block: np.ndarray
-) -> np.ndarray:
-    """The `known` samples of a block, and the other columns that belong with them."""
-    may_be = _may_be_samples(export, request, affix, known)
-    if not known.any():
-        return may_be & ~in_block
-    figures = np.array([str(_figure_affix(heading)) for heading in export.headings])
-    may_be &= np.isin(figures, figures[known])
-    if affix:
-        is_alike = _fitting(affix, export.headings) | (_are_named_alike(export.headings, known) & ~in_block)
-    else:
-        is_alike = _are_alike(export, known) & (~in_block | (figures != ""))
-    return known | (may_be & is_alike)
+def _affixes_of(headings: list[str], request: Request, join: Join | None) -> list[Affix]:
+    """Each heading's affix: the longest that the sheet, training or the words for a figure show."""
+    uses = Counter(filter(None, map(_figure_affix, headings)))
+    fewest = 1 if request.is_new and max(uses.values(), default=0) == 1 else 2  # A new file may have one.
+    stored = (Affix(tuple(one[0]), tuple(one[1]), one[2]) for one in request.style.get("affixes", ()))
+    known = [*(join.blocks if join else stored), *(affix for affix, n in uses.items() if n >= fewest)]
+    known = sorted(filter(None, known), key=lambda affix: -len(str(affix)))
+    return [next((affix for affix in known if affix.fits(heading)), Affix()) for heading in headings]
 
 
 def sample_columns(
     export: Export, request: Request, join: Join | None, labelled: np.ndarray, notes: list[str]
 ) -> SampleColumns:
     """`join` matches the headings to a sample sheet. Otherwise `labelled` marks the columns with a label."""
-    headings = export.headings
-    figures = [_figure_affix(heading) for heading in headings]
-    uses = Counter(filter(None, figures))
-    fewest = 1 if request.is_new and max(uses.values(), default=0) == 1 else 2  # A new file may have one.
-    families = {
-        affix: np.array([figure == affix for figure in figures]) for affix, n in uses.items() if n >= fewest
-    }
-    titles = next((spread(row) for row in export.above if is_block_title(row)), None)
+    headings, affixes = export.headings, _affixes_of(export.headings, request, join)
+    ids, families = list(map(Affix.strip, affixes, headings)), np.array(list(map(str, affixes)))
+    in_block = (families != "") | _other_figures(headings, compress(ids, map(ne, ids, headings)))
+    # In the first column stands a remark, such as a program's command, and no block's title.
+    titles = next((np.array(spread(["", *row[1:]])) for row in export.above if is_block_title(row)), None)
+    blocks = {Affix(): labelled}
     if join is not None:
         blocks = {affix: np.isin(headings, list(pairs)) for affix, pairs in join.blocks.items()}
-    elif labelled.any() or titles is not None:
-        blocks = {Affix(): labelled}
-    else:
-        blocks = _unlabelled_blocks(export, request, families)
+    elif not labelled.any() and titles is None:
+        is_own = np.array([not _TOTAL.fullmatch(name) for name in ids])
+        blocks = {affix: (families == str(affix)) & is_own for affix in dict.fromkeys(filter(None, affixes))}
+        plain = _may_be_samples(export, request, Affix(), labelled) & ~in_block
+        largest = max(map(sum, blocks.values()), default=-1)
+        if plain.sum() > largest or (plain.any() and request.style.get("block") == ""):
+            blocks[Affix()] = plain & np.array([bool(FILE_ENDING.search(heading)) for heading in headings])
     has_values = (np.abs(export.numbers) > 0).any(axis=1)
     if not (request.block or request.is_new):  # Programs write a block even if they did not compute it.
         blocks = {one: own for one, own in blocks.items() if has_values[own].any() or not own.any()} or blocks
-    by_name = {str(affix): affix for affix in reversed(blocks)}
-    is_choice = len(by_name) > 1 or (any(by_name) and titles is None)
-    affix = (
-        by_name[choose_block(ranked_blocks(by_name, request), request, notes)]
-        if is_choice
-        else next(iter(blocks))
-    )
+    by_name, affix = {str(affix): affix for affix in reversed(blocks)}, next(iter(blocks))
+    if len(by_name) > 1 or (affix and titles is None):
+        affix = by_name[choose_block(ranked_blocks(by_name, request), request, notes)]
     known = blocks[affix]
-    if not affix and len(own := {figures[j] for j in np.flatnonzero(known)}) == 1:
+    if not affix and len(own := set(compress(affixes, known))) == 1:
         affix = own.pop()
-    block, in_block = str(affix), _in_any_block(headings, {affix: known} | blocks | families)
-    samples = _samples_of(export, request, affix, known, in_block)
-    for rival in [one for one in blocks if len(str(one)) > len(block)]:  # "Intensity L" fits "Intensity" too.
-        samples &= known | ~_fitting(rival, headings)
-    if titles is not None and (found := [titles[j] for j in np.flatnonzero(samples) if titles[j]]):
+    is_alike = ~in_block | (titles is not None and not known.any())
+    if known.any():
+        is_alike &= _are_named_alike(headings, known) if affix else _are_alike(export, known)
+        is_alike |= np.isin(families, families[known]) & (families != "")
+    block, samples = str(affix), known | (is_alike & _may_be_samples(export, request, affix, known))
+    if titles is not None and (found := titles[samples & (titles != "")].tolist()):
         block = choose_block(ranked_blocks(found, request), request, notes)
-        in_block |= samples & (np.array(titles) != "")
-        samples &= np.array(titles) == block
-    elif request.block and not block:
-        raise SiftvoteError("The table has just one block of samples. Leave out `block`.")
+        in_block |= samples & (titles != "")
+        samples &= titles == block
     if not samples.any():
         raise SiftvoteError(
             f"The features seem to be in rows, but none of the columns {listing(headings)} is a sample. If "
             "the samples are in rows, set `samples_in='rows'`."
         )
-    is_used = (export.kinds != BLANK).any(axis=1) | (np.array(headings) != "")
-    annotations = ~samples & ~in_block & is_used
+    annotations = ~samples & ~in_block & ((export.kinds != BLANK).any(axis=1) | (np.array(headings) != ""))
     annotations[0] = not samples[0]
     return SampleColumns(
         samples, annotations, list(dict.fromkeys([affix, *blocks])), block, list(map(affix.strip, headings))
@@ -288,18 +238,13 @@ def named_block(
     for name, pattern in reversed(patterns.items()):
         for j in fitting(pattern, export.headings):
             blocks[j], ids[j] = name, re.sub(f"(?i)^{pattern}$", r"\1", export.headings[j])
-    names, has_values = (
-        [name for name in patterns if name in blocks],
-        (np.abs(export.numbers) > 0).any(axis=1),
-    )
+    names = [name for name in patterns if name in blocks]
+    has_values = (np.abs(export.numbers) > 0).any(axis=1)
     listed = set().union(*request.sample_sheet.keys.values()) if request.sample_sheet else set()
     is_listed = np.isin(export.headings, list(listed))
     # Programs write a block even if they did not compute it, and a sheet may spell out one block's headings.
     names.sort(key=lambda name: (not is_listed[blocks == name].any(), not has_values[blocks == name].any()))
     samples = blocks == (block := choose_block(names, request, notes))
-    annotations = ~_in_any_block(
-        export.headings, {_figure_affix(export.headings[samples.argmax()]): blocks != ""}
-    )
-    return SampleColumns(
-        samples, annotations, [], block, export.headings if is_listed[samples].any() else ids
-    )
+    annotations = (blocks == "") & ~_other_figures(export.headings, compress(ids, samples))
+    ids = export.headings if is_listed[samples].any() else ids
+    return SampleColumns(samples, annotations, [], block, ids)

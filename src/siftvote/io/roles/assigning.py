@@ -32,7 +32,6 @@ from siftvote.io.roles.finding import (
     read_classes,
     use_file_weights,
 )
-from siftvote.io.roles.id_parts import replicate_pattern
 from siftvote.io.roles.kinds import Features
 from siftvote.io.roles.labels import is_measurement
 from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects, subjects_of
@@ -119,12 +118,6 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
             leaks = LeakSearch(features, leaks.labels, rows)
         data.warnings += leaks.warnings()
         check_sites(data, joined, reading, rows)
-    is_idle = reading.groups_given and len(pd.unique(data.groups)) == len(data)
-    if is_idle and replicate_pattern(np.asarray(data.groups)):
-        data.warnings.append(
-            "Each group is one row, but their names begin alike, which suggests repeated measures. "
-            "Leave out `groups`, or give it a pattern that finds the subject in the ids."
-        )
     return data
 
 

@@ -85,11 +85,11 @@ def find_identifiers(features: Features) -> list[Identifier]:
         if np.nanmax(features.columns.numbers[j], initial=0) == 2:  # REDCap's code for a finished form.
             found[j] = Identifier(j, "the status of a form")
     for j in _counters(features):
-        if np.diff(features.columns.numbers[j]).all():
+        if (steps := np.diff(features.columns.numbers[j])).all():
             found[j] = Identifier(j, "a running number", 2 + (j in found))
+        elif np.mean(steps == 0) > 0.4:
+            found[j] = Identifier(j, "a running number of subjects", repeats=True)
         found.setdefault(j, Identifier(j, "a running number"))
-    for j in _subject_counters(features):
-        found[j] = Identifier(j, "a running number of subjects", repeats=True)
     for j in features.unclear_dates:
         found[j] = Identifier(j, "dates not written as year-month-day")
     return [found[j] for j in sorted(found)]
@@ -155,41 +155,25 @@ def _long_codes(features: Features) -> list[int]:
 
 
 def _counters(features: Features) -> list[int]:
-    """Columns that number the rows: in the file's order, with small gaps, or shuffled, with none."""
+    """Columns that number the rows or the subjects: in the file's order, with small gaps, or shuffled."""
     n_rows = features.columns.n_rows
     if n_rows < _SHORTEST_RUN:
         return []
     columns, head = _whole_heads(features)
-    is_long = n_rows >= _SHORTEST_UNEVEN_RUN
+    is_long, is_varied = n_rows >= _SHORTEST_UNEVEN_RUN, (np.diff(np.sort(head)) > 0).mean(axis=1) > 0.6
     even, uneven, shuffled = [], [], []
-    for j in columns[(np.diff(np.sort(head), axis=1) > 0).mean(axis=1) > 0.6].tolist():
+    for j in columns[is_varied | (np.isin(np.diff(head), (0, 1)).all(axis=1) & (np.ptp(head, axis=1) > 1))]:
         values = features.columns.numbers[j]
         if _MEASURE.search(name_words(features.columns.names[j])):
             continue
+        size = int((values == values[0]).sum())  # Subjects go 1, 1, 2, 2 and so on.
         steps = np.diff(values) * (1 if values[-1] > values[0] else -1)
-        if steps[0] and (steps == steps[0]).all():
+        is_even = n_rows >= 15 * size and (values == values[0] + np.arange(n_rows) // size).all()
+        if is_even or (steps[0] and (steps == steps[0]).all()):
             even.append(j)
         elif is_long and (steps >= 0).all() and np.median(steps) <= 2 and not (steps % 1).any():
             # What is left of a numbering starts near 1 or has few gaps. Sorted measurements do neither.
             uneven += [j] if (values.min() <= 10 and steps.all()) or np.mean(steps == 1) >= 0.75 else []
         elif is_long and np.ptp(values) == n_rows - 1 and (np.diff(np.sort(values)) == 1).all():
             shuffled.append(j)
-    return [j for found in (even, uneven, shuffled) if len(found) <= _MOST_COUNTERS for j in found]
-
-
-def _subject_counters(features: Features) -> list[int]:
-    """Columns that go 1, 1, 2, 2 and so on, with the same few rows for each of many numbers."""
-    columns, head = _whole_heads(features)
-    found = []
-    for j in columns[
-        np.isin(np.diff(head, axis=1), (0, 1)).all(axis=1) & (np.ptp(head, axis=1) > 1)
-    ].tolist():
-        values = features.columns.numbers[j]
-        size = int((values == values[0]).sum())
-        if (
-            size > 1
-            and len(values) >= 15 * size
-            and (values == values[0] + np.arange(len(values)) // size).all()
-        ):
-            found.append(j)
-    return found
+    return [int(j) for found in (even, uneven, shuffled) if len(found) <= _MOST_COUNTERS for j in found]

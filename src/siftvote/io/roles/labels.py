@@ -6,21 +6,18 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import unknown
-from siftvote.core.text import count, listing
+from siftvote.core.notices import setting
+from siftvote.core.text import listing
 from siftvote.io.cells import (
     MISSING_SPELLINGS,
-    NUMBER,
     WORD,
     categorical,
     fold,
     look_alikes,
-    parse_numbers,
-    text_array,
 )
 from siftvote.io.columns import Columns
 from siftvote.io.names import Names, comma_list
 
-_NEVER_LABELS = {"?", "NaN", "nan", "<NA>", "#N/A", "#NULL!"}
 _SMALLEST_CLASS, _FEW_CLASSES = 3, 16
 _FEW_LEVELS = 5
 _NAMES_CLASSES = re.compile(r"(?i)(?<![a-z])(class|label|group|type|category|cluster|code|id)(?![a-z])")
@@ -41,19 +38,10 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     sizes = dict(zip(levels, _sizes(labels).tolist(), strict=True))
     gaps = set(missing or ())
     if missing is None and j not in columns.declared:
-        # "NA" may be a class, unless the others are numbers, it is too rare for one, or R wrote it.
-        doubtful = set(MISSING_SPELLINGS).intersection(levels)
-        others = [level for level in levels if level not in doubtful]
-        is_coded = (parse_numbers(text_array(others))[1] == NUMBER).all()
-        for word in sorted(doubtful):
-            is_gap = is_coded or sizes[word] < _SMALLEST_CLASS or (word == "NA" and columns.bare_na)
-            if is_gap or word in _NEVER_LABELS:
-                gaps.add(word)
-            else:
-                warnings.append(
-                    f"{word!r} was taken as a class, of {count(sizes[word], 'row')}. "
-                    "If it means that the label is missing, list it in `missing`."
-                )
+        gaps = set(MISSING_SPELLINGS).intersection(levels)
+        # Among short codes it may be one more, as for North America.
+        if sizes.get("NA", 0) >= _SMALLEST_CLASS and any(len(level) == 2 for level in set(levels) - gaps):
+            warnings.append(f"The label 'NA' counts as missing. For a class, set {setting(missing='?')}.")
     meant: dict[str, str | None] = dict.fromkeys(gaps)
     for alike in look_alikes(level for level in levels[:5000] if level not in gaps and sizes[level]):
         commonest = max(alike, key=sizes.__getitem__)

@@ -104,11 +104,13 @@ class SubjectSearch:
     def _has_shape(self, one: Grouping, names: np.ndarray | None = None) -> bool:
         """Whether there are enough parts with several rows. A few words are kinds, such as subtypes."""
         shared = one.sizes[one.sizes > 1]
-        if shared.sum() < 0.2 * len(self.rows) or shared.max() > 0.4 * len(self.rows):
+        is_worded = names is not None and are_words(names)
+        # Names may begin with the same word by chance, where a design repeats most.
+        if shared.sum() < (0.6 if is_worded else 0.2) * len(self.rows) or shared.max() > 0.4 * len(self.rows):
             return False
         if not (self._is_pure(one) or one.is_plain):
             return len(shared) >= _FEWEST_MIXED or self._is_pairing(one)
-        each = 5 if names is not None and are_words(names) else 2 if one.pattern else 3
+        each = 5 if is_worded else 2 if one.pattern else 3
         return len(shared) >= (5 if one.is_plain else each * max(2, self.n_classes))
 
     def _columns(self, taken: set[str | None]) -> Iterator[Grouping]:
@@ -193,7 +195,8 @@ class SubjectSearch:
         least = one.least_gain or (_USUAL_GAIN if is_pure else _SITE_GAIN)
         if one.is_plain and (is_pure or not likeness.can_tell or found.p < 0.05):
             return max(found.gain, 1e-9)
-        return found.gain * (found.gain >= least and found.p < _LEVEL)
+        # Where no class is known, the parts may be just the classes.
+        return found.gain * (found.gain >= least and found.p < _LEVEL and self.y.any())
 
     def named(self, name: str) -> Grouping:
         """The subjects of a column that is called so, unless each class just numbers its own from 1."""
@@ -255,7 +258,7 @@ class SubjectSearch:
 
     def _clusters(self, likeness: Likeness) -> Grouping | None:
         fewest = max(_FEWEST_MIXED, 3 * self.n_classes)
-        if not likeness.is_measured or len(self.rows) < 2 * fewest:
+        if not (likeness.is_measured and self.y.any()) or len(self.rows) < 2 * fewest:
             return None
         largest = len(self.rows) // 6 if self.is_whole else _BLOCK // 2  # A block may be a stretch of time.
         if (parts := likeness.clusters(largest)) is None:

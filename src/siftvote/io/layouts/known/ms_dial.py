@@ -2,4 +2,9 @@
 
 from siftvote.io.layouts.named import Layout
 
-ALIGNMENT = Layout("an MS-DIAL alignment", signs=("Alignment.ID", "Average.Mz|Quant.mass"), values="amounts")
+ALIGNMENT = Layout(
+    "an MS-DIAL alignment",
+    signs=("Alignment.ID", "Average.Mz|Quant.mass"),
+    about="Average|Stdev",
+    values="amounts",
+)

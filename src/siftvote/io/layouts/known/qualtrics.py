@@ -1,12 +1,25 @@
 """Qualtrics' responses. The rows below the header hold each question's text and its import id."""
 
-from siftvote.io.layouts.named import Layout
+from dataclasses import replace
+
+from siftvote.io.columns import Columns
+from siftvote.io.layouts.named import Layout, fitting, label_variables
 
 _OWN = (
     r"(Start|End|Recorded).?Date|Status|IP.?Address|Progress|Duration.+in.seconds.?|Finished|Response.?(Id|Set)"
     r"|Recipient.*|External.?(Data.?)?Reference|Location.?(Latitude|Longitude|Accuracy)|Distribution.?Channel"
     r"|User.?Language|Q_(Recaptcha|Relevant).*|.*(First.Click|Last.Click|Page.Submit|Click.Count)"
 )
+_IMPORT_ID = r'\{"ImportId".*'
+
+
+def _questions(columns: Columns, rows: list[list[str]]) -> int:
+    if not (n_rows := next((i for i, row in enumerate(rows) if fitting(_IMPORT_ID, row)), 0)):
+        return 0
+    if n_rows > 1:
+        label_variables(columns, rows[1])
+    return n_rows
+
 
 RESPONSES = Layout(
     "a Qualtrics export",
@@ -17,7 +30,9 @@ RESPONSES = Layout(
     samples_in="rows",
     id="Response.?Id",
     about=_OWN,
+    below=_questions,
 )
+TRIMMED = replace(RESPONSES, signs=(_IMPORT_ID,), header_offset=-2)
 LEGACY = Layout(
     "a Qualtrics export",
     signs=("V1", "V10"),
@@ -25,4 +40,5 @@ LEGACY = Layout(
     samples_in="rows",
     id="V1",
     about=rf"V\d|V10|{_OWN}",
+    below=_questions,
 )

@@ -1,6 +1,23 @@
 """SurveyMonkey's responses. The second row holds the parts of each question."""
 
-from siftvote.io.layouts.named import Layout
+from dataclasses import replace
+
+from siftvote.io.columns import Columns
+from siftvote.io.layouts.named import Layout, spread
+
+_KINDS = {"Response", "Open-Ended Response"}
+
+
+def _parts_of_questions(columns: Columns, rows: list[list[str]]) -> int:
+    """A question heads the first of the columns that answer it."""
+    headings, parts, *answers = rows
+    is_own = sum(part in _KINDS for part in parts) > 2 and all(map(_KINDS.isdisjoint, answers))
+    if _KINDS.isdisjoint(parts) or (parts[0] and not is_own):
+        return 0
+    pairs = zip(spread(headings), parts, strict=True)
+    columns.rename([name if part in {"", *_KINDS} else f"{name} - {part}" for name, part in pairs])
+    return 1
+
 
 RESPONSES = Layout(
     "a SurveyMonkey export",
@@ -8,4 +25,13 @@ RESPONSES = Layout(
     samples_in="rows",
     id="Respondent.?ID",
     about=r"Collector.?ID|(Start|End).?Date|(IP|Email).Address|(First|Last).?Name|Custom.Data.*",
+    below=_parts_of_questions,
+)
+# With few of its own columns left. "Response" may be a class, but then its row has numbers.
+TRIMMED = replace(
+    RESPONSES,
+    signs=("Response|Open-Ended Response",),
+    unless=r"[\d.]{2,}",
+    also=r"Respondent.?ID|.*\?",
+    header_offset=-1,
 )
