@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 from contextlib import closing
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,10 @@ def test_every_declared_option_has_a_field(client, monkeypatch):
         client.go(study, question=question)
         ids = re.findall(r' id="(\w+)"', client.get(study).text)
         declared = options_among(*COMMANDS[forms.QUESTIONS[question]["command"]])
+        if "recipe" in forms.QUESTIONS[question]:  # Other recipes' options are not shown.
+            declared = {name: one for name, one in declared.items() if one.group != "Model"}
         assert declared.keys() & forms.FIELDS <= set(ids) and len(ids) == len(set(ids))
+        assert question != "segments" or ("max_depth" in ids and "members" not in ids)
     assert "novel" in ids
 
 
@@ -114,6 +118,11 @@ def test_a_click_moves_a_column_from_one_role_to_another(client, tmp_path):
     for column, role in [("state", "target"), ("x", "drop"), ("y", "drop"), ("x", "covariates")]:
         client.go(study, column=column, role=role)
     assert client.page.workspace.study("t").reading == {"target": "state", "drop": ["y"], "covariates": ["x"]}
+    client.go(study, set={"drop": "z"})  # As an answer's button does.
+    client.go(study, column="state", role="nominal")
+    reading = client.page.workspace.study("t").reading
+    assert (reading["drop"], reading["target"]) == (["y", "z"], "state")
+    client.go(study, set={"drop": ["y"]})
     assert "2 batches" in client.get(study).text
     client.go(study, column="plate", role="keep", was="batch")
     assert "2 batches" not in client.get(study).text
@@ -154,3 +163,19 @@ def test_a_deleted_study_leaves_nothing_for_the_next(client, tmp_path):
         assert f"{n_rows} samples" in client.get(study).text
         client.go(study, delete=True)
         assert not list(client.page.workspace.folder.rglob("*.csv"))
+
+
+@pytest.mark.parametrize(
+    ("names", "slots"),
+    [
+        (["counts.tsv", "metadata.csv"], {"files/counts.tsv": "data", "files/metadata.csv": "labels"}),
+        (["m.siftvote", "new_samples.csv"], {"model/m.siftvote": "model", "files/new_samples.csv": "data"}),
+        (["cats/1.png", "dogs/1.png"], {"files": "data"}),
+        (["m.siftvote", *(f"{n}.jdx" for n in range(20))], {"model/m.siftvote": "model", "files": "data"}),
+    ],
+)
+def test_files_that_come_together_get_their_likely_uses(client, names, slots):
+    batch = str(uuid4())
+    for name in names:
+        client.request("PUT", f"upload/{batch}/{name}", b"x")
+    assert client.page.workspace.study(client.go(upload=batch).split("/")[-1]).files == slots

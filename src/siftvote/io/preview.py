@@ -106,7 +106,10 @@ def _show_cells(
     ]
     columns, wanted = place.raw.columns, list(place.samples[:8] if place.is_turned else with_role)
     is_shown = (np.arange(len(columns)) < n_columns) | np.isin(columns, wanted)
-    grid = replace(place.raw, rows=place.raw.rows[:n_rows], columns=columns[is_shown])
+    rows = place.raw.rows[:n_rows]
+    if place.is_turned and place.names and min(place.names) > rows[-1]:  # Contaminants may be sorted first.
+        rows = np.append(rows[:4], sorted(place.names))[:n_rows]
+    grid = replace(place.raw, rows=rows, columns=columns[is_shown])
     shown.cells, shown.sheet = list(map(grid.row, range(len(grid.rows)))), place.sheet
     shown.rows, shown.columns = list(map(place.row_number, grid.rows)), list(map(place.letters, grid.columns))
     samples, header = set(place.samples.tolist()), place.grid.rows[place.header]

@@ -68,11 +68,7 @@ def begin() -> dict[str, str]:
     if "model" in asked:
         shutil.copy(_run(*asked["model"]).folder / MODEL, uploaded)
     with workspace.lock:
-        files = (path for path in uploaded.iterdir() if path.name != MODEL)
-        study = workspace.new_study(
-            max(files, key=lambda path: path.stat().st_size, default=uploaded / MODEL).name
-        )
-        study.take(uploaded, None)
+        study = workspace.new_study(uploaded)
         study.set({"target": "class"} if asked.get("example") else {})
         study.save()
     return {"go": url_for(".study", name=study.folder.name)}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from siftvote.analysis.data import to_learn_from
+from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
 from siftvote.io.preview import Preview, preview, roles_by_name
 from siftvote.io.read import read
@@ -16,6 +17,7 @@ from siftvote.recipes.registry import recipes_for
 from siftvote.web.workspace import StudyFolder
 
 _ROWS, _COLUMNS, _FIRST_NAMES, _LAST_NAMES = 30, 40, 280, 20
+_OPENING = options_among("File").keys() - {"labels", "id"}
 
 
 @lru_cache(maxsize=16)
@@ -65,6 +67,11 @@ def _facts(data: Dataset) -> dict[str, Any]:
 
 
 def _grid(path: Path, options: dict[str, Any]) -> Preview:
-    """A file's cells, even if the options are wrong for it."""
-    shown = preview(path, _ROWS, _COLUMNS, **options)
-    return shown if shown.cells or not options else replace(_grid(path, {}), data=shown.data)
+    """A file's cells and names, with fewer options if the reading does not get that far."""
+    shown, fewer = (
+        preview(path, _ROWS, _COLUMNS, **options),
+        {key: options[key] for key in options.keys() & _OPENING},
+    )
+    if shown.variables or not options or (shown.cells and fewer == options):
+        return shown
+    return replace(_grid(path, {} if fewer == options else fewer), data=shown.data)

@@ -60,14 +60,18 @@ class StudyFolder:
 
     def take(self, uploaded: Path, slot: str | None) -> None:
         """Move files in. None is ever replaced, so that earlier runs can still be repeated."""
+        for model in list(uploaded.glob("*.siftvote")):
+            self._add(model.rename(_new_folder(self.folder, "model") / model.name), "model")
         folder = _new_folder(self.folder, "files")
         paths = [path.rename(folder / path.name) for path in sorted(uploaded.iterdir())]
-        sheets = [path for path in paths if path.is_file() and _SHEET.search(path.name)]
-        for path in [folder] if len(paths) > _MOST_LAYERS else paths:
-            is_sheet = sheets == [path] and len(paths) + len(self.paths("data")) > 1
-            found = "model" if path.suffix == ".siftvote" else "labels" if is_sheet else "data"
-            self.assign(path.relative_to(self.folder).as_posix(), slot or found)
-        self.shown = None
+        is_one = len(paths) > _MOST_LAYERS or (len(paths) > 1 and all(map(Path.is_dir, paths)))
+        may_have_sheet = len(paths) + len(self.paths("data")) > 1 and not self.paths("labels")
+        sheets = [path for path in paths if may_have_sheet and path.is_file() and _SHEET.search(path.name)]
+        for path in [folder] if is_one else paths:
+            self._add(path, slot or ("labels" if sheets == [path] else "data"))
+
+    def _add(self, path: Path, slot: str) -> None:
+        self.assign(path.relative_to(self.folder).as_posix(), slot)
 
     def assign(self, path: str, slot: str | None) -> None:
         """With no slot, the file is no longer used."""
@@ -77,9 +81,12 @@ class StudyFolder:
         self.files = {name: own for name, own in (self.files | {path: slot or ""}).items() if own}
 
     def set(self, options: dict[str, Any]) -> None:
+        """For an option that takes a list, a list replaces what it had, and a text is added to that."""
         for name, given in options.items():
             value = parsed(name, given)
             own = self.reading if OPTIONS[name].group in READING else self.asked.setdefault(self.question, {})
+            if OPTIONS[name].type is list and isinstance(given, str):
+                value = list(dict.fromkeys(own.get(name, []) + (value or []))) or None
             if name == "target" and value != own.get(name):  # These spoke of the outcome before.
                 self.set(dict.fromkeys(["positive", "classes", "exclude_classes", "numeric_target", "event"]))
             for other in (name, f"no_{name}", name.removeprefix("no_")):
@@ -90,12 +97,10 @@ class StudyFolder:
     def give_role(self, column: str, role: str, was: str | None = None) -> None:
         """`was` is the option of the role that the reader found."""
         check_choice("role", role, ROLES)
-        for name in ROLES:
-            if name == role or column in as_list(self.reading.get(name)):
-                names = [one for one in as_list(self.reading.get(name)) if one != column] + [column] * (
-                    name == role
-                )
-                self.set({name: names if OPTIONS[name].type is list else "".join(names[-1:])})
+        for name in {*ROLES} - {role, "nominal"} if role != "nominal" else ():  # Codes can have any role.
+            if column in (names := as_list(self.reading.get(name))):
+                self.set({name: [one for one in names if one != column]})
+        self.set({role: column})
         if role == "keep" and f"no_{was}" in OPTIONS:
             self.set({f"no_{was}": True})
 
@@ -116,8 +121,12 @@ class Workspace:
     def study(self, name: str) -> StudyFolder:
         return StudyFolder(self.folder / name, **json.loads((self.folder / name / STATE).read_bytes()))
 
-    def new_study(self, file: str) -> StudyFolder:
-        return StudyFolder(_new_folder(self.folder, secure_filename(file.partition(".")[0])[:60] or "study"))
+    def new_study(self, uploaded: Path) -> StudyFolder:
+        names = sorted(path.name for path in uploaded.iterdir())
+        name = min(names, key=lambda one: (one.endswith(".siftvote"), bool(_SHEET.search(one))))
+        study = StudyFolder(_new_folder(self.folder, secure_filename(name.partition(".")[0])[:60] or "study"))
+        study.take(uploaded, None)
+        return study
 
     def runs(self, study: str) -> dict[str, RunFolder]:
         calls = sorted((self.folder / study).glob(f"*/{CALL}"), key=lambda path: -path.stat().st_mtime)

@@ -120,7 +120,7 @@ def read_classes(
         raise SiftvoteError(
             f"{reading.target!r} has {len(known):,} different values in {n_labelled:,} rows, such as "
             f"{listing(known, 3)}, so it holds no classes. For a measurement, set `numeric_target=True`. "
-            "If the table lies the other way round, set samples_in. Otherwise name another target."
+            "If the table lies the other way round, set `samples_in`. Otherwise name another target."
         )
     if "QC" in reading.classes:
         joined.notes.append("'QC' counts as a class. If those are quality controls, set `qc='QC'`.")

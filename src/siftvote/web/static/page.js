@@ -88,7 +88,7 @@ async function filesIn(entry) {
 }
 
 function changed(field) {
-  const chosen = field.selectedOptions?.[0], { key, list } = field.dataset;
+  const chosen = field.selectedOptions?.[0], { key } = field.dataset;
   if (field.isLeaving) return;
   if (!field.checkValidity()) return complain(field, field.validationMessage);
   if (field.type === "file") {
@@ -107,16 +107,16 @@ function changed(field) {
   if (key) return send(field, { ...actionOf(field), [key]: field.value });
   const value = field.type === "checkbox" ? field.checked : field.value;
   Object.assign(field, { sent: field.value, isUnsent: false });
-  send(field, { set: { [field.name]: list ? [...new Set([...JSON.parse(list), value])].filter(Boolean) : value } });
+  send(field, { set: { [field.name]: value } });
 }
 
 function offerRoles(cell) {
-  const { column } = cell.dataset, row = Number(cell.parentNode.firstElementChild.textContent);
+  const { column } = cell.dataset, { shown } = $("dialog").dataset, row = Number(cell.parentNode.firstElementChild.textContent);
   const has = (role) => [...document.querySelectorAll(`td.${role}`)].some((one) => one.dataset.column === column);
   const was = has("subject") ? "groups" : has("batch") ? "batch" : null;
   $("#column-name").textContent = column ? `What is “${column}”?` : `Row ${row}`;
   $(".roles").hidden = !column;
-  for (const one of $(".roles").children) one.dataset.do = JSON.stringify({ column, role: one.dataset.role, was });
+  for (const one of $(".roles").children) one.dataset.do = JSON.stringify({ column, role: one.dataset.role, was, shown });
   $("#header-row").textContent = `Row ${row} is the header`;
   $("#header-row").dataset.do = JSON.stringify({ set: { header_row: row } });
   $("dialog").showModal();
