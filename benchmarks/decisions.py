@@ -19,9 +19,9 @@ import siftvote as sv
 from siftvote.checks.familiarity import Familiarity
 from siftvote.data.rows import as_rows
 from siftvote.data.table import as_table
-from siftvote.outcomes.classes.scores import Scores
 from siftvote.outcomes.classes.sets import SetCutoffs
 from siftvote.outcomes.classes.usefulness import calibration_line, rates
+from siftvote.validation.after import Evidence
 from siftvote.validation.samples import Samples
 
 SPECTRA = {
@@ -44,9 +44,12 @@ def load(path):
     return X.fillna(X.median()).to_numpy(float), pd.factorize(data.y)[0], subjects
 
 
+def samples_of(X, y, subjects):
+    return Samples.of([sv.Logistic()], as_table(as_rows(X, groups=subjects)), y)
+
+
 def familiarity(X, y, subjects):
-    classes, codes = np.unique(y, return_inverse=True)
-    found = Familiarity.learn(Samples(as_table(as_rows(X, groups=subjects)), classes, codes), 0)
+    found = Familiarity.learn(samples_of(X, y, subjects), 0)
     return lambda new: found.strangeness(as_table(new))
 
 
@@ -228,7 +231,8 @@ def sets():
             X, y, subjects = simulate(rng, n, 10, shares, repeats, gap)
             new, truth, _ = simulate(rng, 2000 // repeats, 10, shares, repeats, gap)
             model = sv.Logistic(C=1.0, class_weight=None)
-            cutoffs = SetCutoffs.learn([Scores.held_out(sv.evaluate(model, X, y, subjects, n_jobs=1))])
+            held_out = sv.evaluate(model, X, y, subjects, n_jobs=1).held_out
+            cutoffs = SetCutoffs.learn(Evidence(samples_of(X, y, subjects), held_out))
             ours = cutoffs.members(model.fit(X, y).predict_proba(new), 0.9)
             peer = CrossConformalClassifier(model, list(levels), "lac", cv=10, random_state=0)
             both = np.dstack([ours, peer.fit_conformalize(X, y).predict_set(new)[1]])
@@ -249,10 +253,10 @@ def sets():
 
 def overhead():
     """What the checks add to a model's file, to `fit` and to `predict`."""
-    from siftvote.analysis.additions.companions import Companions
+    from siftvote.analysis import fitting
 
-    table, rng, equip, spent = [], np.random.default_rng(0), Companions.equip, []
-    Companions.equip = lambda *arguments: spent.append(timed(equip, *arguments).cpu)
+    table, rng, finish, spent = [], np.random.default_rng(0), fitting.finish, []
+    fitting.finish = lambda *arguments: spent.append(timed(finish, *arguments).cpu)
     for recipe, n, p, n_new in [
         ("svm-ensemble", 150, 4, 150),
         ("svm-ensemble", 100, 20_000, 100),
@@ -261,8 +265,8 @@ def overhead():
         data, new = (frame(*simulate(rng, rows, p)).drop(columns="subject") for rows in (n, n_new))
         fit = timed(sv.Study(data, "y").fit, recipe, permutations=0, jobs=1)
         model, sizes, seconds = fit.result.model, [], []
-        for companions in (model.companions_, []):
-            model.companions_ = companions
+        for checks in (model.checks_, []):
+            model.checks_ = checks
             seconds.append(min(timed(sv.predict, model, new).cpu for _ in range(3)))
             with tempfile.TemporaryDirectory() as folder:
                 sv.save(model, file := Path(folder, "model.siftvote"))

@@ -5,13 +5,12 @@ import sys
 import numpy as np
 import pandas as pd
 from common import show
-from siftvote.validation.out_of_bag import fit_and_evaluate
 from sklearn.naive_bayes import GaussianNB
 
 import siftvote as sv
 from siftvote.data.rows import as_rows
 from siftvote.recipes.registry import RECIPES
-from siftvote.validation.measures import METRICS
+from siftvote.validation.own import own_evaluation
 from siftvote.validation.samples import Samples
 
 
@@ -25,7 +24,7 @@ def subjects(rng, n_subjects, n_rows, n_columns, shift, share=0.5, noise=0.5, la
     return X, y, groups if n_rows > 1 else None
 
 
-def coverage(n_runs=300):
+def coverage(n_runs=100):
     """The truth is the score, on 2,000 new subjects, of the model fitted on all rows."""
     rows = []
     for name, n_subjects, design, model in [
@@ -36,6 +35,7 @@ def coverage(n_runs=300):
         ("30 subjects x 4", 30, (4, 10, 0.8), sv.NaiveBayes()),
         ("15 subjects x 20, labels vary", 15, (20, 10, 2.4, 0.5, 2, True), sv.NaiveBayes()),
         ("50 x 200, the ensemble's vote", 50, (1, 200, 1.2), sv.SVMEnsemble(15, 10, n_jobs=1)),
+        ("100 x 200, faint, the ensemble's vote", 100, (1, 200, 0.7), sv.SVMEnsemble(15, 10, n_jobs=1)),
     ]:
         rng, found = np.random.default_rng(0), []
         new = subjects(rng, 2000 if design[0] < 10 else 500, *design)[:2]
@@ -43,7 +43,7 @@ def coverage(n_runs=300):
             X, y, groups = subjects(rng, n_subjects, *design)
             if isinstance(model, sv.SVMEnsemble):
                 samples = Samples.of([model.set_params(random_state=seed)], as_rows(X), y)
-                intervals = fit_and_evaluate(model, samples, seed).intervals
+                intervals = own_evaluation(samples.fit(model), samples, seed).intervals
             else:
                 intervals = sv.evaluate(model, X, y, groups, random_state=seed, n_jobs=1).intervals
             truth = sv.evaluate(model, X, y, test=new).measures
@@ -75,7 +75,7 @@ def paired(n_runs=300):
                 for columns in ([0, 1], second)
             )
             gaps = {
-                metric: one.paired_test(METRICS[metric]).between(one.held_out, other.held_out)
+                metric: one.paired_test(one.metric(metric)).between(one.held_out, other.held_out)
                 for metric in ("balanced_accuracy", "auc")
             }
             beats = one.against_baseline.p_value <= 0.05 and one.against_baseline.value > 0
@@ -90,7 +90,7 @@ def leaks():
     X, y, groups = subjects(np.random.default_rng(0), 60, 3, 500, shift=0, noise=0.01)
     study = sv.Study(pd.DataFrame(X).add_prefix("x").assign(label=y, subject=groups), target="label")
     rows = []
-    for name in RECIPES:
+    for name in (name for name, builders in RECIPES.items() if "classes" in builders):
         options = {"time_budget": 1} if name == "auto" else {}
         runs = {
             "fit": study.fit(name, permutations=0, **options),

@@ -44,6 +44,7 @@ class StandIn:
         rng: np.random.Generator,
     ) -> None:
         self._order = np.concatenate(folds)
+        self._blocks = blocks[self._order]
         self._folds = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, folds)]).tolist())]
         self._weights = (weights[self._order] / weights.mean()).astype(np.float32)
         self._views = [
@@ -121,7 +122,9 @@ class StandIn:
         asked = np.arange(n_classes == 2, n_classes)  # One of two classes has the other's scores, negated.
         is_in = codes[self._order, None] == asked
         shares = self._weights @ is_in / len(codes)
-        targets = self._weights[:, None] * (is_in - shares) / np.sqrt(np.abs(shares * (1 - shares)) + 1e-12)
+        excess = _centred_within(is_in.astype(np.float32), self._blocks)
+        excess -= self._weights @ excess / len(codes)
+        targets = self._weights[:, None] * excess / np.sqrt(np.abs(shares * (1 - shares)) + 1e-12)
         scores = self._best(targets)
         return np.hstack([-scores, scores]) if n_classes == 2 else scores
 
