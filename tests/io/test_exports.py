@@ -347,3 +347,11 @@ def test_a_programs_remark_is_no_block(export, saved):
     reading = sv.read_table(path := export("feature_counts"), "state", labels=sheet_of(NAMES)).reading
     new = saved(path.read_text().replace("genes.gtf", "other.gtf"))
     np.testing.assert_array_equal(sv.read_new(new, reading).X, VALUES.T)
+
+
+def test_a_column_of_all_samples_is_none_and_a_dash_is_no_name(saved):
+    genes, values = [f"GEN{k}" for k in range(70)], np.tile(VALUES, (5, 1))
+    about = {"Symbol (NCBI)": ["-", "-", *genes[2:]], "Accession": [f"P{k}" for k in range(70)]}
+    path = saved(text(about | dict(zip(NAMES, values.T, strict=True)) | {"All": values.mean(axis=1)}))
+    data = sv.read_table(path, "state", labels=sheet_of(NAMES))
+    assert (data.unlabelled, list(data.X)) == (None, ["P0", "P1", *genes[2:]])

@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+import xlwt
 
 import siftvote as sv
 
@@ -111,3 +112,18 @@ def test_an_spss_weight_variable_weighs(tmp_path):
     path.write_bytes(content)
     data = sv.read_table(path, "ill")
     assert (data.weights.tolist(), "w" in data.X) == ([0.5, 1.5, 2, 1], False)
+
+
+def test_percentages_in_an_xls_file_are_read_as_shown(tmp_path):
+    sheet = (book := xlwt.Workbook()).add_sheet("Data")
+    for i, row in enumerate([["class", "x", "z"], ["a", 0.053, 0.5], ["b", 0.071, 1.5]], 2):
+        for j, form in enumerate(["General", "0.0%", '0.0"%"']):
+            sheet.write(i, j + 1, row[j], xlwt.easyxf(num_format_str=form))
+    book.save(tmp_path / "a.xls")
+    assert sv.read_table(tmp_path / "a.xls", "class").X.to_dict("list") == {"x": [5.3, 7.1], "z": [0.5, 1.5]}
+
+
+def test_an_id_run_into_its_name_and_spelt_dates_are_no_features(study):
+    numbers = np.random.default_rng(0).choice(900, 30, replace=False)
+    frame = study.assign(hospid=numbers, lipid=numbers, seen=["April 4th, 2015", "May 12, 2016"] * 15)
+    assert list(sv.read_table(frame, "class").X) == [*study.columns[2:], "lipid"]

@@ -103,7 +103,7 @@ def test_biom(form, tmp_path, stored):
             "columns": [{"id": a, "metadata": {"state": b}} for a, b in zip(SAMPLES, STATES, strict=True)],
             "data": cells if form == "sparse" else COUNTS.T.tolist(),
         }
-        path.write_text(json.dumps(table | {"matrix_type": form}))
+        path.write_text("# A remark\n" * (form == "dense") + json.dumps(table | {"matrix_type": form}))
     reading = check(path, stored).reading
     assert (reading.values, reading.annotations.columns["taxonomy"][0]) == ("counts", "Bacteria; ga")
 

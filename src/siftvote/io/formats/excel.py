@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.io.cells import fold, spell
 from siftvote.io.columns import Columns
+from siftvote.io.formats.percentages import percent_cells, with_percentages_as_shown
 from siftvote.io.grid import Grid
 from siftvote.io.layouts.workbooks import Sheet, read_workbook
 from siftvote.io.request import Request
@@ -22,11 +24,18 @@ _STRAY_ADVICE = "Delete the rows and columns beyond the table, or save it as CSV
 def read_excel(content: bytes, request: Request) -> Columns:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    is_as_shown = request.style.get("percent", not request.is_new)  # Earlier models took 5% for 0.05.
+    content = with_percentages_as_shown(content) if is_as_shown else content
+    is_xls = is_as_shown and content.startswith(b"\xd0\xcf")
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
         wanted = None if request.sheet is None else _sheet_named(str(request.sheet), book.sheet_names)
-        load = cache(lambda name: _sheet(book, name, len(content), request))
+        load = cache(
+            lambda name: _sheet(
+                book, name, len(content), percent_cells(content, name) if is_xls else [], request
+            )
+        )
         return read_workbook(names, wanted, load, request)
     except CalamineError as error:
         if "limit" in str(error):
@@ -38,7 +47,13 @@ def read_excel(content: bytes, request: Request) -> Columns:
         ) from error
 
 
-def _sheet(book: "CalamineWorkbook", name: str, file_size: int, request: Request) -> Sheet:
+def _sheet(
+    book: "CalamineWorkbook",
+    name: str,
+    file_size: int,
+    percentages: Iterable[tuple[int, int]],
+    request: Request,
+) -> Sheet:
     from python_calamine import MergedCellsNotSupported
 
     notes: list[str] = []
@@ -52,6 +67,9 @@ def _sheet(book: "CalamineWorkbook", name: str, file_size: int, request: Request
     )
     rows = [list(map(spell, row)) for row in cells]
     top, left = sheet.start or (0, 0)
+    for i, j in percentages:
+        if i - top < len(rows):
+            rows[i - top][j - left] = f"{100 * float(rows[i - top][j - left]):.15g}"
     for (first, start), (last, stop) in merged:
         first, last, start, stop = first - top, last - top, start - left, stop - left + 1
         # A title or a footnote that spans the table stays in its one cell.

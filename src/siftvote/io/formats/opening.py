@@ -23,7 +23,6 @@ from siftvote.io.formats.delimited import read_delimited
 from siftvote.io.formats.excel import read_excel
 from siftvote.io.formats.frames import read_frame, read_parquet
 from siftvote.io.formats.mztab import is_mztab, read_mztab
-from siftvote.io.formats.percentages import with_percentages_as_shown
 from siftvote.io.formats.sample_files import read_sample_files, sample_file_layout
 from siftvote.io.formats.spectra import is_spectra, parse_spectra, read_spectra, spectra_columns
 from siftvote.io.formats.standard import HEAD, read_standard, refuse_unread
@@ -107,8 +106,7 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
     if not is_spectra(content):
         refuse_unread(content[:HEAD], name.suffix)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        is_as_shown = request.style.get("percent", not request.is_new)  # Earlier models took 5% for 0.05.
-        return read_excel(with_percentages_as_shown(content) if is_as_shown else content, request)
+        return read_excel(content, request)
     if request.sheet is not None:
         raise SiftvoteError("Only a workbook has sheets. Leave out `sheet`.")
     if content.startswith(b"PAR1\x15"):

@@ -37,6 +37,7 @@ def _identities(about: Columns) -> np.ndarray:
     first = about.texts(int(is_filled.argmax()))
     variety = [len(set(about.texts(j)[words])) / about.n_rows for j, words in enumerate(is_word)]
     if variety[0] > 0.95:
+        first = np.where(about.kinds[0] == MARKER, about.texts(int(np.argmax(variety))), first)
         leading = np.array([cell.partition(";")[0] for cell in first], object)  # Of a group of proteins.
         return leading if len(set(leading)) == len(set(first)) else first
     masses, times = _called(about, _MASS), _called(about, _TIME)

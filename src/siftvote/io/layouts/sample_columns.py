@@ -44,7 +44,7 @@ _ANNOTATION = re.compile(
     rf"|index|idx|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
 )
 _CONTROL = re.compile(r"(?i)^(qc|blank|pool)|(qc|blank|pool)$")
-_TOTAL = re.compile(r"(?i)tot(al)?|sum|combined")
+_TOTAL = re.compile(r"(?i)tot(al)?|sum|combined|all")
 
 
 @dataclass
@@ -190,11 +190,10 @@ def sample_columns(
     in_block = (families != "") | _other_figures(headings, compress(ids, map(ne, ids, headings)))
     # In the first column stands a remark, such as a program's command, and no block's title.
     titles = next((np.array(spread(["", *row[1:]])) for row in export.above if is_block_title(row)), None)
-    blocks = {Affix(): labelled}
+    blocks, is_own = {Affix(): labelled}, np.array([not _TOTAL.fullmatch(name) for name in ids])
     if join is not None:
         blocks = {affix: np.isin(headings, list(pairs)) for affix, pairs in join.blocks.items()}
     elif not labelled.any() and titles is None:
-        is_own = np.array([not _TOTAL.fullmatch(name) for name in ids])
         blocks = {affix: (families == str(affix)) & is_own for affix in dict.fromkeys(filter(None, affixes))}
         plain = _may_be_samples(export, request, Affix(), labelled) & ~in_block
         largest = max(map(sum, blocks.values()), default=-1)
@@ -211,7 +210,7 @@ def sample_columns(
         affix = own.pop()
     is_alike = ~in_block | (titles is not None and not known.any())
     if known.any():
-        is_alike &= _are_named_alike(headings, known) if affix else _are_alike(export, known)
+        is_alike &= is_own & (_are_named_alike(headings, known) if affix else _are_alike(export, known))
         is_alike |= np.isin(families, families[known]) & (families != "")
     block, samples = str(affix), known | (is_alike & _may_be_samples(export, request, affix, known))
     if titles is not None and (found := titles[samples & (titles != "")].tolist()):

@@ -28,6 +28,7 @@ _FILE = "hospital|chart|file|account|accession|registration|registry|admission|n
 _SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id")
 _LIKELY_NAME = re.compile(
     rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+|#"
+    r"|[a-z]*[b-df-hj-np-tv-z]{2}id"  # As hospid and objid end, and hardly a word does.
 )
 _POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
 _WORTH_A_LOOK = re.compile(

@@ -30,6 +30,7 @@ from siftvote.io.roles.limits import BOUND, read_bounds
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?")
 _OTHER_DATE = re.compile(
     r"\d\d?([-/.])\d\d?\1\d\d(\d\d)?( \d\d?:\d\d.*)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?"
+    r"|[A-Za-z]{3,9}\.? \d\d?(st|nd|rd|th)?, \d{4}"
 )
 _NUMBER_LIKE = re.compile(r"[-+]?\d[\d., ]*")
 _STRAY_SHARE = 0.1

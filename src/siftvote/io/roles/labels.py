@@ -40,7 +40,9 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     if missing is None and j not in columns.declared:
         gaps = set(MISSING_SPELLINGS).intersection(levels)
         # Among short codes it may be one more, as for North America.
-        if sizes.get("NA", 0) >= _SMALLEST_CLASS and any(len(level) == 2 for level in set(levels) - gaps):
+        if sizes.get("NA", 0) >= _SMALLEST_CLASS and any(
+            len(one) == 2 and one.isupper() for one in {*levels} - gaps
+        ):
             warnings.append(f"The label 'NA' counts as missing. For a class, set {setting(missing='?')}.")
     meant: dict[str, str | None] = dict.fromkeys(gaps)
     for alike in look_alikes(level for level in levels[:5000] if level not in gaps and sizes[level]):
