@@ -40,7 +40,7 @@ from siftvote.preprocessing.steps import fit_steps, plan_steps, with_implied
 FULL_SIZE = 100
 FEWEST_MEMBERS = 15
 # A larger table gets fewer members: its members cost more and differ less.
-SMALL_ROWS, SMALL_CELLS = 300, 400_000
+SMALL_ROWS, SMALL_CELLS, HUGE_CELLS = 300, 400_000, 50_000_000
 CLASSYFIRE_ROWS = 2000
 # A study has few rows per column, or many numbers on up to 2,000 rows. Any other table is taken for a survey,
 # whose class sizes mean something.
@@ -60,7 +60,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
     Parameters
     ----------
     n_members : int or "auto", default="auto"
-        "auto" is 100 on a small table, and falls to 15 on a long or very wide one.
+        "auto" is 100 on a small table, and falls to 15 on a long or very wide one, or 6 on a huge one.
     n_bootstraps : int or "auto", default="auto"
         The most bootstraps per trial point. "auto" is 100 on a small table, and falls to 8 on a long one.
     class_weight : "auto", "balanced", mapping or None, default="auto"
@@ -298,9 +298,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
         by_rows = (CLASSYFIRE_ROWS if self._is_classyfire else SMALL_ROWS) / len(table)
         by_cells = 1 if self._is_classyfire else SMALL_CELLS / table.values.size
         share = min(by_rows**1.5, by_cells)
-        members = (
-            FULL_SIZE if share >= 1 else max(FEWEST_MEMBERS, int(FULL_SIZE * share) // N_FOLDS * N_FOLDS)
-        )
+        fewest = np.clip(FEWEST_MEMBERS * HUGE_CELLS / table.values.size, 2 * N_FOLDS, FEWEST_MEMBERS)
+        members = FULL_SIZE if share >= 1 else int(max(fewest, FULL_SIZE * share)) // N_FOLDS * N_FOLDS
         bootstraps = int(np.clip(FULL_SIZE * by_rows**2, 8, FULL_SIZE))
         return (
             members if self.n_members == "auto" else check_count("n_members", self.n_members),

@@ -85,7 +85,7 @@ def check_features(table: Columns, reading: TableReading, request: Request) -> N
     is_chosen = request.layout or request.columns or request.drop or request.keep or request.nominal
     if is_chosen or reading.layout != "general":
         return
-    some, features = table.numbers[:, :_LOOKED_AT], reading.features
+    some, features = table.numbers[:: 1 + len(table.names) // 5000, :_LOOKED_AT], reading.features
     n_measured = (has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum()
     if n_measured >= _MANY_MEASURES and 2 * len(features) < len(table.names) - len(table.metadata):
         raise SiftvoteError(
