@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from siftvote.core.memory import by_columns, by_rows
+from siftvote.core.memory import by_columns
 from siftvote.core.storable import storable
 from siftvote.data.schema import NUMERIC, Schema
 from siftvote.data.table import Table
@@ -36,7 +36,9 @@ def _single(values: np.ndarray) -> np.ndarray:
 
 def magnitudes(values: np.ndarray) -> np.ndarray:
     """Zero is zero on any scale, so it counts as blank."""
-    return by_rows(lambda rows: np.where(rows == 0, np.nan, np.abs(_single(rows)).clip(1e-36)), values)
+    sizes = _single(values)
+    np.abs(sizes, out=sizes).clip(1e-36, out=sizes)[values == 0] = np.nan
+    return sizes
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:
@@ -88,6 +90,7 @@ class ColumnProfile(Check):
             influence = np.maximum(influence, _shares(measured * is_used))
         # Where a model chose its columns, each of them counts.
         influence = np.maximum(influence, is_used * (1e-9 if is_used.all() else 1 / len(used)))
+        lowest, median, highest = column_quantiles(_single(table.values), (0, 0.5, 1))
         sizes = magnitudes(table.values)
         sizes[:, [*np.flatnonzero(schema.kinds != NUMERIC), *schema.dates]] = np.nan
         # By class, since a new file may hold only the class in which a marker is a hundred times higher.
@@ -101,7 +104,6 @@ class ColumnProfile(Check):
             background = np.where(schema.kinds[leading] == NUMERIC, background.mean(axis=0), background[1:2])
         foremost = leading[:3][influence[leading[:3]] > influence.max() / 2]  # These matter in any table.
         influence[foremost] = influence[foremost].clip(1.01 * MATTERS)
-        lowest, median, highest = column_quantiles(_single(table.values), (0, 0.5, 1))
         return cls(
             schema,
             _single(influence),

@@ -28,17 +28,11 @@ def by_columns(function: Callable[..., np.ndarray], values: np.ndarray, *others:
     return np.concatenate(found, axis=-1)
 
 
-def by_rows(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """`function(values)`, where rows are independent."""
-    first, *rest = blocks(*values.shape)
-    head = function(values[first])
-    if not rest:
-        return head
-    found = np.empty((len(values), *head.shape[1:]), head.dtype)
-    found[first] = head
-    for part in rest:
-        found[part] = function(values[part])
-    return found
+def by_rows(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """`function(values)` into `out`, which may be `values`, where rows are independent."""
+    for part in blocks(*values.shape):
+        out[part] = function(values[part])
+    return out
 
 
 def free_bytes() -> int:

@@ -1,6 +1,7 @@
 """What a table's columns are, and how a DataFrame's cells become their numbers."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -263,7 +264,10 @@ class Schema:
         """An aligned frame as floats. A category that training never saw counts as missing."""
         plain = _number_columns(frame) & (self.kinds == NUMERIC)
         if plain.all():
-            return np.ascontiguousarray(frame.to_numpy(dtype=np.float64, na_value=np.nan))
+            values = np.ascontiguousarray(frame.to_numpy(dtype=np.float64, na_value=np.nan)).view()
+            with suppress(ValueError):  # pandas locks its views, and a locked array would be copied.
+                values.flags.writeable = True
+            return values
         values = np.empty(frame.shape)
         for part in blocks(len(numbers := np.flatnonzero(plain)), len(frame), 1000):
             values[:, numbers[part]] = frame.iloc[:, numbers[part]].to_numpy(np.float64, na_value=np.nan)

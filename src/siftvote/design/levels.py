@@ -79,7 +79,7 @@ class Levels:
             amounts = np.where(amounts <= 0, self.for_zero, amounts)
             return with_columns(rows, self.logged, logs_of(amounts, 0.0, self.offset))
 
-        return by_rows(logged, values)
+        return by_rows(logged, values, np.empty(values.shape))
 
     def with_zeros_of(self, table: Table, changed: Table) -> Table:
         """What was not detected stays so. Else its fill would differ by batch, and pass for a signal."""

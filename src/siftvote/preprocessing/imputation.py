@@ -105,6 +105,10 @@ class Imputer(Step):
         factor = learn_scaling(imputer.apply(values), "unit")[1]
         return replace(imputer, donors=values.copy(), unit=np.where(factor > 0, factor, 1))
 
+    @property
+    def is_slow_to_start(self) -> bool:
+        return self.donors is not None
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         if not (blank := np.isnan(values)).any():
             return values

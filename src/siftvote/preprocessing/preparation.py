@@ -28,7 +28,7 @@ from siftvote.preprocessing.normalization import NORMALISATIONS, Normalization, 
 from siftvote.preprocessing.profile import non_detect_columns
 from siftvote.preprocessing.ranks import Ranks
 from siftvote.preprocessing.scaling import SCALINGS, Scaling
-from siftvote.preprocessing.step import Step, Training, take_columns
+from siftvote.preprocessing.step import Step, Training, after_steps, take_columns
 
 #: In the order in which they run.
 STEPS: list[type[Step]] = [
@@ -198,10 +198,10 @@ class Preparation(TransformerMixin, TableTransformer):
     def source_columns_(self) -> np.ndarray:
         return self.encoding_.sources
 
-    def transform_table(self, table: Table) -> Table:
+    def transform_table(self, table: Table, *, is_single: bool = False) -> Table:
+        """With `is_single`, what the steps change may come in single precision."""
         values = take_columns(table.values, self.encoding_.numeric)
-        for step in self.steps_:
-            values = step.apply(values)
+        values = after_steps(self.steps_, values, np.empty(values.shape, np.float32) if is_single else None)
         return table.with_values(
             np.ascontiguousarray(self.encoding_.join(values, table.values)), self.output_
         )

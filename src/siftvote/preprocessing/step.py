@@ -1,12 +1,13 @@
 """What a step of `Preparation` is, and what it learns from."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from siftvote.core.jit import kernel
+from siftvote.core.memory import blocks, by_rows
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import kind_of
 from siftvote.estimators.parts import Part
@@ -37,6 +38,16 @@ def with_columns(values: np.ndarray, columns: np.ndarray, new: np.ndarray) -> np
     return _with_columns(np.ascontiguousarray(values), columns, np.ascontiguousarray(new))
 
 
+def after_steps(steps: list["Step"], values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """A few rows at a time go through all the steps, so that no step copies the whole table."""
+    if not steps:
+        return values
+    applied = partial(reduce, lambda rows, step: step.apply(rows), steps)
+    if any(step.is_slow_to_start for step in steps) or (out is None and len(blocks(*values.shape)) == 1):
+        return applied(values)
+    return by_rows(applied, values, np.empty(values.shape) if out is None else out)
+
+
 class Training:
     """The training rows of the numeric `columns`, after the steps so far. Nothing is copied until asked."""
 
@@ -55,8 +66,8 @@ class Training:
     def values(self) -> np.ndarray:
         if self._rows is not None:
             self._values, self._rows = self._values[self._rows], None
-        for step in self.steps[self._n_applied :]:
-            self._values = step.apply(self._values)
+        spare = None if self._values is self.table.values else self._values
+        self._values = after_steps(self.steps[self._n_applied :], self._values, spare)
         self._n_applied = len(self.steps)
         return self._values
 
@@ -84,6 +95,11 @@ class Training:
 
 class Step(Part):
     """One job on the numeric columns. A subclass is a storable dataclass, listed in `preparation.STEPS`."""
+
+    @property
+    def is_slow_to_start(self) -> bool:
+        """Whether a few rows cost nearly as much as many."""
+        return False
 
     @classmethod
     def learn(cls, training: Training) -> Self | None:

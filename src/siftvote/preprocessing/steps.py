@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.feature_selection import SelectorMixin
 
 from siftvote.core.errors import check_choice
-from siftvote.core.memory import by_rows
 from siftvote.core.seeds import seeded_clone
 from siftvote.data.table import Table
 from siftvote.data.value_kinds import COMPOSITIONS, kind_of, with_kind
@@ -68,14 +67,7 @@ def fit_steps(
             step = copy(step).fit_table(table, train if len(train) < len(table) else None, labels)
         else:
             step = fit_nested(seeded_clone(step, rng), table.take(train), labels)
-        is_rounded = is_single and place == len(steps) and step.steps_
-        table = _in_single(step, table) if is_rounded else transform_nested(step, table)
+        is_rounded = is_single and place == len(steps)
+        table = step.transform_table(table, is_single=True) if is_rounded else transform_nested(step, table)
         fitted.append(step)
     return fitted, table
-
-
-def _in_single(step: Preparation, table: Table) -> Table:
-    def transformed(rows: np.ndarray) -> np.ndarray:
-        return step.transform_table(Table(rows, table.schema)).values.astype(np.float32)
-
-    return table.with_values(by_rows(transformed, table.values), step.output_)

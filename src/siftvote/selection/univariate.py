@@ -13,26 +13,18 @@ from siftvote.preprocessing.non_detects import non_detect_fills
 from siftvote.selection.base import TableSelector
 
 
-def variance_parts(rows: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each centred column's variance between the classes, and in all, as (weightings, columns).
-
-    `shares` are the rows' weights in each class, as (weightings, classes, rows). Each set sums to 1.
-    """
-    sizes = shares.sum(axis=2, keepdims=True)
-    sums = (shares.reshape(-1, len(rows)) @ rows).reshape(*shares.shape[:2], -1)
-    centre = sums.sum(axis=1)
-    between = ((sums - sizes * centre[:, None]) ** 2 / np.maximum(sizes, 1e-30)).sum(axis=1)
-    return between, np.abs(by_columns(lambda some: shares.sum(axis=1) @ (some * some), rows) - centre**2)
-
-
 def relevance(table: Table, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The share of each column's variance that lies between classes; Cramér's V² for a nominal column."""
     membership = (codes == np.unique(codes)[:, None]) * weights
+    sizes = (parts := membership / weights.sum()).sum(axis=1, keepdims=True)
 
     def explained(some: np.ndarray, fills: np.ndarray) -> np.ndarray:
         values = filled(np.where(np.isnan(some), fills, some))
-        between, total = variance_parts(values - values[0], membership[None] / weights.sum())
-        return between[0] / np.maximum(total[0], 1e-300) * (np.fmax.reduce(some) > np.fmin.reduce(some))
+        values -= values[0].copy()
+        centre = (sums := parts @ values).sum(axis=0)
+        between = ((sums - sizes * centre) ** 2 / np.maximum(sizes, 1e-30)).sum(axis=0)
+        total = np.abs(parts.sum(axis=0) @ values**2 - centre**2)
+        return between / np.maximum(total, 1e-300) * (np.fmax.reduce(some) > np.fmin.reduce(some))
 
     shares = by_columns(explained, table.values, non_detect_fills(table))
     for j in np.flatnonzero(table.schema.kinds == NOMINAL):

@@ -132,7 +132,7 @@ def equation_of(model: LinearModel, whole: BaseEstimator, rows: Rows, positive: 
         if step is not model.preparation_ and not is_idle(step)
     ]
     raw = _from_raw_columns(formulas, front) if all(own) else None
-    some = rows.take(np.arange(0, len(rows), 1 + len(rows) // 500))
+    some = rows.take(np.arange(0, len(rows), 1 + max(len(rows) // 500, rows.values.size // 10**6)))
     stands_alone = raw is not None and len(rows.shape) == 2 and _is_all_there_is(model, front, whole, some)
     planes, reference = np.vstack([model.coefficients_, model.intercepts_]).T, None
     by_class = {"": planes[0]}
