@@ -242,6 +242,12 @@ def test_a_preview_gives_each_cell_its_role(saved):
     assert [row[2] for row in shown.roles[4:6]] == ["header", "annotation"]
 
 
+def test_a_preview_reaches_an_exports_measurements(shared):
+    shown = preview(shared / "data/exports/maxquant_proteinGroups.txt.gz", 8, 3)
+    assert [row[-1] for row in shown.roles] == ["id", *["dropped"] * 3, *["feature"] * 4]
+    assert shown.names[4][-1] == shown.data.X.columns[0]
+
+
 def test_a_preview_shows_the_cells_behind_a_question(workbook):
     shown = preview(workbook(One=[HEADER, *ROWS], Two=[HEADER, *ROWS]), target="state")
     assert (shown.data, shown.error.answers[1], shown.sheet) == (None, {"sheet": "Two"}, "One")

@@ -107,8 +107,9 @@ def _show_cells(
     columns, wanted = place.raw.columns, list(place.samples[:8] if place.is_turned else with_role)
     is_shown = (np.arange(len(columns)) < n_columns) | np.isin(columns, wanted)
     rows = place.raw.rows[:n_rows]
-    if place.is_turned and place.names and min(place.names) > rows[-1]:  # Contaminants may be sorted first.
-        rows = np.append(rows[:4], sorted(place.names))[:n_rows]
+    features = [row for row, name in place.names.items() if place.is_turned and roles.get(name) == "feature"]
+    if features and min(features) > rows[-1]:  # Contaminants may be sorted first.
+        rows = np.append(rows[:4], sorted(features))[:n_rows]
     grid = replace(place.raw, rows=rows, columns=columns[is_shown])
     shown.cells, shown.sheet = list(map(grid.row, range(len(grid.rows)))), place.sheet
     shown.rows, shown.columns = list(map(place.row_number, grid.rows)), list(map(place.letters, grid.columns))

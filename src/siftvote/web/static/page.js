@@ -126,6 +126,7 @@ function reveal(hash) {
   const field = document.getElementById(hash.slice(1));
   field?.closest("details")?.setAttribute("open", "");
   field?.focus();
+  if (field?.type === "file" && navigator.userActivation?.isActive) field.click();
 }
 
 addEventListener("change", ({ target }) => changed(target));
