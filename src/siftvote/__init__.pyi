@@ -69,7 +69,6 @@ from .report.plots import plot_roc as plot_roc
 from .report.plots import plot_running_accuracy as plot_running_accuracy
 from .report.plots import plot_search as plot_search
 from .report.plots import plot_stability as plot_stability
-from .report.plots import plot_survival as plot_survival
 from .report.plots import plot_tree as plot_tree
 from .report.plots import plot_tuning as plot_tuning
 from .report.plots import plot_volcano as plot_volcano

@@ -8,6 +8,7 @@ import sys
 import joblib
 import numpy as np
 import pytest
+from studies import Design, simulate
 from support import command, mixed_table, write_table
 
 import siftvote as sv
@@ -50,6 +51,14 @@ def client():
 
 @pytest.mark.xdist_group("cluster")
 class TestCluster:
+    def test_a_time_to_an_event_gives_the_same_on_workers(self, client):
+        study = simulate(Design("survival", signal=1.0), 0).study()
+        here, there = (
+            study.fit(folds=3, permutations=3, **where).tables["held_out_predictions"]
+            for where in ({"jobs": 1}, {"cluster": client.scheduler.address})
+        )
+        assert here.equals(there)
+
     def test_both_workers_take_part_and_data_travel_once(self, client):
         def task(data, item):
             import time

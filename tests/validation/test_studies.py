@@ -107,3 +107,13 @@ def test_a_panel_that_no_control_shows_still_calls_the_controls():
     table[markers] = np.exp(table[markers] / 3).mask(table["target"] == "a", axis=0)
     model = sv.Study(table[:40], "target").select(resamples=2, folds=2, jobs=1).model
     assert (sv.predict(model, table[40:])["predicted"] == table["target"][40:]).mean() > 0.9
+
+
+@pytest.mark.parametrize("trait", [{"batches": "tied"}, {"order": "tied"}, {"replicates": (1, 3)}], ids=str)
+def test_a_design_makes_no_survival_signal_and_loses_none(trait):
+    def concordance(seed, **signal):
+        study = simulate(Design("survival", **trait, **signal), seed).study()
+        return study.evaluate(folds=3, jobs=1).evaluation.concordance
+
+    assert np.mean([concordance(seed) for seed in range(6)]) == pytest.approx(0.5, abs=0.08)
+    assert concordance(0, signal=1.0, n_subjects=100) > 0.6

@@ -16,7 +16,7 @@ from siftvote.core.labels import class_position
 from siftvote.core.options import options_among
 from siftvote.estimators.parts import parts_of
 from siftvote.io.dataset import Dataset
-from siftvote.io.names import comma_list
+from siftvote.io.names import as_list, comma_list
 from siftvote.io.reading import Source
 from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.report.run import Run
@@ -46,6 +46,8 @@ def _read(model: Workflow, new: Source, options: dict[str, Any]) -> Dataset:
     roles = {name: options[name] for name in _ROLES if name in options}
     if "groups" in roles:
         roles["groups_pattern"] = None
+    if "event" in options and reading.events:
+        roles |= {"events": as_list(options["event"]), "classes": []}
     reading = replace(reading, **roles)
     if reading.target is None:
         raise SiftvoteError("Say which column is to be predicted, with `target`.")
@@ -89,10 +91,9 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     command : str, optional
         What the report records in place of this call.
     **options
-        `target`, `groups`, `batch`, `weights` and `frequency`, where the new file names them otherwise;
-        the options for reading a file, such as `labels` or `sheet`; `exclude_classes`; `positive` and
-        `prevalence`; and
-        `out`, `overwrite` and `figures`.
+        `target`, `time`, `event`, `groups`, `batch`, `weights` and `frequency`, where the new file names them
+        otherwise; the options for reading a file, such as `labels` or `sheet`; `exclude_classes`; `positive`
+        and `prevalence`; and `out`, `overwrite` and `figures`.
 
     Returns
     -------
@@ -107,7 +108,7 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     True
     """
     options = {name: value for name, value in options.items() if value is not None}
-    for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS, "exclude_classes"}:
+    for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS, "exclude_classes", "event"}:
         raise SiftvoteError(f"A saved model is scored as it is, so {name.replace('_', '-')} does not apply.")
     file, command = model_file(model), command or call_text("evaluate_model", model, new, **options)
     given = load(file) if file else model

@@ -115,7 +115,9 @@ def recipe_parts(
             f"The rules of {name} are about the raw values, so it takes no preparation. Leave that out."
         )
     if select is not None and outcome not in (None, "classes"):
-        if (outcome, select) != ("numeric", "anova"):
+        if outcome != "numeric":
+            raise SiftvoteError("The selectors do not suit this target. Use `recipe='panel'` instead.")
+        if select != "anova":
             raise SiftvoteError("That selector compares classes. A numeric target takes `select='anova'`.")
         select = imported("selection.univariate:TopCorrelated")(options.get("max_features") or 50)
         if entry.preparation == "inside":  # These members' held-out answers would not allow for it.

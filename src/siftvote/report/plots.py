@@ -18,7 +18,6 @@ from siftvote.report.evaluation_plots import (
 from siftvote.report.filter_plot import plot_filters
 from siftvote.report.marker_plots import plot_markers, plot_volcano
 from siftvote.report.selection_plots import plot_importance, plot_panels, plot_search, plot_stability
-from siftvote.report.survival_plots import plot_survival
 from siftvote.report.tree_plot import plot_tree
 
 __all__ = [
@@ -38,7 +37,6 @@ __all__ = [
     "plot_running_accuracy",
     "plot_search",
     "plot_stability",
-    "plot_survival",
     "plot_tree",
     "plot_tuning",
     "plot_volcano",

@@ -84,7 +84,7 @@ def settle_events(joined: JoinedTable, reading: TableReading, times: list[str], 
 def read_events(joined: JoinedTable, reading: TableReading, labels: pd.Categorical) -> np.ndarray:
     """Every row's event and time, which is NaN if it has none. The first filled column counts."""
     seen, events = labels.remove_unused_categories().categories.tolist(), reading.events
-    if not {*seen} <= {*reading.classes, *reading.excluded_classes}:  # A new file has a coding of its own.
+    if reading.classes and {*seen} - {*reading.classes, *reading.excluded_classes}:  # A new file's coding.
         events = event_labels(str(reading.target), seen, None, " Or recode the file as in training.")
     time = np.full(len(labels), np.nan)
     for name in comma_list(reading.time, joined.has):

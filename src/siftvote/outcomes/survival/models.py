@@ -25,8 +25,6 @@ from siftvote.outcomes.survival.forecasts import concordance
 from siftvote.selection.panel.base import BasePanel
 from siftvote.selection.panel.methods import Learner, Method, PanelTrials, Trial
 
-LOSS_SCALE = 1
-
 
 class LearnsEvents(Supervised):
     _tuned_risks: np.ndarray | None = None
@@ -56,6 +54,9 @@ class CoxModel(LearnsEvents, LinearModel):
     def _family(self, target: np.ndarray) -> CoxFamily:
         check_choice("ties", self.ties, ("efron", "breslow"))
         return CoxFamily(target, ties=self.ties)
+
+    def describe(self) -> str:
+        return f"{super().describe()}, with {self.ties.title()}'s rule for ties"
 
     def _keep_tuned(self, folds: TuningFolds, scores: np.ndarray) -> None:
         risks = scores[:, 0] - np.average(scores[:, 0], 1, folds.training_weights, keepdims=True)
@@ -139,12 +140,14 @@ class CoxLasso(CoxModel, LassoModel):
 
 class _Trials(PanelTrials):
     def _try(self, method: Method, orders: dict[int, np.ndarray], size: int) -> Trial:
-        """Chosen features overstate their worth, so a panel is judged at the slope that suits it."""
+        """Chosen features overstate their worth, so a panel is judged per event, at its best slope."""
         risks, folds = np.zeros(len(self.table)), self.folds
         for fitted, rows, test in self._fits(method, orders, size):
             risks[test] = fitted.predict(rows)
         slope, losses = CoxFamily(self.target, folds.fold).best_slope(risks, folds.weights)
-        return Trial(method, size, losses * LOSS_SCALE, slope, answers=slope * risks)
+        return Trial(
+            method, size, losses / max(self.target["event"].mean(), 1e-9), slope, answers=slope * risks
+        )
 
 
 @storable
