@@ -111,7 +111,8 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: str | PathLike[str]
     for name, table in tables.items():
         _check_limits(name, table, _EXCEL_ROWS, _EXCEL_COLUMNS, "Excel")
     titles = _distinct((re.sub(r"[][:*?/\\'\0-\x1f]", "_", name) or "table" for name in tables), 31)
-    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm", "remove_timezone": True}
+    storage = "in_memory" if sum(table.size for table in tables.values()) < 500_000 else "constant_memory"
+    options = {storage: True, "default_date_format": "yyyy-mm-dd hh:mm", "remove_timezone": True}
     with Workbook(content := io.BytesIO(), options | {"use_zip64": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # One seed gives one file.
         bold = book.add_format({"bold": True})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,9 @@ from siftvote.report.section import Plot, Section, room_for
 if TYPE_CHECKING:
     from siftvote.io.dataset import Dataset
     from siftvote.report.run import Run
+
+# Components say little of a short table in which most columns are categories.
+_FEW_COLUMNS = 200
 
 
 def _sample(data: Dataset) -> tuple[Table, np.ndarray | None]:
@@ -72,11 +76,14 @@ def _add_components(section: Section, data: Dataset, run: Run) -> None:
         if len(outliers)
         else "No sample lies far from the others."
     )
+    section.summary["outliers"] = outliers
+    if run.evaluation and 2 * found.n_features < table.shape[1] < _FEW_COLUMNS:
+        section.plots = [replace(plot, is_spare=True) for plot in section.plots]
+        return
     section.text.append(
         f"These are the first two principal components of {sample}. They come from "
         f"{count(found.n_features, 'feature')}, standardised and logged where skewed, and no labels. {which}"
     )
-    section.summary["outliers"] = outliers
 
 
 def overview(data: Dataset, run: Run) -> Section:

@@ -92,7 +92,12 @@ class Plot:
         with _styled():
             figure = Figure((width, height))
             box = self.left / width, self.bottom / height, self.width / width, self.height / height
-            self.draw(figure.add_axes(box))
+            self.draw(ax := figure.add_axes(box))
+        # To place a label, even a blank one, Matplotlib would measure every tick once more.
+        if self.bottom == Plot.bottom or not ax.get_xlabel():
+            ax.xaxis.set_label_coords(0.5, -0.27 / self.height)
+        if self.left == Plot.left or not ax.get_ylabel():
+            ax.yaxis.set_label_coords(-0.52 / self.width, 0.5)
         return figure
 
     def render(self, formats: Iterable[str]) -> dict[str, bytes]:

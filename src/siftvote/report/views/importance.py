@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from siftvote.report.run import Run
     from siftvote.validation.results import Evaluation
 
+_MOST_ROWS = 12
+
 
 @view("Evaluation", "features", ["importance.csv"])
 def importance(found: Evaluation, run: Run) -> Section | None:
@@ -25,9 +27,9 @@ def importance(found: Evaluation, run: Run) -> Section | None:
     if markers is not None and markers.axis is not None:
         draw = partial(selection_plots.plot_importance_along, table, markers.axis)
         section.plots = [Plot("importance", f"{caption}. A band shares its loss.", draw, 5.5, 1.4, left=0.9)]
-    elif len(names := selection_plots.top_groups(named)["name"]):
+    elif len(names := selection_plots.top_groups(named, _MOST_ROWS)["name"]):
         loss = found.outcome.merit_words
-        draw = partial(selection_plots.plot_importance, named, loss=loss)
+        draw = partial(selection_plots.plot_importance, named, n_features=_MOST_ROWS, loss=loss)
         caption += ", with the standard deviation over folds. "
         caption += (
             'A name with "+" stands for a group of correlated features.'
