@@ -79,8 +79,7 @@ def plot_importance_along(importance: pd.DataFrame, axis: pd.Series, ax: Axes) -
     """The importance of a spectrum's points."""
     ax.axhline(0, color=GREY, linewidth=0.8)
     along_axis(ax, axis, importance.set_index("column")["importance"][axis.index].to_numpy(), BLUE)
-    ax.set_ylabel("Fall in probability")
-    as_percent(ax.yaxis)
+    ax.set_ylabel("Importance")
     return ax
 
 

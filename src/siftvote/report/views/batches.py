@@ -130,4 +130,4 @@ def class_is_batch(found: ClassIsBatch, run: Run) -> Section:
             f"column is no run order, add {setting(drop=run.data.reading.order)}."
         )
     summary = {"class_is_batch": True, "class_is_order": is_order, "held_out_by": None}
-    return Section(answer=[str(found), advice], summary=summary)
+    return Section(answer=[str(found), advice], n_opening=2, summary=summary)

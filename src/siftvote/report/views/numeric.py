@@ -42,9 +42,7 @@ def estimates(found: NumberEvaluation, run: Run) -> Section | None:
     section = measured(found, run)
     section.plots = [
         Plot("predicted", "Held-out predictions. The diagonal is ideal.", partial(plot_predicted, found)),
-        Plot(
-            "residuals", "Their errors. A bend shows what the model misses.", partial(_plot_residuals, found)
-        ),
+        Plot("residuals", "Held-out errors. A bend shows what is missed.", partial(_plot_residuals, found)),
     ]
     section.tables[
         0

@@ -67,7 +67,14 @@ def permutation(found: PermutationResult, run: Run) -> Section:
         "Permutation test",
         [tested, *[_STAND_IN.format(score=metric.format(found.score))] * found.is_stand_in],
         [Plot("null", caption, partial(ensemble_plots.plot_null, found))],
-        [PageTable("Scores on shuffled labels.", header, [list(map(metric.format, five.values()))], 0)],
+        [
+            PageTable(
+                "Scores on shuffled labels.",
+                header,
+                [[metric.format(round(one, 12) + 0) for one in five.values()]],
+                0,
+            )
+        ],
         answer=_answer(found),
         n_opening=1 if run.evaluation else 2,
         methods=[tested],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from siftvote.design.corrections import Correction
 from siftvote.estimators.parts import Part, parts_of
@@ -36,17 +36,17 @@ def _gains(model: BaseCHAID, positive: object) -> pd.DataFrame:
     return gains.iloc[(gains["class"].astype(str) != str(positive)).argsort(kind="stable")]
 
 
-def _segments(model: BaseCHAID, positive: object, run: Run) -> tuple[list[str], PageTable]:
+def _segments(model: Any, positive: object, run: Run) -> tuple[list[str], PageTable]:
     """The best leaves for the class of interest or for a number, or else the best one for each class."""
-    gains = _gains(model, positive)
-    if "class" in gains and positive is None:
-        gains = gains.drop_duplicates("class")
-        gains = gains[is_answer(gains["class"].to_numpy(), model.tree_.value[0])]
-        gains = gains.sort_values("lift", ascending=False)
-    leaves = gains.head(_MOST_SEGMENTS if positive is None else min(_MOST_SEGMENTS, len(model.tree_.leaves)))
+    gains = model.gains() if positive is None else model.gains(positive)
+    if "class" in gains:
+        gains = gains.sort_values(["lift", "n"], ascending=False)
+        if positive is None:
+            answers = model.classes_[is_answer(model.classes_, model.tree_.value[0])]
+            gains = gains[gains["class"].isin(answers)].drop_duplicates("class")
     wording, lines, rows = model.wording(), [], []
     figures_of = cache(lambda label: model.drawing(label).outcomes)
-    for leaf in leaves.to_dict("records"):
+    for leaf in gains.head(_MOST_SEGMENTS).to_dict("records"):
         rule, figures = wording.path(node := leaf["node"], _MOST_LISTED), figures_of(leaf.get("class"))
         rows.append([f"[{node}] {rule}", figures[node], f"{leaf['share']:.1%}", f"{leaf['lift']:.2f}"])
         lines.append(f"where {rule}: {figures[node]}, against {figures[0]} in all training rows.")
