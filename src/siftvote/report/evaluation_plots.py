@@ -163,7 +163,7 @@ def _roc_axes(ax: Axes, lines: list[Any], keys: list[str]) -> Axes:
     return ax
 
 
-def plot_rocs(evaluations: dict[str, Evaluation], positive: object, ax: Axes) -> Axes:
+def plot_rocs(evaluations: dict[str, Any], positive: object, ax: Axes) -> Axes:
     """One curve for each. Those of several classes are averaged as their AUCs are."""
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     lines, keys, grid = [], [], np.linspace(0, 1, 401)
