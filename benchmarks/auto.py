@@ -1,9 +1,9 @@
-"""The recipe `auto` beside four tuned peers: held-out balanced accuracy, and the time of its slowest fit.
+"""The recipe `auto` beside the default and tuned peers: held-out balanced accuracy, and its slowest fit.
 
-    python benchmarks/auto.py [development] [held-back] [field] [--budgets 5 20] [--peers SVC FLAML]
+    python benchmarks/auto.py [development] [held-back] [field] [--budgets 5 60] [--peers default SVC FLAML]
 
-"field" is the reserved half of svm_field.py, with its folds and peers. A full run takes half an hour, so
-finished scores can be kept in --cache.
+"field" is the reserved half of svm_field.py, with the first repeat of its folds. A full run takes half an
+hour, so finished scores can be kept in --cache.
 """
 
 import argparse
@@ -93,38 +93,37 @@ PEERS = {"SVC": svc, "logistic": logistic, "forest": forest, "LightGBM": lightgb
 
 
 def with_folds(table):
-    """(X, class codes, subjects, the splits of each repeat)."""
+    """(X, class codes, subjects, five splits)."""
     if table in svm_field.FIELD:
         X, y, groups = svm_field.load_field(table)
-        return X, y, groups, svm_field.outer_repeats(X, y, groups)
+        return X, y, groups, svm_field.folds(y, groups, 5, 0)
     X, labels, groups = load_table(table)
     y = pd.factorize(labels)[0]
-    return X, y, groups, [Resampler(y, groups).splits(5, np.random.default_rng(1))]
+    return X, y, groups, Resampler(y, groups).splits(5, np.random.default_rng(1))
 
 
 def measure(method, table):
     """Pooled balanced accuracy, and the slowest fit's CPU seconds. A number is a budget for `auto`."""
-    if table in svm_field.FIELD and method in PEERS:
-        return svm_field.score(method, *svm_field.load_field(table))
-    X, y, groups, repeats = with_folds(table)
-    predicted, scores, slowest = np.empty_like(y), [], 0
-    for splits in repeats:
-        for train, test in splits:
-            if isinstance(method, str):
-                rows, fit = sv.Preparation().fit(take_rows(X, train)).transform(X), PEERS.get(method, flaml)
-            else:
-                rows, fit = X, sv.recipe("auto", time_budget=method, random_state=0).fit
-            fitted = timed(fit, take_rows(rows, train), y[train], take_rows(groups, train))
-            predicted[test], slowest = fitted.result.predict(take_rows(rows, test)), max(slowest, fitted.cpu)
-        scores.append(100 * balanced_accuracy_score(y, predicted))
-    return np.mean(scores), slowest
+    X, y, groups, splits = with_folds(table)
+    predicted, slowest = np.empty_like(y), 0
+    for train, test in splits:
+        if method == "default":
+            rows, fit = X, sv.SVMEnsemble(class_weight="balanced", random_state=0).fit
+        elif isinstance(method, str):
+            front = sv.Preparation(log="auto" if table in svm_field.FIELD else False)
+            rows, fit = front.fit(take_rows(X, train)).transform(X), PEERS.get(method, flaml)
+        else:
+            rows, fit = X, sv.recipe("auto", time_budget=method, random_state=0).fit
+        fitted = timed(fit, take_rows(rows, train), y[train], take_rows(groups, train))
+        predicted[test], slowest = fitted.result.predict(take_rows(rows, test)), max(slowest, fitted.cpu)
+    return 100 * balanced_accuracy_score(y, predicted), slowest
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("halves", nargs="*", default=["held-back"])
-    parser.add_argument("--budgets", nargs="*", type=int, default=[5])
-    parser.add_argument("--peers", nargs="*", default=list(PEERS))
+    parser.add_argument("--budgets", nargs="*", type=int, default=[60])
+    parser.add_argument("--peers", nargs="*", default=["default", *PEERS])
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")

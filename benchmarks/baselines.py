@@ -93,7 +93,7 @@ def compare(recipe, name, table, n_splits, peer):
     X, y, subjects = table
     codes, rng = pd.factorize(np.asarray(y))[0], np.random.default_rng(0)
     subjects = np.arange(len(codes)) if subjects is None else np.asarray(subjects)
-    totals, logs = np.zeros(5), sv.Preparation(log="auto", scale="none")
+    totals, logs = np.zeros(6), sv.Preparation(log="auto", scale="none")
     for train, test in Resampler(codes, subjects).splits(4, rng)[:n_splits]:
         numbers = sv.Preparation(scale="none").fit(X.iloc[train]).transform(X)
         model = getattr(baselines, recipe.replace("-", "_"))(random_state=0)
@@ -106,12 +106,16 @@ def compare(recipe, name, table, n_splits, peer):
         fold[train] = 1 + Resampler(codes[train], subjects[train]).folds(5, rng)
         seconds, calls = peer(recipe, given, codes, fold)
         right = [(some == codes[test]).sum() for some in (model.predict(numbers[test]), calls)]
-        totals += [ours.cpu, seconds, *right, len(test)]
+        alone = ours
+        if recipe == "pls-da":  # On the peer's numbers, without working out their kind and their logs.
+            alone = best_of(3, sv.PLSDA(random_state=0).fit, given[train], codes[train], subjects[train])
+        totals += [ours.cpu, seconds, *right, len(test), alone.cpu]
     return {
         "table": f"{name} ({len(train):,} x {numbers.shape[1]:,})",
         "ms": 1000 * totals[0] / n_splits,
         "peer's ms": 1000 * totals[1] / n_splits,
         "speed-up": totals[1] / totals[0],
+        "on the peer's numbers": totals[1] / totals[5],
         "accuracy": 100 * totals[2] / totals[4],
         "peer's accuracy": 100 * totals[3] / totals[4],
     }
@@ -132,7 +136,7 @@ def main():
             getattr(baselines, recipe.replace("-", "_"))().fit(X, np.arange(30) % n_classes)
         rows = [compare(recipe, *table, 1 if options.quick else 4, cached) for table in tables.items()]
         frame = pd.DataFrame(rows).set_index("table")
-        show(recipe, [*rows, {"table": "mean", **frame.iloc[:, :3].apply(gmean), **frame.iloc[:, 3:].mean()}])
+        show(recipe, [*rows, {"table": "mean", **frame.iloc[:, :4].apply(gmean), **frame.iloc[:, 4:].mean()}])
 
 
 if __name__ == "__main__":

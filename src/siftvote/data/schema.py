@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -110,8 +111,7 @@ class Schema:
 
     @classmethod
     def numeric(cls, n_columns: int) -> "Schema":
-        names = np.array([f"x{j}" for j in range(n_columns)], dtype=object)
-        return cls(names, False, np.zeros(n_columns, dtype=np.int8), {})
+        return cls(_numbered(n_columns).copy(), False, np.zeros(n_columns, dtype=np.int8), {})
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Schema":
@@ -285,3 +285,8 @@ def check_width(n_columns: int, schema: Schema, owner: str) -> None:
         raise SiftvoteError(
             f"X has {n_columns} features, but {owner} is expecting {len(schema.kinds)} features as input."
         )
+
+
+@lru_cache(maxsize=1)
+def _numbered(n_columns: int) -> np.ndarray:
+    return np.array([f"x{j}" for j in range(n_columns)], dtype=object)

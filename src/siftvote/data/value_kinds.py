@@ -72,9 +72,10 @@ def filled(values: np.ndarray) -> np.ndarray:
     return np.where(is_blank, means, values)
 
 
-def _scores(values: np.ndarray) -> np.ndarray:
-    values = filled(values)
-    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-300)
+def _skewness(values: np.ndarray) -> np.ndarray:
+    scores = values - values.mean(axis=0)
+    scores /= np.maximum(np.sqrt(np.einsum("ij,ij->j", scores, scores) / len(values)), 1e-300)
+    return np.einsum("ij,ij,ij->j", scores, scores, scores) / len(values)
 
 
 def is_spectrum(some: np.ndarray) -> bool:
@@ -110,8 +111,9 @@ def decide_kind(
     if not (some := sample_of(values, columns)).size or np.nanmax(np.abs(some)) > 1e100:
         return "plain"
     complete = filled(some)
-    mean, spread, highest = complete.mean(axis=0), np.nanstd(some, axis=0), complete.max(axis=0)
-    is_whole, is_wide = ~(some % 1 > 0).any(axis=0), len(mean) >= _FEWEST_OF_ASSAY
+    mean, highest = complete.mean(axis=0), complete.max(axis=0)
+    spread = some.std(axis=0) if complete is some else np.nanstd(some, axis=0)
+    is_whole, is_wide = ~(some > np.floor(some)).any(axis=0), len(mean) >= _FEWEST_OF_ASSAY
     if (
         not is_whole.all()
         and highest.max() <= 50
@@ -134,8 +136,8 @@ def decide_kind(
         return "plain"
     for kind in ("log2", "ln", "log10") if is_positive and not is_whole.all() else ():
         # Logs of counts, such as log2(count + 1), give their base away.
-        undone = np.exp2(np.unique(some[(some > 0) & (some * DOUBLINGS[kind] < 5)]) * DOUBLINGS[kind])
-        if len(np.unique(undone.round())) >= 10 and np.abs(undone - undone.round()).max() < 0.05:
+        undone = np.exp2(some[(some > 0) & (some * DOUBLINGS[kind] < 5)] * DOUBLINGS[kind])
+        if (np.abs(undone - undone.round()) < 0.05).all() and len(np.unique(undone.round())) >= 10:
             return kind
     if is_positive and len(mean) >= _FEWEST_AMOUNTS and _are_amounts(complete, mean, spread, is_curve):
         return "shares" if _have_one_total(values, names, columns) else "amounts"
@@ -150,8 +152,8 @@ def _are_counts(some: np.ndarray) -> bool:
     """Whole numbers from small to large, which vary as much as Poisson's and have no ceiling as pixels do."""
     small, highest, mean = some[(some > 0) & (some <= 50)], some.max(axis=0), some.mean(axis=0)
     # Estimated counts have fractions where reads fit several genes.
-    is_whole = (some % 1 == 0).mean() > 0.98 or (
-        len(small) > some.size / 50 and (small % 1 == 0).mean() > 0.5
+    is_whole = (some == np.floor(some)).mean() > 0.98 or (
+        len(small) > some.size / 50 and (small == np.floor(small)).mean() > 0.5
     )
     if (
         not (is_whole and len(small))
@@ -159,13 +161,13 @@ def _are_counts(some: np.ndarray) -> bool:
         or (highest > 0.95 * highest.max()).mean() > 0.1
     ):
         return False
-    return bool((some.var(axis=0) > mean / 2).mean() > 0.7 and (_scores(some) ** 3).mean() > 0)
+    return bool((some.var(axis=0) > mean / 2).mean() > 0.7 and _skewness(some).mean() > 0)
 
 
 def _are_amounts(some: np.ndarray, mean: np.ndarray, spread: np.ndarray, is_curve: bool) -> bool:
     """Whether the higher columns are skewed, or spread in step with their level. Logs' low ones may be."""
     upper = np.flatnonzero((mean >= np.median(mean)) & (mean > 0))
-    skewness = np.median((_scores(some[:, upper]) ** 3).mean(axis=0))
+    skewness = np.median(_skewness(some[:, upper]))
     is_large = np.median(some[:, upper].max(axis=0)) > _HIGHEST_LOG
     if is_curve and not is_large:  # Absorbances, say.
         return False

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from siftvote.core.jit import FAST_MATH, kernel
 from siftvote.core.parallel import check_stop
 
 MAX_PRODUCT_SIZE = 800  # Beyond this, two passes over the table per component cost less than its square.
@@ -79,25 +80,15 @@ class Components:
         self.weights, self.rotations, self.loadings = np.zeros((3, n_fits, n_components, size))
         self.target_loadings = np.zeros((n_fits, n_components, n_targets))
         self.variances = np.zeros((n_fits, n_components))
+        found = (self.weights, self.rotations, self.loadings, self.target_loadings, self.variances)
+        negligible = np.empty(n_fits)
         for a in range(n_components):
             check_stop()
             weight = cross
             if n_targets > 1:
                 weight = np.linalg.eigh(self._inner(cross, cross))[1][:, None, :, -1] @ cross
-            strength = self._inner(weight, weight)
-            if a == 0:
-                negligible = 1e-14 * strength + 1e-300
-            inverse_length = (strength > negligible) / np.sqrt(np.maximum(strength, negligible))
-            weight = weight * inverse_length
-            rotation = weight - self._inner(weight, self.loadings[:, :a]) @ self.rotations[:, :a]
-            spread = self._covariance_times(rotation)
-            variance = self._inner(rotation, spread)
-            inverse_variance = 1 / np.where(variance > 0, variance, np.inf)
-            target_loading = self._inner(rotation, cross) * inverse_variance
-            self.weights[:, a, None], self.rotations[:, a, None] = weight, rotation
-            self.loadings[:, a, None], self.variances[:, a] = spread * inverse_variance, variance[:, 0, 0]
-            self.target_loadings[:, a, None] = target_loading
-            cross = cross - target_loading.mT * spread
+            _rotate(found, a, weight, negligible, self._size)
+            _deflate(found, a, self._covariance_times(self.rotations[:, a, None]), cross, self._size)
 
     def scores(self, fit: int, rows: np.ndarray) -> np.ndarray:
         """These rows' scores in one fit, as (components, rows)."""
@@ -109,6 +100,46 @@ class Components:
     def in_columns(self, directions: np.ndarray) -> np.ndarray:
         """Directions with one number per column of the table."""
         return directions if self._gram is None else directions[..., : self._size] @ self._rows
+
+
+@kernel(inline="always")
+def _dot(first: np.ndarray, second: np.ndarray, size: int) -> float:
+    """`Components._inner` of two directions."""
+    total, last = 0.0, first[len(first) - size :]
+    for j in range(size):
+        total += last[j] * second[j]
+    return total
+
+
+@kernel(fastmath=FAST_MATH)
+def _rotate(found: tuple, a: int, weight: np.ndarray, negligible: np.ndarray, size: int) -> None:
+    """Fill each fit's weights and rotations of component `a`. The first sets what is `negligible`."""
+    weights, rotations, loadings = found[:3]
+    for k in range(len(weights)):
+        strength = _dot(weight[k, 0], weight[k, 0], size)
+        negligible[k] = negligible[k] if a else 1e-14 * strength + 1e-300
+        factor, rotation = 1 / np.sqrt(strength) if strength > negligible[k] else 0.0, rotations[k, a]
+        for j in range(len(rotation)):
+            rotation[j] = weights[k, a, j] = factor * weight[k, 0, j]
+        for b in range(a):
+            overlap, earlier = _dot(weights[k, a], loadings[k, b], size), rotations[k, b]
+            for j in range(len(rotation)):
+                rotation[j] -= overlap * earlier[j]
+
+
+@kernel(fastmath=FAST_MATH)
+def _deflate(found: tuple, a: int, spread: np.ndarray, cross: np.ndarray, size: int) -> None:
+    """Finish component `a` from the covariances times its rotations, and take it out of `cross`."""
+    _, rotations, loadings, target_loadings, variances = found
+    for k in range(len(cross)):
+        variances[k, a] = _dot(rotations[k, a], spread[k, 0], size)
+        factor = 1 / variances[k, a] if variances[k, a] > 0 else 0.0
+        for j in range(cross.shape[2]):
+            loadings[k, a, j] = factor * spread[k, 0, j]
+        for target in range(cross.shape[1]):
+            target_loadings[k, a, target] = loading = factor * _dot(rotations[k, a], cross[k, target], size)
+            for j in range(cross.shape[2]):
+                cross[k, target, j] -= loading * spread[k, 0, j]
 
 
 def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
