@@ -30,7 +30,7 @@ CORRELATED, N_LEADERS = 0.8, 100
 MAX_ROWS, FEWEST_ROWS = 100, 5
 # The cells that one fold may predict, and that are read to find the groups.
 _FOLD_CELLS, _GROUPING_CELLS = 3_000_000, 2_000_000
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS, _BATCH_ROWS = 1_000_000, 30
 #: From altered copies of samples, and their positions, to the answers for them.
 Answer = Callable[[Table, np.ndarray], Answers]
 
@@ -123,7 +123,7 @@ def column_losses(
 
 def altered_copies(table: Table, changes: Sequence[tuple[Any, Any]]) -> Iterator[tuple[Table, np.ndarray]]:
     """A copy of the table for each (columns, values), stacked a few at a time, with their rows' places."""
-    size = max(1, _BATCH_CELLS // table.values.size)
+    size = max(1, _BATCH_CELLS // table.values.size, _BATCH_ROWS // len(table))
     for start in range(0, len(changes), size):
         check_stop()
         some = changes[start : start + size]

@@ -33,9 +33,11 @@ def own_evaluation(fitted: BaseEstimator, samples: Samples, seed: int = 0) -> Ev
 
 def own_importance(fitted: BaseEstimator, samples: Samples, seed: int) -> pd.DataFrame | None:
     """The importance of the columns to the learner's held-out answers, if it can give those anew."""
-    if len(samples.rows.shape) != 2 or (models := as_part(fitted).held_out_models(samples.rows)) is None:
+    if len(samples.rows.shape) != 2:
         return None
-    groups, everything = ColumnGroups.of(samples, seed), np.arange(len(samples))
+    groups, everything = ColumnGroups.of(samples, seed), np.arange(len(samples))  # Before models take memory.
+    if (models := as_part(fitted).held_out_models(samples.rows)) is None:
+        return None
 
     def answer(table: Table, rows: np.ndarray) -> Answers:
         return samples.outcome.adopt(fitted, models.answer(table, rows))
