@@ -14,7 +14,7 @@ from siftvote.markers.regression import Figures, fit_columns
 from siftvote.outcomes.survival.models import Cox
 from siftvote.preprocessing.preparation import Preparation
 
-_SIDES, _NEWTON_STEPS = np.array(["later", "sooner"]), 6
+_SIDES, _NEWTON_STEPS = np.array(["late or none", "early event"]), 6
 
 
 class HazardMarkers(Markers):
