@@ -110,3 +110,7 @@ class Check(Part):
     def restated(self, answers: Answers, asked: Asked) -> Answers:
         """The answers as later checks, and the user, are to see them."""
         return answers
+
+    def relearnt(self, evidence: Evidence) -> "Check":
+        """For another site, where the errors are those of `evidence`."""
+        return self

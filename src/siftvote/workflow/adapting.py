@@ -190,7 +190,6 @@ def adapted(model: Workflow, rows: Rows, target: np.ndarray | None, seed: int) -
         found.before = evaluate_fitted(reference.home, samples, samples.prior(), seed)
         found.after = reference.evaluation()
         if (features, scores) != ("none", "none"):  # Errors may be larger here than they were at home.
-            own = moved.outcome_.checks(moved.evidence(samples, found.after.held_out))
-            renewed = {type(one): one for one in own if "confidence" in one.serves}
-            moved.checks_ = [renewed.get(type(one), one) for one in moved.checks_]
+            evidence = replace(moved.evidence(samples, found.after.held_out), checks=moved.checks_)
+            moved.checks_ = [one.relearnt(evidence) for one in moved.checks_]
     return moved, found

@@ -38,6 +38,9 @@ class SetCutoffs(Check):
         ]
         return cls(doubts, classes)
 
+    def relearnt(self, evidence: Evidence) -> "SetCutoffs":
+        return self.learn(evidence)
+
     def columns(self, rows: Rows, answers: Answers, asked: Asked) -> dict[str, np.ndarray]:
         if not asked.confidence:
             return {}

@@ -1,6 +1,6 @@
 """The range in which a new sample's value lies: conformal, from the held-out errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,9 @@ class Ranges(Check):
         )
         familiarity = next(one for one in evidence.checks if isinstance(one, Familiarity))
         return cls(ends, sizes, scores, np.array([samples.target.min(), samples.target.max()]), familiarity)
+
+    def relearnt(self, evidence: Evidence) -> "Ranges":
+        return replace(self.learn(evidence), limits=self.limits)
 
     def columns(self, rows: Rows, answers: Answers, asked: Asked) -> dict[str, np.ndarray]:
         predicted, found = answers.predicted, {}
