@@ -87,3 +87,23 @@ def test_samples_without_a_target_will_do_and_a_shifted_test_set_says_to_adapt(h
     assert "siftvote adapt" in " ".join(sv.evaluate_model(home, there).cautions)
     with pytest.raises(sv.SiftvoteError, match="takes from 8 subjects"):
         sv.adapt(home, there[:5])
+
+
+def test_a_calibration_moves_to_an_instrument_with_another_baseline():
+    axis, rng = np.linspace(0, 1, 60), np.random.default_rng(0)
+    bands = np.exp(-(((axis - np.array([[0.3], [0.4], [0.7]])) / 0.1) ** 2))
+
+    def spectra(n, baseline=0.0):
+        amounts = rng.lognormal(-1.5, [0.2, 0.6, 0.6], (n, 3))
+        values = amounts @ bands + 0.05 + baseline + rng.normal(0, 0.002, (n, 60))
+        return pd.DataFrame(values).add_prefix("nm").assign(fat=10 * amounts[:, 0] + rng.normal(0, 0.05, n))
+
+    def rmse(model, table):
+        return np.sqrt(np.mean((model.predict(table) - table["fat"]) ** 2))
+
+    model, baseline = sv.Study(spectra(80), "fat").fit("pls", **QUICK).model, 0.1 * np.sin(5 * axis) + 0.1
+    moved, there = sv.adapt(model, spectra(25, baseline)), spectra(300, baseline)
+    assert rmse(moved, there) < 1.25 * rmse(model, spectra(300)) < rmse(model, there) / 3
+    found = sv.predict(moved, there, confidence=0.9)
+    assert there["fat"].between(found["low"], found["high"]).mean() > 0.8
+    assert found["outside_range"].mean() < 0.08

@@ -8,6 +8,7 @@ import pandas as pd
 from siftvote.core.memory import by_columns, by_rows
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import is_spectrum, kind_of, sample_of
 from siftvote.preprocessing.additive import logs_of, plan_logs
 from siftvote.preprocessing.step import take_columns, with_columns
 
@@ -56,6 +57,8 @@ class Levels:
     @classmethod
     def learn(cls, table: Table) -> "Levels":
         columns, (logged, floor, offset) = np.flatnonzero(table.schema.is_measured), plan_logs(table)
+        if kind_of(table) == "plain" and is_spectrum(sample_of(table.values, columns)):
+            logged, floor, offset = logged[:0], floor[:0], offset[:0]  # Absorbances add up as they are.
         return cls(columns, np.searchsorted(columns, logged), floor, offset)
 
     def select(self, columns: np.ndarray) -> "Levels":

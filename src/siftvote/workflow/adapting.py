@@ -33,6 +33,9 @@ _FOLDS, _STRANGEST = 5, 1e12
 _LEAST_SLOPE = 1e-3  # A few samples may fail to bear the model out, but its ranking must survive that.
 # A greater correction must do better by (this share, this many standard errors).
 _MARGIN = (0.05, 2.0)
+_MOST_EXCESS = 0.5  # Few samples give wide errors, but a loss greater by this share is seldom chance.
+    0.35  # Few samples give wide errors, but a loss that is greater by this share is seldom chance.
+)
 
 
 @storable
@@ -144,7 +147,9 @@ class _Reference:
         order = [first, *(other for other in range(len(tables)) if other != first)]
         links = [outcome.link(self.home.row_by_row(tables[k])[1](tables[k])) for k in order]
         losses = np.column_stack([one for link in links for one in self._losses(link)])
-        best = first_as_good(losses / np.abs(losses.mean(axis=0).min()), weights, subjects, _MARGIN)
+        losses /= np.abs(losses.mean(axis=0).min())
+        near = np.flatnonzero(losses.mean(axis=0) <= losses.mean(axis=0).min() + _MOST_EXCESS)
+        best = near[first_as_good(losses[:, near], weights, subjects, _MARGIN)]
         place, scores = best // len(OF_SCORES), OF_SCORES[best % len(OF_SCORES)]
         step = None if scores == "none" else self.rescaled(links[place], scores)
         return OF_FEATURES[order[place]], scores, tables[order[place]], step
