@@ -22,7 +22,17 @@ from siftvote import SiftvoteError
 
 # Light settings: a full ensemble, or refits on 99 shuffles, would take ten times as long.
 LIGHT = {"svm-ensemble": {"members": 12, "bootstraps": 10}}
-TRAITS = ["batches", "order", "specimens", "replicates", "shares", "weights", "blanks", "failed_row"]
+TRAITS = [
+    "batches",
+    "order",
+    "specimens",
+    "replicates",
+    "shares",
+    "weights",
+    "blanks",
+    "failed_row",
+    "layers",
+]
 
 
 def one_study(seed, recipe, fixed):
@@ -53,6 +63,7 @@ def rates(found):
         "ranking": mean(found, "ranking held"),
         "90% sets hold": mean(found, "covered"),
         "90% specificity": mean(found, "specificity"),
+        "Lost at another site": mean(signal, "lost at other site", ".3f"),
     }
 
 

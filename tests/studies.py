@@ -13,7 +13,7 @@ import pandas as pd
 
 import siftvote as sv
 
-N_MARKERS, N_NEW_SUBJECTS, N_NEW_BATCHES = 8, 480, 8
+N_MARKERS, N_NEW_SUBJECTS, N_NEW_BATCHES, N_REFERENCES = 8, 480, 8, 30
 
 
 def one_of(*values):
@@ -46,6 +46,10 @@ class Design:
     failed_row: bool = one_of(False, False, False, True)
     #: Whether 90% specificity is asked for, where there are two classes.
     threshold: bool = one_of(False, False, True)
+    #: The features come in two files. With "gaps", many high targets lack the second.
+    layers: str | None = one_of(None, None, None, None, "whole", "gaps")
+    #: Whether the model is then adapted to a site where each feature has another level and scale.
+    other_site: bool = one_of(False, False, False, True)
 
     @classmethod
     def drawn(cls, seed, **fixed):
@@ -86,9 +90,41 @@ class Simulated(NamedTuple):
     table: pd.DataFrame
     options: dict
     fit_options: dict
+    has_second_layer: np.ndarray | None = None
+
+    def given(self):
+        """The data as a user has them, and the keyword for a sample sheet if there are layers."""
+        if self.has_second_layer is None:
+            return self.table, {}
+        table = self.table.assign(sample=[f"row{k}x" for k in range(len(self.table))])
+        names = list(table.filter(regex=r"^f\d"))
+        first, second = (table[["sample", *names[start::2]]] for start in (0, 1))
+        return {"first": first, "second": second[self.has_second_layer]}, {
+            "labels": table.drop(columns=names)
+        }
 
     def study(self, **options):
-        return sv.Study(self.table, "target", **self.options | options)
+        data, sheet = self.given()
+        return sv.Study(data, "target", **self.options | sheet | options)
+
+    def scored(self, model):
+        data, sheet = self.given()
+        return sv.evaluate_model(model, data, **sheet).summary
+
+    def predicted(self, model, **options):
+        data, sheet = self.given()
+        return sv.predict(model, data, force=True, **sheet, **options)
+
+    def at_other_site(self, seed):
+        """A few reference rows, and the others."""
+        rng, features = np.random.default_rng([seed, 4]), self.table.filter(regex=r"^f\d")
+        moved = features * rng.lognormal(0, 0.7, features.shape[1]) + rng.normal(0, 2, features.shape[1])
+        table, whole = self.table.assign(**moved), self.has_second_layer
+        is_reference = table.get("subject", table.index.to_series()).factorize()[0] < N_REFERENCES
+        return [
+            self._replace(table=table[rows], has_second_layer=None if whole is None else whole[rows])
+            for rows in (is_reference, ~is_reference)
+        ]
 
 
 def _places(rng, level, how):
@@ -140,7 +176,9 @@ def simulate(design, seed, *, new=False):
     if design.failed_row and not new:
         values[rng.integers(len(values))] -= 7
     table = pd.DataFrame(values).add_prefix("f").assign(**columns)
-    return Simulated(table, options, {"paired": True} if design.specimens == "paired" else {})
+    has_gap = (design.layers == "gaps" and not new) & is_high & (rng.random(n_subjects) < 0.4)[subject]
+    fit_options = {"paired": True} if design.specimens == "paired" else {}
+    return Simulated(table, options, fit_options, ~has_gap[rows] if design.layers else None)
 
 
 def observe(design, seed, recipe=None, *, with_truth=True, **options):
@@ -167,28 +205,32 @@ def observe(design, seed, recipe=None, *, with_truth=True, **options):
         if "added_value" in summary:
             seen["adds"] = summary["added_value"]["interval"][0] > 0
         if with_truth:
-            new = simulate(design, seed, new=True).table
-            truth = sv.evaluate_model(run.model, new).summary
+            new = simulate(design, seed, new=True)
+            truth = new.scored(run.model)
             seen["true ranking"] = truth[names["ranking"]]
             for key, name in names.items():
                 seen[f"{key} held"] = found.intervals[name][0] <= truth[name] <= found.intervals[name][1]
             seen |= PROMISES.get(design.outcome, lambda *_: {})(run.model, new)
             if has_threshold:
                 seen["specificity"] = truth["operating_point"]["specificity"]
+            if design.other_site:
+                reference, others = new.at_other_site(seed)
+                moved = sv.adapt(run.model, reference.given()[0], **reference.given()[1])
+                seen["lost at other site"] = seen["true ranking"] - others.scored(moved)[names["ranking"]]
     return seen
 
 
 def class_promises(model, new):
     """The share of each class's rows whose 90% set holds it."""
-    calls = sv.predict(model, new, confidence=0.9, force=True)
-    is_held = [true in given.split("|") for true, given in zip(new["target"], calls["set"], strict=True)]
-    return {"covered": pd.Series(is_held).groupby(new["target"]).mean().mean()}
+    calls, truth = new.predicted(model, confidence=0.9), new.table["target"]
+    is_held = [true in given.split("|") for true, given in zip(truth, calls["set"], strict=True)]
+    return {"covered": pd.Series(is_held).groupby(truth).mean().mean()}
 
 
 def survival_promises(model, new):
     """The share of rows in the middle risk group, and the events by the horizon over those predicted."""
-    groups = sv.predict(model, new, force=True)["risk_group"]
-    ratio = sv.evaluate_model(model, new).summary.get("observed_to_expected", np.nan)
+    groups = new.predicted(model)["risk_group"]
+    ratio = new.scored(model).get("observed_to_expected", np.nan)
     return {"middle": np.mean(groups == "middle"), "observed to expected": ratio}
 
 

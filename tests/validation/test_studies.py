@@ -117,3 +117,12 @@ def test_a_design_makes_no_survival_signal_and_loses_none(trait):
 
     assert np.mean([concordance(seed) for seed in range(6)]) == pytest.approx(0.5, abs=0.08)
     assert concordance(0, signal=1.0, n_subjects=100) > 0.6
+
+
+@pytest.mark.parametrize(("outcome", "recipe"), [("numeric", "pls"), ("survival", "cox")])
+def test_layers_with_gaps_and_another_site_keep_a_signal_and_make_none(outcome, recipe):
+    design, quick = {"outcome": outcome, "layers": "gaps"}, {"folds": 3, "permutations": 0}
+    noise = [observe(Design(**design), seed, recipe, with_truth=False, **quick) for seed in range(4)]
+    assert not any(one["beats"] for one in noise)
+    strong = observe(Design(**design, signal=1.0, n_subjects=100, other_site=True), 0, recipe, **quick)
+    assert strong["beats"] and strong["lost at other site"] < 0.05

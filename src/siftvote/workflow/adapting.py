@@ -34,8 +34,6 @@ _LEAST_SLOPE = 1e-3  # A few samples may fail to bear the model out, but its ran
 # A greater correction must do better by (this share, this many standard errors).
 _MARGIN = (0.05, 2.0)
 _MOST_EXCESS = 0.5  # Few samples give wide errors, but a loss greater by this share is seldom chance.
-    0.35  # Few samples give wide errors, but a loss that is greater by this share is seldom chance.
-)
 
 
 @storable
