@@ -150,9 +150,10 @@ def test_a_trees_report_opens_with_its_segments_in_the_surveys_words(tmp_path):
         variable_value_labels={"Q1": {1: "North", 2: "South", 3: "West"}},
     )
     run = sv.Study(tmp_path / "a.sav", "Q9").fit("chaid", folds=3, permutations=0)
-    assert run.answer[0].startswith("The best segment is where Home <region> is North: 70.0% Yes of 200")
-    assert run.answer[2].startswith("Held-out accuracy")
     page = render(run)[0].partition('id="methods"')[0]
+    opening = re.findall("<p>(.*)</p>", html.unescape(page))
+    assert opening[0].startswith("The best segment is where Home <region> is North: 70.0% Yes of 200")
+    assert opening[2] == run.answer[0] and opening[2].startswith("Held-out accuracy")
     outline = page.partition('class="outline"')[2].partition("</div>")[0]
     assert outline.count("--share") == len(run.tables["tree_nodes"])
     assert outline.count("<details") == outline.count("</details>") and "<region>" not in page
@@ -172,7 +173,7 @@ def test_a_tree_of_noise_does_not_open_with_a_segment():
         pd.DataFrame(np.random.default_rng(0).normal(size=(200, 30))).add_prefix("x").assign(y=[0, 1] * 100)
     )
     run = sv.Study(frame, "y").fit("chaid", folds=3, permutations=0, alpha_split=0.9)
-    assert len(run.tables["tree_nodes"]) > 1 and run.answer[0].startswith("Held-out")
+    assert len(run.tables["tree_nodes"]) > 1 and "The best segment is" not in render(run)[0]
 
 
 def test_a_run_of_layers_can_go_to_another_process():

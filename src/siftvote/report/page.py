@@ -26,7 +26,8 @@ _OPENING_LINES = 3
 
 def _arranged(run: "Run") -> tuple[list[str], Plot | None, dict[str, list[Section]]]:
     """The first screen's sentences and picture, and what is left for each chapter."""
-    opening = [line for one in run.sections for line in one.answer[: one.n_opening]][:_OPENING_LINES]
+    opening = [line for one in run.sections for line in one.foreword + one.answer[: one.n_opening]]
+    opening = opening[:_OPENING_LINES]
     picture = next((plot for plot in run.plots.values() if not plot.is_spare), None)
     said = [*opening, _about(run).partition(". ")[2]]
     chapters: dict[str, list[Section]] = {}

@@ -142,6 +142,7 @@ class Section:
     title, text, plots, tables, outline, items : its section of the page, whose very first plot opens it.
     answer, cautions : sentences for the page and for the terminal.
     n_opening : how many lines of the answer may be among the three that open the page. Keep those short.
+    foreword : sentences that open the page, and the page alone, before any answer.
     printed : more lines for the terminal alone.
     methods : sentences for the methods.
     summary : entries for summary.json.
@@ -156,6 +157,7 @@ class Section:
     items: list[str] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)
     n_opening: int = 1
+    foreword: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)

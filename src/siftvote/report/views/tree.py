@@ -55,8 +55,8 @@ def _segments(model: Any, positive: object, run: Run) -> tuple[list[str], PageTa
     # Any tree has a best leaf, so it is no finding until the tree holds up on other rows.
     if len(lines) < 2 or not (run.evaluation and beats_chance(run.evaluation)):
         return [], table
-    answer = [f"The best segment is {lines[0]}"]
-    return answer + [f"The next is {lines[1]}"] * (len(model.tree_.leaves) > 2), table
+    best = [f"The best segment is {lines[0]}"]
+    return best + [f"The next is {lines[1]}"] * (len(model.tree_.leaves) > 2), table
 
 
 def _outline(drawing: Drawing) -> list[Branch]:
@@ -78,7 +78,7 @@ def tree(part: BaseCHAID, run: Run) -> Section:
 
     model = fitted_tree(run.model) or part
     positive = positive_class(model, run.positive)
-    drawing, (answer, segments) = model.drawing(positive), _segments(model, positive, run)
+    drawing, (best, segments) = model.drawing(positive), _segments(model, positive, run)
     caption = "The tree grown on all samples. Its figures are of the training rows."
     is_corrected = run.result(Correction) or any(one.actions() for one in parts_of(run.model, Part))
     return Section(
@@ -87,8 +87,7 @@ def tree(part: BaseCHAID, run: Run) -> Section:
         plots=[Plot("tree", caption, partial(drawing.draw, colours=COLOURS), *drawing.size(), 0, 0, 0, 0)],
         tables=[segments],
         outline=_outline(drawing),
-        answer=answer,
-        n_opening=2,
+        foreword=best,
         files={
             "tree_rules.txt": "\n".join(model.rules()),
             "tree.sql": lambda: _SQL_COMMENT + model.sql_columns(target=positive, dialect=run.dialect),
