@@ -95,7 +95,10 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     seeds = range(asked.first, asked.first + asked.studies)
     logging.disable(logging.WARNING)
-    found = pd.DataFrame(one_study(seed, one, dict(asked.traits)) for seed in seeds for one in asked.recipes)
+    rows = []
+    with suppress(KeyboardInterrupt):  # What has been done by then is reported.
+        rows.extend(one_study(seed, one, dict(asked.traits)) for seed in seeds for one in asked.recipes)
+    found = pd.DataFrame(rows)
     if asked.out:
         found.to_csv(asked.out, index=False)
     report(found)

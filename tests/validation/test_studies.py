@@ -9,6 +9,7 @@ from studies import Design, observe, simulate
 import siftvote as sv
 from siftvote.core.resampling import Resampler
 from siftvote.data.roles import Roles
+from siftvote.data.splitting import Splitter
 from siftvote.data.stretches import stretches
 from siftvote.outcomes.classes.predictions import Calls
 from siftvote.validation.outcome import metric_named
@@ -126,3 +127,14 @@ def test_layers_with_gaps_and_another_site_keep_a_signal_and_make_none(outcome, 
     assert not any(one["beats"] for one in noise)
     strong = observe(Design(**design, signal=1.0, n_subjects=100, other_site=True), 0, recipe, **quick)
     assert strong["beats"] and strong["lost at other site"] < 0.05
+
+
+def test_plates_of_unlike_mixes_cost_the_test_and_the_tuning_no_signal():
+    rng, plate = np.random.default_rng(0), np.arange(120) // 30
+    ill = np.arange(120) % 30 < np.array([6, 24, 6, 24])[plate]
+    values = rng.normal(size=(120, 30)) + rng.normal(size=(4, 30))[plate]
+    values[:, :5] += 0.9 * ill[:, None]
+    study = sv.Study(pd.DataFrame(values).add_prefix("f").assign(ill=ill, plate=plate), "ill")
+    assert study.permute(permutations=39, jobs=1).summary["p_value"] <= 0.05
+    assert study.evaluate("logistic", jobs=1).summary["intervals"]["auc"][0] > 0.6
+    assert len(set(Splitter(ill, Roles(batch=plate)).folds(5, rng)[plate == 0])) == 5
