@@ -51,8 +51,10 @@ def test_blocks_of_one_mix_keep_plain_counts():
 def test_a_tie_to_the_class_makes_no_signal_and_loses_none(design):
     noise = pd.DataFrame(simulate(design, seed).study().evaluate(**QUICK).summary for seed in range(6))
     assert noise[["balanced_accuracy", "auc"]].mean().to_numpy() == pytest.approx(0.5, abs=0.08)
-    strong = simulate(Design(**vars(design) | {"signal": 1.0, "n_subjects": 100}), 0).study()
-    assert strong.evaluate(**QUICK).summary["intervals"]["auc"][0] > 0.5
+    strong = (
+        simulate(Design(**vars(design) | {"signal": 1.0, "n_subjects": 100}), seed) for seed in range(3)
+    )
+    assert np.mean([one.study().evaluate(**QUICK).summary["auc"] for one in strong]) > 0.75
 
 
 @pytest.mark.parametrize("n_controls", [30, 23])
@@ -138,3 +140,8 @@ def test_plates_of_unlike_mixes_cost_the_test_and_the_tuning_no_signal():
     assert study.permute(permutations=39, jobs=1).summary["p_value"] <= 0.05
     assert study.evaluate("logistic", jobs=1).summary["intervals"]["auc"][0] > 0.6
     assert len(set(Splitter(ill, Roles(batch=plate)).folds(5, rng)[plate == 0])) == 5
+
+
+def test_a_measurement_that_rises_along_the_run_gets_no_figure_either():
+    table = simulate(Design("numeric"), 0).table.sort_values("target").assign(run_order=range(60))
+    assert sv.Study(table, "target").evaluate().summary["class_is_order"]

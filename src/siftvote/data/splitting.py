@@ -31,6 +31,10 @@ def _in_minority(counts: np.ndarray) -> np.ndarray:
     return counts.sum(axis=-1) - counts.max(axis=-1)
 
 
+def _overlap_is_below(least: float, counts: np.ndarray) -> bool:
+    return bool(_in_minority(counts).sum() < least * _in_minority(counts.sum(axis=0)))
+
+
 def _codes(names: np.ndarray | None) -> np.ndarray | None:
     """None unless there are two names or more."""
     codes = None if names is None else pd.factorize(names, use_na_sentinel=False)[0]
@@ -61,10 +65,11 @@ class Splitter:
             return self.resampler.splits(n_folds, rng)
         if self.has_batches:
             self._refuse_overlap_below(LEAST_OVERLAP)
-        if self.stretches is not None and self._overlap_is_below(LEAST_OVERLAP, self.stretches):
+        if self.stretches is not None and _overlap_is_below(LEAST_OVERLAP, self._strata_by(self.stretches)):
             raise ClassIsOrder(
-                "Class and run order coincide, so these data cannot tell them apart: a model could score "
-                "well by recognising drift alone. Run the samples in a random order."
+                f"{'Class' if self.n_classes > 1 else 'The target'} and run order coincide, so these data "
+                "cannot tell them apart: a model could score well by recognising drift alone. Run the "
+                "samples in a random order."
             )
         splits = self._whole_batches(n_folds, 1, rng)
         if not self.has_batches:
@@ -86,7 +91,7 @@ class Splitter:
         Batches of unlike mixes are not held out. Each would punish a model for the mix of the others, and
         the tuning would choose one that says next to nothing.
         """
-        if self.batches is not None and self._have_like_mixes(self.batches):
+        if self.batches is not None and chi2_contingency(self._strata_by(self.batches)).pvalue > 0.05:
             splits, n_rows = self._whole_batches(n_folds, 1, rng), len(self.classes)
             if splits and all(
                 len(train) + len(test) == n_rows
@@ -116,16 +121,12 @@ class Splitter:
         batches = np.zeros_like(self.classes) if self.batches is None else self.batches
         return class_counts_by(batches, self.classes, self.n_classes)
 
-    def _have_like_mixes(self, batches: np.ndarray) -> bool:
+    def _strata_by(self, blocks: np.ndarray) -> np.ndarray:
         strata = pd.factorize(self.resampler.labels)[0]
-        return bool(chi2_contingency(class_counts_by(batches, strata, strata.max() + 1)).pvalue > 0.05)
-
-    def _overlap_is_below(self, least: float, blocks: np.ndarray) -> bool:
-        counts = class_counts_by(blocks, self.classes, self.n_classes)
-        return bool(_in_minority(counts).sum() < least * _in_minority(counts.sum(axis=0)))
+        return class_counts_by(blocks, strata, strata.max() + 1)
 
     def _refuse_overlap_below(self, least: float) -> None:
-        if self._overlap_is_below(least, np.asarray(self.batches)):
+        if _overlap_is_below(least, self.class_by_batch()):
             raise ClassIsBatch(
                 "Class and batch coincide, so these data cannot tell them apart: a model could score well by "
                 "recognising the batch alone. Measure the classes side by side in the same batches."

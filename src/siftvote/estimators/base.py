@@ -211,7 +211,7 @@ class TableClassifier(ClassifierMixin, Supervised):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if isfunction(own := vars(cls).get("predict_proba")):
-            cls.predict_proba = unsure_of_blank_rows(own)  # type: ignore[attr-defined]
+            cls.predict_proba = unsure_of_blank_rows(own)
 
     def _learn_blanks(self, table: Table, target: np.ndarray) -> None:
         if not self.learns_from_blanks:

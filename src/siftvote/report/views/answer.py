@@ -73,7 +73,7 @@ def _within_blocks(found: Evaluation) -> list[str]:
     lines = ["The target goes with the run order, so drift could pass for it."] * (block != "batch")
     lines.append(f"Samples were compared only within their {block}.")
     if not np.allclose(weights, held_out.weights):
-        lines.append("Each was weighted to the same mix of classes, so the figures are not plain counts.")
+        lines.append("The figures weight each of those to one mix of classes, and are not plain counts.")
     if n_lone := len(np.unique(held_out.rows[(weights == 0) & (held_out.weights > 0)])):
         lines.append(f"That leaves out {count(n_lone, 'sample')} with no other class beside them.")
     return [" ".join(lines)]

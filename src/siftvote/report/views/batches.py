@@ -127,7 +127,7 @@ def class_is_batch(found: ClassIsBatch, run: Run) -> Section:
     if is_order := isinstance(found, ClassIsOrder):
         advice = (
             "No model was built. Quality controls can correct the drift: name their class with `qc`. If the "
-            f"column is no run order, add {setting(drop=run.data.reading.order)}."
+            f"column is no run order, add {setting(drop=str(run.data.reading.order))}."
         )
     summary = {"class_is_batch": True, "class_is_order": is_order, "held_out_by": None}
     return Section(answer=[str(found), advice], n_opening=2, summary=summary)
