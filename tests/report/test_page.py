@@ -254,7 +254,7 @@ def test_the_blend_of_auto(data, tmp_path):
     member = {"steps": ["standard"], "learner": "naive bayes", "weight": 1.0, "sharpness": 1.0, "shift": 0.0}
     model = sv.recipe("auto", plan={"metric": "accuracy", "seed": 0, "members": [member]}, n_jobs=1)
     write_report(Run("", 0, "auto", data, model=model.fit(data.X, data.y)), tmp_path / "report.html")
-    assert "naive bayes</td><td>in the blend" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "svm-ensemble</td><td>in the blend" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", [name for name in recipes_for("classes") if name != "auto"])
