@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
 from functools import cached_property
@@ -27,7 +27,7 @@ from siftvote.io.cells import (
     text_array,
     tidy,
 )
-from siftvote.io.names import Names, comma_list
+from siftvote.io.names import Names, comma_list, name_words
 
 MAX_CELLS = 500_000_000
 _BYTES_A_CELL = 18
@@ -218,6 +218,11 @@ class Columns:
         """The names that may be a role's, which spares a look at thousands of genes or wavelengths."""
         return [name for name in self.names if not name[-1].isdigit()]
 
+    def called(self, *patterns: str | re.Pattern[str]) -> list[int]:
+        """The columns whose names, in plain words, fit a pattern. Those of the first pattern come first."""
+        words = list(map(name_words, self.names))
+        return [j for pattern in patterns for j, name in enumerate(words) if re.fullmatch(pattern, name)]
+
     def decimal_mark(self, j: int) -> str:
         return self.style.get("marks", {}).get(self.names[j], self.style.get("decimal", "."))
 
@@ -311,10 +316,10 @@ class Columns:
         pattern = re.compile(translate(choice))
         return [j for j, name in enumerate(self.names) if pattern.match(name)]
 
-    def texts(self, j: int) -> np.ndarray:
-        """A column's cells as text, with "" for a blank."""
-        column = self.spelling(j)
-        return np.append(column.categories.to_numpy(dtype=object), "")[column.codes]
+    def texts(self, j: int, gaps: Collection[str] = ()) -> np.ndarray:
+        """A column's cells as text, with "" for those that are blank or among `gaps`."""
+        levels = (column := self.spelling(j)).categories
+        return np.append(np.where(levels.isin(gaps), "", levels.to_numpy(dtype=object)), "")[column.codes]
 
     def strict_numbers(self, j: int, allowed: Iterable[str] = ()) -> np.ndarray:
         """A column that has to be numeric. Of words, only the `allowed` ones count as missing."""

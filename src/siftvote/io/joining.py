@@ -36,8 +36,6 @@ class JoinedTable:
         self._sheet_ids: np.ndarray | None = None
         if request.sample_sheet is not None:
             self._join(request.sample_sheet, id)
-            if not request.is_new:
-                request.sample_sheet.check_classes()
 
     def _join(self, sheet: SampleSheet, id: str | None) -> None:
         table = self.table
@@ -137,7 +135,4 @@ class JoinedTable:
     def texts(self, name: str, gaps: set[str]) -> np.ndarray:
         """A column's cells, with "" for those that are blank or among `gaps`."""
         holder, j = self.column(name)
-        column = holder.spelling(j)
-        return np.array([*("" if one in gaps else one for one in column.categories), ""], object)[
-            column.codes
-        ]
+        return holder.texts(j, gaps)

@@ -17,6 +17,7 @@ from siftvote.io.formats.instruments import is_opus, is_spc, read_opus, read_spc
 from siftvote.io.formats.jcamp import read_jcamp
 from siftvote.io.formats.standard import HEAD, refuse_unread
 from siftvote.io.formats.units import Spectrum, in_unit
+from siftvote.io.image_files import list_folder
 from siftvote.io.request import Request
 
 _ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".jdx", ".dx", ".jcm", ".spc"}
@@ -136,8 +137,6 @@ def spectra_columns(files: dict[Path, list[Spectrum]], request: Request) -> Colu
 
 def read_spectra(folder: Path, request: Request) -> tuple[Columns, str]:
     """A folder's spectra, and a checksum. Subfolders name the classes, and those within them the subjects."""
-    from siftvote.io.image_files import list_folder
-
     files = list_folder(folder)[1]
     listed = [name for name in files if may_be_spectra(name)]
     checksum, found = hashlib.sha256(), {}

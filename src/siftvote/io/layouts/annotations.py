@@ -9,7 +9,6 @@ import numpy as np
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, MARKER, NUMBER, WORD
 from siftvote.io.columns import Annotations, Columns
-from siftvote.io.names import name_words
 from siftvote.io.request import Request
 
 _READABLE = (
@@ -27,10 +26,6 @@ _FLAGGED_ID = re.compile(
 _MOST_KEPT, _LONGEST_CELL = 24, 120
 
 
-def _called(about: Columns, pattern: str | re.Pattern[str]) -> list[int]:
-    return [j for j, name in enumerate(about.names) if re.fullmatch(pattern, name_words(name))]
-
-
 def _identities(about: Columns) -> np.ndarray:
     """What tells each feature from the others. A running number would mean another one in the next export."""
     is_word, is_filled = about.kinds == WORD, (about.kinds != BLANK).mean(axis=1) > 0.5
@@ -40,7 +35,7 @@ def _identities(about: Columns) -> np.ndarray:
         first = np.where(about.kinds[0] == MARKER, about.texts(int(np.argmax(variety))), first)
         leading = np.array([cell.partition(";")[0] for cell in first], object)  # Of a group of proteins.
         return leading if len(set(leading)) == len(set(first)) else first
-    masses, times = _called(about, _MASS), _called(about, _TIME)
+    masses, times = about.called(_MASS), about.called(_TIME)
     if masses and (times or not (max(variety) or masses[0] == 0)):
         pairs = about.numbers[[masses[0], *times[:1]]].T.tolist()
         rounded = [("{:.4f}@{:.2f}" if times else "m/z {:.4f}").format(*pair) for pair in pairs]
@@ -61,7 +56,7 @@ def feature_names(about: Columns, wanted: Collection[str]) -> list[str]:
     """Each feature's most readable name, unless it also goes by one that is `wanted`."""
     identities = _identities(about)
     readable = np.full(about.n_rows, "", object)
-    for j in [j for pattern in _READABLE for j in _called(about, pattern)][::-1]:
+    for j in about.called(*_READABLE)[::-1]:
         cells = about.texts(j)
         is_name = np.array([not _NO_NAME.fullmatch(cell) for cell in cells]) & (about.kinds[j] > MARKER)
         readable = np.where(is_name, cells, readable)
@@ -85,7 +80,7 @@ def feature_names(about: Columns, wanted: Collection[str]) -> list[str]:
 def flagged(about: Columns) -> np.ndarray:
     """Which features are decoys, contaminants or a counter's own totals."""
     found = np.array([bool(_FLAGGED_ID.match(cell)) for cell in about.texts(0)], dtype=bool)
-    for j in _called(about, _FLAG):
+    for j in about.called(_FLAG):
         found |= about.spelling(j).isin(["+", "1", "True", "TRUE", "true", "yes", "Yes"])
     return found
 

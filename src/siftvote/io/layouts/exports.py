@@ -123,7 +123,9 @@ def _count_described_rows(place: Place, body: Grid, found: SampleColumns, reques
     head = replace(body, rows=body.rows[:HEAD_ROWS], columns=body.columns[found.samples][:200])
     kinds = head.parse(head.decimal(request, guess=True))[1]
     is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
-    return int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
+    n_rows = int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
+    is_coded = place.join is not None and fold(body.row(n_rows)[0]) in {"label", "class", "group"}
+    return n_rows + is_coded
 
 
 def _is_bare(place: Place, annotations: np.ndarray) -> bool:

@@ -13,12 +13,11 @@ from siftvote.io.grid import HEAD_ROWS, Grid
 from siftvote.io.layouts.annotations import annotations_of, note_dropped
 from siftvote.io.layouts.named import fitting, label_variables
 from siftvote.io.layouts.place import Place
-from siftvote.io.layouts.sample_columns import choose_block, ranked_blocks
+from siftvote.io.layouts.sample_columns import TOTAL, choose_block, ranked_blocks
 from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
-_TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt")
-_STATISTIC = re.compile(r"lod|[lu]?loq|mean|average|median|sd|min|max")
+_STATISTICS = {"lod", "loq", "lloq", "uloq", "mean", "average", "median", "sd", "min", "max"}
 _MOST_HEADER_ROWS = 6
 
 
@@ -52,7 +51,7 @@ def _count_worded_rows(columns: Columns, head: list[list[str]]) -> int:
 
 def is_total(name: str, numbers: np.ndarray) -> bool:
     """Whether the last row of `numbers`, which is (columns, rows), is called a total and is one."""
-    if not _TOTAL.fullmatch(fold(name)):
+    if not TOTAL.fullmatch(fold(name)):
         return False
     sums = np.nansum(numbers[:, :-1], axis=1)
     return bool((np.isclose(sums, numbers[:, -1], rtol=1e-3) & (sums != 0)).any())
@@ -60,12 +59,13 @@ def is_total(name: str, numbers: np.ndarray) -> bool:
 
 def _count_statistics(columns: Columns, last: int) -> int:
     """How many rows, up to the last, are called mean, LOD or the like in a column of samples' names."""
-    if last < 3 or columns.kinds[0, last] == NUMBER:
+    if (
+        last < 3
+        or columns.kinds[0, last] == NUMBER
+        or 2 * len((names := columns.spelling(0)).categories) < last
+    ):
         return 0
-    names = columns.spelling(0)
-    if 2 * len(names.categories) < last:
-        return 0
-    is_statistic = [bool(_STATISTIC.fullmatch(fold(str(name)))) for name in names[last:0:-1][:8]]
+    is_statistic = [fold(str(name)) in _STATISTICS for name in names[last:0:-1][:8]]
     n_rows = [*is_statistic, False].index(False)
     # One such name may be a sample's, as SD is a state's.
     return n_rows if n_rows > 1 or (columns.kinds[:, last - n_rows] == BLANK).all() else 0
@@ -74,13 +74,10 @@ def _count_statistics(columns: Columns, last: int) -> int:
 def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
     """The rows that repeat the header, as where two files were pasted together."""
     named = [j for j, heading in enumerate(headings[:8]) if re.search(r"[^\W\d]", heading)]
-    if len(named) < 2 or not all(columns.kinds[j].max() == WORD for j in named):
-        return np.zeros(0, dtype=np.intp)
-    is_copy = np.ones(columns.n_rows, dtype=bool)
+    rows = np.flatnonzero((columns.kinds[named] == WORD).all(axis=0) & (len(named) > 1))
     for j in named:
-        if not (is_copy := is_copy & columns.spelling(j).isin([headings[j]])).any():
-            break
-    return np.flatnonzero(is_copy)
+        rows = rows[columns.spelling(j)[rows].isin([headings[j]])] if len(rows) else rows
+    return rows
 
 
 def _skip_closing_rows(columns: Columns, headings: list[str], rows: np.ndarray) -> None:

@@ -45,11 +45,6 @@ _OCCASION = re.compile(
 _FEWEST_NAMES, _MANY_NAMES = 8, 12
 
 
-def _called(table: Columns, patterns: tuple[str, ...]) -> list[int]:
-    words = list(map(name_words, table.names))
-    return [j for pattern in patterns for j, name in enumerate(words) if re.fullmatch(pattern, name)]
-
-
 def names_samples(headings: list[str]) -> bool:
     """Whether a column is called sample or run, as in no table with samples in columns."""
     return any(re.fullmatch("|".join(_SAMPLE[:2]), name_words(name)) for name in headings[:30])
@@ -90,10 +85,10 @@ def _find(table: Columns, layout: Layout, request: Request) -> tuple[int, int, i
     if len(table.names) > 100 or layout.row_labels:
         return None
     target = table.find(request.target)
-    values = [j for j in _called(table, _VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
-    features = [j for j in _called(table, _FEATURE) if j != target]
+    values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
+    features = [j for j in table.called(*_FEATURE) if j != target]
     doubtful = None
-    for i in _called(table, _SAMPLE) if values and features else ():
+    for i in table.called(*_SAMPLE) if values and features else ():
         samples = _codes(table, i) + 1
         if 2 * samples.max() > len(samples) or (
             target is not None and not _is_constant_within(table, target, samples)
@@ -152,14 +147,13 @@ def _find_by_shape(table: Columns, request: Request, target: int | None) -> tupl
         ]
         if not (measured := [k for k in varying if (table.kinds[k] == NUMBER).mean() > 0.3]):
             continue
-        if len(varying) == 1 and share >= 0.8:
-            return i, j, varying[0]
         names = table.spelling(j).categories.tolist()
         n_occasions = sum(bool(_OCCASION.search(name_words(name))) for name in names)
+        if len(varying) == 1 and share >= 0.8:
+            return i, j, varying[0]
         if len(names) < max(_MANY_NAMES, 2 * len(varying), 2 * n_occasions):
             continue
-        values = [k for k in _called(table, _VALUE) if k in measured]
-        if len(values) == 1:
+        if len(values := [k for k in table.called(*_VALUE) if k in measured]) == 1:
             return i, j, values[0]
         values = values or measured
         raise SiftvoteError(
@@ -176,9 +170,7 @@ def _with_reruns(
 ) -> np.ndarray:
     """The samples' codes. A further run of a sample, such as a control on each plate, gets its own."""
     pairs, cells = pd.factorize(samples * (features.max() + 1) + features)
-    if len(cells) == len(pairs):
-        return samples
-    if _is_constant_within(table, found[2], pairs):
+    if len(cells) == len(pairs) or _is_constant_within(table, found[2], pairs):
         return samples
     turn = pd.Series(pairs).groupby(pairs).cumcount().to_numpy()
     runs = pd.factorize(samples * (turn.max() + 1) + turn)[0]

@@ -44,7 +44,7 @@ _ANNOTATION = re.compile(
     rf"|index|idx|no|number|t?stat|padj|lfc|prob|mw|results|sequences|psms?|{_FIGURE.pattern})\b"
 )
 _CONTROL = re.compile(r"(?i)^(qc|blank|pool)|(qc|blank|pool)$")
-_TOTAL = re.compile(r"(?i)tot(al)?|sum|combined|all")
+TOTAL = re.compile(r"(?i)(grand )?tot(als?)?|sum|summe|gesamt|combined|all")
 
 
 @dataclass
@@ -190,7 +190,7 @@ def sample_columns(
     in_block = (families != "") | _other_figures(headings, compress(ids, map(ne, ids, headings)))
     # In the first column stands a remark, such as a program's command, and no block's title.
     titles = next((np.array(spread(["", *row[1:]])) for row in export.above if is_block_title(row)), None)
-    blocks, is_own = {Affix(): labelled}, np.array([not _TOTAL.fullmatch(name) for name in ids])
+    blocks, is_own = {Affix(): labelled}, np.array([not TOTAL.fullmatch(name) for name in ids])
     if join is not None:
         blocks = {affix: np.isin(headings, list(pairs)) for affix, pairs in join.blocks.items()}
     elif not labelled.any() and titles is None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
-from siftvote.io.cells import NUMBER, WORD, fold, has_fraction
+from siftvote.io.cells import NUMBER, fold, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.matching import Affix, Blocks, match_names
 from siftvote.io.names import name_words
@@ -115,17 +115,6 @@ class SampleSheet:
         if len(repeated := keys[is_used & keys.duplicated()].unique()):
             notes.append(
                 f"The sample sheet has several rows for {listing(repeated)}. The first of each counts."
-            )
-
-    def check_classes(self) -> None:
-        """Refuse classes that are written once above their samples, as merged cells leave them."""
-        if self.target is None or self.columns.kinds[self.target, 0] != WORD:
-            return
-        rows = np.flatnonzero((cells := self.columns.texts(self.target)) != "")
-        if len(set(cells[rows])) == len(rows) > 1 and np.diff(rows).min() > 1:
-            raise SiftvoteError(
-                f"The sample sheet gives each of {listing(cells[rows])} once, with blanks below, as merged "
-                f"cells do. Fill in {self.columns.names[self.target]!r} for every sample."
             )
 
     def mismatch(self, names: list[str]) -> SiftvoteError:

@@ -122,6 +122,10 @@ def read_classes(
             f"{listing(known, 3)}, so it holds no classes. For a measurement, set `numeric_target=True`. "
             "If the table lies the other way round, set `samples_in`. Otherwise name another target."
         )
+    if 1 < len(known) == n_labelled <= len(labels) / 2:
+        raise SiftvoteError(
+            f"Each of {listing(known)} stands once, as merged cells leave it. Fill in {reading.target!r}."
+        )
     if "QC" in reading.classes:
         joined.notes.append("'QC' counts as a class. If those are quality controls, set `qc='QC'`.")
     return labels
