@@ -17,7 +17,7 @@ from siftvote.core.notices import muted, tell
 from siftvote.core.options import COMMANDS, options_among
 from siftvote.estimators.parts import parts_of
 from siftvote.io.layers import Layers
-from siftvote.io.reading import Source
+from siftvote.io.names import Source
 from siftvote.report.run import Run
 from siftvote.store.files import load, reporting_damage
 from siftvote.workflow.adapting import adapted

@@ -13,8 +13,8 @@ from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.notices import tell, warn
 from siftvote.core.options import options_among
 from siftvote.design.corrections import Correction
-from siftvote.io.dataset import Dataset
-from siftvote.io.reading import Reading, Source
+from siftvote.io.dataset import Dataset, Reading
+from siftvote.io.names import Source
 
 #: The options of reading that a test file shares with the training file.
 FILE_OPTIONS = tuple(options_among("File"))

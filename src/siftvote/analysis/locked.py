@@ -16,8 +16,7 @@ from siftvote.core.labels import class_position
 from siftvote.core.options import options_among
 from siftvote.estimators.parts import parts_of
 from siftvote.io.dataset import Dataset
-from siftvote.io.names import as_list, comma_list
-from siftvote.io.reading import Source
+from siftvote.io.names import Source, as_list, comma_list
 from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.report.run import Run
 from siftvote.store.files import load, reporting_damage

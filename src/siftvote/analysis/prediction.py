@@ -26,8 +26,8 @@ from siftvote.design.batch_signal import known_design
 from siftvote.estimators.base import TableEstimator
 from siftvote.estimators.parts import first_said, is_fitted, parts_of
 from siftvote.io.layers import LayersReading
+from siftvote.io.names import Source
 from siftvote.io.new_tables import reading_of_schema
-from siftvote.io.reading import Source
 from siftvote.io.writing import check_ending, write_csv, write_table
 from siftvote.store.files import load, reporting_damage
 from siftvote.validation.outcome import Asked

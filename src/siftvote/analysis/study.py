@@ -15,9 +15,8 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
 from siftvote.io.layers import Layers
-from siftvote.io.names import comma_list
+from siftvote.io.names import Source, comma_list
 from siftvote.io.read import read
-from siftvote.io.reading import Source
 from siftvote.recipes.registry import RECIPES, recipes_for
 from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection

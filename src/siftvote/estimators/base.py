@@ -21,7 +21,7 @@ from siftvote.data.table import Table, as_table
 from siftvote.estimators.parts import Part
 
 if TYPE_CHECKING:
-    from siftvote.io.reading import Reading
+    from siftvote.io.dataset import Reading
 
 _ENOUGH_BLANK_ROWS = 5
 

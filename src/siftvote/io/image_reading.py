@@ -16,14 +16,13 @@ from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
-from siftvote.io.dataset import Dataset
+from siftvote.io.dataset import Dataset, Reading
 from siftvote.io.image_embedding import TEXTURE, Embedding
 from siftvote.io.image_faces import EVERY_FACE, LARGEST_FACE, SEARCH_SIDE, Face, crop_face, find_faces
 from siftvote.io.image_files import KINDS, as_grey, as_shares, has_colour, list_folder, read_picture, resize
 from siftvote.io.image_sheet import beside_sheet
 from siftvote.io.image_texture import texture_names
 from siftvote.io.names import FilePath, Source
-from siftvote.io.reading import Reading
 
 IMAGE_SIZE = (48, 48)
 # Texture needs more detail than shapes do.

@@ -13,7 +13,7 @@ from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.notices import setting
 from siftvote.core.options import options_among
 from siftvote.core.text import listing
-from siftvote.io.dataset import Dataset
+from siftvote.io.dataset import Dataset, Reading
 from siftvote.io.image_embedding import TEXTURE, Embedding
 from siftvote.io.image_faces import CROPS, RIVAL_FACES, SEARCH_SIDE, mostly_hold_small_faces
 from siftvote.io.image_files import KINDS, is_stray, list_folder, read_picture
@@ -28,7 +28,6 @@ from siftvote.io.image_subjects import (
     subjects_by_pattern,
 )
 from siftvote.io.names import FilePath, Names
-from siftvote.io.reading import Reading
 from siftvote.io.request import given_options
 from siftvote.io.roles.copies import merged_subjects
 from siftvote.io.roles.labels import unwanted_classes

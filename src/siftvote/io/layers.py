@@ -17,9 +17,8 @@ from siftvote.core.text import count, listing, spelling_key
 from siftvote.data.roles import Roles
 from siftvote.data.schema import Layer
 from siftvote.data.table import Table
-from siftvote.io.dataset import Dataset
+from siftvote.io.dataset import Dataset, Reading
 from siftvote.io.names import Source
-from siftvote.io.reading import Reading
 
 #: Layers by their names, or paths, whose files name them.
 Layers = Mapping[str, Source] | Sequence[str | PathLike[str]]

@@ -22,14 +22,14 @@ from siftvote.io.cells import (
     text_array,
 )
 from siftvote.io.columns import Columns
-from siftvote.io.dataset import Dataset, concatenate
+from siftvote.io.dataset import Dataset, Reading, concatenate
 from siftvote.io.format_1 import reread_as_format_1
 from siftvote.io.formats.opening import source_name
 from siftvote.io.formats.value_labels import codes_by_label, in_ranges, restore_codes
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import Source
 from siftvote.io.new_columns import check_unnamed, find_features, on_training_axis, positions_of
-from siftvote.io.reading import Reading, TableReading
+from siftvote.io.reading import TableReading
 from siftvote.io.request import Request, given_options
 from siftvote.io.roles import kinds, limits
 from siftvote.io.roles.identifiers import find_identifiers

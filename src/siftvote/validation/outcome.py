@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from siftvote.data.rows import Rows
     from siftvote.estimators.answers import Answers
-    from siftvote.io.reading import Reading
+    from siftvote.io.dataset import Reading
     from siftvote.learners.linear.families import Family
     from siftvote.validation.after import AfterStep, Check, Evidence
     from siftvote.validation.measures import Measure

@@ -31,7 +31,7 @@ from siftvote.estimators.parts import (
     last_choice,
     lighter_clone,
 )
-from siftvote.io.reading import Reading
+from siftvote.io.dataset import Reading
 from siftvote.validation.after import AfterStep, Check, Evidence, learn_in_turn, stages_after
 from siftvote.validation.folds import run_folds
 from siftvote.validation.outcome import Outcome, outcome_suiting, outcome_type

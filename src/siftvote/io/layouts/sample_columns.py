@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress, takewhile
-from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -187,7 +186,9 @@ def sample_columns(
     """`join` matches the headings to a sample sheet. Otherwise `labelled` marks the columns with a label."""
     headings, affixes = export.headings, _affixes_of(export.headings, request, join)
     ids, families = list(map(Affix.strip, affixes, headings)), np.array(list(map(str, affixes)))
-    in_block = (families != "") | _other_figures(headings, compress(ids, map(ne, ids, headings)))
+    is_plain = request.style.get("block") == ""  # Training took for samples what only later blocks explain.
+    telling = families == next(filter(None, families), None) if is_plain else families != ""
+    in_block = (families != "") | _other_figures(headings, compress(ids, telling))
     # In the first column stands a remark, such as a program's command, and no block's title.
     titles = next((np.array(spread(["", *row[1:]])) for row in export.above if is_block_title(row)), None)
     blocks, is_own = {Affix(): labelled}, np.array([not TOTAL.fullmatch(name) for name in ids])
@@ -197,7 +198,7 @@ def sample_columns(
         blocks = {affix: (families == str(affix)) & is_own for affix in dict.fromkeys(filter(None, affixes))}
         plain = _may_be_samples(export, request, Affix(), labelled) & ~in_block
         largest = max(map(sum, blocks.values()), default=-1)
-        if plain.sum() > largest or (plain.any() and request.style.get("block") == ""):
+        if plain.sum() > largest or (plain.any() and is_plain):
             blocks[Affix()] = plain & np.array([bool(FILE_ENDING.search(heading)) for heading in headings])
     has_values = (np.abs(export.numbers) > 0).any(axis=1)
     if not (request.block or request.is_new):  # Programs write a block even if they did not compute it.

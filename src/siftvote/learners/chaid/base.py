@@ -306,7 +306,7 @@ class BaseCHAID(TableEstimator):
         return ",\n".join([*columns, writer.case(self.node_predictions())])
 
     def _sql_writer(self, codes: Codes | None, dialect: str | None) -> "SqlWriter":
-        from siftvote.io.reading import Reading
+        from siftvote.io.dataset import Reading
         from siftvote.learners.chaid.sql import SqlWriter
 
         reading = self.own_reading() or Reading()

@@ -29,7 +29,7 @@ from siftvote.validation.outcome import Outcome
 from siftvote.validation.samples import Samples
 
 if TYPE_CHECKING:
-    from siftvote.io.reading import Reading
+    from siftvote.io.dataset import Reading
 
 _LEAST_PROBABILITY, _DOUBT = 1e-4, 1e-6
 

@@ -24,7 +24,7 @@ from siftvote.validation.outcome import Outcome
 from siftvote.validation.samples import Samples
 
 if TYPE_CHECKING:
-    from siftvote.io.reading import Reading
+    from siftvote.io.dataset import Reading
 
 FEWEST_EVENTS, _SUREST = 3, 4
 
