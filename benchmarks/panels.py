@@ -130,26 +130,15 @@ def speed():
         rows.append({"table": shape, "markers, s": ours, "SciPy, s": peer, "ratio": ours / peer})
     show("Markers, against SciPy's t test, rank test and false discovery rate", rows)
 
-    from siftvote.validation.out_of_bag import fit_and_evaluate
-
-    from siftvote.validation.samples import Samples
-
-    def with_importance(name, X, y):
-        model = sv.recipe(name, random_state=0)
-        if name == "svm-ensemble":
-            return fit_and_evaluate(model, Samples.of([model], as_table(X), y), 0)
-        return sv.evaluate(model, X, y, importance=True)
-
-    def without(name, X, y):
-        model = sv.recipe(name, random_state=0)
-        return model.fit(X, y) if name == "svm-ensemble" else sv.evaluate(model, X, y)
+    def with_importance(name, X, y, importance=True):
+        return sv.evaluate(sv.recipe(name, random_state=0), X, y, cv=3, importance=importance)
 
     rows = []
     for name in ("svm-ensemble", "logistic"):
         with_importance(name, *drawn(30, 60))
         for shape in [(200, 500), (100, 10_000), (2000, 30)]:
             data = drawn(*shape)
-            plain, both = timed(without, name, *data).cpu, timed(with_importance, name, *data).cpu
+            plain, both = (timed(with_importance, name, *data, asked).cpu for asked in (False, True))
             rows.append({"recipe": name, "table": shape, "validation, s": plain, "with importance, s": both})
     show("The cost of importance", rows)
 

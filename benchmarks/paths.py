@@ -1,5 +1,6 @@
-"""Every recipe and command: `python benchmarks/paths.py [recipes|tasks|commands|studies|startup]`.
+"""Every recipe and command: `python benchmarks/paths.py [PART ...]`.
 
+The parts are recipes, tasks, commands, studies, outcomes, layouts, page and startup.
 Each API case runs in a forked process of its own, so that its peak memory is its own. Needs Linux.
 """
 
@@ -13,6 +14,7 @@ import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -32,8 +34,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import siftvote as sv
-from siftvote.recipes.registry import RECIPES
-from siftvote.report.page import Run, write_report
+from siftvote.recipes.registry import recipes_for
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import programs
+from studies import Design, simulate
+from web.conftest import Client
+
+RECIPES = recipes_for("classes")
 
 # Rows, columns and classes.
 SHAPES = {
@@ -173,12 +181,6 @@ def task_case(shape):
                 quickest(permutation_test_score, peer, X, y, cv=3, n_permutations=4),
             ),
             "select": (quickest(sv.selection_stability, "cfs", X, y), None),
-            "report": (
-                quickest(
-                    write_report, Run("", 0, None, read.result, evaluation.result), Path(scratch, "page")
-                ),
-                None,
-            ),
         }
     return {
         task: f"{own.cpu:.2f}" + (f" ({other.cpu / own.cpu:.1f}x)" if other else "")
@@ -346,9 +348,9 @@ def study_cases(shape):
     return found
 
 
-def studies():
-    study_cases(STUDIES["base"])  # Compiles and imports.
-    found = {label: study_cases(shape) for label, shape in STUDIES.items()}
+def show_both_ways(title, cases):
+    cases(STUDIES["base"])  # Compiles and imports.
+    found = {label: cases(shape) for label, shape in STUDIES.items()}
     rows = [
         {"path": path}
         | {
@@ -357,7 +359,93 @@ def studies():
         }
         for path in found["base"]
     ]
-    show(f"Whole studies {STUDIES}: seconds in Python; seconds and MiB on the command line", rows)
+    show(f"{title} {STUDIES}: seconds in Python; seconds and MiB on the command line", rows)
+
+
+def studies():
+    show_both_ways("Whole studies", study_cases)
+
+
+def outcome_cases(shape):
+    """Each outcome alone and in two layers; then predicting, and adapting to another site."""
+    found = {}
+    for outcome, layers in product(("classes", "numeric", "survival"), (None, "whole")):
+        design = Design(outcome, 1.0, *shape, layers=layers)
+        with tempfile.TemporaryDirectory() as scratch:
+            made, out = simulate(design, 11), {"out": f"{scratch}/run", "overwrite": True}
+            data, sheet = made.given()
+            frames = (data if layers else {"table": data}) | sheet
+            files = {name: f"{scratch}/{name}.csv" for name in frames}
+            for name, frame in frames.items():
+                frame.to_csv(files[name], index=False, float_format="%.4f")
+            reading = {"target": "target", **made.options} | {name: files.pop(name) for name in sheet}
+            files = list(files.values())
+
+            def fit(source=files if layers else files[0], reading=reading, out=out):
+                return sv.Study(source, **reading).fit(**out)
+
+            name = outcome + ", two layers" * bool(layers)
+            found[name] = both_ways(fit, "fit", *files, *flags(reading | out))
+            if not layers:
+                run, reference = out["out"], f"{scratch}/reference.csv"
+                found[f"{name}, predict"] = both_ways(
+                    partial(sv.predict, run, *files), "predict", run, *files
+                )
+                simulate(design, 11, new=True).at_other_site(11)[0].table.to_csv(reference, index=False)
+                out = out | {"out": f"{scratch}/moved"}
+                adapt = partial(sv.adapt, run, reference, **out)
+                found[f"{name}, adapt"] = both_ways(adapt, "adapt", run, reference, *flags(out))
+    return found
+
+
+def outcomes():
+    show_both_ways("Outcomes, layers and sites", outcome_cases)
+
+
+def widened(width):
+    """What the tests' exports know of their features, for more of them."""
+    numbers = np.arange(width)
+    forms = {"GENES": "GEN{}", "PROTEINS": "P1{:04}", "COMPOUNDS": "compound {}"}
+    found = {name: list(map(form.format, numbers)) for name, form in forms.items()}
+    found |= {"MASSES": (100.0123 + 0.317 * numbers).round(4), "TIMES": (0.53 + 0.01 * numbers).round(2)}
+    return found | {"N_FEATURES": width, "NUMBERS": numbers}
+
+
+def layouts(n_samples=60, widths=(300, 3000)):
+    """Invented exports of each program, read in Python and inspected on the command line."""
+    names, rows = [f"S{number}" for number in range(n_samples)], {}
+    with tempfile.TemporaryDirectory() as scratch:
+        path, sheet = Path(scratch, "export.txt"), Path(scratch, "sheet.csv")
+        pd.DataFrame({"sample": names, "state": map(programs.class_of, names)}).to_csv(sheet, index=False)
+        for width, (name, (write, _)) in product(widths, programs.PROGRAMS.items()):
+            vars(programs).update(widened(width))
+            path.write_text(write(names, np.random.default_rng(0).integers(1000, 90_000, (width, n_samples))))
+            read = quickest(sv.read_table, path, "state", labels=sheet)
+            row = rows.setdefault(name, {"export": name, "layout": read.result.reading.layout})
+            row[f"{width:,} features, s"] = read.wall
+            if width == widths[-1]:
+                inspect = ["inspect", path, "--target", "state", "--labels", sheet]
+                row["command, s"] = launched("-m", "siftvote", *inspect)[0]
+    show(f"Exports of {n_samples} samples", list(rows.values()))
+
+
+def page():
+    """From the upload of a file to the page that shows what was understood."""
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        served = sv.open_page(Path(scratch, "studies"), browser=False, wait=False)
+        client = Client(served)
+
+        def bring(path):
+            assert client.get(client.go(upload=client.upload(path))).status == 200
+
+        for shape in ((40, 20, 2), (100, 5000, 2), (100, 50_000, 2), (10_000, 500, 2)):
+            path = write_table(scratch, shape)
+            rows.append(
+                {"table": shape, "s": timed(bring, path).wall, "pandas, s": timed(pd.read_csv, path).wall}
+            )
+        served.close()
+    show("The page", rows[1:])
 
 
 def startup(recipes=RECIPES):
@@ -389,5 +477,6 @@ def startup(recipes=RECIPES):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["recipes", "tasks", "commands", "studies", "startup"]:
-        globals()[part]()
+    parts = (recipes, tasks, commands, studies, outcomes, layouts, page, startup)
+    for part in [globals()[name] for name in sys.argv[1:]] or parts:
+        part()
