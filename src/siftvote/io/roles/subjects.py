@@ -106,7 +106,9 @@ class SubjectSearch:
         shared = one.sizes[one.sizes > 1]
         is_worded = names is not None and are_words(names)
         # Names may begin with the same word by chance, where a design repeats most.
-        if shared.sum() < (0.6 if is_worded else 0.2) * len(self.rows) or shared.max() > 0.4 * len(self.rows):
+        if shared.sum() < (0.6 if is_worded and one.pattern else 0.2) * len(
+            self.rows
+        ) or shared.max() > 0.4 * len(self.rows):
             return False
         if not (self._is_pure(one) or one.is_plain):
             return len(shared) >= _FEWEST_MIXED or self._is_pairing(one)
