@@ -30,7 +30,7 @@ from siftvote.io.cells import (
 from siftvote.io.names import Names, comma_list, name_words
 
 MAX_CELLS = 500_000_000
-_BYTES_A_CELL = 18
+_BYTES_A_CELL = 22
 _FEW_CODES = 12
 _NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
 

@@ -28,6 +28,7 @@ from siftvote.ensembles.numeric.members import (
 )
 from siftvote.ensembles.svm import stand_in as quick
 from siftvote.ensembles.svm.representation import count_numbers, unweighted_views
+from siftvote.ensembles.svm.training import suits_single
 from siftvote.estimators.answers import Answers, HeldOut, HeldOutModels, StandIn
 from siftvote.estimators.base import TableRegressor
 from siftvote.learners.linear.families import GaussianFamily
@@ -46,7 +47,7 @@ def _compact(values: np.ndarray) -> np.ndarray:
     low, high = values.min(axis=0), values.max(axis=0)
     spans, sizes = (high - low)[high > low], np.maximum(high, -low)
     is_safe = sizes.max() < 1e30 and (spans > 1e-3 * sizes[high > low] + 1e-30).all()
-    return values.astype(np.float32) if is_safe else values
+    return values.astype(np.float32, copy=False) if is_safe else values
 
 
 def blend(data: Training, members: list[Member]) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +133,8 @@ class SVMEnsembleRegressor(TableRegressor):
                 "A step that sees the target would flatter the members. Put it in front of them."
             )
         table, steps = with_implied(table, steps)
-        steps, table = fit_steps(steps, table, np.arange(len(table)), np.zeros(len(table)), stream(0))
+        rows, is_single = np.arange(len(table)), suits_single(table.values)
+        steps, table = fit_steps(steps, table, rows, np.zeros(len(table)), stream(0), is_single=is_single)
         return (
             steps,
             table,
@@ -194,9 +196,9 @@ class SVMEnsembleRegressor(TableRegressor):
             ["share", "rmse"], ascending=[False, True], ignore_index=True
         )
 
-    def _transformed(self, table: Table) -> Table:
+    def _transformed(self, table: Table, *, is_single: bool = False) -> Table:
         for step in self.steps_:
-            table = step.transform_table(table)
+            table = step.transform_table(table, is_single=is_single and step is self.steps_[-1])
         return table
 
     def predict(self, X: Data) -> np.ndarray:
@@ -226,7 +228,8 @@ class SVMEnsembleRegressor(TableRegressor):
 
         def refitted(split: Split) -> SVMEnsembleRegressor:
             twin, train = copy(self).set_params(**self.lighter(0)), table.take(used[split[0]])
-            twin._blend(self._transformed(train), self._y[split[0]], self._main_plans)
+            train = self._transformed(train, is_single=suits_single(table.values))
+            twin._blend(train, self._y[split[0]], self._main_plans)
             return twin
 
         models = list(parallel_map(refitted, splits, n_jobs=self.n_jobs))

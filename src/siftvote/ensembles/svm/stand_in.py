@@ -98,7 +98,7 @@ class StandIn:
         return self._applied(slopes, self._features, targets)
 
     def _centroid_scores(self, view: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        shifts = self._by_others(view, targets)
+        shifts = self._by_others(view, targets.astype(view.dtype))  # Or the whole view would be converted.
         relevance = (shifts * shifts).sum(axis=1, keepdims=True)
         relevance /= relevance.max(axis=2, keepdims=True) + 1e-30
         relevance = np.maximum(relevance * relevance, 1e-6)  # A column's weight is in a product twice.
