@@ -286,7 +286,9 @@ def test_a_matrix_lies_as_its_levels_show(saved):
     frame = frame.set_axis([f"m{k}" for k in range(150)])
     assert sv.read_table(saved(frame, index=True)).X.shape == (8, 150)
     assert sv.read_table(saved(frame, index=True), "K0", numeric_target=True).X.shape == (150, 7)
-    assert sv.read_table(saved(frame / frame.to_numpy()[:, :1] * range(1, 9), index=True)).X.shape[0] == 150
+    assert (
+        sv.read_table(saved(frame / frame.to_numpy()[:, :1] * np.arange(1, 9), index=True)).X.shape[0] == 150
+    )
 
 
 def test_a_header_with_a_blank_corner_stays_above_rows_of_words(saved):
