@@ -127,3 +127,12 @@ def test_an_id_run_into_its_name_and_spelt_dates_are_no_features(study):
     numbers = np.random.default_rng(0).choice(900, 30, replace=False)
     frame = study.assign(hospid=numbers, lipid=numbers, seen=["April 4th, 2015", "May 12, 2016"] * 15)
     assert list(sv.read_table(frame, "class").X) == [*study.columns[2:], "lipid"]
+
+
+@pytest.mark.parametrize("share_of_zeros", [0, 0.7])
+def test_a_sample_that_the_features_are_sorted_by_is_no_axis(tmp_path, share_of_zeros):
+    rng = np.random.default_rng(0)
+    values = rng.lognormal(0, 1, (20, 300)) * (rng.random((20, 300)) >= share_of_zeros)
+    table = pd.DataFrame(values[:, np.argsort(-values[0])]).add_prefix("taxon")
+    table.assign(sex=list("fmmf" * 5), state=["ill", "well"] * 10).to_csv(tmp_path / "t.csv", index=False)
+    assert sv.read_table(tmp_path / "t.csv", "state").X.shape == (20, 301)

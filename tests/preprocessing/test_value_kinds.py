@@ -88,7 +88,7 @@ def test_a_step_says_what_its_values_then_are(options, kind):
 
 
 @pytest.mark.parametrize("as_shares", [False, True])
-@pytest.mark.parametrize("recipe", ["svm-ensemble", "logistic", "forest", "panel"])
+@pytest.mark.parametrize("recipe", ["svm-ensemble", "logistic", "forest", "panel", "chaid"])
 def test_a_model_learns_neither_depth_nor_its_zeros(recipe, as_shares):
     X, y, *_ = reads(np.random.default_rng(0), (100, 100), deeper=3, depth=2000, effect=0, width=150)
     frame = frame_of(X / X.sum(axis=1, keepdims=True) if as_shares else X, y)

@@ -10,11 +10,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.notices import tell
 from siftvote.core.options import READING, options_among
 from siftvote.data.table import Table, as_table
 from siftvote.estimators.parts import as_part
 from siftvote.io.dataset import Dataset
 from siftvote.io.image_reading import ImageReading, check_size
+from siftvote.preprocessing.depth import depth_goes_with
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.steps import implied_options
 from siftvote.recipes.catalog import recipe_parts
@@ -94,6 +96,9 @@ def _steps_and_learner(job: "Job", name: str, is_alone: bool) -> tuple[list[Base
         prepare = implied_options(job.samples.rows) | prepare  # The other kinds see to these themselves.
     steps, learner = recipe_parts(name, job.outcome.kind, prepare=prepare, random_state=job.seed, **own)
     if isinstance(job.samples.rows, Table):
+        if builder.preparation == "none" and depth_goes_with(job.samples.rows, job.samples.target):
+            tell("The depth of sequencing goes with the target, so the rules are about reads at one depth.")
+            steps = [Preparation(normalize="depth", scale="none", one_hot=False), *steps]
         return steps, learner
     from siftvote.estimators.chain import chained
     from siftvote.images.framing import check_training_pixels

@@ -8,7 +8,8 @@ import pandas as pd
 
 from siftvote.core.seeds import stream
 from siftvote.core.storable import storable
-from siftvote.data.value_kinds import COMPOSITIONS, of_assay
+from siftvote.data.table import Table
+from siftvote.data.value_kinds import COMPOSITIONS, kind_of, of_assay
 from siftvote.preprocessing.step import ColumnStep, Training, take_columns
 
 _SAMPLED_ROWS, _FEWEST_PARTS, _MOST_CLASSES = 20, 20, 20
@@ -37,6 +38,15 @@ def _may_go_with(depths: np.ndarray, target: np.ndarray | None) -> bool:
     if len(seen) > _MOST_CLASSES and target.dtype.kind in "iuf":
         return not spearmanr(depths, target).pvalue > _UNRELATED
     return not kruskal(*(depths[target == one] for one in seen)).pvalue > _UNRELATED
+
+
+def depth_goes_with(table: Table, target: np.ndarray) -> bool:
+    """Whether a model of the raw values could learn the target from the depth."""
+    columns = np.flatnonzero(table.schema.is_measured & of_assay(table.schema.names))
+    if len(columns) < _FEWEST_PARTS or (kind := kind_of(table)) not in COMPOSITIONS:
+        return False
+    reads = as_reads(take_columns(table.values, columns), kind)
+    return reads is not None and _may_go_with(np.nansum(reads, axis=1), target)
 
 
 def common_depth(depths: np.ndarray, target: np.ndarray | None) -> float:

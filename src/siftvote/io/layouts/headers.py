@@ -22,12 +22,17 @@ _MOST_HEADER_ROWS = 6
 
 
 def _is_second_axis(numbers: np.ndarray) -> bool:
-    """Whether the first row, unlike the next, only rises or falls, as wavelengths below wavenumbers do."""
-    steps = np.diff(numbers[np.isfinite(numbers).all(axis=1)], axis=0)
+    """Whether the first row, unlike the next, only rises or falls, as wavelengths below wavenumbers do.
+
+    So does a sample that the features were sorted by, but its values lie among those of the others.
+    """
+    steps = np.diff(known := numbers[np.isfinite(numbers).all(axis=1)], axis=0)
     is_steady = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    return bool(
-        (steps[:, 0] != 0).sum() > 50 and len(is_steady) > 2 and is_steady[0] and not is_steady[1:].any()
-    )
+    if (steps[:, 0] != 0).sum() <= 50 or len(is_steady) < 3 or not is_steady[0] or is_steady[1:].any():
+        return False
+    from scipy.stats import ks_2samp
+
+    return bool(ks_2samp(known[:, 0], known[:, 1:].ravel(), method="asymp").statistic > 0.5)
 
 
 def _count_worded_rows(columns: Columns, head: list[list[str]]) -> int:
