@@ -44,6 +44,7 @@ class Mixes:
     shift: float
     noise: float
     axis_shifts: np.ndarray
+    leans: tuple[float, ...] = _LEANS
 
     @classmethod
     def learn(cls, batches: list[Batch], design: np.ndarray, units: np.ndarray) -> "Mixes | None":
@@ -75,7 +76,10 @@ class Mixes:
         expected = _PRIOR_BATCHES * (axes.T @ axes + np.eye(axes.shape[1])) / 2
         axis_shifts = (expected + seen.T @ seen / shift) / (_PRIOR_BATCHES + len(batches) - 1)
         covariance, noise = within.T @ within / len(rows), _mean_square_beside(values, slopes)
-        return cls(centre, kinds, shares, *signal, covariance, shift, noise, axis_shifts)
+        # A number's rows fall into no groups that would show a mix, so the guesses keep nearer the usual one.
+        usual = max(float(targets.std() / design.std()), _LEANS[0])
+        leans = _LEANS if design.shape[1] > 1 else (*[usual] * 18, *_LEANS[3:5])
+        return cls(centre, kinds, shares, *signal, covariance, shift, noise, axis_shifts, leans)
 
     def due(self, shares: np.ndarray, targets: np.ndarray) -> Effect:
         """The features' mean and deviation in an unshifted batch with these shares of these targets."""
@@ -86,7 +90,7 @@ class Mixes:
     def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
         """Mixes that a new batch may have, in pairs that lean opposite ways, and a factor on its noise."""
         rng, n_pairs = stream(0), _N_GUESSES // 2
-        leans = rng.normal(size=(n_pairs, len(self.centre))) * np.resize(_LEANS, n_pairs)[:, None]
+        leans = rng.normal(size=(n_pairs, len(self.centre))) * np.resize(self.leans, n_pairs)[:, None]
         leans = leans @ self.kinds.T / np.sqrt(self.kinds.var(axis=0).sum())
         usual = np.log(self.shares[rng.integers(len(self.shares), size=n_pairs)] + 1e-9)
         noises = np.exp(2 * rng.normal(0, _NOISE_DOUBT, n_pairs))

@@ -37,7 +37,7 @@ from siftvote.learners.weights import rows_with_weight
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.steps import fit_steps, plan_steps, with_implied
 
-N_BLENDS, N_FOLDS, LEAST_SHARE, SKEWED = 60, 10, 0.02, 0.75
+N_BLENDS, N_FOLDS, LEAST_SHARE, SKEWED, FEWEST_SUBJECTS = 60, 10, 0.02, 0.75, 100
 # Beyond `max_support` rows, a sample of them picks a few plans, whose kernels have at most these cells.
 N_PICKED, KERNEL_CELLS, LIGHT_SUPPORT = 4, 40_000_000, 800
 
@@ -108,6 +108,7 @@ class SVMEnsembleRegressor(TableRegressor):
     support_: np.ndarray
     members_: list[Member]
     shares_: np.ndarray
+    n_subjects_: int
     tried_: dict[str, list[Any]]
     step_attributes = ("steps_",)
 
@@ -155,12 +156,13 @@ class SVMEnsembleRegressor(TableRegressor):
         if len(rows) < 2:
             raise SiftvoteError("Only 1 sample has a weight above zero. Give at least two.")
         table, self._y = rows_with_weight(table, y)
+        self.n_subjects_ = Resampler(self._y, table.roles.unit).n_subjects
         with one_blas_thread():
             self.steps_, table, plans = self._prepared(table)
             held_out = self._blend(table.with_values(_compact(table.values)), self._y, plans)
         method = "each member's held-out predictions, in blends that were weighed without that sample"
         seconds = np.array([time.perf_counter() - start])
-        self._held_out = HeldOut(rows, Answers.of_numbers(held_out), method, seconds, is_corrected=True)
+        self._held_out = HeldOut(rows, Answers.of_numbers(held_out), method, seconds, True)
 
     def _blend(self, table: Table, y: np.ndarray, plans: list[Plan]) -> np.ndarray:
         """Fit prepared rows, and give their held-out answers."""
@@ -216,7 +218,8 @@ class SVMEnsembleRegressor(TableRegressor):
 
     @property
     def has_held_out(self) -> bool:
-        return True
+        """Among few subjects, each one's error turns on the others', so the blend's own figure flatters."""
+        return vars(self).get("n_subjects_", FEWEST_SUBJECTS) >= FEWEST_SUBJECTS
 
     def held_out(self) -> HeldOut:
         return self._held_out

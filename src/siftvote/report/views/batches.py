@@ -75,7 +75,8 @@ def _adjustment(found: BatchFindings, run: Run, section: Section) -> None:
     section.text.append(f"{what}.{raw}")
     if found.scores:
         section.text.append(
-            "To choose, a quick classifier was tried on held-out batches. Its concordance within them was "
+            "To choose, a quick model was tried on held-out batches. Its "
+            + ("R² was " if found.held_out.outcome.needs_level else "concordance within them was ")
             + ", ".join(f"{score:.1%} with {method!r}" for method, score in found.scores.items())
             + ". Close calls go by the size of the shifts. Each fold chose anew."
         )
