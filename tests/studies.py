@@ -234,5 +234,10 @@ def survival_promises(model, new):
     return {"middle": np.mean(groups == "middle"), "observed to expected": ratio}
 
 
+def number_promises(model, new):
+    found, truth = sv.predict(model, new, confidence=0.9, force=True), new["target"].to_numpy()
+    return {"covered": np.mean((found["low"] <= truth) & (truth <= found["high"]))}
+
+
 #: For each outcome, the rates on new subjects of what its model promises.
-PROMISES = {"classes": class_promises, "survival": survival_promises}
+PROMISES = {"classes": class_promises, "numeric": number_promises, "survival": survival_promises}

@@ -39,7 +39,7 @@ from siftvote.preprocessing.steps import fit_steps, plan_steps, with_implied
 
 N_BLENDS, N_FOLDS, LEAST_SHARE, SKEWED, FEWEST_SUBJECTS = 60, 10, 0.02, 0.75, 100
 # Beyond `max_support` rows, a sample of them picks a few plans, whose kernels have at most these cells.
-N_PICKED, KERNEL_CELLS, LIGHT_SUPPORT = 4, 40_000_000, 800
+N_PICKED, KERNEL_CELLS, LIGHT_SUPPORT = 4, 25_000_000, 800
 
 
 def _compact(values: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def plans_for(values: np.ndarray, steps: list) -> list[Plan]:
         whole = map(Plan, [*names, "raw slope", "broad slope", "broad bend"])
         return [
             *whole,
-            *(Plan("derivative 1", part=part) for part in parts),
+            *(Plan("slope", part=part) for part in parts),
             Plan("raw slope", keeps_spreads=True),
         ]
     tamed = names[min(1, len(names) - 1)]

@@ -27,11 +27,12 @@ class Transform(NamedTuple):
     #: Of each row's standard normal variate; None if the row is not treated as a spectrum.
     derivative: int | None = None
     skips_snv: bool = False
-    is_broad: bool = False
+    #: If given, the window is a 25th of the axis, and at least this.
+    least_window: int = 0
 
     def taps(self, n_numbers: int) -> np.ndarray:
         """A selector may leave fewer columns on all rows than on some, and fewer than a window."""
-        window = max(2 * WINDOW - 1, n_numbers // 25 | 1) if self.is_broad else WINDOW
+        window = max(self.least_window, n_numbers // 25 | 1) if self.least_window else WINDOW
         return _taps(min(window, n_numbers), self.derivative) if self.derivative else _taps(1, 0)
 
 
@@ -46,10 +47,11 @@ TRANSFORMS = {
     "snv": Transform("the standard normal variate", derivative=0),
     "derivative 1": Transform("the first derivative of the standard normal variate", derivative=1),
     "derivative 2": Transform("the second derivative of the standard normal variate", derivative=2),
+    "slope": Transform("the first derivative of the standard normal variate", derivative=1, least_window=11),
     "raw slope": Transform("the first derivative", derivative=1, skips_snv=True),
-    "broad slope": Transform("a broad first derivative", derivative=1, skips_snv=True, is_broad=True),
+    "broad slope": Transform("a broad first derivative", derivative=1, skips_snv=True, least_window=21),
     "broad bend": Transform(
-        "a broad second derivative of the standard normal variate", derivative=2, is_broad=True
+        "a broad second derivative of the standard normal variate", derivative=2, least_window=21
     ),
 }
 #: The power of its relevance that each column is multiplied by.

@@ -144,4 +144,4 @@ def _deflate(found: tuple, a: int, spread: np.ndarray, cross: np.ndarray, size: 
 
 def _times(stack: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`stack @ matrix` in one pass over the matrix."""
-    return (stack.reshape(-1, stack.shape[-1]) @ matrix).reshape(*stack.shape[:-1], -1)
+    return (matrix.T @ stack.reshape(-1, stack.shape[-1]).T).T.reshape(*stack.shape[:-1], -1)

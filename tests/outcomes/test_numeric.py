@@ -1,0 +1,162 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import Lasso, Ridge
+from support import reloaded
+
+import siftvote as sv
+from siftvote.ensembles.numeric import members
+from siftvote.learners.linear.ridge import principal_components
+from siftvote.learners.linear.smoother import ridge_paths
+
+QUICK = {"jobs": 1, "permutations": 0}
+
+
+def spectra(n, seed=0):
+    """Bands under scatter, with a reference that is noisier at high values."""
+    rng, axis = np.random.default_rng(seed), np.arange(1100, 1340, 4)
+    amounts, bands = rng.uniform(5, 15, (n, 3)), np.exp(-(((axis - np.c_[[1160, 1200, 1280]]) / 30) ** 2))
+    values = rng.lognormal(0, 0.1, (n, 1)) * (20 + amounts @ bands) + rng.normal(0, 0.02, (n, len(axis)))
+    return pd.DataFrame(values, columns=axis.astype(str)).assign(y=amounts[:, 0] * rng.normal(1, 0.02, n))
+
+
+def planted(n=120, width=20, seed=0):
+    X = pd.DataFrame(np.random.default_rng(seed).normal(size=(n, width + 1))).add_prefix("g")
+    return X.iloc[:, :-1].assign(y=2 * X["g0"] - X["g1"] + 0.5 * X.iloc[:, -1])
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_held_out_residuals_agree_with_refitting(width):
+    rng, units = np.random.default_rng(0), np.repeat(np.arange(7), [1, 1, 2, 2, 3, 9, 1])
+    X, y, free = rng.normal(size=(19, width)), rng.normal(size=19), np.full((19, 1), 19**-0.5)
+    found = ridge_paths(
+        principal_components(X - X.mean(axis=0))[0], free, y[None], units, np.array([0.1, 5])
+    )[1]
+    for own in units == np.c_[:7]:
+        for k, alpha in enumerate([0.1, 5]):
+            expected = y[own] - Ridge(alpha).fit(X[~own], y[~own]).predict(X[own])
+            np.testing.assert_allclose(found[0, own, k], expected, atol=1e-6)
+
+
+def test_linear_models_agree_with_scikit_learn():
+    X = planted(40, 60)
+    y, weights = X.pop("y"), np.linspace(0.5, 2, 40)
+    for ours, peer in [
+        (sv.RidgeRegressor(0.5, scale="none"), Ridge(2)),
+        (sv.LassoRegressor(0.1, scale="none"), Lasso(0.1, tol=1e-10)),
+    ]:
+        ours.fit(X, y, sample_weight=weights)
+        np.testing.assert_allclose(ours.coef_, peer.fit(X, y, weights).coef_, atol=1e-4)
+    expected = PLSRegression(3, scale=False).fit(X, y).predict(X)
+    np.testing.assert_allclose(sv.PLSRegressor(3, scale="none").fit(X, y).predict(X), expected, atol=1e-6)
+
+
+def test_pls_agrees_with_r(tmp_path):
+    (X := spectra(40)).to_csv(path := tmp_path / "x.csv", index=False)
+    code = f'f <- pls::plsr(y ~ ., 4, data = read.csv("{path}")); cat(coef(f), f$loadings[, 2])'
+    done = shutil.which("Rscript") and subprocess.run(["Rscript", "-e", code], capture_output=True)
+    if not done or done.returncode:
+        pytest.skip("R's pls is not installed")
+    coefficients, loadings = np.array(done.stdout.split(), float).reshape(2, -1)
+    model = sv.recipe("pls", n_components=4).fit(X.drop(columns="y"), X["y"])
+    np.testing.assert_allclose(model.coef_, coefficients, atol=1e-5)
+    np.testing.assert_allclose(abs(model.x_loadings_[:, 1]), abs(loadings), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "outcome"),
+    [
+        (np.linspace(1, 2, 12), {}, "numeric"),
+        (np.arange(20, 80, 4), {}, "numeric"),
+        (np.arange(20, 80, 4), {"nominal": "y"}, "classes"),
+        (np.arange(20, 80, 4), {"ordinal": "y"}, "classes"),
+        (np.arange(1, 31), {}, "classes"),
+        ([0, 5, 10, 50], {}, "classes"),
+        ([0.5, 1, 2], {}, "classes"),
+    ],
+)
+def test_a_measurement_is_told_from_classes(values, options, outcome):
+    assert (
+        sv.read_table(planted().assign(y=np.resize(values, 120)), "y", **options).reading.outcome == outcome
+    )
+
+
+def test_numbered_classes_are_offered_other_readings():
+    table = planted(200, 5)
+    codes = pd.qcut(table["y"], 4, labels=False)
+    for y, is_offered in ((codes, True), (np.random.default_rng(0).permutation(codes), False)):
+        run = sv.Study(table.assign(y=y), "y").evaluate("pls-da", folds=3, jobs=1)
+        assert ("numeric_target" in str(run)) == is_offered
+
+
+def test_a_calibration_is_honest_about_new_samples():
+    table, new = spectra(300), spectra(1500, seed=1)
+    table.loc[17, "y"] += 3
+    run = sv.Study(table, "y").fit(**QUICK)
+    assert "fold" not in run.summary["method"] and run.summary["doubtful_references"] == [
+        str(run.data.ids[17])
+    ]
+    assert run.summary["rpd"] == pytest.approx((1 - run.summary["r2"]) ** -0.5)
+    found = sv.predict(reloaded(run.model), new, confidence=0.9)
+    truth, widths = new["y"].to_numpy(), found["high"] - found["low"]
+    assert run.summary["mae"] == pytest.approx((found["predicted"] - truth).abs().mean(), rel=0.12)
+    assert 0.87 < ((found["low"] < truth) & (truth < found["high"])).mean() < 0.94
+    assert widths[truth > 13].median() > 1.3 * widths[truth < 7].median()
+    odd = sv.predict(run.model, new[:1] + 30 * (new.columns == "1160"), confidence=0.9, force=True)
+    assert (odd["high"] - odd["low"]).item() > 3 * widths[0]
+    assert (found["outside_range"] == ~found["predicted"].between(table["y"].min(), table["y"].max())).all()
+
+
+def test_replicates_of_noise_explain_nothing():
+    rng, subjects = np.random.default_rng(0), np.arange(110).repeat(2)
+    X, y = (
+        rng.normal(size=(110, 30))[subjects] + rng.normal(0, 0.1, (220, 30)),
+        rng.normal(size=110)[subjects],
+    )
+    summary = sv.Study(pd.DataFrame(X).add_prefix("g").assign(y=y), "y").fit(jobs=1).summary
+    assert abs(summary["r2"]) < 0.1 and summary["p_value"] > 0.05 and summary["n_groups"] == 110
+
+
+def test_long_and_wide_tables_lose_little(monkeypatch):
+    X, new = spectra(500), spectra(300, seed=1)
+    y, truth = X.pop("y"), new.pop("y")
+    long = sv.SVMEnsembleRegressor(max_support=120, n_jobs=1, random_state=0).fit(X, y)
+    assert len(long.support_) <= 120 and long.score(new, truth) > 0.99 and len(long.held_out().rows) == 500
+    monkeypatch.setattr(members, "BLOCK_COLUMNS", 70)
+    X = planted(100, 300)
+    y = X.pop("y")
+    one, two = (sv.SVMEnsembleRegressor(n_jobs=n, random_state=0).fit(X[:70], y[:70]) for n in (1, 2))
+    assert one.score(X[70:], y[70:]) > 0.8 and (one.predict(X) == two.predict(X)).all()
+
+
+@pytest.mark.parametrize("recipe", ["svm-ensemble", "ridge", "lasso", "pls", "forest", "panel"])
+def test_each_recipe_takes_covariates_weights_and_blanks(recipe):
+    table = planted().assign(w=np.linspace(0, 2, 120), site=["a", "b", "c"] * 40)
+    table.loc[::9, "g4"] = np.nan
+    run = sv.Study(table, "y", covariates="g1", weights="w").fit(recipe, folds=2, **QUICK)
+    assert run.summary["r2"] > 0.6 and run.summary["added_value"]["interval"][0] > 0
+    assert run.summary["confirmed_features"][0] == "g0"
+    np.testing.assert_array_equal(
+        *(sv.predict(one, table)["predicted"] for one in (run.model, reloaded(run.model)))
+    )
+
+
+def test_markers_and_anova_follow_the_correlation():
+    run = sv.Study(table := planted(), "y").fit("ridge", select="anova", max_features=2, folds=2, **QUICK)
+    top = run.result(sv.Markers).table[:2]
+    assert top["feature"].tolist() == sorted(run.model.kept_columns()) == ["g0", "g1"]
+    np.testing.assert_allclose(top["correlation"], table.corr()["y"][:2], atol=0.02)
+
+
+@pytest.mark.parametrize("is_shifted", [False, True])
+def test_batches_are_adjusted_only_for_a_shift(is_shifted):
+    """Batches that differ in their amounts alone must keep their level."""
+    table = spectra(160) if is_shifted else spectra(160).sort_values("y", ignore_index=True)
+    batch = np.arange(160) // 40
+    table.iloc[:, :-1] += is_shifted * np.random.default_rng(0).normal(size=(4, 60))[batch]
+    summary = sv.Study(table.assign(batch=batch), "y").evaluate("ridge", jobs=1).summary
+    assert (summary["adjustment"] != "none") == is_shifted and summary["rmse"] < 0.9
