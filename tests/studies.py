@@ -235,7 +235,7 @@ def survival_promises(model, new):
 
 
 def number_promises(model, new):
-    found, truth = sv.predict(model, new, confidence=0.9, force=True), new["target"].to_numpy()
+    found, truth = new.predicted(model, confidence=0.9), new.table["target"].to_numpy()
     return {"covered": np.mean((found["low"] <= truth) & (truth <= found["high"]))}
 
 

@@ -61,7 +61,7 @@ class BatchAdjustment(Part):
     @classmethod
     def learn(cls, table: Table, design: np.ndarray, method: str) -> "BatchAdjustment":
         """`design` is the outcome's `design` of the target."""
-        levels = Levels.learn(table, design.shape[1] == 1)
+        levels = Levels.learn(table)
         reference, batches = scored_batches(levels.of(table), table, design)
         units = np.arange(len(table)) if table.roles.unit is None else table.roles.unit
         if (mixes := Mixes.learn(list(batches.values()), design, units)) is None:

@@ -62,9 +62,7 @@ def choose_adjustment(samples: Samples, seed: int) -> tuple[str | None, dict[str
     table, design = as_table(samples.rows), samples.outcome.design(samples.target)
     columns = stream(seed).permutation(np.flatnonzero(table.schema.is_measured))
     table = table.select(np.sort(columns[:_MOST_COLUMNS]))
-    batches = list(
-        scored_batches(Levels.learn(table, design.shape[1] == 1).of(table), table, design)[1].values()
-    )
+    batches = list(scored_batches(Levels.learn(table).of(table), table, design)[1].values())
     rows, shift = np.concatenate([one.rows for one in batches]), shift_size(batches, design)
     samples, design = samples.take(rows), design[rows]
     try:

@@ -88,7 +88,8 @@ class NumberEvaluation(Evaluation):
         found = rows.groupby(["id", "measured"], sort=False, as_index=False).mean()
         errors, predicted = (found["measured"] - found["predicted"]).to_numpy(), found["predicted"].to_numpy()
         errors = errors - np.median(errors)
-        errors = errors / np.interp(predicted, *error_sizes(predicted, errors, np.ones(len(found))))
+        sizes = np.interp(predicted, *error_sizes(predicted, errors, np.ones(len(found))))
+        errors = errors / sizes.clip(sizes.mean())  # Where errors are small, their size is least sure.
         found["deviations"] = errors / (np.median(np.abs(errors)) / ndtri(0.75) or np.inf)
         # A median says as much of a spread as about a third as many squares would.
         found = found[found["deviations"].abs() > -stdtrit(max(len(found) / 3, 1), 0.005 / len(found))]

@@ -31,11 +31,9 @@ class LinearRegressor(TableRegressor, LinearModel):
 
     def _preparation(self, table: Table) -> Preparation:
         """Spectra follow concentrations as they are, so "auto" takes no logs of them."""
-        step, is_spectrum = (
-            super()._preparation(table),
-            "auto" in (self.log, self.scale) and Profile(table).is_spectrum,
-        )
-        step.log = step.log and not (is_spectrum and step.log == "auto")
+        step = super()._preparation(table)
+        is_spectrum = "auto" in (self.log, self.scale) and Profile(table).is_spectrum
+        step.log = False if is_spectrum and self.log == "auto" else self.log
         step.scale = step.scale.replace("auto", "centre" if is_spectrum else "unit")
         return step
 

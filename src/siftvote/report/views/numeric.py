@@ -83,13 +83,13 @@ def blend(model: SVMEnsembleRegressor, run: Run) -> Section:
 
 @view("ClassEvaluation", "performance")
 def other_readings(found: ClassEvaluation, run: Run) -> Section | None:
-    """Numbered classes whose errors fall on their neighbours, more than the classes' sizes explain."""
+    """Numbered classes whose errors fall on their neighbours, more than the calls' shares explain."""
     numbers = pd.to_numeric(pd.Series(found.classes), errors="coerce")
     if found is not run.evaluation or found.outcome.name != "classes" or len(numbers) < 3 or numbers.hasnans:
         return None
     places, counts = numbers.rank().to_numpy(), found.confusion_matrix.to_numpy()
     steps = np.abs(places[:, None] - places)
-    wrong, chances = counts * (steps > 0), counts.sum(axis=1) * (steps > 0) + 1e-12
+    wrong, chances = counts * (steps > 0), counts.sum(axis=0) * (steps > 0) + 1e-12
     means, squares = ((chances * steps**power).sum(axis=1) / chances.sum(axis=1) for power in (1, 2))
     if wrong.sum(axis=1) @ means - (wrong * steps).sum() <= 2 * np.sqrt(
         wrong.sum(axis=1) @ np.abs(squares - means**2)
