@@ -8,7 +8,8 @@ nav:
   - index.md
   - Start: [page.md, walkthroughs.md, report.md]
   - Your data: [data.md, exports.md, preparation.md, design.md, layers.md]
-  - Results: [validation.md, numeric.md, survival.md, permutation.md, markers.md, selection.md, decisions.md, compare.md]
+  - Outcomes: [numeric.md, survival.md]
+  - Results: [validation.md, permutation.md, markers.md, selection.md, decisions.md, compare.md]
   - Methods: [svm.md, baselines.md, auto.md, boosting.md, chaid.md, images.md]
   - Look up: [reference.md, api.md, from-classyfire-and-weka.md, long-runs.md, limits.md, benchmarks.md, model-format.md, architecture.md]
 markdown_extensions: [tables]
