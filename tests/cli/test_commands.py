@@ -184,6 +184,7 @@ def test_a_numeric_target_with_case_weights(table):
     pd.read_csv(table).assign(weight=np.linspace(0.5, 2, 120)).to_csv(table, index=False)
     assert as_json("fit", table, "--target", "signal", "--numeric-target", "--weights", "weight")["r2"] > 0.5
     assert predictions("run", table).columns[:3].tolist() == ["id", "predicted", "outside_range"]
+    assert "False" not in command("predict", "run", table).out  # Both flags are spelt alike.
 
 
 def test_images(tmp_path):

@@ -97,10 +97,9 @@ def _count_unfamiliar(table: pd.DataFrame, reject: bool) -> None:
 
 
 def write_predictions(table: pd.DataFrame, out: str | PathLike[str] | TextIO) -> None:
-    if "unfamiliar" in table:
-        table = table.assign(
-            unfamiliar=pd.Categorical.from_codes(table["unfamiliar"].astype(np.int8), ["false", "true"])
-        )
+    for flag in table.columns.intersection(["unfamiliar", "outside_range"]):
+        words = pd.Categorical.from_codes(table[flag].astype(np.int8), ["false", "true"])
+        table = table.assign(**{flag: words})
     write_table(table, Path(out)) if isinstance(out, str | PathLike) else write_csv(table, out)
 
 
