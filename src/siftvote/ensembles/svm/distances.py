@@ -1,5 +1,7 @@
 """Squared distances between prepared rows, in the unit that gamma is measured against."""
 
+from typing import Any
+
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import extending, types
@@ -9,7 +11,7 @@ from siftvote.core.jit import ORDERED_MATH, kernel
 _WIDE, _LONG, _BLOCK_COLUMNS = 2000, 1000, 384
 
 
-def _from_blas(name: str) -> types.ExternalFunction:
+def _from_blas(name: str) -> Any:
     """Called by name and not by address, so that callers can be cached. Numba's `dot` does double work."""
     add_symbol(f"siftvote_{name}", extending.get_cython_function_address("scipy.linalg.cython_blas", name))
     return types.ExternalFunction(f"siftvote_{name}", types.void(*[types.uintp] * 10))
