@@ -203,7 +203,7 @@ def test_images(tmp_path):
         == ["upright"] + ["flat"] * 12
     )
     as_json("fit", "bars", "--image-size", "50x60", "--folds", 2, "--set", "n_features=8", "--overwrite")
-    assert sv.load("run/model.siftvote").size_ == (50, 60)
+    assert sv.load("run/model.siftvote").features_.framing_.size == (50, 60)
     refused = command("fit", "bars", "--set", "size=1700", "--overwrite")
     assert refused.status == 1
     assert "Error: 24 images of 1700 x 1700 have 69,360,000 pixels" in refused.err

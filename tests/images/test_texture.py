@@ -46,7 +46,7 @@ def test_the_default_keeps_filters_where_the_angle_is_the_class():
     X[:, 10:12] += 1
     X[::4] = np.rot90(X[::4], axes=(1, 2))
     model = sv.AdaAdaSVM(random_state=0).fit(X, np.arange(40) % 4 == 0)
-    assert model.banks_ and model.augmentation_ != "turn"
+    assert model.features_.banks_ and model.augmentation_ != "turn"
 
 
 def test_turned_copies_teach_filters_other_angles():

@@ -32,7 +32,13 @@ def test_images_of_any_size_and_lighting(model):
 
 def test_only_the_selected_filters_are_kept(model):
     names = model.selected_names_
-    assert 400 < len(set(names)) == len(names) == sum(len(bank.filters_) for bank in model.banks_) < 1000
+    assert (
+        400
+        < len(set(names))
+        == len(names)
+        == sum(len(bank.filters_) for bank in model.features_.banks_)
+        < 1000
+    )
     assert len(AdaAdaSVM(n_features=31).fit(*stripes()).selected_names_) == 31
 
 
@@ -54,7 +60,7 @@ def test_one_kind_of_feature(features):
 )
 def test_large_images_are_shrunk(shape, size):
     X = np.random.default_rng(0).integers(256, size=(6, *shape), dtype=np.uint8)
-    assert AdaAdaSVM(n_features=8, random_state=0).fit(X, [0, 1] * 3).size_ == size
+    assert AdaAdaSVM(n_features=8, random_state=0).fit(X, [0, 1] * 3).features_.framing_.size == size
 
 
 @pytest.mark.parametrize("shape", [(12, 12), (1500,)])

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,16 @@ from support import mixed_table, reloaded
 
 import siftvote as sv
 from siftvote import CHAID, CHAIDRegressor, Chain, GeneticSelector, NaiveBayes, SiftvoteError
-from siftvote.recipes.trees import GeneticCHAID, chaid, fitted_tree, ga_chaid
+from siftvote.recipes.trees import CHAIDRecipe, GeneticCHAID, fitted_tree, ga_chaid
 from siftvote.selection.tree_evaluator import TreeEvaluator
 
 
 def test_the_recipe_has_the_defaults_of_the_tree():
-    assert chaid().get_params() == CHAID().get_params()
+    assert sv.recipe("chaid").get_params() == CHAID().get_params()
     assert ga_chaid(max_depth=5).tree.max_depth == 5
 
 
-@pytest.mark.parametrize("recipe", [chaid, ga_chaid])
+@pytest.mark.parametrize("recipe", [partial(sv.recipe, "chaid"), ga_chaid])
 def test_round_trip_keeps_the_tree_and_its_names(recipe, tmp_path):
     X, y = mixed_table(200)
     model = recipe(random_state=0, n_jobs=1).fit(X[X.columns[::-1]], y, case_weight=np.linspace(1, 2, 200))
@@ -99,7 +100,7 @@ def test_the_search_gets_matching_rows_groups_weights_and_class_options(monkeypa
 
 def test_the_tree_is_found_behind_a_chain():
     X, y = mixed_table()
-    assert "signal" in fitted_tree(Chain(GeneticSelector(random_state=0), chaid()).fit(X, y)).to_text()
+    assert "signal" in fitted_tree(Chain(GeneticSelector(random_state=0), CHAIDRecipe()).fit(X, y)).to_text()
     assert fitted_tree(NaiveBayes().fit(X, y)) is None
 
 

@@ -1,4 +1,4 @@
-"""Checks on the labels, subjects and row weights that come with a table."""
+"""Checks on the labels, costs, subjects and row weights that come with a table."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from siftvote.core.errors import SiftvoteError, check_choice, unknown
+from siftvote.core.text import spell
 
 MAX_CLASSES = 1000
 #: None, "balanced", or weights by class.
@@ -134,3 +135,41 @@ def class_position(classes: np.ndarray, label: Any) -> int:
     if label is not None and str(label) not in names:
         raise unknown("class", label, names)
     return len(names) - 1 if label is None else names.index(str(label))
+
+
+def class_positions(labels: Any, classes: Any, missing: int | None = None) -> np.ndarray:
+    """Where labels stand among classes. A command line can only give a number as text, so "1" finds 1."""
+    known: dict[Any, int] = {}
+    for name in (str, spell, lambda label: label):
+        known |= {name(label): k for k, label in enumerate(classes)}
+    found = [known.get(label, known.get(spell(label), known.get(str(label), missing))) for label in labels]
+    if None in found:
+        raise unknown("class", labels[found.index(None)], classes)
+    return np.array(found)
+
+
+def cost_matrix(costs: Any, classes: np.ndarray) -> np.ndarray | None:
+    """Costs with a row per true class and a column per predicted one."""
+    if costs is None:
+        return None
+    n = len(classes)
+    try:
+        if isinstance(costs, Mapping):
+            matrix = 1 - np.eye(n)
+            for pair, cost in costs.items():
+                true, predicted = class_positions(pair if isinstance(pair, tuple) else [], classes)
+                matrix[true, predicted] = cost
+        else:
+            matrix = np.array(costs, dtype=np.float64).reshape(n, n)
+    except SiftvoteError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise SiftvoteError(
+            f"costs must be {{(true class, predicted class): cost}} or a {n} x {n} matrix of numbers."
+        ) from error
+    if not (np.isfinite(matrix) & (matrix >= 0)).all() or not matrix.any():
+        raise SiftvoteError("Costs must be finite and 0 or more, and not all 0.")
+    if matrix.diagonal().any():
+        right = classes[matrix.diagonal().argmax()]
+        raise SiftvoteError(f"Calling {str(right)!r} rightly has a cost. Give costs only to errors.")
+    return matrix

@@ -41,7 +41,7 @@ class Flattener:
 
     def _number_of(self, array: np.ndarray) -> int:
         """Arrays that are equal, such as the features' names in several parts, are kept once."""
-        key = array.dtype.str, array.shape, array.flags.fnc, sha256(array.ravel().view(np.uint8)).digest()
+        key = array.dtype.str, array.shape, array.flags.fnc, sha256(array.ravel().view("u1").data).digest()
         if self._numbers.setdefault(key, len(self.arrays)) == len(self.arrays):
             self.arrays.append(array)
         return self._numbers[key]

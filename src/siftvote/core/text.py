@@ -5,10 +5,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from numbers import Rational, Real
 from typing import Any
 
 _DIRECTION_MARKS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
 _SPACING = re.compile(r"[\s_]+")
+_SPACES = re.compile(r"[\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
+# Text that could be taken for the wording around it is quoted.
+_AMBIGUOUS = re.compile(r'^$|^\s|\s$|^blank$|[,"*]| (or|and) ')
 
 
 def printable(text: Any) -> str:
@@ -26,6 +30,16 @@ def printable(text: Any) -> str:
         else letter
         for letter in text
     )
+
+
+def spell(value: object) -> str:
+    """A name, class or category as part of one line. Any kind of space becomes a plain one."""
+    if isinstance(value, Real) and not isinstance(value, Rational):
+        return f"{value:.15g}"
+    text = _SPACES.sub(" ", str(value))
+    if printable(text) == text and not _AMBIGUOUS.search(text):
+        return text
+    return printable(json.dumps(text, ensure_ascii=False))
 
 
 def tidy(text: str) -> str:

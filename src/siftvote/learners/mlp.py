@@ -105,10 +105,8 @@ class MLP(WithoutGroups, TableClassifier):
 
         self.hidden_weights_ = learnt[:first_end].reshape(n_inputs, n_hidden).copy()
         self.output_weights_ = learnt[first_end:second_end].reshape(n_classes, n_hidden).T.copy()
-        self.hidden_bias_, self.output_bias_ = (
-            learnt[second_end:-n_classes].copy(),
-            learnt[-n_classes:].copy(),
-        )
+        self.hidden_bias_ = learnt[second_end:-n_classes].copy()
+        self.output_bias_ = learnt[-n_classes:].copy()
 
     def _train(
         self,

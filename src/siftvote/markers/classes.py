@@ -73,10 +73,8 @@ def contrasts(
     levels: np.ndarray, values: np.ndarray, codes: np.ndarray, weights: np.ndarray, side: int
 ) -> Figures:
     """The highest class against the lowest. Of two, a `gap` is positive if `side` is the higher."""
-    high, low = (
-        np.nan_to_num(levels, nan=-np.inf).argmax(axis=1),
-        np.nan_to_num(levels, nan=np.inf).argmin(axis=1),
-    )
+    high = np.nan_to_num(levels, nan=-np.inf).argmax(axis=1)
+    low = np.nan_to_num(levels, nan=np.inf).argmin(axis=1)
     gaps = np.fmax.reduce(levels, axis=1) - np.fmin.reduce(levels, axis=1)
     low = np.where(low == high, (high + 1) % levels.shape[1], low)
     sides = ((codes == code[:, None]) * weights for code in (high, low))

@@ -209,10 +209,8 @@ def plan_tests(
     if table.schema.covariates:
         beside = Preparation().fit_table(table.covariates).transform_table(table.covariates).values
     tested, design = Tested.of(table.features, prepare, strata), Design.of(terms, strata, roles, beside)
-    adjusted_for, n_terms = (
-        table.schema.covariate_names + ["batch"] * (roles.batch is not None),
-        design.nuisance.size,
-    )
+    adjusted_for = table.schema.covariate_names + ["batch"] * (roles.batch is not None)
+    n_terms = design.nuisance.size
     some = np.flatnonzero((tested.categories < 0) & np.isnan(tested.fills))
     some = some[:: 1 + len(some) // np.clip(_CHUNK_CELLS // len(table), 50, _SAMPLED_COLUMNS)]
     if len(some) and roles.order is not None:
@@ -268,11 +266,9 @@ def marker_table(
         standardised = np.where(spread > 1e-9 * np.abs(gaps), gaps / spread, np.inf * gaps)
     order = np.lexsort((-np.abs(np.nan_to_num(standardised[terms])), p))
     p, terms = p[order].clip(max=1), terms[order]
-    columns, categories, is_fold = (
-        tested.columns[terms],
-        tested.categories[terms],
-        tested.is_in_doublings[terms],
-    )
+    columns = tested.columns[terms]
+    categories = tested.categories[terms]
+    is_fold = tested.is_in_doublings[terms]
     # Plain columns have the one unit that suits them all, although a skewed one was tested by its log.
     is_own_unit = [is_fold & has_one_unit, tested.is_assay[terms] & (tested.kind == "logs"), categories >= 0]
     table = pd.DataFrame(

@@ -64,11 +64,9 @@ def _fit(design: Design, values: np.ndarray, weights: np.ndarray) -> Models:
     def total(cells: np.ndarray) -> np.ndarray:
         return (weights[:, None] @ cells)[:, 0]
 
-    n_terms, size, precision = (
-        design.terms.shape[1],
-        total(values**2),
-        np.reshape(design.precision, (1, -1, 1)),
-    )
+    n_terms = design.terms.shape[1]
+    size = total(values**2)
+    precision = np.reshape(design.precision, (1, -1, 1))
     n_cases = total(1 / precision + np.zeros((len(design.terms), 1)))
     level, (values, leverage) = total(values), design.within_blocks(values, weights)
     both = design.within_blocks(np.hstack([design.terms, design.nuisance])[None], weights)[0]

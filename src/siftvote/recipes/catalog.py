@@ -77,13 +77,9 @@ def recipe(
     """
     if options.pop("numeric_target", False):
         outcome = "numeric"
-    given: dict[str, Any] = {
-        "select": select,
-        "prepare": prepare,
-        "random_state": random_state,
-        "n_jobs": n_jobs,
-    }
-    steps, learner = recipe_parts(name, outcome, **given, **options)
+    steps, learner = recipe_parts(
+        name, outcome, select=select, prepare=prepare, random_state=random_state, n_jobs=n_jobs, **options
+    )
     if steps and not is_classifier(learner):
         return imported("workflow.workflow:Workflow")(learner, steps)
     return chained(steps, learner)

@@ -245,21 +245,6 @@ class AdaAdaSVM(TableClassifier):
         return self.features_
 
     @property
-    def banks_(self) -> list[FilterBank]:
-        """The selected filters, in the order of their choice. Empty for a table."""
-        return [] if self.features_ is None else self.features_.banks_
-
-    @property
-    def size_(self) -> tuple[int, int]:
-        """The height and width at which images are used."""
-        return self._image_features().framing_.size
-
-    @property
-    def mean_image_(self) -> np.ndarray:
-        """The mean training image."""
-        return self._image_features().mean_image_
-
-    @property
     def selected_names_(self) -> np.ndarray:
         """The selected columns or filters, in the order of their choice; filters bank by bank."""
         if self.selector_ is not None:

@@ -69,15 +69,8 @@ RECIPES: dict[str, dict[str, Builder]] = {
     },
     "ga-nets": {"classes": Builder("recipes.genetic:ga_nets")},
     "chaid": {
-        "classes": Builder(
-            "recipes.trees:chaid", (_CHAID,), "none", use=("usually",), shuffled_cells=100_000
-        ),
-        "numeric": Builder(
-            "recipes.trees:numeric_chaid",
-            (f"{_CHAID}Regressor",),
-            "none",
-            shuffled_cells=100_000,
-        ),
+        "classes": Builder("recipes.trees:CHAIDRecipe", (), "none", use=("usually",), shuffled_cells=100_000),
+        "numeric": Builder("recipes.trees:CHAIDRegressorRecipe", (), "none", shuffled_cells=100_000),
     },
     "ga-chaid": {"classes": Builder("recipes.trees:ga_chaid", (_CHAID,), "none")},
     "ada-adasvm": {"classes": Builder("recipes.images:AdaAdaSVM", takes_images=True, use=("images",))},
@@ -85,13 +78,9 @@ RECIPES: dict[str, dict[str, Builder]] = {
     "lasso": {
         "classes": Builder("recipes.baselines:lasso", shuffled_cells=50_000),
         "numeric": Builder("outcomes.numeric.linear:lasso", use=("usually",), shuffled_cells=20_000),
-        "survival": Builder(f"{_COX}:lasso", (f"{_COX}:CoxLasso",), use=("usually",), shuffled_cells=20_000),
+        "survival": Builder(f"{_COX}:lasso", use=("usually",), shuffled_cells=20_000),
     },
-    "cox": {
-        "survival": Builder(
-            f"{_COX}:cox", (f"{_COX}:Cox",), use=("default", "usually"), shuffled_cells=100_000
-        ),
-    },
+    "cox": {"survival": Builder(f"{_COX}:cox", use=("default", "usually"), shuffled_cells=100_000)},
     "pls-da": {"classes": Builder("recipes.baselines:pls_da", use=("baseline",), shuffled_cells=500_000)},
     "pls": {"numeric": Builder("outcomes.numeric.linear:pls", use=("baseline",), shuffled_cells=500_000)},
     "ridge": {"numeric": Builder("outcomes.numeric.linear:ridge", use=("baseline",), shuffled_cells=50_000)},

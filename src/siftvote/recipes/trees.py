@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from siftvote.core.errors import SiftvoteError, check_count
+from siftvote.core.labels import class_positions
 from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
@@ -18,7 +19,7 @@ from siftvote.estimators.base import TableClassifier, TableEstimator
 from siftvote.estimators.parts import first_said, is_fitted, walk
 from siftvote.learners.chaid import CHAID, CHAIDRegressor
 from siftvote.learners.chaid.base import BaseCHAID, Weights
-from siftvote.learners.chaid.classifier import class_order, class_positions
+from siftvote.learners.chaid.classifier import class_order
 from siftvote.learners.chaid.coding import positions
 from siftvote.selection.genetic import GeneticSelector
 from siftvote.selection.tree_evaluator import TreeEvaluator
@@ -220,7 +221,7 @@ def fitted_tree(model: object) -> CHAID | CHAIDRegressor | None:
 
     Examples
     --------
-    >>> fitted_tree(chaid().fit([[0], [1]] * 20, ["no", "yes"] * 20)).rules()[1]
+    >>> fitted_tree(CHAID().fit([[0], [1]] * 20, ["no", "yes"] * 20)).rules()[1]
     'Node 2: if x0 > 0, then yes (100.0% of 20)'
     """
     tree = next((part for part in walk(model) if isinstance(part, CHAID | CHAIDRegressor)), None)
@@ -236,17 +237,6 @@ def fitted_tree(model: object) -> CHAID | CHAIDRegressor | None:
     )
 
 
-def chaid(*, random_state: Seed = None, n_jobs: int | None = -1, **tree_options: Any) -> CHAID:
-    """A tree with the options of `CHAID`. It draws nothing at random and runs on one thread."""
-    return CHAIDRecipe(**tree_options)
-
-
-def numeric_chaid(
-    *, random_state: Seed = None, n_jobs: int | None = -1, **tree_options: Any
-) -> CHAIDRegressor:
-    return CHAIDRegressorRecipe(**tree_options)
-
-
 def ga_chaid(
     *,
     random_state: Seed = None,
@@ -258,7 +248,7 @@ def ga_chaid(
 ) -> GeneticCHAID:
     """The same tree after genetic selection with the bee operator. It takes the options of `chaid`."""
     return GeneticCHAID(
-        chaid(**tree_options),
+        CHAIDRecipe(**tree_options),
         bee=bee,
         max_features=max_features,
         max_evaluations=max_evaluations,

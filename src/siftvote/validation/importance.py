@@ -127,10 +127,8 @@ def altered_copies(table: Table, changes: Sequence[tuple[Any, Any]]) -> Iterator
     for start in range(0, len(changes), size):
         check_stop()
         some = changes[start : start + size]
-        copies, rows = (
-            np.repeat(table.values[None], len(some), axis=0),
-            np.tile(np.arange(len(table)), len(some)),
-        )
+        copies = np.repeat(table.values[None], len(some), axis=0)
+        rows = np.tile(np.arange(len(table)), len(some))
         for copy, (columns, values) in zip(copies, some, strict=True):
             copy[:, columns] = values
         yield Table(copies.reshape(len(rows), -1), table.schema, roles=table.roles.take(rows)), rows

@@ -10,13 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.estimators.answers import Answers
+from siftvote.estimators.nesting import predict_nested
 from siftvote.estimators.parts import as_part
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from siftvote.data.rows import Rows
-    from siftvote.estimators.answers import Answers
     from siftvote.io.dataset import Reading
     from siftvote.learners.linear.families import Family
     from siftvote.validation.after import AfterStep, Check, Evidence
@@ -46,7 +47,10 @@ class Asked:
 
 
 class Outcome:
-    """A subclass is storable. Its `target` is an array with one entry for each row, in a form of its own."""
+    """A subclass is storable. Its `target` is an array with one entry for each row, in a form of its own.
+
+    Unless it says otherwise, an answer is one number.
+    """
 
     #: Its key in `OUTCOMES` and in a recipe's builders, and the word for one such target in a sentence.
     kind: ClassVar[str]
@@ -112,7 +116,7 @@ class Outcome:
 
     def uninformed(self, prior: np.ndarray, n_rows: int) -> Answers:
         """The answers of a model that knows only the `prior`."""
-        raise NotImplementedError
+        return Answers.of_numbers(np.full(n_rows, prior[0]))
 
     def ask(self, fitted: BaseEstimator, rows: Rows, *, ranks_only: bool = False) -> Answers:
         """Any fitted model's answers. With `ranks_only`, the calls may ignore its costs, to save time."""
@@ -126,7 +130,7 @@ class Outcome:
         return adopted or {"final": self.ask_learner(fitted, rows, ranks_only)}
 
     def ask_learner(self, fitted: BaseEstimator, rows: Rows, ranks_only: bool) -> Answers:
-        raise NotImplementedError
+        return Answers.of_numbers(predict_nested(fitted, rows))
 
     def adopt(self, learner: BaseEstimator, answers: Answers) -> Answers:
         """Answers in a learner's own terms, such as its order of classes, as `ask` would have given them."""
@@ -149,7 +153,7 @@ class Outcome:
         return answers.scores
 
     def from_link(self, link: np.ndarray) -> Answers:
-        raise NotImplementedError
+        return Answers.of_numbers(link[:, 0])
 
     def markers(self, samples: Samples, positive: object, prepare: dict[str, Any]) -> object | None:
         """The test of each feature."""

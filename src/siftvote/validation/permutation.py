@@ -216,14 +216,8 @@ def permutation_test(
     """
     seed = root_seed(random_state)
     samples = Samples.of([model], as_rows(X, y, groups, sample_weight), y)
-    options: dict[str, Any] = {
-        "metric": metric,
-        "cv": cv,
-        "n_repeats": n_repeats,
-        "early_stop": early_stop,
-        "n_jobs": n_jobs,
-    }
-    return shuffle_test(with_seeds(model, seed), samples, n_permutations, seed, **options)
+    options: dict[str, Any] = {"cv": cv, "n_repeats": n_repeats, "early_stop": early_stop, "n_jobs": n_jobs}
+    return shuffle_test(with_seeds(model, seed), samples, n_permutations, seed, metric=metric, **options)
 
 
 def shuffle_test(

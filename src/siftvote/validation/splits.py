@@ -24,10 +24,8 @@ _SPLITS, _ENOUGH_ROWS = 0, 1000
 def draw_splits(samples: Samples, cv: Folds, n_repeats: int, seed: int) -> list[Split]:
     """A number of folds holds out whole batches where the rows have them, and else whole subjects."""
     if isinstance(cv, Integral):
-        n_folds, n_repeats = (
-            check_count("The number of folds", cv, 2),
-            check_count("The number of repeats", n_repeats),
-        )
+        n_folds = check_count("The number of folds", cv, 2)
+        n_repeats = check_count("The number of repeats", n_repeats)
         splitter = samples.splitter()
         return [
             one

@@ -89,7 +89,7 @@ def _numeric_split(
         known += weight_of[row]
         n_known += 1
     least = max(min_leaf, min(0.1 * known / n_classes, 25.0)) - EPSILON
-    if n_known < 2 * least:  # TrainingColumns, not weight: a few heavy rows do not earn a cut.
+    if n_known < 2 * least:  # Rows, not weight: a few heavy rows do not earn a cut.
         return NO_SPLIT
     all_cell_bits = 0.0
     for k in range(n_classes):

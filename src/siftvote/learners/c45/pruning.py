@@ -104,10 +104,8 @@ def prune(
             nodes.n_children[node] = 0
         elif as_raised < as_tree + SLACK:
             nodes.column[node], nodes.threshold[node] = nodes.column[largest], nodes.threshold[largest]
-            nodes.first_child[node], nodes.n_children[node] = (
-                nodes.first_child[largest],
-                nodes.n_children[largest],
-            )
+            nodes.first_child[node] = nodes.first_child[largest]
+            nodes.n_children[node] = nodes.n_children[largest]
             pending.append((node, lines, weights))
         else:
             expected[node] = as_tree

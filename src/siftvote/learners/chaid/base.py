@@ -53,21 +53,6 @@ def _repeated_subjects(roles: Roles, usable: np.ndarray) -> np.ndarray | None:
 class BaseCHAID(TableEstimator):
     """A subclass reads its kind of target in `grower`, and says what a node predicts."""
 
-    max_depth: int | None
-    min_parent: float | str
-    min_child: float | str
-    exhaustive: bool
-    alpha_merge: float
-    alpha_split: float
-    n_bins: int
-    bonferroni: bool
-    resplit: bool
-    nominal: Columns
-    ordinal: Columns
-    predictors: Columns
-    first_split: str | int | None
-    labels: Mapping[str, str] | None
-    weights: str
     tree_: Tree
     coding_: Coding
     left_out_: dict[str, int]
@@ -78,6 +63,41 @@ class BaseCHAID(TableEstimator):
 
     # Covariates are predictors like any other, so that the rules and the SQL are the whole model.
     takes_covariates = learns_from_blanks = True
+
+    def __init__(
+        self,
+        max_depth: int | None = 3,
+        min_parent: float | str = "auto",
+        min_child: float | str = "auto",
+        exhaustive: bool = False,
+        *,
+        alpha_merge: float = 0.05,
+        alpha_split: float = 0.05,
+        n_bins: int = 10,
+        bonferroni: bool = True,
+        resplit: bool = False,
+        nominal: Columns = None,
+        ordinal: Columns = None,
+        predictors: Columns = None,
+        first_split: str | int | None = None,
+        labels: Mapping[str, str] | None = None,
+        weights: str = "auto",
+    ) -> None:
+        self.max_depth = max_depth
+        self.min_parent = min_parent
+        self.min_child = min_child
+        self.exhaustive = exhaustive
+        self.alpha_merge = alpha_merge
+        self.alpha_split = alpha_split
+        self.n_bins = n_bins
+        self.bonferroni = bonferroni
+        self.resplit = resplit
+        self.nominal = nominal
+        self.ordinal = ordinal
+        self.predictors = predictors
+        self.first_split = first_split
+        self.labels = labels
+        self.weights = weights
 
     def grower(
         self, X: Data, y: ArrayLike, sample_weight: Weights = None, case_weight: Weights = None

@@ -9,10 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from siftvote.core.errors import SiftvoteError, check_choice, unknown
-from siftvote.core.labels import ClassWeight, require_two_classes, with_class_weights
+from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.labels import (
+    ClassWeight,
+    class_positions,
+    cost_matrix,
+    require_two_classes,
+    with_class_weights,
+)
 from siftvote.core.storable import storable
-from siftvote.core.text import listing
+from siftvote.core.text import listing, spell
 from siftvote.data.rows import Data
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.parts import DecisionRule
@@ -25,7 +31,6 @@ from siftvote.learners.chaid.growth import Grower
 from siftvote.learners.chaid.rows import UsableRows, read_classes
 from siftvote.learners.chaid.splitting import Target
 from siftvote.learners.chaid.tables import class_gains, leaf_totals
-from siftvote.learners.chaid.wording import spell
 
 STATISTICS = {"pearson": PEARSON, "likelihood_ratio": LIKELIHOOD_RATIO}
 
@@ -291,17 +296,6 @@ class CHAID(BaseCHAID, TableClassifier):  # type: ignore[misc]
         return self.costs_
 
 
-def class_positions(labels: Any, classes: Any, missing: int | None = None) -> np.ndarray:
-    """Where labels stand among classes. A command line can only give a number as text, so "1" finds 1."""
-    known: dict[Any, int] = {}
-    for name in (str, spell, lambda label: label):
-        known |= {name(label): k for k, label in enumerate(classes)}
-    found = [known.get(label, known.get(spell(label), known.get(str(label), missing))) for label in labels]
-    if None in found:
-        raise unknown("class", labels[found.index(None)], classes)
-    return np.array(found)
-
-
 def class_order(ordinal_target: Any, classes: np.ndarray, y: Any) -> list[Any] | None:
     """The classes of an ordinal target from lowest to highest, or None for a nominal one."""
     if ordinal_target is None or isinstance(ordinal_target, bool | np.bool_):
@@ -318,30 +312,3 @@ def class_order(ordinal_target: Any, classes: np.ndarray, y: Any) -> list[Any] |
     if len(absent := classes[class_positions(classes, order, missing=-1) < 0]):
         raise SiftvoteError(f"ordinal_target lacks {listing(absent)}. List every class, lowest first.")
     return order
-
-
-def cost_matrix(costs: Any, classes: np.ndarray) -> np.ndarray | None:
-    """Costs with a row per true class and a column per predicted one."""
-    if costs is None:
-        return None
-    n = len(classes)
-    try:
-        if isinstance(costs, Mapping):
-            matrix = 1 - np.eye(n)
-            for pair, cost in costs.items():
-                true, predicted = class_positions(pair if isinstance(pair, tuple) else [], classes)
-                matrix[true, predicted] = cost
-        else:
-            matrix = np.array(costs, dtype=np.float64).reshape(n, n)
-    except SiftvoteError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise SiftvoteError(
-            f"costs must be {{(true class, predicted class): cost}} or a {n} x {n} matrix of numbers."
-        ) from error
-    if not (np.isfinite(matrix) & (matrix >= 0)).all() or not matrix.any():
-        raise SiftvoteError("Costs must be finite and 0 or more, and not all 0.")
-    if matrix.diagonal().any():
-        right = classes[matrix.diagonal().argmax()]
-        raise SiftvoteError(f"Calling {str(right)!r} rightly has a cost. Give costs only to errors.")
-    return matrix

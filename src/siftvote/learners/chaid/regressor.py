@@ -1,7 +1,5 @@
 """CHAID for a numeric target."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -11,7 +9,6 @@ from siftvote.core.storable import storable
 from siftvote.data.rows import Data
 from siftvote.learners.chaid.association import ANOVA
 from siftvote.learners.chaid.base import BaseCHAID, Weights
-from siftvote.learners.chaid.coding import Columns
 from siftvote.learners.chaid.columns import ColumnReader
 from siftvote.learners.chaid.drawing import Bars, Drawing
 from siftvote.learners.chaid.growth import Grower
@@ -72,41 +69,6 @@ class CHAIDRegressor(RegressorMixin, BaseCHAID):
     >>> CHAIDRegressor().fit(X, [9, 10, 30, 11, 10, 32] * 10).rules()[1]
     'Node 2: if plan is pro, then mean 31 (sd 1.026, n 20)'
     """
-
-    def __init__(
-        self,
-        max_depth: int | None = 3,
-        min_parent: float | str = "auto",
-        min_child: float | str = "auto",
-        exhaustive: bool = False,
-        *,
-        alpha_merge: float = 0.05,
-        alpha_split: float = 0.05,
-        n_bins: int = 10,
-        bonferroni: bool = True,
-        resplit: bool = False,
-        nominal: Columns = None,
-        ordinal: Columns = None,
-        predictors: Columns = None,
-        first_split: str | int | None = None,
-        labels: Mapping[str, str] | None = None,
-        weights: str = "auto",
-    ) -> None:
-        self.max_depth = max_depth
-        self.min_parent = min_parent
-        self.min_child = min_child
-        self.exhaustive = exhaustive
-        self.alpha_merge = alpha_merge
-        self.alpha_split = alpha_split
-        self.n_bins = n_bins
-        self.bonferroni = bonferroni
-        self.resplit = resplit
-        self.nominal = nominal
-        self.ordinal = ordinal
-        self.predictors = predictors
-        self.first_split = first_split
-        self.labels = labels
-        self.weights = weights
 
     def grower(
         self, X: Data, y: ArrayLike, sample_weight: Weights = None, case_weight: Weights = None

@@ -1,7 +1,5 @@
 """A tree's branches, outline and rules in plain words."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,27 +11,14 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from siftvote.core.text import printable
+from siftvote.core.text import spell
 from siftvote.learners.chaid.coding import Coding
 from siftvote.learners.chaid.tree import SPLIT, STOP_REASONS, Tree
 
 #: By column, the category that each code stands for.
 Codes: TypeAlias = Mapping[str, Mapping[object, object]]
 
-_SPACES = re.compile(r"[\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
-# Text that could be taken for the wording around it is quoted.
-_AMBIGUOUS = re.compile(r'^$|^\s|\s$|^blank$|[,"*]| (or|and) ')
 FALLBACK_NOTE = "* also takes blanks and unseen categories"
-
-
-def spell(value: object) -> str:
-    """A name, class or category as part of one line. Any kind of space becomes a plain one."""
-    if isinstance(value, float | np.floating):
-        return f"{value:.15g}"
-    text = _SPACES.sub(" ", str(value))
-    if printable(text) == text and not _AMBIGUOUS.search(text):
-        return text
-    return printable(json.dumps(text, ensure_ascii=False))
 
 
 def moment(days: float) -> str:

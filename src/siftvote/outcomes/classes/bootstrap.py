@@ -32,11 +32,9 @@ class ClassBootstrap(SubjectBootstrap):
     def agreement(self) -> dict[str, Draws]:
         """Draws of the confusion matrix's measures."""
         truth, predicted, k = self.held_out.truth, self.held_out.predicted, self.held_out.n_classes
-        hits, actual, called = (
-            self.totals(truth, k, truth == predicted),
-            self.totals(truth, k),
-            self.totals(predicted, k),
-        )
+        hits = self.totals(truth, k, truth == predicted)
+        actual = self.totals(truth, k)
+        called = self.totals(predicted, k)
         sizes = np.bincount(truth, self.held_out.weights, k)
         spread = self.imaginary * (sizes > 0) / np.count_nonzero(sizes)
 
@@ -86,8 +84,6 @@ class ClassBootstrap(SubjectBootstrap):
         false_rates = ratio(negatives, negatives[:, -1:])
         found = np.array([np.interp(grid, *curve) for curve in zip(false_rates, positives, strict=True)])
         total = positives[:, -1:] + self.imaginary
-        low, high = (
-            np.quantile(found / total, TAIL, axis=0),
-            np.quantile((found + self.imaginary) / total, 1 - TAIL, axis=0),
-        )
+        low = np.quantile(found / total, TAIL, axis=0)
+        high = np.quantile((found + self.imaginary) / total, 1 - TAIL, axis=0)
         return pd.DataFrame({"fpr": grid, "low": low, "high": high})

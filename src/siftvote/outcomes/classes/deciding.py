@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError, check_share
+from siftvote.core.labels import cost_matrix
 from siftvote.core.notices import warn
 from siftvote.core.positive import positive_position
 from siftvote.core.storable import storable
@@ -72,8 +73,6 @@ class Decision(AfterStep):
 
     def aim(self, classes: np.ndarray) -> Aim:
         """The options, checked against these classes."""
-        from siftvote.learners.chaid.classifier import cost_matrix
-
         if sum(one is not None for one in (self.specificity, self.sensitivity, self.costs)) > 1:
             raise SiftvoteError(
                 "Each of `specificity`, `sensitivity` and `cost` sets the threshold. Give only one."
@@ -139,10 +138,8 @@ def usefulness(
     classes, held_out = evaluation.classes, evaluation.held_out
     if len(classes) > 2 and positive is None:
         return None
-    aim, rule = (
-        Aim(positive_position(classes, positive), costs=held_out.costs),
-        next(iter(parts_of(model, Rule)), None),
-    )
+    aim = Aim(positive_position(classes, positive), costs=held_out.costs)
+    rule = next(iter(parts_of(model, Rule)), None)
     aims = [step.aim(classes) for step in model.after if isinstance(step, Decision)]
     aim = next((own for own in aims if own.positive == aim.positive), aim)
     if not 0 < np.count_nonzero(held_out.truth == aim.positive) < len(held_out.truth):

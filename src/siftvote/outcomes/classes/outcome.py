@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.labels import encode_labels, require_two_classes
+from siftvote.core.labels import class_positions, encode_labels, require_two_classes
 from siftvote.core.resampling import Resampler
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
@@ -70,8 +70,6 @@ class Classes(Outcome):
         require_two_classes(classes)
         if reading is None or not (given := reading.ordinal_target):
             return cls(classes), codes
-        from siftvote.learners.chaid.classifier import class_positions
-
         order = np.arange(len(classes)) if given is True else class_positions(classes, given).argsort()
         return OrderedClasses(classes[order]), order.argsort()[codes]
 

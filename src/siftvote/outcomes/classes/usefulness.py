@@ -82,10 +82,8 @@ def calibration_line(evaluation: ClassEvaluation, positive: int) -> dict[str, Es
     There is no slope if the scores separate the classes perfectly.
     """
     held_out = evaluation.held_out
-    odds, is_positive = (
-        logit(held_out.probabilities[:, positive].clip(_DOUBT, 1 - _DOUBT)),
-        held_out.truth == positive,
-    )
+    odds = logit(held_out.probabilities[:, positive].clip(_DOUBT, 1 - _DOUBT))
+    is_positive = held_out.truth == positive
     ones, sides = np.ones((1, len(odds))), (odds[is_positive], odds[~is_positive])
     overlaps = max(side.min() for side in sides) < min(side.max() for side in sides)
     return {

@@ -1,6 +1,7 @@
 """Cox regression with a ridge or lasso penalty, and its panel."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -167,9 +168,5 @@ class CoxPanel(LearnsEvents, BasePanel):
         return order, size, trial
 
 
-def cox(*, log: Log = "auto", **options: Any) -> Cox:
-    return Cox(log=log, **options)
-
-
-def lasso(*, log: Log = "auto", **options: Any) -> CoxLasso:
-    return CoxLasso(log=log, **options)
+# The recipes log skewed columns, as an analyst would.
+cox, lasso = partial(Cox, log="auto"), partial(CoxLasso, log="auto")

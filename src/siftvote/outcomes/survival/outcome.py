@@ -11,10 +11,8 @@ from sklearn.utils import get_tags
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.events import as_events, event_strata, expected_events
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows
 from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
-from siftvote.estimators.nesting import predict_nested
 from siftvote.learners.linear.hazards import CoxFamily
 from siftvote.outcomes.survival.baseline import RISK_GROUPS, Baseline, OtherHorizon, checked_horizon
 from siftvote.outcomes.survival.evaluation import SurvivalEvaluation
@@ -73,12 +71,6 @@ class Survival(Outcome):
     def prior(self, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.zeros(1)
 
-    def uninformed(self, prior: np.ndarray, n_rows: int) -> Answers:
-        return Answers.of_numbers(np.zeros(n_rows))
-
-    def ask_learner(self, fitted: BaseEstimator, rows: Rows, ranks_only: bool) -> Answers:
-        return Answers.of_numbers(predict_nested(fitted, rows))
-
     def merits(self, answers: Answers, target: np.ndarray, rows: np.ndarray) -> np.ndarray:
         risks = answers.predicted.clip(-_SUREST, _SUREST)
         return target["event"][rows] * risks - expected_events(target)[rows] * np.exp(risks)
@@ -88,9 +80,6 @@ class Survival(Outcome):
 
     def link(self, answers: Answers) -> np.ndarray:
         return answers.predicted[:, None]
-
-    def from_link(self, link: np.ndarray) -> Answers:
-        return Answers.of_numbers(link[:, 0])
 
     def markers(self, samples: Samples, positive: object, prepare: dict[str, Any]) -> object:
         from siftvote.outcomes.survival.markers import hazard_markers

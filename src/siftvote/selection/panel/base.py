@@ -149,10 +149,8 @@ class BasePanel(Supervised):
             self.others_ = [fitted(other) for other in self.other_sizes]
             if self.others_:
                 self.others_.append((allowed, self._fit_on_all(table.select(allowed), y, trial)))
-        self.ranking_, self.selected_features_ = (
-            table.schema.names[ranking],
-            table.schema.names[self.columns_],
-        )
+        self.ranking_ = table.schema.names[ranking]
+        self.selected_features_ = table.schema.names[self.columns_]
         self.features_ = self.ranking_[:size]
         stands_alone = self.preparation_ is None or _works_by_column(self.preparation_, self.columns_)
         self.needed_ = self.selected_features_ if stands_alone else None
@@ -178,10 +176,8 @@ class BasePanel(Supervised):
             return order, trial.size, trial
         selector = seeded_clone(self.select, stream(seed, 1), keep_given=True)
         self.selector_ = fitted = fit_nested(clone(selector), table.select(free), y)
-        self.method_, size = (
-            describe(fitted),
-            min(len(fitted.chosen_), sizes[0] if self.max_features else len(free)),
-        )
+        self.method_ = describe(fitted)
+        size = min(len(fitted.chosen_), sizes[0] if self.max_features else len(free))
         return free[fitted.order_], size, self._selector_trial(selector, trials, size)
 
     def _selector_trial(self, selector: TableSelector, trials: PanelTrials, size: int) -> Trial:
