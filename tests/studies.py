@@ -177,7 +177,7 @@ def simulate(design, seed, *, new=False):
         values[rng.integers(len(values))] -= 7
     table = pd.DataFrame(values).add_prefix("f").assign(**columns)
     has_gap = (design.layers == "gaps" and not new) & is_high & (rng.random(n_subjects) < 0.4)[subject]
-    fit_options = {"paired": True} if design.specimens == "paired" else {}
+    fit_options = {"paired": True} if (design.specimens, design.outcome) == ("paired", "classes") else {}
     return Simulated(table, options, fit_options, ~has_gap[rows] if design.layers else None)
 
 
