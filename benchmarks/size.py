@@ -1,6 +1,6 @@
 """Peak memory and CPU time of a whole default `siftvote fit`, against `pandas.read_csv` of the same file.
 
-`python size.py` takes small tables, and `python size.py array:200x850000 cohort:50000x3000` the largest.
+Each argument is a kind of table, its size and the threads, such as `array:200x850000:1 cohort:50000x3000:2`.
 """
 
 import os
@@ -68,15 +68,16 @@ def command(*arguments):
 
 
 def measure(case, folder):
-    kind, size = case.split(":")
+    kind, size, jobs = case.split(":")
     n_rows, n_columns = map(int, size.split("x"))
     options = {"array": write_array, "cohort": write_cohort}[kind](folder, n_rows, n_columns)
     data, out = folder / "data.csv", folder / "run"
-    seconds, peak = command("fit", data, "--target", "class", *options, "--out", out)
+    seconds, peak = command("fit", data, "--target", "class", *options, "--out", out, "--jobs", jobs)
     plain, _ = command("predict", out, data, "--out", folder / "plain.csv")
     explained, _ = command("predict", out, data, "--explain", "--out", folder / "explained.csv")
     return {
         "Table": f"{kind}, {n_rows:,} x {n_columns:,}",
+        "Threads": jobs,
         "Peak, GB": peak / 1e9,
         "Bytes a cell": peak / (n_rows * n_columns),
         "CPU seconds": seconds,
@@ -88,7 +89,7 @@ def measure(case, folder):
 
 if __name__ == "__main__":
     rows = []
-    for case in sys.argv[1:] or ["array:200x50000", "cohort:5000x1000"]:
+    for case in sys.argv[1:] or ["array:200x50000:1", "cohort:5000x1000:1"]:
         with tempfile.TemporaryDirectory() as folder:
             rows.append(measure(case, Path(folder)))
     show("A whole default fit", rows)

@@ -25,7 +25,7 @@ GIVEN = "given"
 MAX_CHOOSING_ROWS = 500
 MAX_TUNING_ROWS = 2500
 # Rows squared times the error, per class pair that a row is in. A fit's time goes with that.
-MAX_WORK = 25_000_000
+MAX_WORK, MAX_CELLS = 25_000_000, 16_000_000
 _SCORED_TRAINING_ROWS = 2000
 
 
@@ -60,9 +60,10 @@ class Member:
     weighting: str = "equal"
 
 
-def most_rows(error: float, n_classes: int) -> int:
+def most_rows(error: float, data: TrainingData) -> int:
     """The most rows that one SVM is fitted on. On noisy rows, a vote of samples does as well, sooner."""
-    return isqrt(int(MAX_WORK * (n_classes - 1) / max(error, 0.02)))
+    most, n_columns = isqrt(int(MAX_WORK * (len(data.classes) - 1) / max(error, 0.02))), data.table.shape[1]
+    return most if n_columns < 1000 else min(most, max(MAX_CELLS // n_columns, 6000))
 
 
 @dataclass(eq=False)
@@ -106,7 +107,7 @@ def held_out_model(data: TrainingData, member: Member, number: int) -> HeldOutMo
             rows, count_numbers(steps), train, member.transform, member.weighting
         )
         rows = representation.weigh(rows)
-    limit = most_rows(member.bootstrap_error, len(data.classes))
+    limit = most_rows(member.bootstrap_error, data)
     machines = PreparedRows(data, rows, train).fit(member.relative_gamma, member.cost, limit, number)
     return HeldOutModel(test, steps, representation, _take_support(machines, rows), machines)
 
@@ -147,7 +148,7 @@ def build_member(data: TrainingData, search: SearchSettings, number: int) -> Mem
         race = PointRace(prepared.relative_distances(used)[None], resamples, search.is_racing)
     best = tune(race, rng, [SOFT_START, *STARTS] if search.weighs_classes else STARTS)
 
-    machines = prepared.fit(best.relative_gamma, best.cost, most_rows(best.error, n_classes), number)
+    machines = prepared.fit(best.relative_gamma, best.cost, most_rows(best.error, data), number)
     scored = np.concatenate([test, train[:: 1 + len(train) // _SCORED_TRAINING_ROWS]])
     if prepared.distances is None:
         predicted, margins = _judge_rows(machines, _take_support(machines, rows), rows[scored])

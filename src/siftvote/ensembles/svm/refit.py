@@ -28,7 +28,7 @@ class Refitted(NamedTuple):
 
 def _refit_one(prepared: PreparedRows, member: Member, number: int) -> Machines:
     """C falls as the rows grow. The margin stays as soft as it was, and so on the held-out margins' scale."""
-    n_rows, limit = len(prepared.rows), most_rows(member.bootstrap_error, len(prepared.data.classes))
+    n_rows, limit = len(prepared.rows), most_rows(member.bootstrap_error, prepared.data)
     growth = min(n_rows, limit) / min(n_rows - len(member.held_out), limit)
     return prepared.fit(member.relative_gamma, member.cost / growth, limit, number)
 
