@@ -68,7 +68,7 @@ class StandIn:
     def _embed(self, rows: np.ndarray, landmarks: np.ndarray) -> list[np.ndarray]:
         """For each gamma, columns whose dot products are the kernel's values."""
         parts = (rows[:, part].astype(float) for part in blocks_of(rows.shape[1], len(rows), 64))
-        distances = sum(squared_distances(some, some[landmarks]) for some in parts)
+        distances = sum((squared_distances(some, some[landmarks]) for some in parts), np.zeros(1))
         distances /= np.median(some_rows(distances)) or 1
         features = []
         for gamma in GAMMAS:
