@@ -45,8 +45,8 @@ def test_exported_boosted_trees_predict_as_the_library(n_classes):
     X, y = data(10, n_classes)
     model = BoostedTrees(20, random_state=0)
     table, codes = model._learn(as_rows(X), y)
-    rows, weights = model._learn_rows(table, codes)
-    expected = model._booster(rows, codes, weights).predict(rows)
+    rows = model._learn_rows(table)
+    expected = model._booster(rows, codes, table.weights).predict(rows)
     np.testing.assert_allclose(model.fit(X, y).predict_proba(X)[:, -1], expected.reshape(len(X), -1)[:, -1])
 
 

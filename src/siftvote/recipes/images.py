@@ -251,13 +251,16 @@ class AdaAdaSVM(TableClassifier):
             return self.schema_.names[self.selector_.chosen_]
         return self._image_features().get_feature_names_out()
 
+    def _read_table(self, X: Data) -> Table:
+        if is_stack(X):
+            raise SiftvoteError("This model was fitted on a table, and X holds images. Give it a table.")
+        return super()._read_table(X)
+
     def predict_proba(self, X: Data | Images) -> np.ndarray:
         """Each class's probability. An image in which a needed face is not found is an error."""
         check_is_fitted(self)
         if self.selector_ is None:
             return probabilities_nested(self.estimator_, self._image_features().transform(X), self.classes_)
-        if is_stack(X):
-            raise SiftvoteError("This model was fitted on a table, and X holds images. Give it a table.")
         return self.estimator_.predict_proba(self.selector_.transform_table(self._read_table(X)))
 
     def actions(self) -> list[str]:
