@@ -1,6 +1,5 @@
 """Moving a saved model to another site or instrument."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, cast
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new
 from siftvote.analysis.job import Job, call_text
-from siftvote.analysis.prediction import Model, as_workflow, model_file
+from siftvote.analysis.prediction import Model, model_file, opened
 from siftvote.checks.record import TrainingRecord
 from siftvote.checks.site import FeatureLevels
 from siftvote.core.errors import SiftvoteError, unknown
@@ -19,7 +18,6 @@ from siftvote.estimators.parts import parts_of
 from siftvote.io.layers import Layers
 from siftvote.io.names import Source
 from siftvote.report.run import Run
-from siftvote.store.files import load, reporting_damage
 from siftvote.workflow.adapting import adapted
 from siftvote.workflow.workflow import Workflow
 
@@ -29,12 +27,8 @@ FEWEST_SAMPLES, MOST_SAMPLES = 8, 5000
 def adaptation_run(model: Model, reference: Source | Layers, command: str, options: dict[str, Any]) -> Run:
     for name in sorted(options.keys() - (known := options_among(*COMMANDS["adapt"]).keys())):
         raise unknown("option", name, known)
-    given = load(file) if (file := model_file(model)) else model
-    with reporting_damage(file) if file else nullcontext():
-        home, reading = (
-            as_workflow(given),
-            {name: options.pop(name) for name in FILE_OPTIONS if name in options},
-        )
+    reading = {name: options.pop(name) for name in FILE_OPTIONS if name in options}
+    with opened(model) as home:
         if not parts_of(home, FeatureLevels):
             raise SiftvoteError(
                 "Only a model of measurements that a study fitted with siftvote 0.3 or later knows where its "
@@ -57,7 +51,7 @@ def adaptation_run(model: Model, reference: Source | Layers, command: str, optio
         raise SiftvoteError("The reference samples must have every layer of the model. Give the others too.")
     record = parts_of(home, TrainingRecord)[0]
     job = Job(command, data, record.positive, options, home)
-    with job.running(paths_among(file, reference, reading.get("labels"))):
+    with job.running(paths_among(model_file(model), reference, reading.get("labels"))):
         target = None if data.y is None else job.samples.target
         job.fitted, found = adapted(home, job.samples.rows, target, job.seed)
         job.recipe, job.results = record.recipe, [found.after, found, *job.fitted.corrections]

@@ -73,21 +73,15 @@ class Job:
         self.command, self.positive, self.started = command, positive, time.perf_counter()
         given = {name: one for name, one in options.items() if one is not None or name == "class_weight"}
         take = given.pop
-        self.seed, self.folds, self.repeats = (
-            root_seed(take("seed", 0)),
-            take("folds", None),
-            take("repeats", 1),
-        )
-        self.metric, self.dialect, self.adjust = (
-            take("metric", None),
-            take("dialect", None),
-            take("adjust", None),
-        )
-        self.out, self.overwrite, self.figures = (
-            take("out", None),
-            take("overwrite", False),
-            take("figures", None),
-        )
+        self.seed = root_seed(take("seed", 0))
+        self.folds = take("folds", None)
+        self.repeats = take("repeats", 1)
+        self.metric = take("metric", None)
+        self.dialect = take("dialect", None)
+        self.adjust = take("adjust", None)
+        self.out = take("out", None)
+        self.overwrite = take("overwrite", False)
+        self.figures = take("figures", None)
         self.jobs, self.cluster = take("jobs", -1), take("cluster", None)
         #: The options that are for the outcome, such as a threshold.
         self.asked = {name: take(name) for name in options_among("Decision") if name in given}
@@ -168,10 +162,9 @@ class Job:
         return model.lighter_clone(1 / n_folds) if self.has_usual_folds else model
 
     def _as_reported(self, model: Workflow, evaluation: Evaluation) -> Evaluation:
+        # Balanced classes give up accuracy on purpose.
         if self.recipe_options.own.get("class_weight") == "balanced" and evaluation.held_out.costs is None:
-            evaluation = replace(
-                evaluation, leads_with="balanced_accuracy"
-            )  # It gives up accuracy on purpose.
+            evaluation = replace(evaluation, leads_with="balanced_accuracy")
         for step in model.after:
             evaluation = step.as_reported(evaluation)
         return (

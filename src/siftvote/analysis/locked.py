@@ -1,6 +1,5 @@
 """Scoring a saved model, as it is, on new labelled samples."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from siftvote.analysis.data import FILE_OPTIONS, paths_among, read_new
 from siftvote.analysis.job import Job, call_text
-from siftvote.analysis.prediction import Model, as_workflow, model_file
+from siftvote.analysis.prediction import Model, model_file, opened
 from siftvote.checks.familiarity import Familiarity
 from siftvote.checks.record import TrainingRecord
 from siftvote.core.errors import SiftvoteError, unknown
@@ -19,7 +18,6 @@ from siftvote.io.dataset import Dataset
 from siftvote.io.names import Source, as_list, comma_list
 from siftvote.io.roles.id_parts import groups_from_ids
 from siftvote.report.run import Run
-from siftvote.store.files import load, reporting_damage
 from siftvote.validation.evaluation import evaluate_fitted
 from siftvote.validation.outcome import Asked
 from siftvote.validation.results import Evaluation
@@ -109,10 +107,8 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - {*_ROLES, *_RUN_OPTIONS, *FILE_OPTIONS, "exclude_classes", "event"}:
         raise SiftvoteError(f"A saved model is scored as it is, so {name.replace('_', '-')} does not apply.")
-    file, command = model_file(model), command or call_text("evaluate_model", model, new, **options)
-    given = load(file) if file else model
-    with reporting_damage(file) if file else nullcontext():
-        fitted = as_workflow(given)
+    command = command or call_text("evaluate_model", model, new, **options)
+    with opened(model) as fitted:
         data, record = _read(fitted, new, options), next(iter(parts_of(fitted, TrainingRecord)), None)
     if (positive := options.pop("positive", record and record.positive)) is not None and data.class_counts:
         class_position(fitted.outcome_.classes, positive)
@@ -120,6 +116,6 @@ def evaluate_model(model: Model, new: Source, *, command: str | None = None, **o
         command, data, positive, {name: options[name] for name in _RUN_OPTIONS if name in options}, fitted
     )
     job.recipe = record.recipe if record else None
-    with job.running(paths_among(file, new, options.get("labels"))):
+    with job.running(paths_among(model_file(model), new, options.get("labels"))):
         job.report(fitted, _score(fitted, job, record))
     return job.run

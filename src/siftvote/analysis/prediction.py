@@ -1,8 +1,8 @@
 """Predicting new samples."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from inspect import signature
 from os import PathLike
@@ -58,6 +58,14 @@ def as_workflow(model: BaseEstimator) -> Workflow:
         model.needed_schema
     )
     return Workflow.of_fitted(model, reading)
+
+
+@contextmanager
+def opened(model: Model) -> Iterator[Workflow]:
+    """The model as a workflow. If it is from a file, what goes wrong inside the block is taken for damage."""
+    given = load(file) if (file := model_file(model)) else model
+    with reporting_damage(file) if file else nullcontext():
+        yield as_workflow(given)
 
 
 def _records_as_frame(new: Any) -> Any:
@@ -177,13 +185,10 @@ def predict(
         raise unknown(
             "option", name, [*list(signature(predict).parameters)[2:-1], *FILE_OPTIONS, "every_face"]
         )
-    file = model_file(model)
     if out is not None:
-        _check_out(Path(out), overwrite, paths_among(file, new, options.get("labels")))
+        _check_out(Path(out), overwrite, paths_among(model_file(model), new, options.get("labels")))
     asked = Asked(confidence, prevalence, positive, explain, reject, horizon)
-    given = load(file) if file else model
-    with reporting_damage(file) if file else nullcontext():
-        fitted = as_workflow(given)
+    with opened(model) as fitted:
         new = new if isinstance(fitted.reading, LayersReading) else _records_as_frame(new)
         data = read_new(fitted.new_reading, fitted.corrections, new, **options)
         rows = data.extra_columns.pop("row")
@@ -192,10 +197,8 @@ def predict(
             data.roles = replace(data.roles, known=known_design(data.y, fitted.outcome_.classes))
         _check_new(fitted, data.to_rows(), force)
         table = prediction_table(fitted, data, asked)
-    if isinstance(new, pd.DataFrame) and (
-        fitted.corrections or len(new) == len(table)
-    ):  # pandas aligns columns by their index.
-        table.index = new.index[rows]
+    if isinstance(new, pd.DataFrame) and (fitted.corrections or len(new) == len(table)):
+        table.index = new.index[rows]  # pandas aligns columns by their index.
     if "unfamiliar" in table:
         _count_unfamiliar(table, reject)
     if out is not None:

@@ -62,11 +62,9 @@ class RunFolder:
             self._process = Popen(
                 words, cwd=self.folder.parent, stdin=DEVNULL, stdout=PIPE, start_new_session=True
             )
-            self.progress, self._is_stopped, self._follower = (
-                {},
-                False,
-                Thread(target=self._follow, daemon=True),
-            )
+            self.progress = {}
+            self._is_stopped = False
+            self._follower = Thread(target=self._follow, daemon=True)
             self._follower.start()
 
     def _follow(self) -> None:

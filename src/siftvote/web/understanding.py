@@ -26,10 +26,8 @@ def understood(folder: Path, files_and_reading: str) -> dict[str, Any]:
     study, data, error = StudyFolder(folder, *json.loads(files_and_reading)), None, None
     sheets, sources = study.paths("labels"), study.paths("data")
     options = study.reading | ({"labels": folder / sheets[0]} if sheets else {})
-    positive, for_table = (
-        options.pop("positive", None),
-        {key: options[key] for key in options.keys() & TABLE_OPTIONS},
-    )
+    positive = options.pop("positive", None)
+    for_table = {key: options[key] for key in options.keys() & TABLE_OPTIONS}
     grids: dict[str, Preview] = {}
     try:
         grids = {
@@ -68,10 +66,8 @@ def _facts(data: Dataset) -> dict[str, Any]:
 
 def _grid(path: Path, options: dict[str, Any]) -> Preview:
     """A file's cells and names, with fewer options if the reading does not get that far."""
-    shown, fewer = (
-        preview(path, _ROWS, _COLUMNS, **options),
-        {key: options[key] for key in options.keys() & _OPENING},
-    )
+    shown = preview(path, _ROWS, _COLUMNS, **options)
+    fewer = {key: options[key] for key in options.keys() & _OPENING}
     if shown.variables or not options or (shown.cells and fewer == options):
         return shown
     return replace(_grid(path, {} if fewer == options else fewer), data=shown.data)

@@ -99,11 +99,9 @@ class OperatingPoint(TableClassifier):
         decision.aim(encode_labels(y, len(rows))[0])  # A bad option is told before the work.
         whole = Workflow(self.estimator, after=[decision], n_folds=n_folds, random_state=self.random_state)
         whole.fit(rows, y)
-        self.estimator_, self.rule_, self.classes_ = (
-            whole.learner_,
-            cast(Rule, whole.after_[0]),
-            whole.classes_,
-        )
+        self.estimator_ = whole.learner_
+        self.rule_ = cast(Rule, whole.after_[0])
+        self.classes_ = whole.classes_
         if "schema_" in vars(whole):
             self.schema_ = whole.schema_
         return self

@@ -150,9 +150,7 @@ def equation_of(model: LinearModel, whole: BaseEstimator, rows: Rows, positive: 
     steps, name = pd.DataFrame(terms, columns=["for", "per_sd"]), model.effect_name
     effect = np.exp if name.endswith("ratio") else np.positive
     with np.errstate(over="ignore"):
-        table[name], table[f"{name}_for"] = (
-            effect(table["coefficient"].where(steps["for"].notna())),
-            steps["for"],
-        )
+        table[name] = effect(table["coefficient"].where(steps["for"].notna()))
+        table[f"{name}_for"] = steps["for"]
         table[f"{name}_per_sd"] = effect(steps["per_sd"].astype(float))
     return Equation(table, reference, stands_alone)
