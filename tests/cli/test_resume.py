@@ -4,7 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from studies import Design, simulate
 from support import command, write_table
+
+import siftvote as sv
 
 # The real entry point, which signals itself as soon as five shuffles are in the journal.
 BROKEN_RUN = """
@@ -73,3 +76,20 @@ def test_work_survives_a_full_disk_and_is_never_mixed_with_another_runs(change, 
     again = command(*fit, "--seed", int(change == "seed"))
     assert again.status == 0
     assert ("Resuming: 6 of 6" in again.err) == (change == "nothing")
+
+
+@pytest.mark.parametrize(("outcome", "layers"), [("survival", "gaps"), ("numeric", None)])
+def test_other_outcomes_and_layers_resume_to_the_same_result(outcome, layers, tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    study = simulate(Design(outcome, signal=1.0, width=12, layers=layers), 0).study()
+    options = {"folds": 3, "permutations": 0, "jobs": 1}
+    with monkeypatch.context() as patch, pytest.raises(Exception, match="No space left"):
+        patch.setattr("siftvote.report.run.write_csv", full_disk)
+        study.fit(out=tmp_path / "run", **options)
+    done = []
+    with sv.long_run(progress=lambda _, n_done, __: done.append(n_done)):
+        resumed = study.fit(out=tmp_path / "run", **options)
+    assert done[0] > 0
+    assert resumed.tables["held_out_predictions"].equals(study.fit(**options).tables["held_out_predictions"])

@@ -51,8 +51,9 @@ def client():
 
 @pytest.mark.xdist_group("cluster")
 class TestCluster:
-    def test_a_time_to_an_event_gives_the_same_on_workers(self, client):
-        study = simulate(Design("survival", signal=1.0), 0).study()
+    @pytest.mark.parametrize(("outcome", "layers"), [("survival", None), ("numeric", "gaps")])
+    def test_other_outcomes_and_layers_give_the_same_on_workers(self, client, outcome, layers):
+        study = simulate(Design(outcome, signal=1.0, width=12, layers=layers), 0).study()
         here, there = (
             study.fit(folds=3, permutations=3, **where).tables["held_out_predictions"]
             for where in ({"jobs": 1}, {"cluster": client.scheduler.address})
