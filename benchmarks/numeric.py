@@ -23,6 +23,9 @@ from threadpoolctl import threadpool_limits
 
 import siftvote as sv
 from siftvote.core.resampling import Resampler
+from siftvote.data.table import as_table
+from siftvote.learners.linear.families import GaussianFamily
+from siftvote.learners.linear.tuning import TuningFolds
 
 SPECTRA = ["corn", "fish_oil_raman", "gasoline", "mash_glucose", "soil_nir", "wheat_kernels"]
 OMICS = ["gut_age", "liver_alt", "rat_eye", "riboflavin", "wheat_yield"]
@@ -124,8 +127,11 @@ def ikpls(X, y, subjects, train):
     """The quicker of its two algorithms, on the same folds and numbers of components."""
     from ikpls.numpy import PLS
 
+    table = as_table(X[train]).with_roles(subject=subjects[train])
+    fold = TuningFolds.of(table, GaussianFamily(y[train]), 0).fold
+
     def search(algorithm):
-        fold, model, errors = inner_folds(subjects[train]), PLS(algorithm, scale_X=False, scale_Y=False), 0
+        model, errors = PLS(algorithm, scale_X=False, scale_Y=False), 0
         for a, b in ((train[fold != k], train[fold == k]) for k in range(5)):
             model.fit(X[a], y[a], MOST_COMPONENTS)
             errors += ((model.predict(X[b])[..., 0] - y[b]) ** 2).sum(axis=1)
@@ -149,7 +155,15 @@ def svr_grid(X, y, subjects, train):
     return timed(lambda: max(map(search, preparations(X)), key=lambda one: one[0])[1])[1::-1]
 
 
-def speed():
+def race(model, peer, X, y, subjects, train, test):
+    """Our seconds and the peer's, and then the squared errors of each."""
+    fit = model.set_params(random_state=0).fit
+    ours = min(timed(fit, X[train], y[train], subjects[train]).cpu for _ in range(2))
+    theirs, predicted = peer(X, y, subjects, train)
+    return ours, theirs, *(((one - y[test]) ** 2).sum() for one in (model.predict(X[test]), predicted))
+
+
+def speed(recipes=("pls", "ridge", "lasso", "default")):
     cases = [
         (
             "pls",
@@ -173,24 +187,22 @@ def speed():
     ]
     rows = []
     for recipe, model, peer, names in cases:
-        for name in names:
-            X, y, subjects, ((train, test), *_) = load(name)
-            ours = min(
-                timed(model.set_params(random_state=0).fit, X[train], y[train], subjects[train]).cpu
-                for _ in range(2)
-            )
-            seconds, predicted = peer(X, y, subjects, train)
-            ratio = np.linalg.norm(model.predict(X[test]) - y[test]) / np.linalg.norm(predicted - y[test])
+        for name in names * (recipe in recipes):
+            X, y, subjects, splits = load(name)
+            found = [
+                race(model, peer, X, y, subjects, *one) for one in splits[: 1 if peer is svr_grid else 5]
+            ]
+            ours, theirs, our_error, their_error = np.mean(found, axis=0)
             rows.append(
                 {
                     "recipe": recipe,
                     "table": name,
                     "seconds": ours,
-                    "times as fast": seconds / ours,
-                    "RMSE ratio": ratio,
+                    "times as fast": theirs / ours,
+                    "RMSE ratio": (our_error / their_error) ** 0.5,
                 }
             )
-    show("CPU time on one thread, for the first outer fold", rows)
+    show("CPU time on one thread, over five outer folds, or one for the default", rows)
 
 
 if __name__ == "__main__":

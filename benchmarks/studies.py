@@ -37,8 +37,9 @@ TRAITS = [
 
 def one_study(seed, recipe, fixed):
     design = Design.drawn(seed, **fixed)
+    light = LIGHT.get(recipe) if design.outcome == "classes" else None
     try:
-        seen = observe(design, seed, recipe, **LIGHT.get(recipe, {"permutations": 0}))
+        seen = observe(design, seed, recipe, **light or {"permutations": 0})
     except SiftvoteError as error:
         seen = {"error": str(error)}
     return {"seed": seed, "recipe": recipe, "is_noise": design.is_noise} | asdict(design) | seen

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -160,3 +161,33 @@ def test_batches_are_adjusted_only_for_a_shift(is_shifted):
     table.iloc[:, :-1] += is_shifted * np.random.default_rng(0).normal(size=(4, 60))[batch]
     summary = sv.Study(table.assign(batch=batch), "y").evaluate("ridge", jobs=1).summary
     assert (summary["adjustment"] != "none") == is_shifted and summary["rmse"] < 0.9
+
+
+def test_the_default_finds_a_narrow_band_among_interferents():
+    rng, axis = np.random.default_rng(0), np.arange(300)
+    amounts, bands = rng.normal(size=(260, 100)), np.exp(-(((axis - np.c_[0:300:3]) / 4) ** 2))
+    X, y = 10 + amounts @ bands + rng.normal(0, 0.001, (260, 300)), amounts[:, 49:52] @ bands[49:52, 150]
+    model = sv.SVMEnsembleRegressor(random_state=0, n_jobs=1).fit(X[:30], y[:30])
+    assert "bands" in model.blend_["model"][0] and model.score(X[30:], y[30:]) > 0.95
+
+
+def test_batches_that_differ_in_the_target_neither_earn_nor_cost():
+    batch = np.arange(160) // 40
+    noise = planted(160).assign(y=2 * batch + np.random.default_rng(1).normal(size=160), batch=batch)
+    found = sv.Study(noise, "y").evaluate("lasso", jobs=1).evaluation
+    assert abs(found.measures["r2"]) < 0.2
+    exact, r2 = found.held_out.truth, found.metric("r2").of
+    assert r2(replace(found.held_out, predicted=exact)) == pytest.approx(1)
+    assert r2(replace(found.held_out, predicted=exact + 5)) < 0
+
+
+@pytest.mark.parametrize("column", ["y", "sample_type"])
+def test_controls_remove_drift_under_a_numeric_target(column):
+    table, order = planted(150), np.arange(150)
+    y, is_control = table.pop("y"), (order % 5 == 0) | (order == 149)
+    table[is_control] *= 0.02
+    drift = np.outer(order / 50, np.random.default_rng(1).normal(size=20))
+    table = (1000 * np.exp(0.2 * table + drift)).assign(y=y.mask(is_control), injection=order)
+    table[column] = table.get(column, pd.Series("sample", order)).astype(object).mask(is_control, "QC")
+    run = sv.Study(table, "y", qc="QC", order="injection").fit("ridge", **QUICK)
+    assert run.summary["r2"] > 0.85 and run.tables["quality_controls"]["rsd_after"].max() < 0.02

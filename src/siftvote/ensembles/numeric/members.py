@@ -16,10 +16,12 @@ from siftvote.learners.linear.ridge import principal_components
 from siftvote.learners.linear.smoother import PENALTIES, ridge_paths
 
 BLOCK_COLUMNS, CHUNK_ROWS, LASSO_COLUMNS, N_PARTS = 10_000, 2000, 500, 4
+MOST_BANDS, BAND_ROUNDS = 256, 6
 KERNELS = ("linear", "curved")
 KINDS = {
     "linear": "a linear machine",
     "curved": "a Matérn machine",
+    "bands": "a linear machine that seeks bands",
     "lasso": "the lasso",
     "forest": "a forest",
 }
@@ -48,7 +50,8 @@ def plans_for(values: np.ndarray, steps: list) -> list[Plan]:
         whole = map(Plan, [*names, "raw slope", "broad slope", "broad bend"])
         return [
             *whole,
-            *(Plan("slope", part=part) for part in parts),
+            Plan("standard", ("bands",), keeps_spreads=True),
+            *(Plan("slope", part=part, keeps_spreads=True) for part in parts),
             Plan("raw slope", keeps_spreads=True),
         ]
     tamed = names[min(1, len(names) - 1)]
@@ -155,9 +158,16 @@ class Training:
     tries_roots: bool
     seed: int
 
+    @property
+    def fit_weights(self) -> np.ndarray:
+        """As (fits, rows). Each fit leaves out a fold, but the last has all rows."""
+        return self.table.weights * (self.folds != np.arange(self.folds.max() + 2)[:, None])
+
 
 def try_plan(data: Training, plans: list[Plan], number: int) -> list[Member]:
     plan, rows = plans[number], data.table.values
+    if plan.kinds == ("bands",):
+        return [_bands(data, plan, number)]
     view = View.learn(plan, data.support, data.n_numbers)
     if plan.kinds == ("lasso",):
         return [_lasso(data, plan, number, view)]
@@ -211,9 +221,44 @@ def _machines(
         )
 
 
+def _bands(data: Training, plan: Plan, number: int) -> Member:
+    """Ridge regression that weighs each band by the last round's slopes near it. The settings are the rounds.
+
+    A substance often shows in a few bands, and the rest of the axis then adds only noise.
+    """
+    view = View.learn(plan, data.support, data.n_numbers, np.arange(data.n_numbers))
+    band = np.arange(data.n_numbers) // -(-data.n_numbers // MOST_BANDS)
+    chunks, places = np.array_split(data.table.values, 1 + len(data.y) // CHUNK_ROWS), np.unique(band)
+    terms = np.vstack(
+        [np.add.reduceat(np.hstack([*view.blocks(one)]), band.searchsorted(places), 1) for one in chunks]
+    )
+    nearness, both = (
+        np.exp(-0.5 * (100 * (places - places[:, None]) / len(places)) ** 2),
+        np.c_[terms, data.y],
+    )
+    penalty, planes = 0.0, []
+    for weights in data.fit_weights[::-1]:
+        means, roots = np.average(both, 0, weights), np.sqrt(weights / weights.sum())[:, None]
+        rows = (both - means) * roots
+        if not penalty:
+            rotated = principal_components(rows[:, :-1])[0]
+            penalties = PENALTIES * ((rotated**2).sum() or 1)
+            residuals = ridge_paths(rotated, roots, rows.T[-1:], data.units, penalties)[1]
+            penalty = PENALTIES[(residuals[0] ** 2).sum(axis=0).argmin()]
+        rows, emphasis = np.linalg.qr(rows, "r"), np.ones(len(places))  # The same products, in fewer rows.
+        for _ in range(BAND_ROUNDS):
+            gram = rows[:, :-1] * emphasis @ rows[:, :-1].T
+            gram += penalty * (gram.trace() or 1) * np.eye(len(gram))
+            slopes = emphasis * (np.linalg.solve(gram, rows[:, -1]) @ rows[:, :-1])
+            planes.append(np.append(slopes, means[-1] - means[:-1] @ slopes))
+            emphasis = nearness @ (slopes / (np.abs(slopes).max() or 1)) ** 2
+    fits = np.reshape(planes, (-1, BAND_ROUNDS, len(places) + 1))[::-1].mT
+    held_out = (terms @ fits[:, :-1] + fits[:, -1:])[data.folds, np.arange(len(terms))]
+    return Member(number, "bands", view, fits[-1, np.append(band, -1)], held_out)
+
+
 def _lasso(data: Training, plan: Plan, number: int, view: View) -> Member:
-    rows, y, fold = data.table.values, data.y, data.folds
-    weights = data.table.weights * (fold != np.arange(fold.max() + 2)[:, None])  # The last fit has all rows.
+    rows, y, fold, weights = data.table.values, data.y, data.folds, data.fit_weights
     pulls = weights * (y - (weights @ y / weights.sum(axis=1))[:, None])
     # Each fit has its own strongest columns among these, so the others' hardly ever enter it.
     promise = np.hstack([np.abs(pulls @ block) for block in view.blocks(rows)])

@@ -33,8 +33,13 @@ def _rmse(held_out: Estimates) -> float:
 
 
 def _r2(held_out: Estimates) -> float:
-    spread = _rmse(held_out.baseline())
-    return 1 - (_rmse(held_out) / spread) ** 2 if spread else np.nan
+    """A block's offset is an error only beyond that of the training mean, since the spread has none of it."""
+    spread, excused = _rmse(held_out.baseline()), 0.0
+    if held_out.blocks.any():
+        guesses = held_out.predicted, held_out.priors[held_out.folds, 0]
+        misses = [replace(held_out, truth=one - held_out.truth) for one in guesses]
+        excused = min(one.mean(one.truth**2) - _rmse(one.baseline()) ** 2 for one in misses)
+    return 1 - (_rmse(held_out) ** 2 - max(excused, 0)) / spread**2 if spread else np.nan
 
 
 def _slope(held_out: Estimates) -> float:
