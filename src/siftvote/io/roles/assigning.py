@@ -34,7 +34,14 @@ from siftvote.io.roles.finding import (
 )
 from siftvote.io.roles.kinds import Features
 from siftvote.io.roles.labels import is_measurement
-from siftvote.io.roles.rows import labelled_rows, roles_of, settle_batches, settle_subjects, subjects_of
+from siftvote.io.roles.rows import (
+    labelled_rows,
+    roles_of,
+    settle_batches,
+    settle_subjects,
+    subjects_of,
+    target_gaps,
+)
 from siftvote.io.roles.subjects import Grouping, SubjectSearch
 
 
@@ -47,7 +54,7 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         joined.claim(reading.target)
     table, notes, warnings = joined.table, joined.notes, list[str]()
     is_batch_given = reading.batch is not None
-    if reading.target and not reading.numeric_target and _is_measured(joined, reading.target, choices):
+    if reading.target and not reading.numeric_target and _is_measured(joined, reading, choices):
         reading.numeric_target = True
         hint = setting(nominal=reading.target)
         notes.append(f"{reading.target!r} is taken as a measurement. If its numbers are classes, set {hint}.")
@@ -121,11 +128,12 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     return data
 
 
-def _is_measured(joined: JoinedTable, target: str, choices: Request) -> bool:
+def _is_measured(joined: JoinedTable, reading: TableReading, choices: Request) -> bool:
+    target = str(reading.target)
     named = comma_list([*as_list(choices.nominal), *as_list(choices.ordinal)], joined.has)
     if choices.classes or choices.exclude_classes or any(one.partition("=")[0] == target for one in named):
         return False
-    return is_measurement(*joined.column(target))
+    return is_measurement(*joined.column(target), target_gaps(joined, reading))
 
 
 def _search(
@@ -140,7 +148,7 @@ def _search(
     if labels is not None:
         target, wanted = labels.codes, np.append(labels.categories.isin(reading.classes), False)[labels.codes]
     elif reading.target:
-        wanted = ~np.isnan(target := joined.numbers(reading.target, reading.missing))
+        wanted = ~np.isnan(target := joined.numbers(reading.target, target_gaps(joined, reading)))
     rows = np.flatnonzero(wanted if roles.qc is None else wanted & ~roles.qc)
     return SubjectSearch(joined, features, roles, target, rows) if len(rows) else None
 

@@ -56,10 +56,11 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     return categorical(labels.codes, (meant.get(level, level) if sizes[level] else None for level in levels))
 
 
-def is_measurement(columns: Columns, j: int) -> bool:
+def is_measurement(columns: Columns, j: int, gaps: list[str]) -> bool:
     """Whether a target holds numbers that are too many, or too scattered, to be the codes of classes."""
     is_known = ~np.isnan(numbers := columns.numbers[j])
-    if j in columns.declared or is_known.sum() < 9 * (columns.kinds[j] == WORD).sum():
+    is_word = (columns.kinds[j] == WORD) & (columns.texts(j, gaps) != "" if gaps else True)
+    if j in columns.declared or is_known.sum() < 9 * is_word.sum():
         return False
     values, sizes = np.unique(numbers[is_known], return_counts=True)
     if len(values) <= _FEW_LEVELS:

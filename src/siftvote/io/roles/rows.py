@@ -47,6 +47,12 @@ def roles_of(joined: JoinedTable, reading: TableReading) -> Roles:
     return Roles(id=ids, subject=subjects_of(joined, reading), batch=batch, order=order, qc=qc)
 
 
+def target_gaps(joined: JoinedTable, reading: TableReading) -> list[str]:
+    """The words that may stand among a target's numbers: those for a blank, and for a quality control."""
+    words = pd.unique(joined.texts(str(reading.target), set())) if reading.qc else []
+    return [*(reading.missing or ()), *(word for word in words if fold(word) == fold(str(reading.qc)))]
+
+
 def with_own_subjects(data: Dataset) -> Dataset:
     """Makes each row whose subject is not known a subject by itself."""
     if data.groups is not None and (unknown := data.groups == "").any():
@@ -73,7 +79,7 @@ def labelled_rows(
             notes.append(f"Left out {count(int(excluded.sum()), 'row')} of the classes {shown}.")
             wanted &= ~excluded
     elif data.target is not None:
-        data.y = joined.numbers(data.target, reading.missing)
+        data.y = joined.numbers(data.target, target_gaps(joined, reading))
         has_target = ~np.isnan(data.y)
     if len(unlabelled := np.flatnonzero(~has_target & ~is_control)):
         shown = listing(ids_as_text(names[unlabelled]))
