@@ -355,3 +355,17 @@ def test_a_column_of_all_samples_is_none_and_a_dash_is_no_name(saved):
     path = saved(text(about | dict(zip(NAMES, values.T, strict=True)) | {"All": values.mean(axis=1)}))
     data = sv.read_table(path, "state", labels=sheet_of(NAMES))
     assert (data.unlabelled, list(data.X)) == (None, ["P0", "P1", *genes[2:]])
+
+
+@pytest.mark.parametrize("is_sheet_longer", [False, True])
+def test_a_few_barcodes_with_another_ending_are_matched_too(is_sheet_longer):
+    patients = [f"AB-OR-K{number}" for number in range(30)]
+    barcodes = [f"{name}-01A-{31 if row < 2 else 11}R-07" for row, name in enumerate(patients)]
+    names, keys = (patients, barcodes) if is_sheet_longer else (barcodes, patients)
+    assert list(match_names(names, keys).values()) == [dict(zip(names, keys, strict=True))]
+
+
+def test_an_annotation_that_has_a_samples_name_in_it_is_no_sample():
+    keys = [f"K{number}" for number in range(30)]
+    found = match_names([*(f"{key} Peak area" for key in keys), "Pool RSD"], [*keys, "Pool"])
+    assert [list(pairs.values()) for pairs in found.values()] == [keys]

@@ -161,13 +161,18 @@ def match_names(names: Iterable[str], keys: Iterable[str]) -> Blocks:
     # The sheet may be the one that has the longer names. Bare numbers would match too easily.
     worded = {words: name for words, name in by_name.items() if not "".join(words).isdecimal()}
     longer = _largest(_wrapped(by_key, worded))
-    if (
-        max(map(len, [plain, longer, _largest(blocks)])) < 0.9 * most
-        and len(names) + len(keys) <= _MOST_NAMES
-    ):
+    best = max([plain, longer, _largest(blocks)], key=len)
+
+    def is_better(pairs: dict[str, str]) -> bool:
+        """Where one affix serves nearly all, the rest must have its form, as another vial's barcode has."""
+        found, known = ({len(_all_words(name)) for name in one} for one in (pairs, best))
+        return len(best) < 0.9 * most or found <= known
+
+    if len(plain) < 0.9 * most and len(best) < most and len(names) + len(keys) <= _MOST_NAMES:
         embedded = _embedded(names, by_key)
-        blocks = embedded if len(_largest(embedded)) > max(len(plain), len(_largest(blocks))) else blocks
-        longer = max(longer, _largest(_embedded(keys, worded)), key=len)
+        if len(pairs := _largest(embedded)) > max(len(plain), len(_largest(blocks))) and is_better(pairs):
+            blocks = embedded
+        longer = max([longer, *filter(is_better, [_largest(_embedded(keys, worded))])], key=len)
     if len(longer) > max(len(plain), 1) and len(longer) >= fewest:
         plain = {name: key for key, name in longer.items()}
     blocks = {Affix(): plain} | {affix: pairs for affix, pairs in blocks.items() if len(pairs) >= fewest}
