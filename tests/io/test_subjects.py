@@ -134,3 +134,10 @@ def test_names_that_share_a_word_and_unnamed_classes_are_no_subjects():
     assert read_table(measured(family, family % 2, name=names), "y").groups is None
     state = np.arange(40) // 4
     assert read_table(measured(state, 0, state=[f"c{k}" for k in state]).drop(columns="y")).groups is None
+
+
+def test_a_count_that_is_left_out_does_not_become_the_subjects():
+    rng = np.random.default_rng(0)
+    has_taxon = rng.random(300) < 0.8
+    frame = measured(1 * has_taxon, np.arange(300) % 2, taxon=has_taxon * rng.integers(1, 500, 300))
+    assert read_table(frame, "y", drop="taxon").groups is None

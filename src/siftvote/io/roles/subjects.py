@@ -139,7 +139,9 @@ class SubjectSearch:
             )
             if not is_candidate:
                 continue
-            if is_number or (is_feature and are_words(cells)):  # A measurement or an answer has no design.
+            is_count = cells[one.parts == one.sizes.argmax()][0] == "0"  # Even if it is no feature.
+            # A measurement or an answer has no design.
+            if is_number or is_count or (is_feature and are_words(cells)):
                 is_listed = np.count_nonzero(np.diff(one.parts[np.argsort(self.rows)])) < 1.2 * len(one.sizes)
                 one.least_gain = (
                     _QUANTITY_GAIN if is_listed or one.is_regular or self._is_pure(one) else np.inf
