@@ -186,3 +186,26 @@ def test_markers_allow_for_the_design(role):
         else {"X": features, role: site}
     )
     assert (markers(y=y, **given)["p"] < 0.05).mean() < 0.08
+
+
+@pytest.mark.parametrize("model", [sv.Cox(1.0), sv.CoxLasso(0.05), sv.Logistic(1.0)])
+def test_a_category_without_events_gets_a_finite_ratio(model):
+    frame = cohort(150, 0, width=3)
+    frame["stage"] = pd.Categorical(np.where(frame.index % 2, "I", "II"), ["I", "II", "rare"])
+    frame.loc[frame.index[frame["died"] == 0][:4], "stage"] = "rare"
+    X, y = frame.drop(columns=["died", "months"]), frame[["died", "months"]]
+    model = clone(model).set_params(covariates=["stage"])
+    model.fit(X, y["died"] if isinstance(model, sv.Logistic) else y)
+    usual, rare = (model.link(X.assign(stage=stage))[0, -1] for stage in ("I", "rare"))
+    assert 0.2 < usual - rare < 4
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_tiny_subgroup_has_a_wide_interval_and_the_participants_are_in_words():
+    frame = cohort(60, 0, width=3)
+    pair = frame.index[frame["died"] == 1][:2]
+    frame["stage"] = np.where(frame.index.isin(pair), "rare", "usual")
+    run = sv.Study(frame, "died", covariates="stage").fit(folds=3, permutations=0, jobs=1)
+    rare = run.tables["subgroups"].set_index("group").loc["rare"]
+    assert rare["concordance_high"] - rare["concordance_low"] > 0.5
+    assert "died: censored" in set(run.tables["participants"]["Characteristic"])

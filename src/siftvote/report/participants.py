@@ -30,7 +30,10 @@ def _columns(data: Dataset) -> dict[str, dict[str, str]]:
     described = {data.reading.label(name): data.X[name].array for name in data.reading.covariates}
     if data.y is not None and not 0 < len(classes) <= _MOST_CLASSES:
         parts = pd.DataFrame(data.y)
-        described = dict(parts.set_axis([target], axis=1) if parts.shape[1] == 1 else parts) | described
+        if data.reading.events:
+            parts["event"] = pd.Categorical(np.where(parts["event"], "event", "censored"))
+        names = [target, "Time of the event or of censoring"][: parts.shape[1]]
+        described = dict(parts.set_axis(names, axis=1)) | described
     frame = pd.DataFrame(described | ({} if data.roles.batch is None else {"Batch": data.roles.batch}))
     is_group = {name: is_grouping(frame[name]) or name in ("Batch", classes and target) for name in frame}
     cases, rows = pd.Series(data.weights if data.weights_are_counts else np.ones(len(data))), {}

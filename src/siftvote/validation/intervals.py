@@ -62,7 +62,7 @@ class SubjectBootstrap:
         # What the imaginary case no longer covers of few subjects' uncertain spread, Student's t does.
         student = (stdtrit(n - 1, TAIL) / ndtri(TAIL)) ** 2 * (n + 1) / (n - 1) if n > 1 else 1
         variance *= student ** (1 - size / subject * self.counts_imaginary_case)
-        self.draws = rng.gamma(1 / variance, variance, (N_DRAWS, n))
+        self.draws = rng.gamma(1 / variance, variance, (N_DRAWS, n)).clip(min=1e-100)  # Never all 0.
         self.imaginary = rng.exponential(size, (N_DRAWS, 1))
 
     def _togetherness(self, subjects: np.ndarray) -> float:

@@ -35,6 +35,10 @@ class Family:
         """For one fit: each score's second derivative, and the factors whose products couple two outputs."""
         raise NotImplementedError
 
+    def counted(self) -> np.ndarray:
+        """(kinds, rows): which rows have each class or event. Without some of each, a score is infinite."""
+        return self.targets[:0]
+
     def unit(self, scores: np.ndarray, shares: np.ndarray) -> float:
         """For one fit: the noise by whose square the loss is divided to give a log-likelihood."""
         return 1.0
@@ -88,6 +92,9 @@ class LogisticFamily(Family):
 
     def curvature(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return means - means * means, means
+
+    def counted(self) -> np.ndarray:
+        return self._indicators
 
     def soften(self, scores: np.ndarray) -> bool:
         if ((scores[0] > 0 if self._first else scores.argmax(axis=0)) != self.codes).any():

@@ -86,6 +86,9 @@ class CoxFamily(Family):
         """That with the baseline hazard held fixed, which is never too small."""
         return means, np.zeros_like(means)
 
+    def counted(self) -> np.ndarray:
+        return self.targets
+
     def held_out_loss(self, scores: np.ndarray, is_held_out: np.ndarray, weights: np.ndarray) -> float:
         """Rows that were held out together are compared with one another."""
         return float(np.vdot(self.judge(scores, weights * is_held_out)[0], weights * is_held_out))

@@ -12,6 +12,7 @@ from siftvote.learners.linear.families import Family
 MAX_NEWTON_STEPS = 100
 TUNING_TOLERANCE, PATH_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-7, 1e-10
 SATURATED = 0.005  # A fit whose loss is below this share of the empty model's has nothing left to learn.
+FEWEST_OUTCOMES, PRIOR_SPREAD = 3, 2.5
 
 
 class PathFits:
@@ -36,7 +37,22 @@ class PathFits:
         self.scores = self.slopes[..., -1:].repeat(len(rows), axis=2)
         self.losses, self.means = self.family.judge(self.scores, self.shares)
         self.null_losses = self.mean_losses
-        self._pulls = np.zeros(len(factors))
+        self._pulls, self._priors = np.zeros(len(factors)), self._weak_priors(weights)
+
+    def _weak_priors(self, weights: np.ndarray) -> np.ndarray:
+        """A free category with no events would get an infinite coefficient, and one with few a wild one.
+
+        Then all the free categories get a normal prior, since they could else move together and undo one's.
+        """
+        priors, free = np.zeros(len(self.factors)), np.flatnonzero(self.factors == 0)
+        columns = self.columns[free]
+        sides = np.array([columns == end(columns, axis=1, keepdims=True) for end in (np.min, np.max)])
+        is_category = (sides[0] ^ sides[1]).all(axis=1)
+        totals = np.maximum(weights.sum(axis=1), np.count_nonzero(weights, axis=1))
+        cases = self.family.counted()[:, None] * self.shares * totals[:, None]
+        if (cases @ np.vstack(sides[:, is_category]).T < FEWEST_OUTCOMES - 1e-9).any():
+            priors[free] = is_category * (np.ptp(columns, axis=1) / PRIOR_SPREAD) ** 2 / totals.mean()
+        return priors
 
     @property
     def mean_losses(self) -> np.ndarray:
@@ -81,7 +97,7 @@ class PathFits:
     def _newton(self, tried: np.ndarray, penalty: float, tolerance: float) -> None:
         columns = self.columns if len(tried) == len(self.columns) else self.columns[tried]
         l1, l2 = np.outer([self.l1_ratio, 1 - self.l1_ratio], penalty * self.factors[tried])
-        kept = np.append(tried, -1)
+        l2, kept = l2 + self._priors[tried], np.append(tried, -1)
         slopes, enough = self.slopes.take(kept, axis=2), tolerance * self.null_losses + 1e-18
 
         def objectives(losses: np.ndarray, slopes: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class Baseline(AfterStep):
         risks, y, shares = held_out.predicted, held_out.truth, held_out.weights / held_out.weights.sum()
         slope = CoxFamily(y, held_out.together).best_slope(risks, shares)[0]
         cuts = np.quantile(risks, [1 / 3, 2 / 3], weights=shares, method="inverted_cdf")
-        found = replace(self, cuts=cuts, centre=float(risks @ shares), slope=slope)
+        found = replace(self, cuts=cuts, centre=float(cuts.mean()), slope=slope)
         times, ended, at_risk = risk_sets(y, shares)
         # Breslow's estimate, in the form that is Kaplan and Meier's for equal risks however many times tie.
         rises = -np.log1p(-ratio(ended, at_risk).clip(max=0.999)) * at_risk

@@ -124,7 +124,13 @@ def _observed_to_expected(held_out: Forecasts) -> OfWeights:
 def _measure(name: str, title: str, prepared: Callable[[Forecasts], OfWeights], **about: Any) -> Measure:
     def draws(bootstrap: Any) -> Any:
         of_weights = prepared(bootstrap.held_out)
-        return bootstrap.of_any(lambda one: of_weights(one.weights))
+        found = bootstrap.of_any(lambda one: of_weights(one.weights))[0]
+        if about.get("sign") != 1 or 1e-9 < np.median(found) < 1 - 1e-9:
+            return found, found
+        # No reweighting moves a perfect ranking, so one imaginary event is ranked wrongly, or rightly.
+        more, held_out = bootstrap.imaginary[: len(found), 0], bootstrap.held_out
+        n_events = len(np.unique(held_out.rows[held_out.truth["event"]]))
+        return found * n_events / (n_events + more), (found * n_events + more) / (n_events + more)
 
     return Measure(name, title, lambda one: prepared(one)(one.weights), draws, **about)
 
