@@ -179,3 +179,12 @@ def test_files_that_come_together_get_their_likely_uses(client, names, slots):
     for name in names:
         client.request("PUT", f"upload/{batch}/{name}", b"x")
     assert client.page.workspace.study(client.go(upload=batch).split("/")[-1]).files == slots
+
+
+def test_the_narrow_file_that_has_the_outcome_becomes_the_sample_sheet(client, tmp_path):
+    wines = sv.example()
+    wines.drop(columns="class").to_csv(tmp_path / "x.csv", index=False)
+    wines.iloc[:, :2].to_csv(tmp_path / "y.csv", index=False)
+    study = client.go(upload=client.upload(tmp_path / "x.csv", tmp_path / "y.csv"))
+    client.go(study, set={"target": "class"})
+    assert "178 samples · 13 features" in client.get(study).text

@@ -19,6 +19,7 @@ from siftvote.web.runs import PREDICTIONS, RunFolder
 from siftvote.web.understanding import understood
 from siftvote.web.workspace import StudyFolder, Workspace
 
+_WIDEST_SHEET = 100
 screens = Blueprint("page", __name__)
 workspace: Workspace = LocalProxy(lambda: current_app.config["WORKSPACE"])  # type: ignore[assignment]
 # A report is in an origin of its own, with no scripts, whatever its text.
@@ -81,6 +82,15 @@ def study(name: str) -> str:
     return render_template("study.html", study=own, known=known, runs=workspace.runs(name))
 
 
+def _take_for_sheet(own: StudyFolder) -> None:
+    """A narrow file that alone has the outcome, and is not the first layer, is the sample sheet."""
+    if len(paths := own.paths("data")) > 1 and not own.paths("labels"):
+        grids = understood(own.folder, json.dumps([own.files, own.reading]))["grids"]
+        holders = [path for path, grid in grids.items() if own.reading["target"] in grid.variables]
+        if len(holders) == 1 and holders != paths[:1] and len(grids[holders[0]].variables) <= _WIDEST_SHEET:
+            own.assign(holders[0], "labels")
+
+
 @screens.post("/study/<name>")
 def change(name: str) -> dict[str, str]:
     asked = request.get_json()
@@ -91,6 +101,7 @@ def change(name: str) -> dict[str, str]:
             shutil.rmtree(own.folder)
             understood.cache_clear()
             return {"go": url_for(".home")}
+        target = own.reading.get("target")
         own.question, own.shown = asked.get("question", own.question), asked.get("shown", own.shown)
         check_choice("question", own.question, own.questions)
         if "upload" in asked:
@@ -101,6 +112,8 @@ def change(name: str) -> dict[str, str]:
         if "role" in asked:
             own.give_role(str(asked["column"]), asked["role"], asked.get("was"))
         own.set(asked.get("set", {}))
+        if own.reading.get("target") not in (target, None):
+            _take_for_sheet(own)
         own.save()
         if asked.get("run"):
             return {"go": url_for(".run", name=name, run=workspace.start(own))}

@@ -19,7 +19,10 @@ from siftvote.web.forms import QUESTIONS, ROLES, SLOTS, options_of, parsed
 from siftvote.web.runs import CALL, RunFolder, write_json
 
 STATE, _MOST_LAYERS = ".study.json", 12
-_SHEET = re.compile(r"meta_?data|sheet|samples|phenotype|design|labels", re.IGNORECASE)
+_SHEET = re.compile(
+    r"(meta|col)[ _-]?data|sheet|sample(s|.?info)|pheno|design|labels|clinical|manifest|references",
+    re.IGNORECASE,
+)
 
 
 def _new_folder(parent: Path, name: str, first: str = "") -> Path:
