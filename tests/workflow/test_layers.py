@@ -95,3 +95,30 @@ def test_the_first_layer_can_hold_the_target():
     layers, sheet = study()
     layers["rna"]["state"] = sheet["state"]
     assert sv.Study(layers, "state").data.X.shape == (80, 36)
+
+
+def test_a_panel_refuses_samples_without_a_layer_that_it_uses():
+    layers, sheet = study((1.5, 1.5, 0))
+    run = sv.Study(layers, "state", labels=sheet).select(max_features=4, folds=2, resamples=2, jobs=1)
+    with pytest.raises(sv.SiftvoteError, match=r"'lipids:f.* of a layer that was not given"):
+        sv.predict(run.model, {"rna": layers["rna"]})
+
+
+def test_side_by_side_each_layer_of_counts_has_its_own_depth():
+    (layers, sheet), rng = study(), np.random.default_rng(0)
+    depths = rng.uniform(1, 4, (80, 1))
+    reads = rng.poisson(depths * rng.lognormal(3, 1, 200) * rng.lognormal(0, 0.3, (80, 200)))
+    given = {
+        "reads": pd.DataFrame(reads).add_prefix("g").assign(sample=sheet["sample"])[3:],
+        "rna": layers["rna"],
+    }
+    data = sv.Study(given, "state", labels=sheet).data
+    table = data.to_table()
+    prepared = sv.recipe("panel", max_features=2).fit(table, data.y).preparation_.transform_table(table)
+    np.testing.assert_array_equal(prepared.layer(1).values, table.layer(1).values)
+    totals = prepared.layer(0).values[:77].sum(axis=1)
+    assert totals.std() < 0.05 * totals.mean()
+
+
+def test_what_holds_for_every_layer_is_said_once(run):
+    assert sum("was joined by" in note for note in run.data.notes) == 1

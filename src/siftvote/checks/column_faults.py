@@ -33,8 +33,10 @@ def _named(profile: ColumnProfile, columns: np.ndarray) -> tuple[str, int]:
     return f"The columns {names} are" if len(columns) > 1 else f"The column {names} is", int(columns[0])
 
 
-def _blank(rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
-    is_suspect = np.isnan(some.values).all(axis=0) & ~some.lacks_layer().all(axis=0)
+def _blank(model: BaseEstimator, rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
+    is_absent = some.lacks_layer().all(axis=0)
+    is_spared = any(part.can_lack_layers for part in parts_of(model, Part))
+    is_suspect = np.isnan(some.values).all(axis=0) & ~(is_absent & is_spared)
     is_suspect &= profile.blank_rate ** len(rows) < _BY_CHANCE
     # A few rows may well share one new category, which is read as a blank.
     is_suspect &= (profile.schema.kinds == NUMERIC) | (len(rows) > _FEW_ROWS)
@@ -44,6 +46,8 @@ def _blank(rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
     columns = suspects[np.isnan(as_table(rows, profile.schema.select(suspects)).values).all(axis=0)]
     if profile.influence[columns].sum() < MATTERS:
         return None
+    if is_absent.any() and is_absent[columns].all():
+        return f"{_named(profile, columns)[0]} of a layer that was not given, and the model needs it."
     unseen = ", or in categories that training never saw," * bool(profile.schema.kinds[columns].any())
     return f"{_named(profile, columns)[0]} blank{unseen} in every row, and the model depends on that."
 
@@ -107,5 +111,5 @@ def column_faults(
 ) -> list[str]:
     """One sentence for each kind of fault in the columns that matter to the model."""
     some = as_table(spread_sample(rows), profile.schema)
-    faults = _blank(rows, some, profile), _off_scale(model, rows, some, profile, familiarity)
+    faults = _blank(model, rows, some, profile), _off_scale(model, rows, some, profile, familiarity)
     return [fault for fault in faults if fault]

@@ -40,9 +40,18 @@ def of_assay(names: Iterable[str]) -> np.ndarray:
     return np.array([not _CLINICAL.match(name) for name in names], dtype=bool)
 
 
+def layer_kinds(schema: Schema) -> dict[int, str]:
+    """The kind of each layer that has columns here, by its number. It is empty for a table of one file."""
+    numbers = [] if schema.layer_of is None else np.unique(schema.layer_of).tolist()
+    return {number: schema.layers[number].values or "plain" for number in numbers if number >= 0}
+
+
 def kind_of(table: Table) -> str:
     """What the table's measurements are: as its schema says, or else as they look."""
     schema = table.schema
+    if len(layers := layer_kinds(schema)) > 1:  # Several layers are not parts of one whole.
+        kinds = {"amounts" if kind in AMOUNTS else kind for kind in layers.values()}
+        return kinds.pop() if len(kinds) == 1 else "plain"
     return schema.value_kind or decide_kind(table.values, schema.names, np.flatnonzero(schema.is_measured))
 
 

@@ -37,6 +37,8 @@ class Part:
     learns_from_blanks: ClassVar[bool] = False
     #: Whether a step changes a row by the rows beside it. Such steps come first, and keep every column.
     looks_across_rows: ClassVar[bool] = False
+    #: Whether a learner does without a layer that new rows lack. Any other would take it for blanks.
+    can_lack_layers: ClassVar[bool] = False
 
     def steps(self) -> list[object]:
         found = [vars(self).get(name) for name in self.step_attributes]

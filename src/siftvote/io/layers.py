@@ -22,6 +22,7 @@ from siftvote.io.names import Source
 
 #: Layers by their names, or paths, whose files name them.
 Layers = Mapping[str, Source] | Sequence[str | PathLike[str]]
+_MAY_BE_SHEET = "If one of the files describes the samples, it is no layer: give it as `labels`."
 
 
 def named_layers(sources: Layers) -> dict[str, Source]:
@@ -64,6 +65,12 @@ def _in_layer(name: str, read: Callable[[], Dataset]) -> Dataset:
     return data
 
 
+def _said_once(lines: dict[str, list[str]]) -> list[str]:
+    """Each layer's lines under its name, after those that hold for all."""
+    shared = [line for line in next(iter(lines.values())) if all(line in own for own in lines.values())]
+    return shared + [f"{name}: {line}" for name, own in lines.items() for line in own if line not in shared]
+
+
 def _joined(parts: dict[str, Dataset], reading: "LayersReading") -> Dataset:
     """One row for each sample that is in any layer. The first layer that has a sample describes it."""
     keys = {name: pd.Index(list(map(spelling_key, part.ids))) for name, part in parts.items()}
@@ -104,11 +111,7 @@ def _joined(parts: dict[str, Dataset], reading: "LayersReading") -> Dataset:
     ]
     columns.append(pd.concat([block[reading.covariates] for block in blocks.values()]).iloc[first])
     said: dict[str, Any] = {
-        kind: [
-            f"{name}: {line}" if len(parts) > 1 else line
-            for name, part in parts.items()
-            for line in getattr(part, kind)
-        ]
+        kind: _said_once({name: getattr(part, kind) for name, part in parts.items()})
         for kind in ("notes", "warnings")
     }
     said["notes"] += [
@@ -207,9 +210,11 @@ def read_layers(sources: Layers, read: Callable[..., Dataset], options: dict[str
         own = _for_layer(options, name, named)
         try:
             parts[name] = _in_layer(name, partial(read, source, **own))
-        except BadOption:
-            if not parts or "labels" in own:
+        except BadOption as error:
+            if "labels" in own or len(named) == 1:
                 raise
+            if not parts:
+                raise BadOption(f"{error} {_MAY_BE_SHEET}") from error
             parts[name] = _in_layer(name, partial(read, source, **own, labels=next(iter(named.values()))))
     keys = {name: set(map(spelling_key, part.ids)) for name, part in parts.items()}
     for name, part in parts.items():
@@ -221,6 +226,8 @@ def read_layers(sources: Layers, read: Callable[..., Dataset], options: dict[str
             raise SiftvoteError(
                 f"The layer {name!r} shares no sample with the others: it has {listing(part.ids, 3)}. "
                 "Layers are different measurements of the same samples. Put further samples in one table."
+                + f" {_MAY_BE_SHEET}"
+                * ("labels" not in options)
             )
     first = next(
         (one for one in parts.values() if one.groups is not None), next(iter(parts.values()))

@@ -1,6 +1,7 @@
 """Evening out the depth of sequencing. Dividing by it is not enough: a shallow sample also has more zeros."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from siftvote.core.seeds import stream
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
-from siftvote.data.value_kinds import COMPOSITIONS, kind_of, of_assay
+from siftvote.data.value_kinds import COMPOSITIONS, kind_of, layer_kinds, of_assay
 from siftvote.preprocessing.step import ColumnStep, Training, take_columns
 
 _SAMPLED_ROWS, _FEWEST_PARTS, _MOST_CLASSES = 20, 20, 20
@@ -74,19 +75,21 @@ class EvenDepth(ColumnStep):
     depth: float
 
     @classmethod
-    def learn(cls, training: Training) -> "EvenDepth | None":
-        options = training.options
-        if not (options.log or options.normalize) or (kind := training.given_kind) not in COMPOSITIONS:
-            return None
-        columns = training.measured[of_assay(training.names[training.measured])]
-        if not options.normalize and len(columns) < _FEWEST_PARTS:  # A few chosen columns do not show depth.
-            return None
-        reads = as_reads(take_columns(training.values, columns), kind)
-        return (
-            None
-            if reads is None
-            else cls(columns, kind, common_depth(np.nansum(reads, axis=1), training.target))
-        )
+    def learn_each(cls, training: Training) -> Iterator["EvenDepth"]:
+        """Each layer has a depth of its own."""
+        options, schema = training.options, training.table.schema
+        if not (options.log or options.normalize):
+            return
+        for number, kind in (layer_kinds(schema) or {0: training.given_kind}).items():
+            if kind not in COMPOSITIONS:
+                continue
+            columns = training.measured[of_assay(training.names[training.measured])]
+            if schema.layer_of is not None:
+                columns = columns[schema.layer_of[training.columns[columns]] == number]
+            # A few chosen columns do not show depth.
+            is_wanted = len(columns) >= (1 if options.normalize else _FEWEST_PARTS)
+            if is_wanted and (reads := as_reads(take_columns(training.values, columns), kind)) is not None:
+                yield cls(columns, kind, common_depth(np.nansum(reads, axis=1), training.target))
 
     def change(self, values: np.ndarray) -> np.ndarray:
         evened = np.empty(values.shape)
@@ -99,7 +102,7 @@ class EvenDepth(ColumnStep):
         return np.where(np.isnan(values), np.nan, evened)
 
     def kind_after(self, training: Training) -> str:
-        return "amounts"
+        return "amounts" if training.given_kind in COMPOSITIONS else training.given_kind
 
     def actions(self) -> list[str]:
         return [f"reads were thinned at random to a depth of about {self.depth:,.0f}"]

@@ -171,8 +171,7 @@ class Preparation(TransformerMixin, TableTransformer):
         if non_detects is not None:
             training.non_detects = np.flatnonzero(non_detects[training.columns])
         for kind in STEPS:
-            if (step := kind.learn(training)) is not None:
-                training.steps.append(step)
+            training.steps += list(kind.learn_each(training))
         self.steps_, self.output_ = training.steps, self.encoding_.output(table.schema)
         if kind_after := training.kind():
             self.output_ = with_kind(self.output_, kind_after)

@@ -1,5 +1,6 @@
 """What a step of `Preparation` is, and what it learns from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, Self
@@ -105,6 +106,12 @@ class Step(Part):
     def learn(cls, training: Training) -> Self | None:
         """The fitted step, or None if `training.options` or the data give it nothing to do."""
         raise NotImplementedError
+
+    @classmethod
+    def learn_each(cls, training: Training) -> Iterator[Self]:
+        """That step, or several for a job that is done layer by layer."""
+        if (step := cls.learn(training)) is not None:
+            yield step
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """New values of the same shape. It never writes to `values`."""

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from siftvote.core.errors import check_choice
 from siftvote.core.seeds import seeded_clone
 from siftvote.data.table import Table
-from siftvote.data.value_kinds import COMPOSITIONS, kind_of, with_kind
+from siftvote.data.value_kinds import COMPOSITIONS, kind_of, layer_kinds, with_kind
 from siftvote.estimators.nesting import fit_nested, transform_nested
 from siftvote.preprocessing.non_detects import non_detect_fills
 from siftvote.preprocessing.preparation import Preparation
@@ -32,7 +32,7 @@ def plan_steps(preprocess: Any) -> list[Any]:
 
 def implied_options(table: Table) -> dict[str, Any]:
     """Options of a first `Preparation`, for what only the whole table shows: depth, and non-detects."""
-    if kind_of(table) in COMPOSITIONS:
+    if {kind_of(table), *layer_kinds(table.schema).values()} & {*COMPOSITIONS}:
         return {"normalize": "depth"}
     return {"impute": None} if (table.has_blanks & ~np.isnan(non_detect_fills(table))).any() else {}
 

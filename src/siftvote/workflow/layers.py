@@ -109,6 +109,7 @@ class LayerEnsemble(TableEstimator):
     workflows_: list[Workflow]
     evidence_: LayerEvidence
     class_weight_: ClassWeight
+    can_lack_layers = True
 
     def __init__(self, each: Workflow, random_state: Seed = None) -> None:
         self.each = each

@@ -30,6 +30,7 @@ def layers(found: ByLayer, run: Run) -> Section:
     alone = ", ".join(f"{shown(row.alone)} for {row.layer!r}" for row in table.itertuples())
     adding = " and ".join(map(repr, table["layer"][table["adds_low"] > 0]))
     verdict = f"Leaving out {adding} loses more than chance explains." if adding else ""
+    bare = ", still without the covariates," * bool(run.data.reading.covariates)
     caption = (
         f"{capitalised(title)}, with 95% intervals, on the samples that have the layer. What a layer adds is "
         "the fall when it is left out and the others are weighed anew."
@@ -38,8 +39,8 @@ def layers(found: ByLayer, run: Run) -> Section:
         "The layers",
         tables=[PageTable(caption, ["Layer", "Samples", "Features", "Alone", "Adds to the others"], rows)],
         answer=[
-            f"With each layer alone, {title} is {alone}; with all together it is {shown(found.together)}. "
-            + (verdict or "No one layer is shown to add to the others.")
+            f"With each layer alone, {title} is {alone}; with all together{bare} it is "
+            f"{shown(found.together)}. " + (verdict or "No one layer is shown to add to the others.")
         ],
         methods=["Each layer was measured alone and left out, on the same folds, with paired intervals."],
         summary={"layers": {row.pop("layer"): row for row in table.to_dict("records")}},

@@ -60,7 +60,7 @@ def stability(found: Stability, run: Run) -> Section:
     return Section(
         "Stability and size",
         plots=plots,
-        answer=_answer(found, size, "scores" in found.evaluation.stages),
+        answer=_answer(found, size, bool(run.data.class_counts) and "scores" in found.evaluation.stages),
         printed=[line for one in shown for line in ("", one.round(3).to_string(index=False, max_rows=50))],
         methods=[
             f"The selection was repeated inside each fold, and on {found.n_resamples} resamples of two "
