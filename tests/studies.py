@@ -169,6 +169,9 @@ def simulate(design, seed, *, new=False):
     values += rng.normal(0, 0.3, values.shape)
     if design.order:
         place = _places(rng, level, "random" if new else design.order)[rows] + rng.random(len(rows)) / n
+        if design.batches:  # Drift follows the place that is recorded, or it would say more than that does.
+            in_batch = pd.Series(place).groupby(batch[rows])
+            place = ((in_batch.rank() - 0.5) / in_batch.transform("size")).to_numpy()
         values += (2 * place[:, None] - 1) * drift[::-1]
         run = place + (batch[rows] if design.batches else 0)
         columns["injection"], options["order"] = run.argsort().argsort() + 1, "injection"

@@ -21,10 +21,10 @@ def _draw_counts(size: int, n_draws: int, rng: np.random.Generator) -> np.ndarra
     return counts
 
 
-def _shuffled_within(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each position, a random one of the same group."""
+def _shuffled_within(groups: np.ndarray, leaders: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each position, a random one of the same group. Those with one leader move alike in their groups."""
     positions = np.empty(len(groups), dtype=np.intp)
-    positions[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(groups)), groups))
+    positions[np.lexsort((leaders, groups))] = np.lexsort((rng.random(len(groups))[leaders], groups))
     return positions
 
 
@@ -115,10 +115,18 @@ class Resampler:
         return np.where(is_alone[cells] & (is_alone.mean() > _MOST), -1 - blocks[first], cells)
 
     def shuffled_labels(self, rng: np.random.Generator, blocks: np.ndarray | None = None) -> np.ndarray:
-        """Labels under the null: whole specimens swap theirs, within their `exchanges`."""
+        """Labels under the null: whole specimens swap theirs, within their `exchanges`.
+
+        A pair that lies in two blocks stays a pair, by swapping with another in the same two, if most can.
+        """
         groups = self.exchanges(np.zeros_like(self.specimens) if blocks is None else pd.factorize(blocks)[0])
-        first = np.unique(self.specimens, return_index=True)[1]
-        return self.labels[first[_shuffled_within(groups, rng)][self.specimens]]
+        first, leaders = np.unique(self.specimens, return_index=True)[1], np.arange(len(groups))
+        subjects, is_apart = self.subject_of_row[first], groups < 0
+        layouts = pd.factorize(np.bincount(subjects, is_apart * (pd.util.hash_array(groups) >> 32)))[0]
+        if not self.swaps_subjects and (np.bincount(layouts)[layouts] > 1).mean() > _MOST:
+            groups = np.where(is_apart, groups * len(groups) - layouts[subjects], groups)
+            leaders = np.where(is_apart, np.unique(subjects, return_index=True)[1][subjects], leaders)
+        return self.labels[first[_shuffled_within(groups, leaders, rng)][self.specimens]]
 
     def repeated_splits(self, n_folds: int, n_repeats: int, seed: int, key: int) -> list[Split]:
         """The `splits` of each repeat in turn."""

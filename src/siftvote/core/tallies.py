@@ -17,6 +17,13 @@ def class_counts_by(values: np.ndarray, codes: np.ndarray, n_classes: int) -> np
     return np.bincount(places * n_classes + codes, minlength=len(distinct) * n_classes).reshape(-1, n_classes)
 
 
+def centred_within(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """Each row less the mean of its block. `blocks` are codes from 0, with none left out."""
+    sizes = np.bincount(blocks)
+    sums = np.add.reduceat(rows[np.argsort(blocks, kind="stable")], sizes.cumsum() - sizes)
+    return rows - (sums / sizes[:, None]).astype(rows.dtype)[blocks]
+
+
 def confusion_table(counts: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
     counts = counts.astype(int) if (counts == counts.round()).all() else counts
     return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))

@@ -42,7 +42,7 @@ class Samples:
     def of_dataset(cls, data: "Dataset", *, paired: bool = False) -> "Samples":
         outcome, target = outcome_type(data.reading.outcome).parse(data.y, len(data), data.reading)
         rows = data.to_rows()
-        stretch = stretches(outcome.strata(target), rows.roles, paired=paired)
+        stretch = stretches(outcome.strata(target), outcome.design(target), rows.roles, paired=paired)
         return cls(rows.with_roles(stretch=stretch), outcome, target)
 
     def __len__(self) -> int:

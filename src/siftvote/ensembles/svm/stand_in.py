@@ -10,6 +10,7 @@ import numpy as np
 
 from siftvote.core.memory import blocks as blocks_of
 from siftvote.core.memory import by_columns
+from siftvote.core.tallies import centred_within
 from siftvote.ensembles.svm.distances import some_rows
 from siftvote.ensembles.svm.representation import WEIGHTINGS
 from siftvote.estimators.answers import Answers
@@ -48,7 +49,7 @@ class StandIn:
         self._folds = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, folds)]).tolist())]
         self._weights = (weights[self._order] / weights.mean()).astype(np.float32)
         self._views = [
-            self._centred(by_columns(lambda some: _centred_within(some, blocks)[self._order], view))
+            self._centred(by_columns(lambda some: centred_within(some, blocks)[self._order], view))
             for view in views
         ]
         n_landmarks = int(np.clip(LANDMARK_CELLS // len(weights), FEWEST_LANDMARKS, MOST_LANDMARKS))
@@ -122,7 +123,7 @@ class StandIn:
         asked = np.arange(n_classes == 2, n_classes)  # One of two classes has the other's scores, negated.
         is_in = codes[self._order, None] == asked
         shares = self._weights @ is_in / len(codes)
-        excess = _centred_within(is_in.astype(np.float32), self._blocks)
+        excess = centred_within(is_in.astype(np.float32), self._blocks)
         excess -= self._weights @ excess / len(codes)
         targets = self._weights[:, None] * excess / np.sqrt(np.abs(shares * (1 - shares)) + 1e-12)
         scores = self._best(targets)
@@ -136,9 +137,3 @@ class StandIn:
         scores = np.empty(targets.shape)
         scores[self._order] = tried[(np.vecdot(tried, targets.T) / lengths).sum(axis=1).argmax()].T
         return scores
-
-
-def _centred_within(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(blocks)
-    sums = np.add.reduceat(rows[np.argsort(blocks, kind="stable")], sizes.cumsum() - sizes)
-    return rows - (sums / sizes[:, None]).astype(rows.dtype)[blocks]
