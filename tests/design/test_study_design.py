@@ -103,8 +103,8 @@ def test_a_saved_model_adjusts_a_new_batch_from_its_own_rows(tmp_path):
 def test_the_default_adjusts_shifted_batches_and_spares_a_different_mix_of_classes(shares, shift):
     study = sv.Study(batched(shares, effect=2, shift=shift), "class")
     fixed = [study.evaluate(**QUICK, adjust=how).evaluation.accuracy for how in ("none", "combat")]
-    assert fixed[1] > fixed[0] + (0.1 if shift else -0.03)
-    assert study.evaluate(**QUICK).evaluation.accuracy >= max(fixed) - 0.03
+    assert fixed[1] > fixed[0] + (0.1 if shift else -0.01)  # Adjusting must not cost an unlike mix either.
+    assert study.evaluate(**QUICK).evaluation.accuracy >= max(fixed) - 0.02
 
 
 def test_a_tiny_batch_does_not_stop_a_study():
@@ -236,7 +236,10 @@ def test_the_shift_of_a_new_batch_explains_no_call(recipe):
     new = frame[frame["plate"] == "P2"].assign(plate="new")
     near, far = (sv.predict(model, one, explain=True) for one in (new, new.assign(f0=new["f0"] + 6)))
     # A marker's shift is slight evidence of the mix, which may reorder close pushes.
-    assert (near["explanation"] == far["explanation"]).mean() >= 0.9
+    assert (near["explanation"] == far["explanation"]).mean() >= 0.95
+    assert [{*one.split("|")} for one in near["explanation"]] == [
+        {*one.split("|")} for one in far["explanation"]
+    ]
 
 
 @pytest.mark.parametrize("rule", [{"cost": "ill:well=5"}, {"specificity": 0.9}])

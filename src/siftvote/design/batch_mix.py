@@ -83,8 +83,9 @@ class Mixes:
 
     def due(self, shares: np.ndarray, targets: np.ndarray) -> Effect:
         """The features' mean and deviation in an unshifted batch with these shares of these targets."""
-        mean = (shares := shares / shares.sum()) @ targets
-        excess = (targets - mean).T * shares @ (targets - mean) - self.covariance
+        mean = shares @ targets / shares.sum()
+        # A shift that is left in can make a share negative, which must not flatten the batch.
+        excess = np.cov(targets.T, aweights=shares.clip(0), ddof=0) - self.covariance
         return mean @ self.slopes, np.sqrt(np.maximum(1 + (excess @ self.slopes * self.slopes).sum(0), 0.01))
 
     def _guesses(self) -> tuple[np.ndarray, np.ndarray]:
@@ -146,6 +147,7 @@ class Mixes:
         # So the less the rows have narrowed the shift down, the more of it is left in.
         pulls = belief * np.linalg.solve(spread, (belief @ shifts - shifts).T)
         caution = _CAUTION / max(1, _CAUTION * np.abs(np.linalg.eigvals(pulls @ shifts)).max())
+        caution /= max(1, distances.min() / freedom)  # A shift that no mix makes usual is taken out.
         return (belief + caution * (belief @ shifts) @ pulls) @ shares, float(belief @ changes)
 
 

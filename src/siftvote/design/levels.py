@@ -12,7 +12,7 @@ from siftvote.data.value_kinds import is_spectrum, kind_of, sample_of
 from siftvote.preprocessing.additive import logs_of, plan_logs
 from siftvote.preprocessing.step import take_columns, with_columns
 
-_LARGEST_LOG = 300.0
+_LARGEST_LOG, _PLAIN_GAIN = 300.0, 2.0
 
 
 def rows_by(keys: np.ndarray) -> dict[str, np.ndarray]:
@@ -40,6 +40,21 @@ def _moments(values: np.ndarray) -> np.ndarray:
     return np.array([counts, means, np.einsum("ij,ij->j", deviations, deviations)])
 
 
+def _is_scaled_by_batch(table: Table) -> np.ndarray | bool:
+    """Which columns' spreads are plainly more alike between batches as logs, by Bartlett's statistic."""
+    batch = table.roles.batch
+    if batch is None or kind_of(table) != "plain" or (has_no_log := (table.values <= 0).any(axis=0)).all():
+        return False
+
+    def unevenness(values: np.ndarray) -> np.ndarray:
+        counts, _, squares = np.stack([moments(values[rows]) for rows in rows_by(batch).values()], axis=1)
+        free, squares = (counts - 1).clip(0) + 1e-9, squares + 1e-300
+        return (free * (np.log(squares.sum(axis=0) / free.sum(axis=0)) - np.log(squares / free))).sum(axis=0)
+
+    values = np.where(has_no_log, 1, table.values)
+    return unevenness(values) - unevenness(np.log(values)) > _PLAIN_GAIN
+
+
 @storable
 @dataclass(eq=False)
 class Levels:
@@ -56,7 +71,8 @@ class Levels:
 
     @classmethod
     def learn(cls, table: Table) -> "Levels":
-        columns, (logged, floor, offset) = np.flatnonzero(table.schema.is_measured), plan_logs(table)
+        columns = np.flatnonzero(table.schema.is_measured)
+        logged, floor, offset = plan_logs(table, _is_scaled_by_batch(table))
         if kind_of(table) == "plain" and is_spectrum(sample_of(table.values, columns)):
             logged, floor, offset = logged[:0], floor[:0], offset[:0]  # Absorbances add up as they are.
         return cls(columns, np.searchsorted(columns, logged), floor, offset)

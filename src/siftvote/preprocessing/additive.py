@@ -32,8 +32,10 @@ class LogPlan(NamedTuple):
         return cls(columns, half * ~has_zeros, half * has_zeros)
 
 
-def plan_logs(table: Table) -> LogPlan:
+def plan_logs(table: Table, also: np.ndarray | bool = False) -> LogPlan:
+    """`also` is true for the columns that count as skewed whatever their shape."""
     shapes = ColumnShapes(*by_columns(lambda some: np.array(column_shapes(filled(some))), table.values))
+    shapes.skewness[also] = np.inf
     return LogPlan.of(shapes, np.flatnonzero(table.schema.is_measured), kind_of(table))
 
 
