@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 from studies import Design, observe, simulate
 
@@ -12,6 +13,7 @@ from siftvote.data.roles import Roles
 from siftvote.data.splitting import Splitter
 from siftvote.data.stretches import stretches
 from siftvote.outcomes.classes.predictions import Calls
+from siftvote.outcomes.classes.scores import Scores
 from siftvote.validation.outcome import metric_named
 
 QUICK = {"recipe": "logistic", "folds": 3, "jobs": 1}
@@ -66,12 +68,53 @@ def test_cases_run_last_get_words_in_place_of_a_figure(n_controls, command):
     assert "accuracy" in sv.Study(table, "target", drop="run_order").evaluate(**QUICK).summary
 
 
+def cut(codes, paired=False, **roles):
+    return stretches(codes, np.eye(2)[codes], Roles(**roles), paired=paired)
+
+
 def test_a_random_or_corrected_order_makes_no_stretches():
     rng, order = np.random.default_rng(0), np.arange(40.0)
-    found = [stretches(rng.permutation(40) % 2, Roles(order=order)) is not None for _ in range(100)]
+    found = [cut(rng.permutation(40) % 2, order=order) is not None for _ in range(100)]
     assert np.mean(found) <= 0.1
-    assert stretches(np.arange(40) % 2, Roles(order=order)) is None
-    assert stretches(np.arange(40) // 20, Roles(order=order, qc=np.zeros(40, bool))) is None
+    assert cut(np.arange(40) % 2, order=order) is None
+    assert cut(np.arange(40) // 20, order=order, qc=np.zeros(40, bool)) is None
+
+
+def test_stretches_leave_none_of_the_tie_inside_them():
+    left, order = [], np.arange(60.0)
+    for rng in map(np.random.default_rng, range(12)):
+        codes = (order / 60 + rng.normal(0, 0.2, 60) > 0.5) * 1
+        both = pd.DataFrame({"class": codes, "order": order})
+        left.append((both - both.groupby(cut(codes, order=order)).transform("mean")).corr().iloc[0, 1])
+    assert np.abs(left).mean() < 0.04
+
+
+def test_a_pair_in_two_stretches_stays_a_pair_when_shuffled():
+    rng, subjects, codes = np.random.default_rng(0), np.arange(80) // 2, np.arange(80) % 2
+    blocks = cut(codes, True, subject=subjects, order=rng.normal(codes).argsort().argsort() * 1.0)
+    shuffled = Resampler(codes, subjects).shuffled_labels(rng, blocks)
+    assert (shuffled != codes).any() and (np.bincount(subjects, shuffled) == 1).all()
+    np.testing.assert_array_equal(np.bincount(blocks, shuffled), np.bincount(blocks, codes))
+
+
+def test_a_class_with_no_subject_to_spare_for_inner_folds_is_fitted():
+    table = simulate(Design(n_subjects=40, width=12, covariate="apart"), 0).table
+    table = table.assign(target=np.arange(40) % 10 == 0, plate=np.arange(40) // 10)
+    run = sv.Study(table, "target", batch="plate", covariates="age").fit(members=3, bootstraps=4, jobs=1)
+    assert run.model is not None
+
+
+def test_a_cut_off_allows_for_batches_only_if_they_differ():
+    rng, truth, blocks = np.random.default_rng(0), np.arange(400) % 2, np.arange(400) // 100
+
+    def allowance(shifts):
+        odds = rng.normal(truth)
+        odds += shifts[blocks] - pd.Series(odds).groupby(blocks).transform("mean").to_numpy()
+        found = (Scores(odds, truth, np.ones(400), np.arange(400), k * blocks) for k in (0, 1))
+        return np.diff([logit(one.quantiles(expit(odds), truth == 0).bound(0.9)) for one in found])[0]
+
+    assert allowance(np.zeros(4)) == pytest.approx(0, abs=1e-6)
+    assert allowance(np.array([-1.0, -1, 1, 1])) == pytest.approx(0.57, abs=0.05)
 
 
 def test_a_shuffle_moves_whole_specimens_within_their_subject():

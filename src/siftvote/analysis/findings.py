@@ -1,5 +1,6 @@
 """What a study looks into once a workflow has been evaluated. Each function gives one result, or None."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from siftvote.analysis.building import batch_step
 from siftvote.checks.columns import ColumnProfile
 from siftvote.checks.familiarity import Familiarity
 from siftvote.checks.shift import Shift
+from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import parallel_map
 from siftvote.core.resampling import Split
 from siftvote.core.seeds import stream
@@ -127,7 +129,8 @@ def batches(job: "Job", model: Workflow, evaluation: Evaluation) -> BatchFinding
         return None
     if evaluation.holds_out_batches:
         splits = samples.splitter().mixed(_WITHIN_FOLDS, stream(job.seed))
-        within = run_folds(job.fold_model(model, 2 * len(splits)), samples, splits, job.seed, n_jobs=-1)
+        with suppress(SiftvoteError):  # A class may have no subject to spare. The fit is not lost to that.
+            within = run_folds(job.fold_model(model, 2 * len(splits)), samples, splits, job.seed, n_jobs=-1)
     steps = list(filter(is_fitted, parts_of(model, BatchStep)))
     if not is_fitted(model):  # What a fit on all samples would do, for the plots.
         planned = batch_step(job, job.builder(str(job.recipe)))

@@ -14,6 +14,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from siftvote.core.errors import SiftvoteError
 from siftvote.core.seeds import Seed, root_seed
 from siftvote.core.storable import storable
 from siftvote.data.rows import Data, Rows, as_rows, plain_values
@@ -213,7 +214,12 @@ class Workflow(TableEstimator):
             return own_evaluation(self.learner_, samples).held_out
         splits = enough_of(inner_splits(samples, self.n_folds, seed), samples)
         alike = self.lighter_clone(1 / len(splits), settled=True).set_params(after=())
-        return run_folds(alike, samples, splits, seed, n_jobs=-1).held_out
+        try:
+            return run_folds(alike, samples, splits, seed, n_jobs=-1).held_out
+        except SiftvoteError:  # All rows could be fitted, so a class had no subject to spare.
+            if not as_part(self.learner_).has_held_out:
+                raise
+            return own_evaluation(self.learner_, samples).held_out
 
     def lighter_clone(self, share: float, *, settled: bool = False) -> Self:
         """An unfitted copy that takes about `share` of this fit's time. See `parts.lighter_clone`."""
