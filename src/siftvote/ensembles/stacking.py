@@ -1,10 +1,10 @@
-"""scikit-learn's stacking, made to keep subjects together and to save as plain arrays."""
+"""Stacking, on folds that keep subjects together."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
@@ -17,29 +17,6 @@ from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.estimators.parts import describe
 from siftvote.learners.weights import rows_with_weight
-
-
-class _Delegate(ClassifierMixin, BaseEstimator):
-    """Stands in for an estimator inside `StackingClassifier`, which would not pass its groups on."""
-
-    def __init__(
-        self, train: Callable[..., Any], ask: Callable[..., np.ndarray] | None, n_classes: int
-    ) -> None:
-        self.train = train
-        self.ask = ask
-        self.n_classes = n_classes
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        self.classes_ = np.arange(self.n_classes)
-        self.model_ = self.train(X)
-        return self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        assert self.ask is not None
-        return self.ask(self.model_, X)
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.predict_proba(X).argmax(axis=1)
 
 
 @storable
@@ -90,13 +67,12 @@ class Stacking(TableClassifier):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        from sklearn.ensemble import StackingClassifier
-
         if not len(self.estimators):
             raise SiftvoteError("Stacking needs at least one estimator.")
         table, codes = rows_with_weight(table, codes)
         used = np.arange(len(table))
-        n_classes, rng = len(self.classes_), stream(root_seed(self.random_state))
+        rng = stream(root_seed(self.random_state))
+        splits = Splitter(codes, table.roles).tuning(check_count("n_folds", self.n_folds, least=2), rng)
 
         def fit_on(estimator: BaseEstimator, inputs: Rows, rows: np.ndarray) -> Any:
             check_stop()
@@ -104,32 +80,25 @@ class Stacking(TableClassifier):
                 raise SiftvoteError("Stacking needs two classes in every fold. Give each class two subjects.")
             return fit_nested(seeded_clone(estimator, rng), inputs, self.classes_[codes[rows]])
 
-        # The library is handed row numbers in place of rows.
-        def member(estimator: BaseEstimator) -> _Delegate:
-            return _Delegate(
-                lambda rows: fit_on(estimator, table.take(rows[:, 0]), rows[:, 0]),
-                lambda model, rows: probabilities_nested(model, table.take(rows[:, 0]), self.classes_),
-                n_classes,
-            )
+        def held_out(estimator: BaseEstimator) -> np.ndarray:
+            parts = [
+                self._opinion(fit_on(estimator, table.take(train), train), table.take(test))
+                for train, test in splits
+            ]
+            return np.vstack(parts)[np.argsort(np.concatenate([test for _, test in splits]))]
 
-        stack = StackingClassifier(
-            [(str(k), member(estimator)) for k, estimator in enumerate(self.estimators)],
-            _Delegate(
-                lambda held_out: fit_on(self.meta_learner, Rows(held_out, roles=table.roles), used),
-                None,
-                n_classes,
-            ),
-            cv=Splitter(codes, table.roles).tuning(check_count("n_folds", self.n_folds, least=2), rng),
-            stack_method="predict_proba",
-        ).fit(used[:, None], codes)
-        self.estimators_ = [delegate.model_ for delegate in stack.estimators_]
-        self.meta_learner_ = stack.final_estimator_.model_
+        self.estimators_ = [fit_on(estimator, table, used) for estimator in self.estimators]
+        inputs = np.hstack([held_out(estimator) for estimator in self.estimators])
+        self.meta_learner_ = fit_on(self.meta_learner, Rows(inputs, roles=table.roles), used)
+
+    def _opinion(self, model: BaseEstimator, table: Table) -> np.ndarray:
+        """What the meta-learner sees of one estimator. Of two classes, the second's column says it all."""
+        return probabilities_nested(model, table, self.classes_)[:, int(len(self.classes_) == 2) :]
 
     def predict_proba(self, X: Data) -> np.ndarray:
         table = self._read_table(X)
-        first = int(len(self.classes_) == 2)  # Of two classes, the library keeps only the second's column.
-        inputs = [probabilities_nested(model, table, self.classes_)[:, first:] for model in self.estimators_]
-        return probabilities_nested(self.meta_learner_, np.hstack(inputs), self.classes_)
+        inputs = np.hstack([self._opinion(model, table) for model in self.estimators_])
+        return probabilities_nested(self.meta_learner_, inputs, self.classes_)
 
     def describe(self) -> str:
         return (
