@@ -24,7 +24,6 @@ from siftvote.recipes.genetic import ga_boost, ga_nets
 from siftvote.recipes.images import AdaAdaSVM
 from siftvote.recipes.registry import recipes_for
 from siftvote.recipes.trees import ga_chaid
-from siftvote.report import plots
 from siftvote.report.canvas import labels
 from siftvote.report.page import write_report
 from siftvote.report.run import Run
@@ -212,29 +211,29 @@ def test_plots_draw_the_results_on_given_axes(run):
         return ax
 
     found, model = run.evaluation, run.model
-    counts = [int(text.get_text()) for text in drawn(plots.plot_confusion, found).texts]
+    counts = [int(text.get_text()) for text in drawn(sv.plot_confusion, found).texts]
     assert counts == found.confusion_matrix.to_numpy().ravel().tolist()
-    widths = [bar.get_width() for bar in drawn(plots.plot_class_predictions, found).containers[0]]
+    widths = [bar.get_width() for bar in drawn(sv.plot_class_predictions, found).containers[0]]
     np.testing.assert_allclose(widths, found.per_class["tp_rate"])
-    curve = drawn(plots.plot_roc, found, positive=run.positive).lines[-1]
+    curve = drawn(sv.plot_roc, found, positive=run.positive).lines[-1]
     assert np.trapezoid(curve.get_ydata(), curve.get_xdata()) == pytest.approx(
         found.per_class["auc"][run.positive]
     )
-    assert drawn(plots.plot_running_accuracy, model).lines[-1].get_ydata()[-1] == pytest.approx(
+    assert drawn(sv.plot_running_accuracy, model).lines[-1].get_ydata()[-1] == pytest.approx(
         model.test_accuracy_.mean()
     )
-    assert drawn(plots.plot_accuracy_histogram, model).patches[0].get_data().values.sum() == 9
-    assert drawn(plots.plot_null, run.permutation).patches[0].get_data().values.sum() == 19
-    np.testing.assert_allclose(2 ** drawn(plots.plot_tuning, model).lines[0].get_ydata(), model.cost_)
+    assert drawn(sv.plot_accuracy_histogram, model).patches[0].get_data().values.sum() == 9
+    assert drawn(sv.plot_null, run.permutation).patches[0].get_data().values.sum() == 19
+    np.testing.assert_allclose(2 ** drawn(sv.plot_tuning, model).lines[0].get_ydata(), model.cost_)
     with pytest.raises(sv.SiftvoteError, match="no fitted GeneticSelector"):
-        plots.plot_search(model)
+        sv.plot_search(model)
 
 
 def test_calibrated_probabilities_lie_on_the_diagonal():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=6000)
     found = sv.evaluate(sv.NaiveBayes(), rng.normal(y)[:, None], y, cv=2, n_jobs=1)
-    line = plots.plot_calibration(found, Figure().add_subplot()).lines[-1]
+    line = sv.plot_calibration(found, Figure().add_subplot()).lines[-1]
     np.testing.assert_allclose(line.get_ydata(), line.get_xdata(), atol=0.06)
     assert np.ptp(line.get_xdata()) > 0.6
 
