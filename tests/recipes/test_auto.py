@@ -129,9 +129,8 @@ def test_the_race_holds_out_whole_batches():
     y = (rng.random(240) < np.where(batch % 2, 0.85, 0.15)).astype(int)
     X = rng.normal(size=(240, 20)) + 3 * rng.normal(size=(20, 20))[batch]  # The columns tell only the batch.
     model = sv.Auto(time_budget=0.3, random_state=0)
-    by_batch = model.fit_evaluate(as_rows(X).with_roles(batch=batch), y)
-    assert by_batch.held_out_by == "batches"
-    assert by_batch.balanced_accuracy < 0.65 < 0.75 < model.fit(X, y).score_
+    by_batch = model.fit(as_rows(X).with_roles(batch=batch), y).score_
+    assert by_batch < 0.65 < 0.75 < model.fit(X, y).score_
 
 
 def test_the_command_writes_a_plan_that_it_can_follow(tmp_path):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
@@ -17,12 +16,11 @@ from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
-from siftvote.data.rows import Data, as_rows
+from siftvote.data.rows import Data
 from siftvote.data.table import Table, as_table
 from siftvote.estimators.answers import Answers, HeldOut
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.nesting import transform_nested
-from siftvote.outcomes.classes.evaluation import ClassEvaluation
 from siftvote.outcomes.classes.outcome import Classes
 from siftvote.recipes.auto.blend import DEFAULT_PICKS, bagged_blend
 from siftvote.recipes.auto.budget import Work, safety_stop
@@ -32,9 +30,9 @@ from siftvote.recipes.auto.menu import DEFAULT
 from siftvote.recipes.auto.plans import candidate_of, checked_plan
 from siftvote.recipes.auto.race import STOPPED, Entrant, Race
 from siftvote.validation.folds import FoldResult, collect
-from siftvote.validation.results import Evaluation
+from siftvote.validation.outcome import metric_named
 from siftvote.validation.samples import Samples
-from siftvote.validation.splits import by_subject, holds_out_batches
+from siftvote.validation.splits import holds_out_batches
 
 # The power to which "balanced" class weights are raised to suit each metric.
 BALANCE = {"balanced_accuracy": 1.0, "auc": 1.0, "mcc": 0.5, "kappa": 0.5, "accuracy": 0.0, "brier": 0.0}
@@ -104,33 +102,6 @@ class Auto(TableClassifier):
         self.random_state = random_state
 
     def _fit(self, table: Table, codes: np.ndarray) -> None:
-        self._evaluation = self._fit_and_evaluate(table, codes)
-
-    @property
-    def has_held_out(self) -> bool:
-        return self.plan is None
-
-    def held_out(self) -> HeldOut:
-        found = self._evaluation
-        assert found is not None
-        method = (
-            f"a race on {count(found.held_out.folds.max() + 1, 'held-out fold')}, corrected for the choice"
-        )
-        rows, answers = self._raced[found.held_out.rows], found.held_out.answers
-        return HeldOut(rows, answers, method, found.fit_seconds, True, found.notes)
-
-    def fit_evaluate(
-        self,
-        X: Data,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-    ) -> Evaluation | None:
-        """Fit, and return the bias-corrected evaluation behind `score_`."""
-        return self._fit_and_evaluate(*self._learn(as_rows(X, y, groups, sample_weight, ids), y))
-
-    def _fit_and_evaluate(self, table: Table, codes: np.ndarray) -> Evaluation | None:
         budget = check_positive("time_budget", self.time_budget)
         samples = Samples(table.with_roles(id=table.ids), Classes(self.classes_), codes)
         plan: dict[str, Any] = (
@@ -147,15 +118,34 @@ class Auto(TableClassifier):
         with threads, one_blas_thread(), safety_stop(budget if self.plan is None else np.inf) as is_overdue:
             if self.plan is not None:
                 self._refit(samples, weights, plan, is_overdue)
-                return None
+                return
             race = self._race(samples, weights, plan["seed"], is_overdue)
             plan["members"], corrected = _blend(race, plan["seed"])
             self.entrants_ = [(str(e.candidate), len(e.scores), e.brier, e.outcome) for e in race.entrants]
             self.stopped_by_clock_, start = race.was_stopped, time.perf_counter()
             self._refit(samples, weights, plan, is_overdue)
-        evaluation = _evaluation(race, corrected, len(codes), time.perf_counter() - start, plan["seed"])
-        self.score_ = evaluation.measures[plan["metric"]]
-        return evaluation
+        self._keep_held_out(race, corrected, plan["metric"], len(codes), time.perf_counter() - start)
+
+    def _keep_held_out(
+        self, race: Race, corrected: np.ndarray, metric: str, n_rows: int, seconds: float
+    ) -> None:
+        by_fold = np.split(corrected, np.cumsum([len(test) for _, test in race.splits])[:-1])
+        found = collect(race.samples, race.splits, [FoldResult(Answers.of_probabilities(p)) for p in by_fold])
+        method = f"a race on {count(len(by_fold), 'held-out fold')}, corrected for the choice"
+        n_judged = len(np.unique(race.rows))
+        note = f"Within the time budget, {n_judged:,} of the {n_rows:,} rows were held out and judged."
+        notes = [note] if n_judged < n_rows else []
+        self._held_out = HeldOut(
+            self._raced[found.rows], found.answers, method, np.array([seconds]), True, notes
+        )
+        self.score_ = metric_named(metric).of(found)
+
+    @property
+    def has_held_out(self) -> bool:
+        return self.plan is None
+
+    def held_out(self) -> HeldOut:
+        return self._held_out
 
     def _race(self, samples: Samples, weights: np.ndarray, seed: int, is_overdue: Callable[[], bool]) -> Race:
         budget, table = self.time_budget, as_table(samples.rows)
@@ -273,26 +263,3 @@ def _blend(race: Race, seed: int) -> tuple[list[dict[str, Any]], np.ndarray]:
         else:
             running[place].outcome = "added little"
     return members, corrected
-
-
-def _evaluation(race: Race, corrected: np.ndarray, n_rows: int, seconds: float, seed: int) -> Evaluation:
-    sample, splits = race.samples, race.splits
-    by_fold = np.split(corrected, np.cumsum([len(test) for _, test in splits])[:-1])
-    results = [FoldResult(Answers.of_probabilities(part)) for part in by_fold]
-    by_batch = holds_out_batches(sample, splits)
-    unit = " of whole batches" if by_batch else by_subject(sample)
-    evaluation = ClassEvaluation(
-        sample.outcome,
-        collect(sample, splits, results),
-        sample.rows.roles,
-        f"{count(len(splits), 'held-out fold')}{unit}, corrected for the choice",
-        np.array([seconds]),
-        seed,
-        is_corrected=True,
-        holds_out_batches=by_batch,
-    )
-    if (n_judged := len(np.unique(race.rows))) < n_rows:
-        evaluation.notes.append(
-            f"Within the time budget, {n_judged:,} of the {n_rows:,} rows were held out and judged."
-        )
-    return evaluation
