@@ -97,7 +97,7 @@ def test_repeated_measurements_do_not_make_it_sure():
 
 def test_tuning_takes_a_bounded_sample_and_keeps_subjects_apart():
     subjects = np.arange(9000) // 3
-    splits = adaboost_svm_tuning.inner_splits(as_rows(np.ones((9000, 1)), groups=subjects), subjects % 2, 0)
+    splits = adaboost_svm_tuning.tuning_splits(as_rows(np.ones((9000, 1)), groups=subjects), subjects % 2, 0)
     assert len(splits) == 3
     for training, held_out in splits:
         assert 1000 < len(training) + len(held_out) <= adaboost_svm_tuning.MAX_TUNING_ROWS

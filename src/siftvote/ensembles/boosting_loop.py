@@ -29,7 +29,6 @@ class Committee:
     votes: np.ndarray
     errors: np.ndarray
     row_emphasis: np.ndarray
-    n_discarded: int
     stop_reason: str
 
 
@@ -71,7 +70,7 @@ def boost(
     kept: list[tuple[Any, float, float]] = []
     best_discarded: tuple[Any, float, float] | None = None
     start, growth, summed_growth = weights, np.ones(len(codes)), np.zeros(len(codes))
-    n_discarded, stop_reason = 0, ALL_ROUNDS
+    stop_reason = ALL_ROUNDS
     while len(kept) < n_rounds:
         check_stop()
         current = start * growth
@@ -83,7 +82,6 @@ def boost(
         error = float(current[wrong].sum() / current.sum())
         too_weak = error >= error_limit - _ROUNDING
         if discarded := too_weak or (accept is not None and not accept(predicted)):
-            n_discarded += 1
             if best_discarded is None or error < best_discarded[2]:
                 best_discarded = (member, 1.0, error)
             if retry is None or not retry():
@@ -108,7 +106,7 @@ def boost(
     if not kept and best_discarded is not None:
         kept = [best_discarded]
     members, votes, errors = ([entry[field] for entry in kept] for field in range(3))
-    return Committee(members, np.array(votes), np.array(errors), emphasis, n_discarded, stop_reason)
+    return Committee(members, np.array(votes), np.array(errors), emphasis, stop_reason)
 
 
 def vote_probabilities(tally: np.ndarray, n_members: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.table import Table, as_table
 from siftvote.ensembles.adaboost_svm.classifier import AdaBoostSVM
 from siftvote.ensembles.adaboost_svm.least_squares import MAX_ROWS
-from siftvote.ensembles.adaboost_svm.tuning import InnerFold, inner_splits
+from siftvote.ensembles.adaboost_svm.tuning import InnerFold, tuning_splits
 from siftvote.estimators.base import TableClassifier
 from siftvote.estimators.chain import Chain
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
@@ -189,7 +189,7 @@ class AdaAdaSVM(TableClassifier):
 
         self.selector_ = select(np.arange(len(table)))
         self._learn_blanks(table, codes)
-        folds = list(parallel_map(fold, inner_splits(table, codes, seed), n_jobs=self.n_jobs))
+        folds = list(parallel_map(fold, tuning_splits(table, codes, seed), n_jobs=self.n_jobs))
         return self.selector_.transform_table(table), codes, folds
 
     def _select_filters(
@@ -200,7 +200,7 @@ class AdaAdaSVM(TableClassifier):
         selecting = self.features_.fit_selecting(given, y)
         self.classes_, rows, codes = self.features_.classes_, selecting.rows, selecting.codes
         self.reading_ = self.features_.framing_.reading()
-        splits = inner_splits(rows, codes, seed)
+        splits = tuning_splits(rows, codes, seed)
         choices = list(parallel_map(selecting.select, [split[0] for split in splits], n_jobs=self.n_jobs))
         # The folds' filters overlap, so each is computed once.
         wanted = np.unique(np.concatenate([selecting.chosen, *choices]))

@@ -16,7 +16,7 @@ from siftvote.data.rows import Data, Rows
 from siftvote.data.table import Table
 from siftvote.ensembles.adaboost_svm.least_squares import MAX_ROWS
 from siftvote.ensembles.adaboost_svm.rounds import Member, Rounds, staged_scores
-from siftvote.ensembles.adaboost_svm.tuning import CandidateSettings, InnerFold, inner_splits, prepare
+from siftvote.ensembles.adaboost_svm.tuning import CandidateSettings, InnerFold, prepare, tuning_splits
 from siftvote.ensembles.boosting_loop import PERFECT
 from siftvote.estimators.base import TableClassifier
 from siftvote.learners.svm.kernels import Kernel
@@ -125,7 +125,7 @@ class AdaBoostSVM(TableClassifier):
         require_two_classes(self.classes_[np.unique(codes[used])])
         tuning = self._candidates(len(used))
         if folds is None:
-            splits = inner_splits(table, codes, root_seed(self.random_state))
+            splits = tuning_splits(table, codes, root_seed(self.random_state))
             folds = [InnerFold(*split, table.take(np.concatenate(split))) for split in splits]
         setting = tuning.best(folds, codes, weights, self.n_jobs)
 

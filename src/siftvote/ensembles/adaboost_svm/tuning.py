@@ -45,7 +45,7 @@ def prepare(table: Table, training: np.ndarray, scale: str) -> tuple[Preparation
     return preparation, centre, rows - centre
 
 
-def inner_splits(rows: Rows, codes: np.ndarray, seed: int) -> list[Split]:
+def tuning_splits(rows: Rows, codes: np.ndarray, seed: int) -> list[Split]:
     """Folds of a bounded number of rows. A held-out row counts only if its class is among those learnt."""
     used, rng = np.flatnonzero(rows.weights), stream(seed)
     codes = codes[used]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import one_blas_thread, parallel_map
@@ -20,9 +21,9 @@ from siftvote.ensembles.numeric.members import (
     CHUNK_ROWS,
     KERNELS,
     KINDS,
-    Member,
+    BlendMember,
+    BlendTraining,
     Plan,
-    Training,
     plans_for,
     try_plan,
 )
@@ -50,7 +51,7 @@ def _compact(values: np.ndarray) -> np.ndarray:
     return values.astype(np.float32, copy=False) if is_safe else values
 
 
-def blend(data: Training, members: list[Member]) -> tuple[np.ndarray, np.ndarray]:
+def blend(data: BlendTraining, members: list[BlendMember]) -> tuple[np.ndarray, np.ndarray]:
     """The share of each (member, setting), and each row's answer by the blends that were made without it.
 
     Each blend draws a bootstrap of the subjects, takes each member's best setting there, and finds the
@@ -106,7 +107,7 @@ class SVMEnsembleRegressor(TableRegressor):
 
     steps_: list[Preparation]
     support_: np.ndarray
-    members_: list[Member]
+    members_: list[BlendMember]
     shares_: np.ndarray
     n_subjects_: int
     tried_: dict[str, list[Any]]
@@ -114,7 +115,7 @@ class SVMEnsembleRegressor(TableRegressor):
 
     def __init__(
         self,
-        preprocess: Any = "auto",
+        preprocess: str | BaseEstimator | list[BaseEstimator | str] | None = "auto",
         *,
         max_support: int = 1500,
         n_jobs: int | None = -1,
@@ -142,14 +143,14 @@ class SVMEnsembleRegressor(TableRegressor):
             plans_for(table.values, steps) if chooses else [Plan("standard", keeps_spreads=True)],
         )
 
-    def _training(self, table: Table, y: np.ndarray, n_support: int) -> Training:
+    def _training(self, table: Table, y: np.ndarray, n_support: int) -> BlendTraining:
         seed, strata, rows = root_seed(self.random_state), GaussianFamily(y).strata, table.values
         folds = Splitter(strata, table.roles, are_classes=False).folds(N_FOLDS, stream(seed))
         folds = folds if folds.any() else np.arange(len(y)) % N_FOLDS
         support = rows if len(y) <= n_support else rows[Resampler(strata).thinned(n_support, stream(seed))]
         is_skewed = bool(y.min() >= 0 and pd.Series(y / (y.max() or 1)).skew() > SKEWED)
         n_numbers, units = count_numbers(self.steps_), held_out_units(table, folds)
-        return Training(table, support, n_numbers, y, units, folds, is_skewed, seed)
+        return BlendTraining(table, support, n_numbers, y, units, folds, is_skewed, seed)
 
     def _fit(self, table: Table, y: np.ndarray) -> None:
         start, rows = time.perf_counter(), np.flatnonzero(table.weights)
@@ -250,7 +251,7 @@ class SVMEnsembleRegressor(TableRegressor):
     def stand_in(self, rows: Rows, *, unasked: bool = False) -> StandIn:
         def build(folds: list[np.ndarray], blocks: np.ndarray, rng: np.random.Generator) -> Callable:
             steps, table, _ = self._prepared(as_table(rows))
-            return quick.StandIn(
+            return quick.QuickScores(
                 unweighted_views(table.values, steps), folds, blocks, rows.weights, rng
             ).numbers
 

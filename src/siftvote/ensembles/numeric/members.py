@@ -60,16 +60,18 @@ def plans_for(values: np.ndarray, steps: list) -> list[Plan]:
     return [*forest, *others, *map(Plan, names), Plan(tamed, keeps_spreads=True)]
 
 
-@storable(tag="BlendView")
+@storable
 @dataclass(eq=False)
-class View:
+class BlendView:
     """A fitted `Plan`, in blocks of columns, so that a very wide table is never copied whole."""
 
     columns: list[np.ndarray]
     representations: list[Representation]
 
     @classmethod
-    def learn(cls, plan: Plan, rows: np.ndarray, n_numbers: int, columns: np.ndarray | None = None) -> "View":
+    def learn(
+        cls, plan: Plan, rows: np.ndarray, n_numbers: int, columns: np.ndarray | None = None
+    ) -> "BlendView":
         columns = np.arange(rows.shape[1]) if columns is None else columns
         if plan.part is not None:
             columns = np.array_split(columns[:n_numbers], N_PARTS)[plan.part]
@@ -100,7 +102,7 @@ class View:
         )
         for number, known in enumerate(self.blocks(support)):
             others += np.vecdot(known, known)
-            alone = View([self.columns[number]], [self.representations[number]])
+            alone = BlendView([self.columns[number]], [self.representations[number]])
             for at in (slice(start, start + CHUNK_ROWS) for start in range(0, len(rows), CHUNK_ROWS)):
                 block = known[at] if rows is support else next(alone.blocks(rows[at]))
                 products[at] += block @ known.T
@@ -115,9 +117,9 @@ def _kernel(kind: str, products: np.ndarray, distances: np.ndarray, length: floa
     return products if kind == "linear" else (1 + distances / length) * np.exp(distances / -length)
 
 
-@storable(tag="BlendMember")
+@storable
 @dataclass(eq=False)
-class Member:
+class BlendMember:
     """`coefficients` (terms + 1, settings) end with the intercept. `held_out` is (rows, settings).
 
     The terms are a kernel's values at the support rows, the view's columns, or the forest's answer.
@@ -125,14 +127,14 @@ class Member:
 
     plan: int
     kind: str
-    view: View
+    view: BlendView
     coefficients: np.ndarray
     held_out: np.ndarray
     length: float = 1.0
     is_rooted: bool = False
     forest: ForestRegressor | None = None
 
-    def at(self, shares: np.ndarray) -> "Member":
+    def at(self, shares: np.ndarray) -> "BlendMember":
         """The mean of its settings with these shares."""
         return replace(self, coefficients=self.coefficients @ shares / shares.sum(), held_out=np.empty(0))
 
@@ -146,7 +148,7 @@ class Member:
 
 
 @dataclass(eq=False)
-class Training:
+class BlendTraining:
     """`table` has the prepared rows' roles. `units` are held out whole, alone or in `folds`."""
 
     table: Table
@@ -164,22 +166,22 @@ class Training:
         return self.table.weights * (self.folds != np.arange(self.folds.max() + 2)[:, None])
 
 
-def try_plan(data: Training, plans: list[Plan], number: int) -> list[Member]:
+def try_plan(data: BlendTraining, plans: list[Plan], number: int) -> list[BlendMember]:
     plan, rows = plans[number], data.table.values
     if plan.kinds == ("bands",):
         return [_bands(data, plan, number)]
-    view = View.learn(plan, data.support, data.n_numbers)
+    view = BlendView.learn(plan, data.support, data.n_numbers)
     if plan.kinds == ("lasso",):
         return [_lasso(data, plan, number, view)]
     if plan.kinds == ("forest",):
         forest = ForestRegressor(150, random_state=data.seed)
         forest.fit(np.hstack([*view.blocks(rows)]), data.y, data.units, data.table.weights)
-        return [Member(number, "forest", view, np.eye(2, 1), forest.out_of_bag_[:, None], forest=forest)]
+        return [BlendMember(number, "forest", view, np.eye(2, 1), forest.out_of_bag_[:, None], forest=forest)]
     inner = view.products(data.support, data.support)
     length = 2 * float(np.sqrt((inner[1] ** 2).mean())) or 1.0
     outer = inner if rows is data.support else view.products(rows, data.support)
     return [
-        Member(number, kind, view, coefficients, held_out, length, bool(is_rooted))
+        BlendMember(number, kind, view, coefficients, held_out, length, bool(is_rooted))
         for kind in plan.kinds
         for is_rooted, (coefficients, held_out) in enumerate(
             _machines(
@@ -190,7 +192,7 @@ def try_plan(data: Training, plans: list[Plan], number: int) -> list[Member]:
 
 
 def _machines(
-    data: Training, kernel: np.ndarray, inner: np.ndarray | None
+    data: BlendTraining, kernel: np.ndarray, inner: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Least-squares SVMs of the target, and of its root. With an `inner` kernel, after Nyström."""
     shares = data.table.weights / data.table.weights.sum()
@@ -221,12 +223,12 @@ def _machines(
         )
 
 
-def _bands(data: Training, plan: Plan, number: int) -> Member:
+def _bands(data: BlendTraining, plan: Plan, number: int) -> BlendMember:
     """Ridge regression that weighs each band by the last round's slopes near it. The settings are the rounds.
 
     A substance often shows in a few bands, and the rest of the axis then adds only noise.
     """
-    view = View.learn(plan, data.support, data.n_numbers, np.arange(data.n_numbers))
+    view = BlendView.learn(plan, data.support, data.n_numbers, np.arange(data.n_numbers))
     band = np.arange(data.n_numbers) // -(-data.n_numbers // MOST_BANDS)
     chunks, places = np.array_split(data.table.values, 1 + len(data.y) // CHUNK_ROWS), np.unique(band)
     terms = np.vstack(
@@ -254,15 +256,17 @@ def _bands(data: Training, plan: Plan, number: int) -> Member:
             emphasis = nearness @ (slopes / (np.abs(slopes).max() or 1)) ** 2
     fits = np.reshape(planes, (-1, BAND_ROUNDS, len(places) + 1))[::-1].mT
     held_out = (terms @ fits[:, :-1] + fits[:, -1:])[data.folds, np.arange(len(terms))]
-    return Member(number, "bands", view, fits[-1, np.append(band, -1)], held_out)
+    return BlendMember(number, "bands", view, fits[-1, np.append(band, -1)], held_out)
 
 
-def _lasso(data: Training, plan: Plan, number: int, view: View) -> Member:
+def _lasso(data: BlendTraining, plan: Plan, number: int, view: BlendView) -> BlendMember:
     rows, y, fold, weights = data.table.values, data.y, data.folds, data.fit_weights
     pulls = weights * (y - (weights @ y / weights.sum(axis=1))[:, None])
     # Each fit has its own strongest columns among these, so the others' hardly ever enter it.
     promise = np.hstack([np.abs(pulls @ block) for block in view.blocks(rows)])
-    view = View.learn(plan, data.support, data.n_numbers, np.unique(np.argsort(-promise)[:, :LASSO_COLUMNS]))
+    view = BlendView.learn(
+        plan, data.support, data.n_numbers, np.unique(np.argsort(-promise)[:, :LASSO_COLUMNS])
+    )
     terms = np.hstack([*view.blocks(rows)])
     fits, planes, held_out = PathFits(terms, GaussianFamily(y), weights, 1.0, np.ones(terms.shape[1])), [], []
     for _ in fits.along(fits.fit_unpenalised() * np.logspace(0, -3, 25), 1e-5):
@@ -271,4 +275,4 @@ def _lasso(data: Training, plan: Plan, number: int, view: View) -> Member:
         errors = (np.array(held_out) - y) ** 2 @ weights[-1]
         if len(errors) > errors.argmin() + 4:
             break
-    return Member(number, "lasso", view, np.array(planes).T, np.array(held_out).T)
+    return BlendMember(number, "lasso", view, np.array(planes).T, np.array(held_out).T)

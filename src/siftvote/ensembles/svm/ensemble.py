@@ -212,7 +212,7 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
             return None
 
         def build(folds: list[np.ndarray], blocks: np.ndarray, rng: np.random.Generator) -> Callable:
-            return quick.StandIn(self.views(rows), folds, blocks, rows.weights, rng).answers
+            return quick.QuickScores(self.views(rows), folds, blocks, rows.weights, rng).answers
 
         return StandIn(quick.WORDS, build)
 

@@ -28,7 +28,7 @@ RIDGES = np.array([1e-3, 0.1, 3.0], np.float32)
 LANDMARK_CELLS, FEWEST_LANDMARKS, MOST_LANDMARKS = 400_000, 32, 150
 
 
-class StandIn:
+class QuickScores:
     """Cross-validated class scores, as one fixed function of the labels.
 
     `views` are the same rows under different preparations, and `folds` the rows that each fold holds out.

@@ -9,10 +9,8 @@ from sklearn.base import BaseEstimator, is_regressor
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.labels import encode_numbers
 from siftvote.core.storable import storable
-from siftvote.data.rows import Rows
 from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
-from siftvote.estimators.nesting import predict_nested
 from siftvote.learners.linear.families import GaussianFamily
 from siftvote.outcomes.numeric.evaluation import MEASURES, Estimates, NumberEvaluation
 from siftvote.outcomes.numeric.ranges import Ranges
@@ -46,12 +44,6 @@ class Numbers(Outcome):
     def prior(self, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.array([np.average(target, weights=weights)])
 
-    def uninformed(self, prior: np.ndarray, n_rows: int) -> Answers:
-        return Answers.of_numbers(np.full(n_rows, prior[0]))
-
-    def ask_learner(self, fitted: BaseEstimator, rows: Rows, ranks_only: bool) -> Answers:
-        return Answers.of_numbers(predict_nested(fitted, rows))
-
     def merits(self, answers: Answers, target: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return -((answers.predicted - target[rows]) ** 2) / target.var()
 
@@ -66,6 +58,3 @@ class Numbers(Outcome):
 
     def checks(self, evidence: Evidence) -> list[Check]:
         return [Ranges.learn(evidence)]
-
-    def from_link(self, link: np.ndarray) -> Answers:
-        return Answers.of_numbers(link[:, 0])
