@@ -5,9 +5,9 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectKBest
 
 import siftvote as sv
+from siftvote.core.resampling import Resampler
 from siftvote.core.seeds import stream
 from siftvote.ensembles.stacking import Stacking
-from siftvote.estimators.routing import SubjectFolds
 from siftvote.learners.knn import KNN
 
 
@@ -15,7 +15,7 @@ from siftvote.learners.knn import KNN
 def test_stacking_predicts_as_the_library_does(load):
     X, y = load(return_X_y=True)
     ours = Stacking([sv.C45(), KNN()], sv.NaiveBayes(), random_state=0).fit(X, y)
-    folds = SubjectFolds(5, None, stream(0))
+    folds = Resampler(y).splits(5, stream(0))
     peer = StackingClassifier([("tree", sv.C45()), ("knn", KNN())], sv.NaiveBayes(), cv=folds).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), peer.predict_proba(X))
 
