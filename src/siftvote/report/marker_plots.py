@@ -123,10 +123,8 @@ def plot_markers(markers: Markers, ax: Axes | None = None, *, n_features: int = 
     Axes
     """
     top, names, rng = markers.table.head(n_features), key_names(markers), stream(0)
-    ax, values = (
-        axes(ax, 6, 1.5 + 0.4 * len(top)),
-        pd.DataFrame(markers.tested.values(markers.terms[:n_features])),
-    )
+    ax = axes(ax, 6, 1.5 + 0.4 * len(top))
+    values = pd.DataFrame(markers.tested.values(markers.terms[:n_features]))
     scores = ((values - values.mean()) / values.std().replace(0, 1)).to_numpy()
     spreads = np.where(values.nunique() <= 2, 0.15, 0)  # Or a category's points would be one.
     groups = np.broadcast_to(markers.codes[:, None], scores.shape)
@@ -134,10 +132,8 @@ def plot_markers(markers: Markers, ax: Axes | None = None, *, n_features: int = 
         groups = groups == pd.Index(markers.classes).get_indexer(top["higher_in"])
     lane, drawn = 0.8 / len(names), []
     for group, colour in enumerate(COLOURS[: len(names)]):
-        own, middles = (
-            pd.DataFrame(np.where(groups == group, scores, np.nan)),
-            np.arange(len(top)) - 0.4 + lane * (group + 0.5),
-        )
+        own = pd.DataFrame(np.where(groups == group, scores, np.nan))
+        middles = np.arange(len(top)) - 0.4 + lane * (group + 0.5)
         rows, features = np.nonzero(own.notna().to_numpy())
         shown = rng.permutation(len(rows))[: _MOST_POINTS * len(top) // len(names)]
         x = scores[rows, features][shown].clip(-5, 5) + rng.normal(0, spreads[features[shown]])

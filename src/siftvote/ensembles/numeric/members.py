@@ -95,11 +95,9 @@ class BlendView:
 
     def products(self, rows: np.ndarray, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inner products and the distances between `rows` and `support`."""
-        products, squares, others = (
-            np.zeros((len(rows), len(support))),
-            np.zeros(len(rows)),
-            np.zeros(len(support)),
-        )
+        products = np.zeros((len(rows), len(support)))
+        squares = np.zeros(len(rows))
+        others = np.zeros(len(support))
         for number, known in enumerate(self.blocks(support)):
             others += np.vecdot(known, known)
             alone = BlendView([self.columns[number]], [self.representations[number]])
@@ -234,10 +232,8 @@ def _bands(data: BlendTraining, plan: Plan, number: int) -> BlendMember:
     terms = np.vstack(
         [np.add.reduceat(np.hstack([*view.blocks(one)]), band.searchsorted(places), 1) for one in chunks]
     )
-    nearness, both = (
-        np.exp(-0.5 * (100 * (places - places[:, None]) / len(places)) ** 2),
-        np.c_[terms, data.y],
-    )
+    nearness = np.exp(-0.5 * (100 * (places - places[:, None]) / len(places)) ** 2)
+    both = np.c_[terms, data.y]
     penalty, planes = 0.0, []
     for weights in data.fit_weights[::-1]:
         means, roots = np.average(both, 0, weights), np.sqrt(weights / weights.sum())[:, None]

@@ -227,10 +227,8 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
 
     def views(self, rows: Rows) -> list[np.ndarray]:
         """The `rows` under some preparations that members would try. It needs no fit, and sees no label."""
-        (table, steps), everything = (
-            with_implied(as_table(rows), self._planned_steps()),
-            np.arange(len(rows)),
-        )
+        table, steps = with_implied(as_table(rows), self._planned_steps())
+        everything = np.arange(len(rows))
         is_single = suits_single(table.values)
         steps, table = fit_steps(
             steps, table, everything, np.zeros(len(table)), stream(0), is_single=is_single

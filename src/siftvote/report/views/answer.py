@@ -66,10 +66,8 @@ def _answer(found: Evaluation) -> list[str]:
 def _within_blocks(found: Evaluation) -> list[str]:
     if not np.ptp((held_out := found.held_out).blocks):
         return []
-    block, weights = (
-        "batch" if found.roles.stretch is None else "stretch of the run",
-        held_out.compared().weights,
-    )
+    block = "batch" if found.roles.stretch is None else "stretch of the run"
+    weights = held_out.compared().weights
     lines = ["The target goes with the run order, so drift could pass for it."] * (block != "batch")
     lines.append(f"Samples were compared only within their {block}.")
     if not np.allclose(weights, held_out.weights):

@@ -75,11 +75,9 @@ def _answer(found: Markers) -> str:
 
 
 def _methods(found: Markers, run: Run) -> str:
-    n_logged, n_rows, tested = (
-        np.isfinite(found.tested.offsets[found.terms]).sum(),
-        len(found.codes),
-        found.tested,
-    )
+    n_logged = np.isfinite(found.tested.offsets[found.terms]).sum()
+    n_rows = len(found.codes)
+    tested = found.tested
     logs = f" ({n_logged:,} of them after a log)" * bool(n_logged)
     sizes = " Samples were first brought to one size and depth." * (tested.kind in COMPOSITIONS)
     blanks = " Features with non-detects were also tested with those as low values." * bool(
@@ -165,8 +163,6 @@ def markers(found: Markers, run: Run) -> Section:
             "Each feature on its own, on all samples. The figures of those that came first are "
             f"flattered by that.{first_of(len(top), len(found.table))}"
         )
-        section.plots, section.tables = (
-            _plots(named),
-            [PageTable(caption, ["Feature", *marker_header(top)], rows, 2)],
-        )
+        section.plots = _plots(named)
+        section.tables = [PageTable(caption, ["Feature", *marker_header(top)], rows, 2)]
     return section
