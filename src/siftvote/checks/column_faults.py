@@ -34,7 +34,7 @@ def _named(profile: ColumnProfile, columns: np.ndarray) -> tuple[str, int]:
 
 
 def _blank(model: BaseEstimator, rows: Rows, some: Table, profile: ColumnProfile) -> str | None:
-    is_absent = some.lacks_layer().all(axis=0)
+    is_absent = np.asarray(some.lacks_layer().all(axis=0))
     is_spared = any(part.can_lack_layers for part in parts_of(model, Part))
     is_suspect = np.isnan(some.values).all(axis=0) & ~(is_absent & is_spared)
     is_suspect &= profile.blank_rate ** len(rows) < _BY_CHANCE

@@ -243,7 +243,8 @@ def _bands(data: BlendTraining, plan: Plan, number: int) -> BlendMember:
             penalties = PENALTIES * ((rotated**2).sum() or 1)
             residuals = ridge_paths(rotated, roots, rows.T[-1:], data.units, penalties)[1]
             penalty = PENALTIES[(residuals[0] ** 2).sum(axis=0).argmin()]
-        rows, emphasis = np.linalg.qr(rows, "r"), np.ones(len(places))  # The same products, in fewer rows.
+        rows = np.asarray(np.linalg.qr(rows, "r"))  # The same products, in fewer rows.
+        emphasis = np.ones(len(places))
         for _ in range(BAND_ROUNDS):
             gram = rows[:, :-1] * emphasis @ rows[:, :-1].T
             gram += penalty * (gram.trace() or 1) * np.eye(len(gram))

@@ -50,7 +50,7 @@ class PathFits:
         is_category = (sides[0] ^ sides[1]).all(axis=1)
         totals = np.maximum(weights.sum(axis=1), np.count_nonzero(weights, axis=1))
         cases = self.family.counted()[:, None] * self.shares * totals[:, None]
-        if (cases @ np.vstack(sides[:, is_category]).T < FEWEST_OUTCOMES - 1e-9).any():
+        if (cases @ sides[:, is_category].reshape(-1, columns.shape[1]).T < FEWEST_OUTCOMES - 1e-9).any():
             priors[free] = is_category * (np.ptp(columns, axis=1) / PRIOR_SPREAD) ** 2 / totals.mean()
         return priors
 
