@@ -51,6 +51,7 @@ QUICK = {
         sv.NaiveBayes(), sv.GeneticSelector(max_evaluations=20), 2, n_jobs=1
     ),
     "TopColumns": lambda: sv.TopColumns(2),
+    "Workflow": lambda: sv.Workflow(sv.NaiveBayes()),
 }
 _COPIES = "check_sample_weight_equivalence_on_dense_data"
 _SPLIT = {_COPIES: "a weighted row stays whole, while its copies are split and drawn apart"}

@@ -11,7 +11,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 from PIL import Image
-from support import command, mixed_table, write_table
+from support import command, mixed_table, replicated_noise, write_table
 
 import siftvote as sv
 
@@ -273,7 +273,9 @@ def test_copies_and_replicates_are_never_split_in_silence(table):
     frame = pd.read_csv(table)
     frame.assign(n=5).to_csv("counted.csv", index=False)
     assert "Use --weights" in command("fit", "counted.csv", *QUICK, "--frequency", "n").err
-    frame.assign(sample_id=[f"P{row // 3}_{row % 3}" for row in range(120)]).to_csv(table, index=False)
+    X, y, subjects = replicated_noise(40, 20)
+    ids = [f"P{subject}_{row % 3}" for row, subject in enumerate(subjects)]
+    pd.DataFrame(X).add_prefix("x").assign(sample_id=ids, **{"class": y}).to_csv(table, index=False)
     assert (
         "repeated measures"
         in as_json("inspect", table, "--target", "class", "--groups", "sample_id")["warnings"][0]

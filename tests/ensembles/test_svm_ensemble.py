@@ -58,10 +58,11 @@ def test_a_transform_matches_its_slow_twin(name):
         seen = numbers[train]
         unit = np.where(seen.min(0) < 0, -2 * seen.min(0), np.where(seen > 0, seen, np.inf).min(0) / 2)
         numbers = np.log1p(np.maximum(numbers / unit, -0.75))
-    if how.centres_rows or how.derivative is not None:
+    if how.centres_rows or (how.derivative is not None and not how.skips_snv):
         numbers = scale(numbers, axis=1, with_std=how.derivative is not None)
     if how.derivative:
-        numbers = savgol_filter(numbers, 11, 2, deriv=how.derivative)[:, 5:-5]
+        window = how.least_window or 11
+        numbers = savgol_filter(numbers, window, 2, deriv=how.derivative)[:, window // 2 : -(window // 2)]
     numbers = (numbers - numbers[train].mean(0)) / numbers[train].std(0)
     numbers = 1.5 * np.tanh(numbers / 1.5) if how.draws_in else numbers
     np.testing.assert_allclose(rows, np.hstack([numbers, values[:, 30:]]), rtol=1e-5, atol=1e-5)

@@ -66,6 +66,9 @@ class NaiveBayes(WithoutGroups, TableClassifier):
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha
 
+    def _learn_blanks(self, table: Table, target: np.ndarray) -> None:
+        """A blank row has no evidence, so it gets the prior as it is."""
+
     def _fit(self, table: Table, codes: np.ndarray) -> None:
         alpha = check_positive("alpha", self.alpha)
         table, codes, weights = counted_rows(table, codes)

@@ -91,12 +91,19 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     if choices.time or choices.event or (times and not (choices.no_time or reading.ordinal_target)):
         settle_events(joined, reading, times, choices.event)
     roles, sign = roles_of(joined, reading), ""
-    if not reading.groups_given and (search := _search(joined, reading, features, roles, found)):
+    are_apart = reading.groups_given and roles.subject is not None and pd.Index(roles.subject).is_unique
+    if (are_apart or not reading.groups_given) and (
+        search := _search(joined, reading, features, roles, found)
+    ):
         taken = {reading.target, reading.batch, reading.order, reading.weights, reading.frequency}
-        grouping = search.named(subjects[0]) if subjects else search.best(repeating, {*taken, *kept_names})
-        if grouping and choices.no_groups:
+        grouping = (
+            search.named(subjects[0])
+            if subjects and not are_apart
+            else search.best(repeating, {*taken, *kept_names})
+        )
+        if grouping and (choices.no_groups or are_apart):
             name = grouping.column or grouping.pattern
-            advice = f"set {setting(groups=name)}" if name else "leave out `no_groups`"
+            advice = f"set {setting(groups=name)}" if name else "leave out `groups` and `no_groups`"
             warnings.append(f"The rows seem to be repeated measures. {CONSEQUENCE} If so, {advice}.")
         elif grouping:
             roles, sign = _with_subjects(search, grouping, roles, reading), grouping.sign

@@ -39,8 +39,11 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     gaps = set(missing or ())
     if missing is None and j not in columns.declared:
         gaps = set(MISSING_SPELLINGS).intersection(levels)
+        if sizes.get("NA", 0) >= _SMALLEST_CLASS and len(set(levels) - gaps) == 1:
+            gaps.remove("NA")
+            warnings.append("'NA' was taken as a class, since there is only one other.")
         # Among short codes it may be one more, as for North America.
-        if sizes.get("NA", 0) >= _SMALLEST_CLASS and any(
+        elif sizes.get("NA", 0) >= _SMALLEST_CLASS and any(
             len(one) == 2 and one.isupper() for one in {*levels} - gaps
         ):
             warnings.append(f"The label 'NA' counts as missing. For a class, set {setting(missing='?')}.")
