@@ -81,7 +81,10 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(folder):
-    return sv.Study(folder / "photos").fit(folds=3, augment="none", jobs=1, out=folder / "run")
+    # All are made from one portrait, so they would be held out as near copies.
+    return sv.Study(folder / "photos", no_groups=True).fit(
+        folds=3, augment="none", jobs=1, out=folder / "run"
+    )
 
 
 def test_a_study_crops_unasked_and_says_so(run):
