@@ -190,7 +190,8 @@ def speed(recipes=("pls", "ridge", "lasso", "default")):
         for name in names * (recipe in recipes):
             X, y, subjects, splits = load(name)
             found = [
-                race(model, peer, X, y, subjects, *one) for one in splits[: 1 if peer is svr_grid else 5]
+                race(model, peer, X, y, subjects, *one)
+                for one in splits[: 5 if recipe in ("pls", "ridge") else 1]
             ]
             ours, theirs, our_error, their_error = np.mean(found, axis=0)
             rows.append(
@@ -202,7 +203,7 @@ def speed(recipes=("pls", "ridge", "lasso", "default")):
                     "RMSE ratio": (our_error / their_error) ** 0.5,
                 }
             )
-    show("CPU time on one thread, over five outer folds, or one for the default", rows)
+    show("CPU time on one thread, over five outer folds for pls and ridge, and else the first", rows)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ class Predictions:
         return replace(self, **{name: getattr(self, name)[entries] for name in per_entry})
 
     def mean(self, values: np.ndarray) -> float:
-        return float(np.average(values, weights=self.weights))
+        return float(values @ self.weights / self.weights.sum())  # Quicker than `np.average`.
 
     @property
     def together(self) -> np.ndarray:
