@@ -232,7 +232,8 @@ def _bands(data: BlendTraining, plan: Plan, number: int) -> BlendMember:
     terms = np.vstack(
         [np.add.reduceat(np.hstack([*view.blocks(one)]), band.searchsorted(places), 1) for one in chunks]
     )
-    nearness = np.exp(-0.5 * (100 * (places - places[:, None]) / len(places)) ** 2)
+    gaps = 100 * (places - places[:, None]) / len(places)  # In hundredths of the axis.
+    nearness = np.exp(-0.5 * (gaps**2).clip(max=100))
     both = np.c_[terms, data.y]
     penalty, planes = 0.0, []
     for weights in data.fit_weights[::-1]:
@@ -243,14 +244,15 @@ def _bands(data: BlendTraining, plan: Plan, number: int) -> BlendMember:
             penalties = PENALTIES * ((rotated**2).sum() or 1)
             residuals = ridge_paths(rotated, roots, rows.T[-1:], data.units, penalties)[1]
             penalty = PENALTIES[(residuals[0] ** 2).sum(axis=0).argmin()]
-        rows = np.asarray(np.linalg.qr(rows, "r"))  # The same products, in fewer rows.
+        # A tall table's triangular factor has the same products in fewer rows.
+        rows = np.asarray(np.linalg.qr(rows, "r")) if len(rows) > rows.shape[1] else rows[weights > 0]
         emphasis = np.ones(len(places))
         for _ in range(BAND_ROUNDS):
-            gram = rows[:, :-1] * emphasis @ rows[:, :-1].T
-            gram += penalty * (gram.trace() or 1) * np.eye(len(gram))
-            slopes = emphasis * (np.linalg.solve(gram, rows[:, -1]) @ rows[:, :-1])
+            gram = (scaled := rows[:, :-1] * emphasis) @ scaled.T
+            gram.flat[:: len(gram) + 1] += penalty * (gram.trace() or 1)
+            slopes = emphasis * (np.linalg.solve(gram, rows[:, -1]) @ scaled)
             planes.append(np.append(slopes, means[-1] - means[:-1] @ slopes))
-            emphasis = nearness @ (slopes / (np.abs(slopes).max() or 1)) ** 2
+            emphasis = np.sqrt(nearness @ (slopes / (np.abs(slopes).max() or 1)) ** 2)
     fits = np.reshape(planes, (-1, BAND_ROUNDS, len(places) + 1))[::-1].mT
     held_out = (terms @ fits[:, :-1] + fits[:, -1:])[data.folds, np.arange(len(terms))]
     return BlendMember(number, "bands", view, fits[-1, np.append(band, -1)], held_out)
