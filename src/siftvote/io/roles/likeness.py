@@ -13,7 +13,7 @@ _GAPS, _CLUSTERED_SHARE = (1.05, 1.4), 0.6
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Nearness:
     """How much more often than by chance a row's nearest neighbour is of its own part, and the p-value."""
 
     gain: float = 0.0
@@ -79,12 +79,12 @@ class Likeness:
         np.add.at(table, (parts, self.strata), 1)
         return table[parts]
 
-    def evidence(self, parts: np.ndarray, beyond: np.ndarray | None = None) -> Evidence:
+    def evidence(self, parts: np.ndarray, beyond: np.ndarray | None = None) -> Nearness:
         """Whether the rows of a part are alike, leaving aside those that finer parts, `beyond`, unite."""
         from scipy.special import betainc
 
         if not self.can_tell:
-            return Evidence()
+            return Nearness()
         nearest = self.nearest
         if beyond is not None:
             nearest = self._nearest(np.where(beyond[:, None] == beyond, np.inf, self.distances))
@@ -93,14 +93,14 @@ class Likeness:
         mates, others = self._counts(parts) - aside, np.bincount(self.strata) - aside
         is_trial = (mates > 0) & (mates < others)
         if is_trial.any(axis=1).sum() <= 0.3 * mates.any(axis=1).sum():  # The parts are just the strata.
-            return Evidence()
+            return Nearness()
         # A finer part counts once. So do two trials, because neighbours often choose each other.
         weight = (is_trial / aside.sum(axis=1, keepdims=True))[is_trial] / 2
         hits = weight @ (parts[nearest] == parts[:, None])[is_trial]
         chance, trials = weight @ (mates[is_trial] / others[is_trial]), weight.sum()
 
         p = betainc(hits, trials - hits + 1, chance / trials) if hits else 1.0
-        return Evidence((hits - chance) / (trials - chance), p)
+        return Nearness((hits - chance) / (trials - chance), p)
 
     def clusters(self, largest: int) -> np.ndarray | None:
         """Parts whose rows are far nearer to each other than to any other row, if most rows lie in such."""
