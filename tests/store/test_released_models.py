@@ -90,7 +90,7 @@ def test_wrong_content_under_right_checksums_gives_one_line_or_predictions(tmp_p
             new.writestr(name, spoil(old.read(name), rng) if name == victim else old.read(name))
     result = command("predict", spoilt, new_samples(path))
     assert (
-        result.out.startswith("id,predicted")
+        result.out.startswith(("id,predicted", "id,risk"))
         if result.status == 0
         else result.err.splitlines()[-1].startswith("Error:")
     )
