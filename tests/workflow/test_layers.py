@@ -122,3 +122,14 @@ def test_side_by_side_each_layer_of_counts_has_its_own_depth():
 
 def test_what_holds_for_every_layer_is_said_once(run):
     assert sum("was joined by" in note for note in run.data.notes) == 1
+
+
+def test_new_layers_that_name_their_samples_differently_are_not_predicted_apart(run):
+    new, sheet = study(seed=1)
+    new = {
+        name: frame.assign(sample=[f"{one}-{name}-v{k % 7}" for k, one in enumerate(sheet["sample"])])
+        for name, frame in new.items()
+    }
+    with pytest.raises(sv.SiftvoteError, match=r"shares no sample.*`labels`"):
+        sv.predict(run.model, new)
+    assert sv.predict(run.model, new, labels=sheet)["id"].tolist() == sheet["sample"].tolist()

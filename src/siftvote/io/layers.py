@@ -65,6 +65,16 @@ def _in_layer(name: str, read: Callable[[], Dataset]) -> Dataset:
     return data
 
 
+def _check_shared(parts: dict[str, Dataset], advice: str) -> None:
+    keys = {name: set(map(spelling_key, part.ids)) for name, part in parts.items()}
+    for name, part in parts.items():
+        if len(parts) > 1 and not any(keys[name] & others for other, others in keys.items() if other != name):
+            raise SiftvoteError(
+                f"The layer {name!r} shares no sample with the others: it has {listing(part.ids, 3)}. "
+                f"Layers are different measurements of the same samples. {advice}"
+            )
+
+
 def _said_once(lines: dict[str, list[str]]) -> list[str]:
     """Each layer's lines under its name, after those that hold for all."""
     shared = [line for line in next(iter(lines.values())) if all(line in own for own in lines.values())]
@@ -186,6 +196,7 @@ class LayersReading(Reading):
             roles = {role: getattr(self, role) for role in ("target", "groups", "batch", "weights")}
             own, options = replace(self.layers[layer], **roles), _for_layer(file_options, layer, self.layers)
             parts[layer] = _in_layer(layer, partial(own.read_new, source, labelled=labelled, **options))
+        _check_shared(parts, "If the files name them differently, give a sample sheet with `labels`.")
         return _joined(parts, self)
 
     def annotate(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -216,19 +227,14 @@ def read_layers(sources: Layers, read: Callable[..., Dataset], options: dict[str
             if not parts:
                 raise BadOption(f"{error} {_MAY_BE_SHEET}") from error
             parts[name] = _in_layer(name, partial(read, source, **own, labels=next(iter(named.values()))))
-    keys = {name: set(map(spelling_key, part.ids)) for name, part in parts.items()}
     for name, part in parts.items():
         if part.reading.id is None and len(parts) > 1:
             raise SiftvoteError(
                 f"The layer {name!r} does not name its samples. Say which column does, with `id`."
             )
-        if len(parts) > 1 and not any(keys[name] & others for other, others in keys.items() if other != name):
-            raise SiftvoteError(
-                f"The layer {name!r} shares no sample with the others: it has {listing(part.ids, 3)}. "
-                "Layers are different measurements of the same samples. Put further samples in one table."
-                + f" {_MAY_BE_SHEET}"
-                * ("labels" not in options)
-            )
+    _check_shared(
+        parts, "Put further samples in one table." + f" {_MAY_BE_SHEET}" * ("labels" not in options)
+    )
     first = next(
         (one for one in parts.values() if one.groups is not None), next(iter(parts.values()))
     ).reading

@@ -99,7 +99,7 @@ def read_requested(path: Source, request: Request) -> Dataset:
         absent_as_zero=bool(request.absent_as_zero),
     )
     if request.labels is not None and reading.target is None:
-        raise SiftvoteError("Name the sample sheet's class column with `target`.")
+        raise SiftvoteError("Say which column of the sample sheet is to be predicted, with `target`.")
     if request.qc is not None:
         reading.qc, reading.qc_column = find_controls(joined, str(request.qc), reading.target)
     data = assign_roles(joined, reading, request, source_name(path))

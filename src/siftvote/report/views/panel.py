@@ -49,7 +49,8 @@ def _answer(panel: BasePanel, found: Markers | LayerMarkers, run: Run) -> list[s
     beside = panel.selected_features_[len(members) :]
     needs = f"New samples need only these{f' and {listing(beside)}' * bool(len(beside))}."
     if panel.needed_ is None:
-        needs = f"The preparation works across features, so new samples still need all {n_columns:,} columns."
+        whole = "the whole of their layers" if len(panel.schema_.layers) > 1 else f"all {n_columns:,} columns"
+        needs = f"The preparation works across features, so new samples still need {whole}."
     return [
         f"The panel has {size}: {listing(members, 10)}. {needs}",
         *[f"Not confirmed on their own: {listing(doubted, 10)}."] * bool(doubted),
