@@ -191,3 +191,11 @@ def test_controls_remove_drift_under_a_numeric_target(column):
     table[column] = table.get(column, pd.Series("sample", order)).astype(object).mask(is_control, "QC")
     run = sv.Study(table, "y", qc="QC", order="injection").fit("ridge", **QUICK)
     assert run.summary["r2"] > 0.85 and run.tables["quality_controls"]["rsd_after"].max() < 0.02
+
+
+def test_the_lasso_finds_a_faint_band_under_a_strong_baseline():
+    rng, axis = np.random.default_rng(0), np.linspace(0, 1, 100)
+    y = rng.normal(size=90)
+    X = rng.normal(0, 1, (90, 1)) + 0.02 * np.outer(y, np.exp(-(((axis - 0.5) / 0.1) ** 2)))
+    X += 0.5 * y[:, None] + rng.normal(0, 1e-4, X.shape)
+    assert sv.LassoRegressor(random_state=0).fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.9

@@ -61,11 +61,12 @@ class LassoModel(LinearModel):
             self.setting_ = check_positive("penalty", self.penalty)
             list(fit.along(_falling(max(first, self.setting_), self.setting_)))
         elif folds := TuningFolds.of(table, family, self.random_state):
-            last = first * max(self.l1_ratio, 1e-3) * (1e-2 if rows.shape[1] > len(rows) else 1e-4)
+            last = first * max(self.l1_ratio, 1e-3) * 1e-4
+            usual_last = last * (100 if rows.shape[1] > len(rows) else 1)
             fits = PathFits(
                 fit.columns.T[folds.used], folds.family, folds.training_weights, fit.l1_ratio, factors
             )
-            self.setting_, start, scores = _tune(fits, folds, _falling(first, last))
+            self.setting_, start, scores = _tune(fits, folds, _falling(first, last), usual_last)
             self._keep_tuned(folds, scores)
             fit.start_from(start[None])
         fit.solve(self.setting_, TOLERANCE)
@@ -155,12 +156,19 @@ class Lasso(LinearClassifier, LassoModel):
         self.class_weight = class_weight
 
 
-def _tune(fits: PathFits, folds: TuningFolds, penalties: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The penalty with the least held-out loss, and the folds' mean slopes and their scores at it."""
+def _tune(
+    fits: PathFits, folds: TuningFolds, penalties: np.ndarray, usual_last: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The penalty with the least held-out loss, and the folds' mean slopes and their scores at it.
+
+    Past `usual_last`, where glmnet stops, it goes on while each step clearly helps, as it does on spectra.
+    """
     fits.fit_unpenalised()
     least, n_worse, training = np.inf, 0, [np.inf]
     for penalty in fits.along(penalties.tolist()):
         loss = folds.loss(fits.scores)
+        if penalty < 0.99 * usual_last and loss > 0.98 * least:
+            break
         n_worse = n_worse + 1 if loss >= least else 0
         if loss < least:
             least, best = loss, (penalty, fits.slopes.mean(axis=0), fits.scores.copy())
