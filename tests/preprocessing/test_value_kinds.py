@@ -162,3 +162,12 @@ def test_coefficients_exist_only_if_they_multiply_the_columns():
     scores = np.log10(X) @ model.term_coefficients_[0] + model.intercept_
     np.testing.assert_allclose(scores, model.decision_function(X), atol=1e-8)
     assert not hasattr(sv.Logistic().fit(pd.DataFrame({"site": list("abc") * 10}), y), "coef_")
+
+
+def test_a_tree_over_layers_does_not_learn_one_layers_depth():
+    rng = np.random.default_rng(0)
+    X, y, *_ = reads(rng, (100, 100), deeper=3, depth=2000, effect=0, width=150)
+    taxa = frame_of(X, y).assign(sample=[f"s{row}x" for row in range(200)])
+    other = pd.DataFrame(rng.normal(size=(200, 30))).add_prefix("m").assign(sample=taxa["sample"])
+    run = sv.Study({"taxa": taxa, "other": other}, "label").fit("chaid", folds=3, permutations=0, jobs=1)
+    assert run.summary["auc"] < 0.66

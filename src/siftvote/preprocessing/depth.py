@@ -42,12 +42,16 @@ def _may_go_with(depths: np.ndarray, target: np.ndarray | None) -> bool:
 
 
 def depth_goes_with(table: Table, target: np.ndarray) -> bool:
-    """Whether a model of the raw values could learn the target from the depth."""
-    columns = np.flatnonzero(table.schema.is_measured & of_assay(table.schema.names))
-    if len(columns) < _FEWEST_PARTS or (kind := kind_of(table)) not in COMPOSITIONS:
-        return False
-    reads = as_reads(take_columns(table.values, columns), kind)
-    return reads is not None and _may_go_with(np.nansum(reads, axis=1), target)
+    """Whether a model of the raw values could learn the target from the depth, of any layer."""
+    schema = table.schema
+    for number, kind in (layer_kinds(schema) or {0: kind_of(table)}).items():
+        is_own = True if schema.layer_of is None else schema.layer_of == number
+        columns = np.flatnonzero(schema.is_measured & of_assay(schema.names) & is_own)
+        if kind in COMPOSITIONS and len(columns) >= _FEWEST_PARTS:
+            reads = as_reads(take_columns(table.values, columns), kind)
+            if reads is not None and _may_go_with(np.nansum(reads, axis=1), target):
+                return True
+    return False
 
 
 def common_depth(depths: np.ndarray, target: np.ndarray | None) -> float:
