@@ -20,8 +20,8 @@ from .ensembles.svm.ensemble import SVMEnsemble as SVMEnsemble
 from .estimators.chain import Chain as Chain
 from .images.gabor import GaborFeatures as GaborFeatures
 from .images.haar import HaarFeatures as HaarFeatures
+from .images.reading.folder import read_images as read_images
 from .io.dataset import Dataset as Dataset
-from .io.images import read_images as read_images
 from .io.tables import read_new as read_new
 from .io.tables import read_table as read_table
 from .learners.c45 import C45 as C45

@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter
 from support import reloaded
 
 import siftvote as sv
-from siftvote.io.image_texture import gaussians, texture_names, texture_of
+from siftvote.images.texture import gaussians, texture_names, texture_of
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (31, 50), (96, 96, 3)])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import siftvote as sv
-from siftvote.io.read import read
+from siftvote.analysis.sources import read
 
 DIED, MONTHS = np.arange(30) % 3 > 0, np.arange(30) ** 2 % 31 + 0.5
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from siftvote import SiftvoteError, read_table
-from siftvote.io.read import read
+from siftvote.analysis.sources import read
 
 FEATURES = ["mass", "ratio", "cells", "site"]
 

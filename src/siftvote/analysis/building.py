@@ -14,8 +14,8 @@ from siftvote.core.notices import tell
 from siftvote.core.options import READING, options_among
 from siftvote.data.table import Table, as_table
 from siftvote.estimators.parts import as_part
+from siftvote.images.reading.files import ImageReading, check_size
 from siftvote.io.dataset import Dataset
-from siftvote.io.image_reading import ImageReading, check_size
 from siftvote.preprocessing.depth import depth_goes_with
 from siftvote.preprocessing.preparation import Preparation
 from siftvote.preprocessing.steps import implied_options

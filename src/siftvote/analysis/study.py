@@ -11,12 +11,12 @@ from siftvote.analysis.data import paths_among, read_test_set, to_learn_from
 from siftvote.analysis.job import Job, call_text
 from siftvote.analysis.locked import evaluate_model
 from siftvote.analysis.prediction import Model
+from siftvote.analysis.sources import read
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
 from siftvote.io.layers import Layers
 from siftvote.io.names import Source, comma_list
-from siftvote.io.read import read
 from siftvote.recipes.registry import RECIPES, recipes_for
 from siftvote.report.run import Run
 from siftvote.report.views.data import Inspection

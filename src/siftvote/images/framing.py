@@ -13,8 +13,7 @@ from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
 from siftvote.core.text import listing
-from siftvote.images.stack import OneImage, as_stack, blocks, grey_stack, resized
-from siftvote.io.image_faces import (
+from siftvote.images.faces import (
     CROPS,
     SEARCH_SIDE,
     SMALLEST_PHOTOGRAPH,
@@ -23,8 +22,8 @@ from siftvote.io.image_faces import (
     find_faces,
     mostly_hold_small_faces,
 )
-from siftvote.io.image_files import has_colour, pixels_of, read_picture
-from siftvote.io.image_reading import (
+from siftvote.images.pixels import has_colour, pixels_of, read_picture
+from siftvote.images.reading.files import (
     IMAGE_SIZE,
     MAX_TRAINING_PIXELS,
     ImageReading,
@@ -33,6 +32,7 @@ from siftvote.io.image_reading import (
     detailed_size,
     draft_side,
 )
+from siftvote.images.stack import OneImage, as_stack, blocks, grey_stack, resized
 
 
 def check_training_pixels(n_images: int, size: tuple[int, int]) -> None:

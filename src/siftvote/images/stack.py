@@ -13,7 +13,8 @@ from PIL import Image
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.data.rows import Rows, as_rows
-from siftvote.io.image_files import COLOUR_CHANNELS, ENDINGS, LUMA, resize
+from siftvote.images.pixels import COLOUR_CHANNELS, LUMA, resize
+from siftvote.io.folders import ENDINGS
 
 # How many numbers a step works on at a time: 8 MB, which stays in the processor's cache.
 BLOCK_VALUES = 2**20

@@ -10,7 +10,7 @@ from siftvote.core.calibration import calibrate, squared_errors
 from siftvote.core.parallel import check_stop
 from siftvote.core.resampling import Split, mean_and_error
 from siftvote.ensembles.adaboost_svm.least_squares import fit_least_squares
-from siftvote.io.image_files import resize
+from siftvote.images.pixels import resize
 from siftvote.learners.svm.kernels import Kernel, squared_distances
 
 AUGMENTATIONS = {

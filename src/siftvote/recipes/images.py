@@ -24,8 +24,8 @@ from siftvote.estimators.chain import Chain
 from siftvote.estimators.nesting import fit_nested, probabilities_nested
 from siftvote.images.filter_bank import FilterBank
 from siftvote.images.framing import Framing
+from siftvote.images.reading.files import ImageReading, Size
 from siftvote.images.stack import EVEN, Images, image_rows, is_stack
-from siftvote.io.image_reading import ImageReading, Size
 from siftvote.recipes.image_copies import AUGMENTATIONS, MOST_IMAGES, Trials, copies_of
 from siftvote.selection.stumps.filters import responses
 from siftvote.selection.stumps.image_features import ImageFeatures

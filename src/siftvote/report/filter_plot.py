@@ -8,8 +8,8 @@ import numpy as np
 from siftvote.core.errors import check_count
 from siftvote.estimators.parts import fitted_part
 from siftvote.images.filter_bank import FilterBank
-from siftvote.io.image_files import COLOUR_CHANNELS
-from siftvote.io.image_texture import gaussians, scales
+from siftvote.images.pixels import COLOUR_CHANNELS
+from siftvote.images.texture import gaussians, scales
 from siftvote.selection.stumps.image_features import ImageFeatures
 
 if TYPE_CHECKING:

@@ -35,7 +35,7 @@ class CorrectedReading(TableReader):
 
 def from_format_1(model: BaseEstimator, about: dict[str, Any]) -> BaseEstimator:
     """Format 1 kept the reading beside the model, and only if the command line had fitted it."""
-    from siftvote.io.image_reading import ImageReading
+    from siftvote.images.reading.files import ImageReading
 
     state, old = vars(model), dict(about.get("reading", {}))
     if not old:

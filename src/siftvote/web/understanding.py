@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from siftvote.analysis.data import to_learn_from
+from siftvote.analysis.sources import read
 from siftvote.core.options import options_among
 from siftvote.io.dataset import Dataset
 from siftvote.io.preview import Preview, preview, roles_by_name
-from siftvote.io.read import read
 from siftvote.io.request import Request
 from siftvote.io.tables import TABLE_OPTIONS
 from siftvote.recipes.registry import recipes_for

@@ -18,6 +18,7 @@ from siftvote.core.errors import SiftvoteError, check_choice, check_count
 from siftvote.core.parallel import check_stop
 from siftvote.core.text import listing
 from siftvote.io.columns import Columns
+from siftvote.io.folders import list_folder
 from siftvote.io.formats.arff import read_arff
 from siftvote.io.formats.delimited import read_delimited
 from siftvote.io.formats.excel import read_excel
@@ -28,7 +29,6 @@ from siftvote.io.formats.spectra import is_spectra, parse_spectra, read_spectra,
 from siftvote.io.formats.standard import HEAD, read_standard, refuse_unread
 from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
-from siftvote.io.image_files import list_folder
 from siftvote.io.layouts.named import known_layouts
 from siftvote.io.names import Source
 from siftvote.io.request import Request

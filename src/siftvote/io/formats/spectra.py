@@ -13,11 +13,11 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.text import count, listing
 from siftvote.io.axis import interpolate, interpolation
 from siftvote.io.columns import Columns, check_size
+from siftvote.io.folders import list_folder
 from siftvote.io.formats.instruments import is_opus, is_spc, read_opus, read_spc
 from siftvote.io.formats.jcamp import read_jcamp
 from siftvote.io.formats.standard import HEAD, refuse_unread
 from siftvote.io.formats.units import Spectrum, in_unit
-from siftvote.io.image_files import list_folder
 from siftvote.io.request import Request
 
 _ENDINGS = {".csv", ".tsv", ".txt", ".dat", ".dpt", ".prn", ".asc", ".xy", ".jdx", ".dx", ".jcm", ".spc"}

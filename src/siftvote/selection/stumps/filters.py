@@ -11,8 +11,8 @@ from siftvote.core.parallel import check_stop
 from siftvote.core.seeds import stream
 from siftvote.images.filter_bank import MAX_OUTPUT_BYTES, FilterBank
 from siftvote.images.patches import PatchFeatures
+from siftvote.images.pixels import COLOUR_CHANNELS
 from siftvote.images.stack import EVEN, LIFTED, blocks, channel_of, resized
-from siftvote.io.image_files import COLOUR_CHANNELS
 from siftvote.selection.stumps.search import boost_stumps, quantile_bins
 
 # A patch's brightness or colour changes with the lamp, so it is offered only where it plainly tells classes

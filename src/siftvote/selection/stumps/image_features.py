@@ -24,10 +24,10 @@ from siftvote.images.framing import Framing, working_size
 from siftvote.images.gabor import GaborFeatures
 from siftvote.images.haar import HaarFeatures
 from siftvote.images.patches import PatchFeatures
+from siftvote.images.pixels import COLOUR_CHANNELS
+from siftvote.images.reading.files import Size
 from siftvote.images.stack import EVEN, GREY, LIFTED, LIGHTINGS, Images, grey_stack, image_rows, resized
-from siftvote.io.image_files import COLOUR_CHANNELS
-from siftvote.io.image_reading import Size
-from siftvote.io.image_texture import texture_names, texture_of
+from siftvote.images.texture import texture_names, texture_of
 from siftvote.selection.stumps.filters import FilterPool, Quota, responses
 
 N_BOOSTED, PER_ROUND = 400, 2

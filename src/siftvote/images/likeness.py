@@ -11,7 +11,7 @@ from PIL import Image
 from scipy import fft, ndimage
 
 from siftvote.core.parallel import check_stop
-from siftvote.io.image_files import as_grey
+from siftvote.images.pixels import as_grey
 
 _SIDE, _N_ANGLES, _FREQUENCIES = 64, 64, np.arange(4, 18)
 _ZOOMS = (1, 1.08, 1.17)

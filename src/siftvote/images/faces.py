@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from siftvote.core.parallel import check_stop
-from siftvote.io.image_files import as_grey, as_shares
+from siftvote.images.pixels import as_grey, as_shares
 
 if TYPE_CHECKING:
     from skimage.feature import Cascade

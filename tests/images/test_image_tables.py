@@ -13,8 +13,8 @@ from scipy.ndimage import gaussian_filter
 from sklearn.datasets import load_digits
 
 import siftvote as sv
-from siftvote.io import image_embedding
-from siftvote.io.image_embedding import Embedding
+from siftvote.images import embedding as image_embedding
+from siftvote.images.embedding import Embedding
 
 
 def surface(seed, grain=2.0):

@@ -12,7 +12,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from siftvote.core.parallel import check_stop
-from siftvote.io.image_files import COLOUR_CHANNELS, LUMA
+from siftvote.images.pixels import COLOUR_CHANNELS, LUMA
 
 # The outer ones see a small lesion on a large leaf.
 PERCENTILES = np.array([0.2, 2, 10, 30, 50, 70, 90, 98, 99.8])

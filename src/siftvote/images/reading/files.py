@@ -16,12 +16,22 @@ from siftvote.core.errors import SiftvoteError, check_count
 from siftvote.core.parallel import check_stop
 from siftvote.core.storable import storable
 from siftvote.core.text import count, listing
+from siftvote.images.embedding import TEXTURE, Embedding
+from siftvote.images.faces import (
+    EVERY_FACE,
+    LARGEST_FACE,
+    RIVAL_FACES,
+    SEARCH_SIDE,
+    Face,
+    crop_face,
+    find_faces,
+)
+from siftvote.images.pixels import KINDS, as_grey, as_shares, has_colour, read_picture, resize
+from siftvote.images.reading.sheet import beside_sheet
+from siftvote.images.reading.subjects import find_subjects
+from siftvote.images.texture import texture_names
 from siftvote.io.dataset import Dataset, Reading
-from siftvote.io.image_embedding import TEXTURE, Embedding
-from siftvote.io.image_faces import EVERY_FACE, LARGEST_FACE, SEARCH_SIDE, Face, crop_face, find_faces
-from siftvote.io.image_files import KINDS, as_grey, as_shares, has_colour, list_folder, read_picture, resize
-from siftvote.io.image_sheet import beside_sheet
-from siftvote.io.image_texture import texture_names
+from siftvote.io.folders import is_stray, list_folder
 from siftvote.io.names import FilePath, Source
 
 IMAGE_SIZE = (48, 48)
@@ -105,8 +115,6 @@ class ImageReading(Reading):
 
         An image in which a needed face is not found is left out, and a warning names it.
         """
-        from siftvote.io.images import read_like
-
         paths = [_image_path(one) for one in (sources if isinstance(sources, list | tuple) else [sources])]
         reading = self
         if embedding is not None:
@@ -115,7 +123,11 @@ class ImageReading(Reading):
             reading = replace(self, embedding=self.embedding.found_at(str(embedding)))
         sheet = self.sheet if self.embedding or file_options.get("labels") is not None else None
         if labelled and sheet is None:
-            return read_like(paths[0], reading)
+            names, notes = images_under(paths[0], in_classes=True)
+            data = reading.read_classes(paths[0], names)
+            data.notes += notes
+            find_subjects(data, [Path(name) for name in data.ids])
+            return data
         if every_face and self.crop != "face":
             raise SiftvoteError("This model takes whole images, not faces. Leave out `every_face`.")
         files, passed_over = _files_under(paths)
@@ -199,6 +211,13 @@ class ImageReading(Reading):
             data.extra_columns = _box_columns(boxes)
         return data
 
+    def read_classes(self, root: Path, names: list[Path]) -> Dataset:
+        """Images under `root`, each of the class that its first folder names."""
+        ids = [name.as_posix() for name in names]
+        data = self.read_files([root / name for name in names], ids, RIVAL_FACES)
+        data.y, data.target = np.array([name.partition("/")[0] for name in data.ids], dtype=object), "class"
+        return data
+
     def _in_colour(self, image: np.ndarray) -> np.ndarray:
         return np.broadcast_to(np.atleast_3d(image), (*self.size, 3)) if self.colour else image
 
@@ -238,6 +257,25 @@ def _box_columns(faces: list[Face]) -> dict[str, np.ndarray]:
         "face_tilt": np.angle(arrows, deg=True),
     }
     return {name: values.round().astype(int) for name, values in columns.items()}
+
+
+def images_under(root: Path, in_classes: bool) -> tuple[list[Path], list[str]]:
+    """The images, or those in the class folders, and notes on what else there is."""
+    if not root.is_dir():
+        raise SiftvoteError(f"{root} is not a folder. Give a folder with one subfolder of images per class.")
+    found, others = list_folder(root)
+    names = [name for name in found if len(name.parts) > in_classes]
+    if not names:
+        raise SiftvoteError(
+            f"{root} has no {KINDS} image in a subfolder. Make one subfolder per class, or give `labels`."
+        )
+    folders = {path.name for path in root.iterdir() if path.is_dir() and not is_stray(path.name)}
+    left_out: dict[str, list[Path] | list[str]] = {
+        f"Files that are not {KINDS} were passed over": others,
+        "Images outside the class folders were passed over": sorted({*found} - {*names}),
+        "Folders without images were passed over": sorted(folders - {name.parts[0] for name in names}),
+    }
+    return names, [f"{what}: {listing(which)}." for what, which in left_out.items() if which]
 
 
 def _files_under(paths: list[Path]) -> tuple[list[Path], list[Path]]:

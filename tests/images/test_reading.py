@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 import siftvote as sv
-from siftvote.io.read import read
+from siftvote.analysis.sources import read
 
 RAMP = (np.add.outer(np.arange(12), 2 * np.arange(16)) * 6).astype(np.uint8)
 

@@ -13,20 +13,27 @@ from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.notices import setting
 from siftvote.core.options import options_among
 from siftvote.core.text import listing
-from siftvote.io.dataset import Dataset, Reading
-from siftvote.io.image_embedding import TEXTURE, Embedding
-from siftvote.io.image_faces import CROPS, RIVAL_FACES, SEARCH_SIDE, mostly_hold_small_faces
-from siftvote.io.image_files import KINDS, is_stray, list_folder, read_picture
-from siftvote.io.image_likeness import IDENTICAL, SURE, cuts, likest_pairs
-from siftvote.io.image_reading import IMAGE_SIZE, ImageReading, Size, check_size, detailed_size, draft_side
-from siftvote.io.image_sheet import KEY, beside_sheet
-from siftvote.io.image_subjects import (
+from siftvote.images.embedding import TEXTURE, Embedding
+from siftvote.images.faces import CROPS, SEARCH_SIDE, mostly_hold_small_faces
+from siftvote.images.likeness import IDENTICAL, SURE, cuts, likest_pairs
+from siftvote.images.pixels import read_picture
+from siftvote.images.reading.files import (
+    IMAGE_SIZE,
+    ImageReading,
+    Size,
+    check_size,
+    detailed_size,
+    draft_side,
+    images_under,
+)
+from siftvote.images.reading.sheet import KEY, beside_sheet
+from siftvote.images.reading.subjects import (
     SPLIT_NAME,
     can_hold_out,
-    doubtful_subjects,
-    plain_subjects,
+    find_subjects,
     subjects_by_pattern,
 )
+from siftvote.io.dataset import Dataset, Reading
 from siftvote.io.names import FilePath, Names
 from siftvote.io.request import given_options
 from siftvote.io.roles.copies import merged_subjects
@@ -110,7 +117,7 @@ def read_images(
     root, embedder = Path(folder), None if embedding is None else Embedding.fetch(str(embedding))
     if embedder and embedder.side and size is not None:
         raise SiftvoteError("A pretrained `embedding` has its own size. Leave out `image_size`.")
-    names, notes = _images_under(root, in_classes=not sheet)
+    names, notes = images_under(root, in_classes=not sheet)
     if not sheet:
         unwanted = unwanted_classes(sorted({name.parts[0] for name in names}), classes, exclude_classes)
         if not (names := [name for name in names if name.parts[0] not in unwanted]):
@@ -136,49 +143,13 @@ def read_images(
         data.groups = merged_subjects(subjects_by_pattern(names, groups), data.notes)
     data.notes += notes
     if data.groups is None and not no_groups:
-        _find_subjects(data, names)
+        find_subjects(data, names)
     _keep_copies_together(data, stack, [name.parts[0] for name in names], may_regroup=not no_groups)
     if not sheet and all(SPLIT_NAME.fullmatch(label) for label in data.class_counts):
         data.warnings.append(
             f"The classes {listing(data.class_counts)} look like parts of a split. Give the folder that "
             "holds one subfolder per class."
         )
-    return data
-
-
-def read_like(folder: FilePath, reading: ImageReading) -> Dataset:
-    """A labelled test set, read as the training images were."""
-    names, notes = _images_under(Path(folder), in_classes=True)
-    data = _read(Path(folder), names, reading)
-    data.notes += notes
-    _find_subjects(data, [Path(name) for name in data.ids])
-    return data
-
-
-def _images_under(root: Path, in_classes: bool) -> tuple[list[Path], list[str]]:
-    """The images, or those in the class folders, and notes on what else there is."""
-    if not root.is_dir():
-        raise SiftvoteError(f"{root} is not a folder. Give a folder with one subfolder of images per class.")
-    found, others = list_folder(root)
-    names = [name for name in found if len(name.parts) > in_classes]
-    if not names:
-        raise SiftvoteError(
-            f"{root} has no {KINDS} image in a subfolder. Make one subfolder per class, or give `labels`."
-        )
-    folders = {path.name for path in root.iterdir() if path.is_dir() and not is_stray(path.name)}
-    left_out: dict[str, list[Path] | list[str]] = {
-        f"Files that are not {KINDS} were passed over": others,
-        "Images outside the class folders were passed over": sorted({*found} - {*names}),
-        "Folders without images were passed over": sorted(folders - {name.parts[0] for name in names}),
-    }
-    return names, [f"{what}: {listing(which)}." for what, which in left_out.items() if which]
-
-
-def _read(root: Path, names: list[Path], reading: ImageReading) -> Dataset:
-    data = reading.read_files(
-        [root / name for name in names], [name.as_posix() for name in names], RIVAL_FACES
-    )
-    data.y, data.target = np.array([name.partition("/")[0] for name in data.ids], dtype=object), "class"
     return data
 
 
@@ -202,7 +173,7 @@ def _read_framed(
             draft=True,
             draft_side=draft_side(shape, crop),
         )
-        data = _read(root, names, reading)
+        data = reading.read_classes(root, names)
         reading.colour = data.X.ndim == 4
         return data
 
@@ -238,7 +209,7 @@ def _embedded(root: Path, images: Dataset, embedding: Embedding) -> Dataset:
     if embedding.side:
         size = embedding.side, embedding.side
         reading = replace(reading, size=size, draft_side=reading.draft_side and embedding.side)
-    data = _read(root, [Path(name) for name in images.ids], reading)
+    data = reading.read_classes(root, [Path(name) for name in images.ids])
     by = (
         f"the network {embedding.name} (SHA-256 {embedding.checksum[:12]})"
         if embedding.side
@@ -262,18 +233,6 @@ def _with_sheet(root: Path, images: Dataset, options: dict[str, Any]) -> tuple[D
     shared = {one.name: getattr(sheet, one.name) for one in fields(Reading)}
     data.reading = replace(images.reading, sheet=sheet, **shared)  # type: ignore[call-arg]
     return data, rows
-
-
-def _find_subjects(data: Dataset, names: list[Path]) -> None:
-    if (found := plain_subjects(names)) is None:
-        data.warnings += doubtful_subjects(names)
-        return
-    data.groups = merged_subjects(found[0], data.notes)
-    subjects = dict.fromkeys(data.groups)
-    data.notes.append(
-        f"The {found[1]} name {len(subjects):,} subjects ({listing(subjects, 3)}), and each one's images are "
-        "held out together. `no_groups=True` undoes this."
-    )
 
 
 def _keep_copies_together(data: Dataset, stack: np.ndarray, classes: list[str], may_regroup: bool) -> None:

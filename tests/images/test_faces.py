@@ -6,7 +6,7 @@ from sklearn.datasets import load_sample_image
 from support import command, reloaded
 
 import siftvote as sv
-from siftvote.io.image_faces import EVERY_FACE, find_faces
+from siftvote.images.faces import EVERY_FACE, find_faces
 
 PORTRAIT = Image.fromarray(data.astronaut()).crop((125, 15, 325, 215))
 (FACE,) = find_faces(np.asarray(PORTRAIT))

@@ -7,10 +7,10 @@ from typing import Any
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.options import options_among
+from siftvote.images.reading.folder import SHEET_OPTIONS, read_images
 from siftvote.io.dataset import Dataset
+from siftvote.io.folders import list_folder
 from siftvote.io.formats import spectra
-from siftvote.io.image_files import list_folder
-from siftvote.io.images import SHEET_OPTIONS, read_images
 from siftvote.io.layers import Layers, read_layers
 from siftvote.io.names import Source
 from siftvote.io.request import given_options

@@ -1,4 +1,4 @@
-"""Finding image files, and reading the pixels of one."""
+"""The pixels of one image file."""
 
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -9,7 +9,6 @@ from PIL import Image, ImageOps
 from siftvote.core.errors import SiftvoteError
 
 FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "GIF", "BMP")
-ENDINGS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".bmp"}
 KINDS = "PNG, JPEG, TIFF, PGM, GIF or BMP"
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 COLOUR_CHANNELS = {"red-green": np.array([1.0, -1.0, 0.0]), "blue-yellow": np.array([-0.5, -0.5, 1.0])}
@@ -27,29 +26,6 @@ class Picture(NamedTuple):
     pixels: np.ndarray
     has_frames: bool
     shrunk: float = 1.0
-
-
-def is_stray(name: str) -> bool:
-    return name.startswith(".") or name in {"__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini"}
-
-
-def list_folder(root: Path) -> tuple[list[Path], list[Path]]:
-    """The images and the other visible files under `root`, relative to it, in one order on any system."""
-    # Unlike rglob, this follows links to folders and raises where a folder may not be read.
-    files: list[Path] = []
-    pending, seen = [root], set()
-    while pending:
-        folder = pending.pop(0)
-        if (real := folder.resolve()) not in seen:
-            seen.add(real)
-            for path in sorted(folder.iterdir()):
-                if not is_stray(path.name):
-                    (pending if path.is_dir() else files).append(path)
-    names = sorted((path.relative_to(root) for path in files), key=lambda name: name.parts)
-    return (
-        [name for name in names if name.suffix.lower() in ENDINGS],
-        [name for name in names if name.suffix.lower() not in ENDINGS],
-    )
 
 
 def has_colour(pixels: np.ndarray) -> bool:

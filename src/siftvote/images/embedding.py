@@ -14,7 +14,7 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
 from siftvote.core.storable import storable
-from siftvote.io.image_texture import texture_of
+from siftvote.images.texture import texture_of
 
 TEXTURE = "texture"
 # Nothing else is downloaded or opened: no code, and no pickled weights.

@@ -10,6 +10,8 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
+from siftvote.io.dataset import Dataset
+from siftvote.io.roles.copies import merged_subjects
 
 SPLIT_NAME = re.compile(r"(?i)(train|test)(ing)?|val(id|idation)?")
 _NUMBERED_SUBJECT = re.compile(
@@ -97,3 +99,15 @@ def _folder(name: Path, depth: int) -> str | None:
 def _span_classes(subjects: np.ndarray, classes: list[str]) -> bool:
     n_classes = Counter(subject for subject, _ in set(zip(subjects, classes, strict=True)))
     return 2 * sum(number > 1 for number in n_classes.values()) >= len(n_classes)
+
+
+def find_subjects(data: Dataset, names: list[Path]) -> None:
+    if (found := plain_subjects(names)) is None:
+        data.warnings += doubtful_subjects(names)
+        return
+    data.groups = merged_subjects(found[0], data.notes)
+    subjects = dict.fromkeys(data.groups)
+    data.notes.append(
+        f"The {found[1]} name {len(subjects):,} subjects ({listing(subjects, 3)}), and each one's images are "
+        "held out together. `no_groups=True` undoes this."
+    )
