@@ -33,7 +33,8 @@ def _wanted_columns(content: bytes, layout: Layout, request: Request) -> list[pa
         raise SiftvoteError(f"It lacks the columns of {layout.title}. Correct or remove it.")
     body = replace(grid, rows=grid.rows[i + bool(layout.signs) :])
     body = replace(body, rows=body.rows[np.array(body.column(0)) != ""])
-    return [body.block(j, j + 1) for j in map(rows[i].index, layout.per_file)]
+    places = map(rows[i].index, layout.per_file) if layout.signs else (0, len(grid.columns) - 1)
+    return [body.block(j, j + 1) for j in places]
 
 
 def read_sample_files(files: dict[Path, bytes], layout: Layout, request: Request) -> Columns:

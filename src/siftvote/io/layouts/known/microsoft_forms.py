@@ -1,4 +1,4 @@
-"""Microsoft Forms' responses."""
+"""Microsoft Forms' responses. A quiz adds the teacher's feedback, and points, which are kept."""
 
 from siftvote.io.layouts.named import Layout
 
@@ -6,5 +6,6 @@ RESPONSES = Layout(
     "a Microsoft Forms export",
     signs=("Completion.time", "Start.time"),
     samples_in="rows",
-    about="(Start|Completion|Last.modified).time|Email|Name",
+    id="ID",
+    about="(Start|Completion|Last.modified).time|Email|Name|Quiz.feedback|Feedback.[-.]..+",
 )

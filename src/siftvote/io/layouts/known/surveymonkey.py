@@ -12,7 +12,7 @@ def _parts_of_questions(columns: Columns, rows: list[list[str]]) -> int:
     """A question heads the first of the columns that answer it."""
     headings, parts, *answers = rows
     is_own = sum(part in _KINDS for part in parts) > 2 and all(map(_KINDS.isdisjoint, answers))
-    if _KINDS.isdisjoint(parts) or (parts[0] and not is_own):
+    if not is_own and (parts[0] or (_KINDS.isdisjoint(parts) and all(headings))):
         return 0
     pairs = zip(spread(headings), parts, strict=True)
     columns.rename([name if part in {"", *_KINDS} else f"{name} - {part}" for name, part in pairs])
@@ -24,7 +24,8 @@ RESPONSES = Layout(
     signs=("Collector.?ID", "Respondent.?ID|Start.?Date"),
     samples_in="rows",
     id="Respondent.?ID",
-    about=r"Collector.?ID|(Start|End).?Date|(IP|Email).Address|(First|Last).?Name|Custom.Data.*",
+    about=r"Collector.?ID|(Start|End).?Date|(IP|Email).Address|(First|Last).?Name|Custom.Data.*"
+    r"|date_(created|modified)|custom_\d+",
     below=_parts_of_questions,
 )
 # With few of its own columns left. "Response" may be a class, but then its row has numbers.

@@ -2,4 +2,6 @@
 
 from siftvote.io.layouts.named import Layout
 
-MATRIX = Layout("a Xena matrix", signs=("sample|Ensembl_ID|miRNA_ID", r"(TCGA|TARGET)-\w\w-\w+-\d\d\w?"))
+_CORNER = "sample|Ensembl_ID|miRNA_ID|isoform_coords|peptide_target|Composite.Element.REF"
+
+MATRIX = Layout("a Xena matrix", signs=(_CORNER, r"(TCGA|TARGET)-\w\w-\w+-\d\d\w?"))
