@@ -95,6 +95,26 @@ def spc(rows):
     return head.ljust(512, b"\0") + b"".join(parts)
 
 
+@pytest.mark.parametrize(("flags", "n_rows"), [(0, 1), (4, 2), (5, 2)], ids=["one", "many", "16 bits"])
+def test_the_old_form_of_spc(saved, flags, n_rows):
+    whole = np.random.default_rng(0).integers(-(2**15), 2**15, (n_rows, 6)) * (1 if flags % 2 else 999)
+    halves = whole if flags % 2 else np.dstack([whole >> 16, whole]).reshape(n_rows, -1)
+    content = struct.pack("<BchfffBB", flags, b"M", 3, 6, 900, 800, 1, 2).ljust(224, b"\0")
+    content += b"".join(struct.pack("<xb30x", 3) + row.astype("<i2").tobytes() for row in halves)
+    data = sv.read_table(saved(content, ".spc"))
+    np.testing.assert_array_equal(data.X, whole * 8 / 2 ** (16 if flags % 2 else 32))
+    assert list(data.X) == ["900", "880", "860", "840", "820", "800"]
+    with pytest.raises(sv.SiftvoteError, match="whole"):
+        sv.read_table(saved(content[:-4], ".spc"))
+
+
+def test_a_run_of_mass_scans_is_refused(saved):
+    head = struct.pack("<BcxbIddIB", 0xC4, b"K", -128, 0, 40, 90, 2, 9).ljust(512, b"\0")
+    scans = (struct.pack("<xb14xI12x6f", -128, 3, 40, mass, 90, 1, 2, 3) for mass in (50, 60))
+    with pytest.raises(sv.SiftvoteError, match="mass scans"):
+        sv.read_table(saved(head + b"".join(scans), ".spc"))
+
+
 def opus(row):
     """A directory, the parameters of an absorbance spectrum, and its values."""
     numbers = {b"CSF": 1, b"FXV": 900, b"LXV": 800, b"MXY": row.max(), b"MNY": row.min()}

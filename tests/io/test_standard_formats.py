@@ -108,6 +108,24 @@ def test_biom(form, tmp_path, stored):
     assert (reading.values, reading.annotations.columns["taxonomy"][0]) == ("counts", "Bacteria; ga")
 
 
+def test_a_biom_table_of_words_and_a_draft_of_mztab_are_refused(saved):
+    table = {"matrix_type": "dense", "matrix_element_type": "unicode", "data": [["sky"]]}
+    with pytest.raises(sv.SiftvoteError, match="holds words"):
+        sv.read_table(saved(json.dumps(table | {"rows": [{"id": "a"}], "columns": [{"id": "b"}]})))
+    with pytest.raises(sv.SiftvoteError, match="no abundances by assay"):
+        sv.read_table(saved("MTD\trun_0-title\tA\nPRH\taccession\tprotein_abundance_sub[1]\nPRT\tP1\t5\n"))
+
+
+def test_mztab_with_a_mass_in_both_tables(saved):
+    text = (
+        "MTD mzTab-version 2.0.0-M\nSMH SML_ID SMF_ID_REFS exp_mass_to_charge abundance_assay[1]\n"
+        "SML 1 1|2 200.1 5\nSML 2 3 300.2 7\n"
+        "SFH SMF_ID exp_mass_to_charge retention_time_in_seconds\nSMF 1 200.2 30\nSMF 3 300.3 45\n"
+    )
+    data = sv.read_table(saved(text.replace(" ", "\t")))
+    assert data.X.to_dict("records") == [{"200.1000@30.00": 5, "300.2000@45.00": 7}]
+
+
 def test_mztab_reads_the_molecules_alone(saved, stored):
     assays = [f"assay[{k + 1}]" for k in range(8)]
     amounts = [f"abundance_{assay}" for assay in assays]
@@ -141,6 +159,11 @@ saveRDS(data.frame(p[1], spectra = I(t(m))), "nested.rds", version = 2)
 fit <- lm(age ~ state, p)
 saveRDS(fit, "fit.rds")
 save(m, p, fit, file = "pair.rda")
+X <- t(m)
+state <- p$state
+untagged <- pairlist(1, 2)
+save(X, state, untagged, file = "xy.rda")
+saveRDS(list(train = list(X = as.data.frame(X), state = state), state = rev(state)), "list.rds")
 q <- p
 save(p, q, file = "two.rda")
 S4 <- function(...) { x <- methods:::.defaultPrototype; attributes(x) <- list(...); x }
@@ -157,7 +180,7 @@ def test_what_r_writes(tmp_path, stored):
         pytest.skip("R is not installed")
     pd.DataFrame(COUNTS, SAMPLES, GENES).to_csv(tmp_path / "counts.csv")
     subprocess.run(["Rscript", "-"], input=R_OBJECTS, text=True, cwd=tmp_path, check=True)
-    for name in ["frame.rds", "nested.rds", "pair.rda", "eset.rds", "se.rds"]:
+    for name in ["frame.rds", "nested.rds", "pair.rda", "xy.rda", "list.rds", "eset.rds", "se.rds"]:
         data = check(tmp_path / name, stored)
     assert data.reading.values == "counts"
     assert sv.read_table(tmp_path / "se.rds", "state", block="logcounts").reading.values == "log2"

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import sparse
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.io.columns import Columns, check_size
-from siftvote.io.formats.assays import assay_columns, choose_block
+from siftvote.io.columns import Columns
+from siftvote.io.formats.assays import assay_columns, choose_block, sparse_matrix
 from siftvote.io.formats.libraries import library
 from siftvote.io.request import Request
 
@@ -43,7 +43,7 @@ def read_hdf5(content: bytes, request: Request) -> Columns:
     with library("h5py", "HDF5") as h5py, h5py.File(io.BytesIO(content)) as file:
         if "observation/matrix" in file:
             samples, features = _biom_table(file["sample"]), _biom_table(file["observation"])
-            matrix = _sparse(file["observation/matrix"], (len(samples), len(features)), "csc")
+            matrix = sparse_matrix(file["observation/matrix"], (len(samples), len(features)))
             return _biom_columns(matrix, samples, features)
         if "obs" in file and "var" in file and "mod" not in file:
             return _read_h5ad(file, request)
@@ -57,17 +57,9 @@ def _read_h5ad(file: Any, request: Request) -> Columns:
     layers = ({"X": file["X"]} if "X" in file else {}) | dict(file.get("layers", {}))
     matrix = layers[block := choose_block(layers, request)]
     if hasattr(matrix, "keys"):
-        matrix = _sparse(matrix, tuple(matrix.attrs["shape"]), matrix.attrs["encoding-type"][:3])
+        matrix = sparse_matrix(matrix, matrix.attrs["shape"].tolist(), matrix.attrs["encoding-type"][:3])
     columns = assay_columns("AnnData", matrix, _frame(file["obs"]), _frame(file["var"]), block, layers)
     return _with_logs(columns, file.get("uns", {}))
-
-
-def _sparse(group: Any, shape: tuple[int, ...], form: str) -> Any:
-    check_size(*shape)
-    parts = tuple(group[part][()] for part in ("data", "indices", "indptr"))
-    matrix = (sparse.csr_array if form == "csr" else sparse.csc_array)(parts, shape=shape)
-    matrix.check_format(full_check=True)  # SciPy trusts the indices, and would write beyond its array.
-    return matrix
 
 
 def _cells(node: Any) -> Any:
@@ -94,7 +86,7 @@ def _joined(cell: Any) -> Any:
 
 
 def _biom_table(axis: Any) -> pd.DataFrame:
-    about = {name: list(map(_joined, _cells(node))) for name, node in axis.get("metadata", {}).items()}
+    about = {name: list(_cells(node)) for name, node in axis.get("metadata", {}).items()}
     return pd.DataFrame(about, index=_cells(axis["ids"]))
 
 
@@ -102,11 +94,11 @@ def read_biom_json(content: bytes, request: Request) -> Columns:
     with library("json", "BIOM") as json:
         table = json.loads(content)
         samples, features = (
-            pd.DataFrame([one.get("metadata") or {} for one in axis], [one["id"] for one in axis]).map(
-                _joined
-            )
+            pd.DataFrame([one.get("metadata") or {} for one in axis], [one["id"] for one in axis])
             for axis in (table["columns"], table["rows"])
         )
+        if table.get("matrix_element_type") in {"str", "unicode"}:
+            raise SiftvoteError("The BIOM table holds words. Give one of counts or abundances.")
         cells = np.array(table["data"], dtype=float)
         if table["matrix_type"] == "dense":
             return _biom_columns(cells.T, samples, features)
@@ -117,6 +109,6 @@ def read_biom_json(content: bytes, request: Request) -> Columns:
 
 def _biom_columns(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame) -> Columns:
     """BIOM is made for counts. Fractions show that they were turned into something else."""
-    columns = assay_columns("BIOM", matrix, samples, features, "table")
+    columns = assay_columns("BIOM", matrix, samples.map(_joined), features.map(_joined), "table")
     columns.values = None if (columns.numbers[len(columns.metadata) :] % 1).any() else "counts"
     return columns

@@ -17,7 +17,7 @@ _TOKEN = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|\w+)(.*)")
 _SPECIAL = re.compile(r"""['"{%]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_DATE_FIELDS = {
+_DATES = {
     "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "H": "%H", "h": "%I",
     "m": "%M", "s": "%S", "S": "%f", "a": "%p", "E": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "z": "%Z",
     "y": "%Y", "D": "%j",
@@ -44,12 +44,8 @@ def _tokens(line: str) -> list[str]:
 
 
 def _date_format(java: str) -> str:
-    def translate(part: re.Match[str]) -> str:
-        return (
-            part[1] if part[1] is not None else _DATE_FIELDS.get(part[0], _DATE_FIELDS.get(part[2], part[0]))
-        )
-
-    return re.sub(r"'([^']*)'|([a-zA-Z])\2*", translate, java)
+    parts = r"'[^']*'|([a-zA-Z])\1*"
+    return re.sub(parts, lambda one: _DATES.get(one[0]) or _DATES.get(one[1], one[0].strip("'")), java)
 
 
 def _attribute(line: str, number: int) -> _Attribute:
@@ -73,7 +69,7 @@ def _header(lines: list[str]) -> tuple[list[_Attribute], int]:
     """The attributes, and the number of lines before the rows."""
     attributes: list[_Attribute] = []
     pending = ""
-    for number, line in enumerate(map(str.strip, lines), 1):
+    for number, line in enumerate(lines, 1):
         if line.lower().startswith("@data") and attributes and not pending:
             return attributes, number
         if pending or line.lower().startswith("@attribute"):
@@ -104,14 +100,10 @@ def _row(line: str, width: int) -> tuple[list[int] | None, list[str], float]:
 
 
 def read_arff(text: str) -> Columns:
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = list(map(str.strip, text.replace("\r\n", "\n").replace("\r", "\n").split("\n")))
     attributes, start = _header(lines)
     width, every = len(attributes), np.arange(len(attributes))
-    records = [
-        (number, line)
-        for number, line in enumerate(map(str.strip, lines), 1)
-        if line and line[0] != "%" and number > start
-    ]
+    records = [(k, line) for k, line in enumerate(lines[start:], start + 1) if line and line[0] != "%"]
     check_size(len(records), width)
     values: list[str] = []
     places, weights = [], np.ones(len(records))
@@ -171,9 +163,7 @@ def _declared(attribute: _Attribute, cells: np.ndarray) -> Any:
         return categorical(codes, map(tidy, attribute.levels))
     texts = [*attribute.levels, ""]
     try:
-        dates = pd.to_datetime(texts, format=attribute.date_format, errors="coerce", utc=True).tz_localize(
-            None
-        )
+        dates = pd.to_datetime(texts, format=attribute.date_format, errors="coerce", utc=True)
     except (re.error, ValueError) as error:
         raise SiftvoteError(
             f"The date format of {attribute.name!r} cannot be read. Use one like yyyy-MM-dd."
@@ -183,4 +173,4 @@ def _declared(attribute: _Attribute, cells: np.ndarray) -> Any:
             raise SiftvoteError(
                 f"{text!r} is not a date in the format declared for {attribute.name!r}. Correct it."
             )
-    return dates[codes]
+    return dates.tz_localize(None)[codes]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.notices import setting
@@ -28,6 +29,14 @@ def choose_block(names: Collection[str], request: Request) -> str:
         choices = " or ".join(setting(block=name) for name in names)
         raise SiftvoteError(f"The model was trained on {wanted!r}, which is not here. Set {choices}.")
     return wanted if wanted in names else next(iter(names))
+
+
+def sparse_matrix(parts: Any, shape: Collection[int], form: str = "csc") -> Any:
+    check_size(*shape)
+    arrays = tuple(parts[name][()] for name in ("data", "indices", "indptr"))
+    matrix = (sparse.csr_array if form == "csr" else sparse.csc_array)(arrays, shape=tuple(shape))
+    matrix.check_format(full_check=True)  # SciPy trusts the indices, and would write beyond its array.
+    return matrix
 
 
 def assay_columns(

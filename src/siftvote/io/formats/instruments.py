@@ -1,6 +1,7 @@
 """Spectra in the binary files of Thermo's GRAMS (SPC) and Bruker's OPUS."""
 
 import re
+import struct
 
 import numpy as np
 
@@ -13,16 +14,31 @@ _OPUS_RESULTS = ["a", "atr", "t", "r", "logr", "km", "ra", "e", "pas", "sm"]
 
 
 def is_spc(content: bytes) -> bool:
-    return bool(re.match(rb"(?s)(?!PK\x03\x04).[KL][\0-\x0e].{0,8}\0", content))
+    return bool(re.match(rb"(?s)(?!PK\x03\x04)(.[KL][\0-\x0e].{0,8}\0|[\0-\x3f]M.[\0\xff]\0)", content))
 
 
 def is_opus(content: bytes) -> bool:
     return content.startswith(b"\n\n\xfe\xfe")
 
 
+def _renewed(old: bytes) -> bytes:
+    """Lab Calc's older SPC has a shorter header, and the halves of its 32-bit values swapped."""
+    flags, exponent, n_points, *ends, units = struct.unpack_from("<Bxbx3f2s", old)
+    rows = np.frombuffer(old, "<u2", offset=224).reshape(-1, 16 + int(n_points) * (2 - flags % 2))
+    places = np.arange(rows.shape[1])
+    places[16:] ^= 1 - flags % 2
+    head = struct.pack("<BcxbI2dI2s", flags, b"K", exponent, int(n_points), *ends, len(rows), units)
+    return head.ljust(512, b"\0") + rows[:, places].tobytes()
+
+
 def read_spc(content: bytes) -> list[Spectrum]:
-    with library("spcfile", "SPC") as spcfile, on_disk(content) as path:
-        file = spcfile.SPCFile(path)
+    with library("spcfile", "SPC") as spcfile:
+        with on_disk(_renewed(content) if content[1:2] == b"M" else content) as path:
+            file = spcfile.SPCFile(path)
+        if "m/z" in file.x_unit and len({one.x.tobytes() for one in file}) > 1:
+            raise SiftvoteError(
+                "It holds a run's mass scans, each with its own peaks. Give a table of peaks."
+            )
         return [Spectrum(one.x, one.y, unit_named(file.y_unit, one.y)) for one in file]
 
 

@@ -15,7 +15,7 @@ from siftvote.io.request import Request
 
 # The tags of each table's header and rows. The evidence, peptides and spectra are not measurements.
 _SECTIONS = {"molecules": ("SMH", "SML"), "features": ("SFH", "SMF"), "proteins": ("PRH", "PRT")}
-_VERSION = re.compile(r'(?i)(?:^|[\r\n])"?MTD"? *([\t,;])[\t ,;"]*mzTab-version')
+_VERSION = re.compile(r'(?i)(?:^|[\r\n])"?MTD"? *([\t,;])[\t ,;"]*(mzTab-version|\w+-title\b)')
 _ABUNDANCE = r"^\w*abundance_(assay\[\d+\])$"
 _PLACE = {"exp_mass_to_charge": "m/z", "retention_time_in_seconds": "RT sec"}
 
@@ -73,7 +73,8 @@ def read_mztab(text: str, request: Request) -> Columns:
         about = table.loc[:, ~table.columns.str.contains("abundance_")].rename(columns=_PLACE)
         if block == "molecules" and "features" in tables and "SMF_ID_REFS" in about:
             first = about["SMF_ID_REFS"].map(lambda refs: refs.split("|")[0].strip(), "ignore")
-            places = tables["features"].set_index("SMF_ID").filter(_PLACE).rename(columns=_PLACE)
+            lacking = [name for name in _PLACE if name not in table]
+            places = tables["features"].set_index("SMF_ID").filter(lacking).rename(columns=_PLACE)
             about = about.join(places.reindex(first).set_axis(about.index))
         names = feature_names(Columns.from_frame(about), set(request.names))
         said = {cells[0]: cells[1] for line in lines["MTD"] if len(cells := [*filter(None, line)]) > 1}

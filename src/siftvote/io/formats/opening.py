@@ -8,9 +8,10 @@ import lzma
 import re
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import filterfalse, islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import chardet
 
@@ -25,7 +26,7 @@ from siftvote.io.formats.excel import read_excel
 from siftvote.io.formats.frames import read_frame, read_parquet
 from siftvote.io.formats.mztab import is_mztab, read_mztab
 from siftvote.io.formats.sample_files import read_sample_files, sample_file_layout
-from siftvote.io.formats.spectra import is_spectra, parse_spectra, read_spectra, spectra_columns
+from siftvote.io.formats.spectra import find_spectra, is_spectra, parse_spectra, spectra_columns
 from siftvote.io.formats.standard import HEAD, read_standard, refuse_unread
 from siftvote.io.formats.statistical import is_statistical, read_statistical
 from siftvote.io.formats.svmlight import is_svmlight, read_svmlight
@@ -67,7 +68,9 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
         if request.samples_in == "columns" and "samples_in" not in columns.style:
             raise SiftvoteError("This format says where its samples lie. Leave out `samples_in`.")
     except OSError as error:
-        raise SiftvoteError(f"{source} cannot be opened: {error.strerror}. Check the path.") from error
+        raise SiftvoteError(
+            f"{source} cannot be opened: {error.strerror or error}. Check the path."
+        ) from error
     except SiftvoteError as error:
         raise SiftvoteError(f"{source}: {error}") from error
     return columns, checksum.result().hexdigest()
@@ -75,16 +78,18 @@ def open_columns(source: Source, request: Request) -> tuple[Columns, str]:
 
 def _read_folder(folder: Path, request: Request) -> tuple[Columns, str]:
     """A file for each sample: its counts, or else its spectrum."""
-    names, files, checksum = list_folder(folder)[1], {}, hashlib.sha256()
+    names, checksum = list_folder(folder)[1], hashlib.sha256()
     probes = (_unpack((folder / name).read_bytes()) for name in names[:12])
-    if not (layout := next(filter(None, (sample_file_layout(one, request) for one in probes)), None)):
-        return read_spectra(folder, request)
-    for name in names:
-        check_stop()
-        if sample_file_layout(content := _unpack((folder / name).read_bytes()), request) is layout:
-            files[name] = content
-            checksum.update(content)
-    columns = read_sample_files(files, layout, request)
+    if layout := next(filter(None, (sample_file_layout(one, request) for one in probes)), None):
+        files = dict[Path, Any]()
+        for name in names:
+            check_stop()
+            if sample_file_layout(content := _unpack((folder / name).read_bytes()), request) is layout:
+                files[name] = content
+                checksum.update(content)
+        columns = read_sample_files(files, layout, request)
+    else:
+        columns = spectra_columns(files := find_spectra(folder, names, checksum.update, request), request)
     if passed_over := [name for name in names if name not in files]:
         columns.notes.append(f"Passed over {listing(passed_over)}.")
     return columns, checksum.hexdigest()
@@ -136,26 +141,21 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
     return columns
 
 
-def _telling_text(content: bytes) -> bytes:
-    """Each word with a letter beyond ASCII, once. Among digits or repeats, a detector is misled."""
-    if b"\0" in content[:1000]:
-        return content[:1000]
-    lines = islice((line for line in io.BytesIO(content) if not line.isascii()), 1000)
-    words = islice((word[0] for line in lines for word in _ACCENTED_WORD.finditer(line)), 5000)
-    return b" ".join(dict.fromkeys(words))
+def _likeliest_encoding(content: bytes) -> str | None:
+    """The detector gets each word with a letter beyond ASCII once, since digits and repeats mislead it."""
+    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(content)), 1000))
+    words = dict.fromkeys(word[0] for word in islice(_ACCENTED_WORD.finditer(lines), 5000))
+    telling = content[:1000] if b"\0" in content[:1000] else b" ".join(words)
+    return chardet.detect(telling, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)["encoding"]
 
 
 def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
     """The text, and the encoding that it had. Of code pages, the training file's is the likeliest."""
-    if not request.encoding and content.isascii() and b"\0" not in content[:1000]:
-        return content, "ascii"
-    pages = _UNICODE + _CODE_PAGES
-    found = (
-        request.encoding
-        or chardet.detect(_telling_text(content), include_encodings=pages, compat_names=False)["encoding"]
-    )
-    if found in _CODE_PAGES and not request.encoding:
-        found = request.style.get("encoding") or found
+    if not (found := request.encoding):
+        if content.isascii() and b"\0" not in content[:1000]:
+            return content, "ascii"
+        if (found := _likeliest_encoding(content)) in _CODE_PAGES:
+            found = request.style.get("encoding") or found
     try:
         return content.decode(found or "").removeprefix("\ufeff").encode(), found or ""
     except (UnicodeError, LookupError) as error:

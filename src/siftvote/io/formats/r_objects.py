@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from siftvote.core.errors import SiftvoteError, check_choice
 from siftvote.core.notices import setting
 from siftvote.io.columns import Columns
-from siftvote.io.formats.assays import assay_columns, choose_block
+from siftvote.io.formats.assays import assay_columns, choose_block, sparse_matrix
 from siftvote.io.formats.frames import frame_columns
 from siftvote.io.formats.libraries import library
 from siftvote.io.formats.value_labels import Variable, apply_labels
@@ -45,7 +44,8 @@ class RObject:
                 yield from RObject(part).items()
         pair = self
         while pair.type == "LIST":
-            yield _text(RObject(pair.node.tag).node.value) or "", RObject(pair.node.value[0])
+            tag = RObject(pair.node.tag).node
+            yield (tag and _text(tag.value)) or "", RObject(pair.node.value[0])
             pair = RObject(pair.node.value[1])
 
     def texts(self) -> list[Any]:
@@ -67,6 +67,10 @@ class RObject:
     def is_experiment(self) -> bool:
         return self.type == "S4" and bool({"assayData", "assays"} & self.attributes.keys())
 
+    @property
+    def is_table(self) -> bool:
+        return self.is_matrix or self.is_experiment or self.is_a("data.frame", "DFrame")
+
 
 def _text(node: Any) -> str | None:
     encoding = "latin-1" if node.info.gp & _LATIN_1 else "utf-8"
@@ -75,10 +79,8 @@ def _text(node: Any) -> str | None:
 
 def _matrix(one: RObject) -> Any:
     if one.type == "S4":
-        parts = one["x"].numbers(), one["i"].node.value, one["p"].node.value
-        matrix = sparse.csc_array(parts, shape=tuple(one["Dim"].node.value))
-        matrix.check_format(full_check=True)
-        return matrix
+        parts = {"data": one["x"].numbers(), "indices": one["i"].node.value, "indptr": one["p"].node.value}
+        return sparse_matrix(parts, one["Dim"].node.value.tolist())
     return one.numbers().reshape(one["dim"].node.value, order="F")
 
 
@@ -165,12 +167,11 @@ def _described(name: str, objects: dict[str, RObject], request: Request) -> Colu
     return None
 
 
-def _tables(name: str, one: RObject) -> Iterator[tuple[str, RObject]]:
-    if one.is_matrix or one.is_experiment or one.is_a("data.frame", "DFrame"):
-        yield name, one
-    elif one.type in {"VEC", "LIST"} and (not one["class"].texts() or one.is_a("DGEList", "EList", "list")):
-        for part, inner in one.items():
-            yield from _tables(f"{name}${part}".lstrip("$"), inner)
+def _contents(name: str, one: RObject) -> Iterator[tuple[str, RObject]]:
+    yield name, one
+    if one.type in {"VEC", "LIST"} and (not one["class"].texts() or one.is_a("DGEList", "EList", "list")):
+        for part, inner in () if one.is_table else one.items():
+            yield from _contents(f"{name}${part}".lstrip("$"), inner)
 
 
 def _described_by(one: RObject) -> list[str]:
@@ -192,8 +193,8 @@ def read_r(content: bytes, request: Request) -> Columns:
     """Of several objects, `sheet` names the one to read."""
     with library("rdata", "R") as rdata:
         parsed = rdata.parser.parse_data(content, extension=".rda" if content.startswith(b"RD") else ".rds")
-        objects = dict(_tables("", top := RObject(parsed.object)))
-        if not objects:
+        contents = dict(_contents("", top := RObject(parsed.object)))
+        if not (objects := {name: one for name, one in contents.items() if one.is_table}):
             raise SiftvoteError(
                 f"This R {[*top['class'].texts(), 'file'][0]} holds no data frame, matrix, ExpressionSet "
                 "or SummarizedExperiment. Take its table out in R, and save that with saveRDS or write.csv."
@@ -211,6 +212,10 @@ def read_r(content: bytes, request: Request) -> Columns:
             return _experiment(one, request)
         frame = _matrix_frame(one) if one.is_matrix else _frame(one)
         variables = {name: _variable(column) for name, column in one.items()}
+        # As in save(X, y), where only their order ties the two.
+        beside = contents.get(f"{names[0].rpartition('$')[0]}${request.target}".lstrip("$"), RObject())
+        if request.target not in frame and (y := _vector(beside)) is not None and len(y) == len(frame):
+            frame.insert(0, request.target, y)
     columns = frame_columns(frame, request)
     apply_labels(columns, frame, variables, request.is_new)
     columns.notes.insert(0, f"Read as an R {'matrix' if one.is_matrix else 'data frame'}.")

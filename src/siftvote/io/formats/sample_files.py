@@ -21,9 +21,8 @@ from siftvote.io.request import Request
 
 
 def sample_file_layout(content: bytes, request: Request) -> Layout | None:
-    return next(
-        (one for one in allowed_layouts(request) if one.per_file and re.match(one.opening, content)), None
-    )
+    layouts = (one for one in allowed_layouts(request) if one.per_file)
+    return next((one for one in layouts if re.match(one.opening, content)), None)
 
 
 def _wanted_columns(content: bytes, layout: Layout, request: Request) -> list[pa.Array]:
@@ -58,11 +57,10 @@ def read_sample_files(files: dict[Path, bytes], layout: Layout, request: Request
         columns.append(values.take(order))
     ids = [name.name if len({one.name for one in files}) == len(files) else name.as_posix() for name in files]
     top, n_about = [[*layout.per_file[:-1], *ids]], len(layout.per_file) - 1
-    if all(len(name.parts) > 1 for name in files) and 2 * len({name.parts[0] for name in files}) <= len(
-        files
-    ):
+    folders = [name.parts[0] for name in files if len(name.parts) > 1]
+    if 2 * len(set(folders)) <= len(folders) == len(files):
         label = "class" if request.sample_sheet is not None else request.target or "class"
-        top.insert(0, [*[""] * (n_about - 1), label, *(name.parts[0] for name in files)])
+        top.insert(0, [*[""] * (n_about - 1), label, *folders])
     cells = pa.concat_arrays(
         [part for j, own in enumerate(columns) for part in (text_array(row[j] for row in top), own)]
     )

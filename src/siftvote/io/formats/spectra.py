@@ -1,8 +1,9 @@
 """Files of spectra, alone or in a folder: two columns, JCAMP-DX, SPC or OPUS."""
 
-import hashlib
 import re
 from collections import Counter
+from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,9 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.parallel import check_stop
-from siftvote.core.text import count, listing
+from siftvote.core.text import count
 from siftvote.io.axis import interpolate, interpolation
 from siftvote.io.columns import Columns, check_size
-from siftvote.io.folders import list_folder
 from siftvote.io.formats.instruments import is_opus, is_spc, read_opus, read_spc
 from siftvote.io.formats.jcamp import read_jcamp
 from siftvote.io.formats.standard import HEAD, refuse_unread
@@ -60,12 +60,8 @@ def parse_spectra(content: bytes) -> list[Spectrum]:
     n_lines = len(re.findall(r'^[ \t"]*[-+.\d]', text, re.MULTILINE))
     for pattern in _POINT:
         if len(points := pattern.findall(text)) > max(2, 0.9 * n_lines):
-            axis, values = (
-                np.array([float(cell.replace(",", ".")) for point in points for cell in point])
-                .reshape(-1, 2)
-                .T
-            )
-            return [Spectrum(axis, values)]
+            numbers = np.array([float(cell.replace(",", ".")) for point in points for cell in point])
+            return [Spectrum(numbers[::2], numbers[1::2])]
     return []
 
 
@@ -106,22 +102,19 @@ def spectra_columns(files: dict[Path, list[Spectrum]], request: Request) -> Colu
                 f"{name} runs from {own.min():g} to {own.max():g}, and most spectra from {axis.min():g} to "
                 f"{axis.max():g}, or it has gaps. Remove it, or export all spectra on one axis."
             )
-    about = _sample_names(files)
-    has_classes = all(len(name.parts) > 1 for name in names)
+    # Subfolders name the classes, and those within them the subjects.
+    about, depth = _sample_names(files), min(len(name.parts) for name in names)
     target = "class" if request.sample_sheet is not None or request.target is None else request.target
-    if has_classes:
+    if depth > 1:
         about[target] = [name.parts[0] for name in names]
-    if all(len(name.parts) > 2 for name in names):
+    if depth > 2:
         about["subject id"] = [name.parts[1] for name in names]
     elif 1 < len(set(sources := [name.with_suffix("").as_posix() for name in names])) < len(names):
         about["subject id"] = sources  # A map of one specimen, or OPUS's repeats .0, .1 and so on.
     frame = pd.DataFrame(values[:, is_covered], columns=[f"{point:.10g}" for point in axis[is_covered]])
     columns = Columns.from_frame(pd.concat([pd.DataFrame(about), frame], axis=1))
-    columns.id, columns.metadata, columns.target = (
-        "sample",
-        set(range(len(about))),
-        target if has_classes else None,
-    )
+    columns.id, columns.metadata = "sample", set(range(len(about)))
+    columns.target = target if depth > 1 else None
     columns.style |= {"spectra": True, "unit": unit}
     held = "each a spectrum" if len(files) == len(names) else f"with {len(names):,} spectra"
     columns.notes.append(f"Read {count(len(files), 'file')}, {held} of {frame.shape[1]:,} points.")
@@ -135,12 +128,11 @@ def spectra_columns(files: dict[Path, list[Spectrum]], request: Request) -> Colu
     return columns
 
 
-def read_spectra(folder: Path, request: Request) -> tuple[Columns, str]:
-    """A folder's spectra, and a checksum. Subfolders name the classes, and those within them the subjects."""
-    files = list_folder(folder)[1]
-    listed = [name for name in files if may_be_spectra(name)]
-    checksum, found = hashlib.sha256(), {}
-    for name in listed:
+def find_spectra(
+    folder: Path, files: list[Path], add_to_checksum: Callable[[bytes], None], request: Request
+) -> dict[Path, list[Spectrum]]:
+    found = {}
+    for name in filter(may_be_spectra, files):
         check_stop()
         try:
             if not (spectra := parse_spectra(content := (folder / name).read_bytes())):
@@ -149,9 +141,7 @@ def read_spectra(folder: Path, request: Request) -> tuple[Columns, str]:
             raise SiftvoteError(f"{name}: {error}") from error
         if spectra:
             found[name] = spectra
-            checksum.update(
-                name.as_posix().encode(errors="backslashreplace") + hashlib.sha256(content).digest()
-            )
+            add_to_checksum(name.as_posix().encode(errors="backslashreplace") + sha256(content).digest())
         elif len(name.parts) > 1:  # Beside the spectra may lie their sample sheet.
             raise SiftvoteError(
                 f"{name} is neither two columns of numbers nor JCAMP-DX, SPC or OPUS. Correct or remove it."
@@ -165,7 +155,4 @@ def read_spectra(folder: Path, request: Request) -> tuple[Columns, str]:
         raise SiftvoteError(
             "The folder holds no images or spectra. Give each sample an image, or two columns of numbers."
         )
-    columns = spectra_columns(found, request)
-    if passed_over := [name for name in files if name not in found]:
-        columns.notes.append(f"Passed over {listing(passed_over)}.")
-    return columns, checksum.hexdigest()
+    return found

@@ -25,11 +25,7 @@ _UNREAD = [
     ("OMNIC", rb"Spectral (Data|Exte) File", _SPECTRA),
     ("Renishaw WiRE", rb"WDF1.{0,8}\0", _SPECTRA),
     ("PerkinElmer", rb"PEPE.{0,40}\0", _SPECTRA),
-    (
-        "Affymetrix CEL",
-        rb"\[CEL\]|@\0\0\0\x04\0\0\0|;\x01\0\0\0",
-        "Summarise the arrays by RMA, as oligo does.",
-    ),
+    ("Affymetrix CEL", rb"\[CEL\]|(@\0{3}\x04|;\x01)\0{3}", "Summarise the arrays by RMA, as oligo does."),
     ("Illumina IDAT", rb"IDAT.\0", "Export a table of values with minfi, sesame or GenomeStudio."),
     ("FCS", rb"FCS\d\.\d  ", "Gate the cells, and export a table with a row for each sample."),
     ("VCF or BCF", rb"##fileformat=VCF|BCF\x02", "Export dosages with plink2 --export A."),
@@ -54,7 +50,7 @@ _UNREAD = [
 # Vendors' binary files that no first bytes tell apart.
 _BY_ENDING = {
     **dict.fromkeys([".raw", ".wiff", ".baf", ".tdf", ".lcd"], ("raw mass spectrometry", _PEAKS)),
-    ".spc": ("Shimadzu or old-style SPC", _SPECTRA),
+    ".spc": ("Shimadzu SPC", _SPECTRA),
     ".doc": ("Word", "Copy its table into a spreadsheet."),
 }
 
