@@ -101,8 +101,9 @@ def test_a_survey_of_grids_alone_has_its_parts_named(saved):
         ("{}\t\t1\t{}\n", "__no_feature\t\t\t9\n"),
         ("{}\t{}.0\r\n", "__no_feature\t9\r\n"),
         ("{}\t{}\n", "no_feature\t9\nambiguous\t2\n"),
+        ('"{}",{:e}\n', '"__no_feature",1e+05\n'),
     ],
-    ids=["attributes", "fractions", "old totals"],
+    ids=["attributes", "fractions", "old totals", "saved by R"],
 )
 def test_the_forms_of_htseq(tmp_path, line, end):
     for name, counts in zip(NAMES, VALUES.T, strict=True):

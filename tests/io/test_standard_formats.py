@@ -145,6 +145,7 @@ def test_mztab_reads_the_molecules_alone(saved, stored):
     text = "\n".join("\t".join(map(str, line)) for line in lines)
     assert check(saved(text), stored).reading.values == "amounts"
     check(saved(text.replace("\t", ";;")), stored)
+    check(saved(text.replace("\nSML", "\nSml", 1)), stored)
     with pytest.raises(sv.SiftvoteError, match="shorter than its header"):
         sv.read_table(saved(text[:-9]))
 

@@ -110,5 +110,6 @@ def read_biom_json(content: bytes, request: Request) -> Columns:
 def _biom_columns(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame) -> Columns:
     """BIOM is made for counts. Fractions show that they were turned into something else."""
     columns = assay_columns("BIOM", matrix, samples.map(_joined), features.map(_joined), "table")
-    columns.values = None if (columns.numbers[len(columns.metadata) :] % 1).any() else "counts"
+    amounts = columns.numbers[len(columns.metadata) :]
+    columns.values = "counts" if (amounts == amounts.round()).all() else None
     return columns

@@ -63,7 +63,7 @@ def read_mztab(text: str, request: Request) -> Columns:
         lines = defaultdict(list)
         separator = next(_VERSION.finditer(text))[1]  # A spreadsheet may have saved it as CSV.
         for tag, *cells in filter(None, csv.reader(io.StringIO(text, newline=None), delimiter=separator)):
-            lines[tag.strip()].append([cell.strip() for cell in cells])
+            lines[tag.strip().upper()[:3]].append([cell.strip() for cell in cells])
         tables = {name: _table(lines[h][0], lines[r]) for name, (h, r) in _SECTIONS.items() if lines[h]}
         filled = [name for name, one in tables.items() if one.filter(regex=_ABUNDANCE).notna().any(axis=None)]
         if not filled:

@@ -153,6 +153,7 @@ def find_spectra(
             with (folder / name).open("rb") as file:
                 refuse_unread(file.read(HEAD), name.suffix)
         raise SiftvoteError(
-            "The folder holds no images or spectra. Give each sample an image, or two columns of numbers."
+            "The folder holds no images or spectra. Give each sample an image, two columns of numbers, or "
+            "its counts just as HTSeq, GDC or NanoString wrote them."
         )
     return found

@@ -4,7 +4,8 @@ from siftvote.io.layouts.named import Layout
 
 COUNTS = Layout(
     "HTSeq's counts",
-    opening=rb"[^\t\n]+(\t[^\t\n]*){0,9}\t[\d.]+(?=\r?\n)(?s:.*)\n(__)?no_feature\t+\d+\r?(\n|$)",
+    opening=rb'[^\t,\r\n][^\r\n]{0,300}[\t,]"?\d[\d.eE+]*"?(?=[\r\n])'
+    rb'(?s:.*)no_feature[\t,"]+\d[\d.eE+]*"?([\r\n]|$)',
     per_file=("gene", "count"),
     dropped={"gene": "no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"},  # Up to 0.5.4.
     values="counts",
