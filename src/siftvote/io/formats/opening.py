@@ -8,7 +8,7 @@ import lzma
 import re
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from itertools import filterfalse, islice
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -143,7 +143,7 @@ def _read(content: bytes, name: Path, request: Request) -> Columns:
 
 def _likeliest_encoding(content: bytes) -> str | None:
     """The detector gets each word with a letter beyond ASCII once, since digits and repeats mislead it."""
-    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(content)), 1000))
+    lines = b"".join(islice((line for line in io.BytesIO(content) if not line.isascii()), 1000))
     words = dict.fromkeys(word[0] for word in islice(_ACCENTED_WORD.finditer(lines), 5000))
     telling = content[:1000] if b"\0" in content[:1000] else b" ".join(words)
     return chardet.detect(telling, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)["encoding"]
