@@ -268,6 +268,7 @@ def _lasso(data: BlendTraining, plan: Plan, number: int, view: BlendView) -> Ble
     )
     terms = np.hstack([*view.blocks(rows)])
     fits, planes, held_out = PathFits(terms, GaussianFamily(y), weights, 1.0, np.ones(terms.shape[1])), [], []
+    fits.is_refined = False  # A rough path serves the blend as well, and sooner.
     for _ in fits.along(fits.fit_unpenalised() * np.logspace(0, -3, 25), 1e-5):
         planes.append(fits.slopes[-1, 0].copy())
         held_out.append(fits.scores[fold, 0, np.arange(len(y))])

@@ -6,6 +6,7 @@ from siftvote.core.jit import FAST_MATH, kernel
 
 MAX_SWEEPS = 500
 LEAST_VARIANCE = 1e-6
+STEPS_PER_COLUMN, SLACK, HUGE = 10, 1e-4, 1e300
 
 
 @kernel(fastmath=FAST_MATH)
@@ -72,4 +73,94 @@ def descend(
         total += gain
         if gain < max(tolerance, 1e-3 * total):
             break
+    return total
+
+
+@kernel
+def _bend(sets: tuple, moves: np.ndarray, bent: np.ndarray, middles: np.ndarray) -> None:
+    """The loss's matrix of second derivatives, times `moves`. `sets` are a family's `compared_sets`."""
+    weights, counts, order, starts, is_last = sets
+    mass = total = 0.0
+    for tie in range(len(is_last) - 1, -1, -1):
+        if is_last[tie]:
+            mass, total = 1e-300, 0.0
+        count = 0.0
+        for place in range(starts[tie], starts[tie + 1]):
+            i = order[place]
+            mass, total, count = mass + weights[i], total + weights[i] * moves[i], count + counts[i]
+        middles[0, tie], middles[1, tie] = count / mass, total / mass
+    mass = total = 0.0
+    for tie in range(len(is_last)):
+        mass, total = mass + middles[0, tie], total + middles[0, tie] * middles[1, tie]
+        for place in range(starts[tie], starts[tie + 1]):
+            i = order[place]
+            bent[i] = weights[i] * (mass * moves[i] - total)
+        if is_last[tie]:
+            mass = total = 0.0
+
+
+@kernel(fastmath=FAST_MATH)
+def refine(
+    columns: np.ndarray,
+    pulls: np.ndarray,
+    sets: tuple,
+    l1: np.ndarray,
+    l2: np.ndarray,
+    slopes: np.ndarray,
+    moves: np.ndarray,
+    work: np.ndarray,
+    state: np.ndarray,
+    tolerance: float,
+) -> float:
+    """Conjugate gradients on the slopes that `descend` left in the model, each of which keeps its sign.
+
+    One column at a time crawls where columns are nearly equal, or where the loss couples the rows.
+    `state[1]` brings each column's curvature, and the rest is zeros. The result is twice the gain.
+    """
+    step_moves, bent, middles = work[0], work[1], work[2:]
+    steps, gradient, scales = state[0], state[2], state[1]
+    total, before, reach, n_free = 0.0, HUGE, 1.0, 0
+    for j in range(len(columns)):
+        scales[j] = 1 / (scales[j] + l2[j]) if scales[j] and (slopes[j] or not l1[j]) else 0.0
+        n_free += scales[j] > 0
+        if scales[j] and l1[j]:  # Along a flat valley a small slope still leads far.
+            tolerance = min(tolerance, SLACK * l1[j] ** 2 * scales[j])
+    step_moves[:] = moves
+    _bend(sets, step_moves, bent, middles)
+    for _ in range(STEPS_PER_COLUMN * n_free):
+        for i in range(len(moves)):
+            pulls[i] -= reach * bent[i]
+        size = 0.0
+        for j in range(len(columns)):
+            if scales[j]:
+                pull = -l1[j] * np.sign(slopes[j]) - l2[j] * slopes[j]
+                for i in range(len(moves)):
+                    pull += columns[j, i] * pulls[i]
+                gradient[j] = pull
+                size += pull * pull * scales[j]
+        if size <= max(tolerance, 1e-6 * total * (l1.max() == 0)):
+            break
+        step_moves[:], slope, bend, limit, first = 0.0, 0.0, 1e-300, HUGE, -1
+        for j in range(len(columns)):
+            if scales[j]:
+                steps[j] = step = gradient[j] * scales[j] + size / before * steps[j]
+                slope, bend = slope + gradient[j] * step, bend + l2[j] * step * step
+                for i in range(len(moves)):
+                    step_moves[i] += step * columns[j, i]
+                if l1[j] and step * slopes[j] < 0 and -slopes[j] / step < limit:
+                    limit, first = -slopes[j] / step, j
+        _bend(sets, step_moves, bent, middles)
+        for i in range(len(moves)):
+            bend += step_moves[i] * bent[i]
+        if slope <= 0 or bend <= 1e-14 * size:
+            break
+        reach, before = min(slope / bend, limit), size
+        total += reach * (2 * slope - reach * bend)
+        for j in range(len(columns)):
+            slopes[j] += reach * steps[j]
+        for i in range(len(moves)):
+            moves[i] += reach * step_moves[i]
+        if reach == limit:
+            slopes[first] = steps[first] = scales[first] = 0.0
+            before = HUGE
     return total

@@ -35,6 +35,14 @@ class Family:
         """For one fit: each score's second derivative, and the factors whose products couple two outputs."""
         raise NotImplementedError
 
+    def compared_sets(self, scores: np.ndarray, shares: np.ndarray) -> tuple | None:
+        """For one fit of one output, if its curvature is a sum of variances of the scores in nested sets.
+
+        They are each row's weight in a set, its part in how much its own set counts, the rows in order, where
+        each set starts among those, and which sets are the last of their nest.
+        """
+        return None
+
     def counted(self) -> np.ndarray:
         """(kinds, rows): which rows have each class or event. Without some of each, a score is infinite."""
         return self.targets[:0]
@@ -125,6 +133,9 @@ class GaussianFamily(Family):
 
     def curvature(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.ones_like(means), np.zeros_like(means)
+
+    def compared_sets(self, scores: np.ndarray, shares: np.ndarray) -> tuple:
+        return shares, shares, np.arange(len(shares)), np.array([0, len(shares)]), np.array([True])
 
     def unit(self, scores: np.ndarray, shares: np.ndarray) -> float:
         return float(np.sqrt((shares * (scores - self.targets) ** 2).sum())) or 1.0

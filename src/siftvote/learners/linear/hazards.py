@@ -86,6 +86,11 @@ class CoxFamily(Family):
         """That with the baseline hazard held fixed, which is never too small."""
         return means, np.zeros_like(means)
 
+    def compared_sets(self, scores: np.ndarray, shares: np.ndarray) -> tuple:
+        """The rows at risk at each time. Ties are Breslow's here, which changes the steps but not the end."""
+        ratios = np.exp(np.maximum(scores[0] - scores.max(), -500))
+        return shares * ratios, shares * self.targets[0], self._order, *self._sorted[1:3]
+
     def counted(self) -> np.ndarray:
         return self.targets
 

@@ -11,7 +11,7 @@ from siftvote.core.storable import storable
 from siftvote.core.text import count
 from siftvote.data.table import Table
 from siftvote.learners.linear.base import LinearClassifier, LinearModel, Log, Plane
-from siftvote.learners.linear.families import Family
+from siftvote.learners.linear.families import Family, GaussianFamily
 from siftvote.learners.linear.path import SATURATED, PathFits
 from siftvote.learners.linear.tuning import TuningFolds
 
@@ -61,8 +61,8 @@ class LassoModel(LinearModel):
             self.setting_ = check_positive("penalty", self.penalty)
             list(fit.along(_falling(max(first, self.setting_), self.setting_)))
         elif folds := TuningFolds.of(table, family, self.random_state):
-            last = first * max(self.l1_ratio, 1e-3) * 1e-4
-            usual_last = last * (100 if rows.shape[1] > len(rows) else 1)
+            last = first * max(self.l1_ratio, 1e-3) * 1e-6
+            usual_last = last * 100 * (100 if rows.shape[1] > len(rows) else 1)
             fits = PathFits(
                 fit.columns.T[folds.used], folds.family, folds.training_weights, fit.l1_ratio, factors
             )
@@ -161,19 +161,23 @@ def _tune(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The penalty with the least held-out loss, and the folds' mean slopes and their scores at it.
 
-    Past `usual_last`, where glmnet stops, it goes on while each step clearly helps, as it does on spectra.
+    Past `usual_last`, where glmnet stops, it goes on while each step clearly helps. A number's model goes on
+    as long as it is small, too: on spectra the loss can rest for decades, and then fall as a band enters.
     """
     fits.fit_unpenalised()
     least, n_worse, training = np.inf, 0, [np.inf]
     for penalty in fits.along(penalties.tolist()):
         loss = folds.loss(fits.scores)
-        if penalty < 0.99 * usual_last and loss > 0.98 * least:
+        size = np.count_nonzero(fits.slopes) / len(fits.slopes)
+        is_early = isinstance(fits.family, GaussianFamily) and size < min(fits.columns.shape) / 2
+        if penalty < 0.99 * usual_last and loss > 0.98 * least and not is_early:
             break
         n_worse = n_worse + 1 if loss >= least else 0
         if loss < least:
             least, best = loss, (penalty, fits.slopes.mean(axis=0), fits.scores.copy())
         training.append((fits.mean_losses / fits.null_losses.clip(min=1e-6)).mean())
         has_settled = len(training) > 2 * STEPS_PER_DECADE and training[-2] - training[-1] < 1e-4
-        if has_settled or training[-1] < SATURATED or (n_worse >= PATIENCE and loss > 1.05 * least):
+        is_done = (has_settled or training[-1] < SATURATED) and not is_early
+        if is_done or (n_worse >= PATIENCE and loss > 1.05 * least):
             break
     return best

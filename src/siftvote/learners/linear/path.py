@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siftvote.core.parallel import check_stop, one_blas_thread
-from siftvote.learners.linear.descent import descend
+from siftvote.learners.linear.descent import descend, refine
 from siftvote.learners.linear.families import Family
 
 MAX_NEWTON_STEPS = 100
@@ -26,6 +26,9 @@ class PathFits:
     slopes : array of shape (fits, outputs, columns + 1), the intercept last.
     scores : array of shape (fits, outputs, rows), also for the rows that weigh nothing.
     """
+
+    #: Whether conjugate gradients finish each step, for a family that has `compared_sets`.
+    is_refined = True
 
     def __init__(
         self, rows: np.ndarray, family: Family, weights: np.ndarray, l1_ratio: float, factors: np.ndarray
@@ -121,6 +124,14 @@ class PathFits:
                     moves[f],
                 )
                 gains[f] = descend(columns, *fit, work, moments, enough[f])
+                if self.is_refined and (sets := self.family.compared_sets(self.scores[f], self.shares[f])):
+                    state, move, shares = np.zeros((3, len(columns))), moves[f, 0], self.shares[f]
+                    state[1], level = moments[0, :-1, 1], shares @ move
+                    own = l1, l2, proposed[f, 0], move, work, state
+                    gains[f] += refine(columns, shares * errors[f, 0], sets, *own, enough[f])
+                    shift = level - shares @ move  # `refine` takes the intercept to follow.
+                    proposed[f, 0, -1] += shift
+                    move += shift
             for _ in range(30):
                 self.losses, self.means = self.family.judge(self.scores + moves, self.shares)
                 after = objectives(self.losses, proposed)
