@@ -77,7 +77,7 @@ EXEMPT = {
     "PLSDA": _SPLIT,
     "Panel": _SPLIT,
     "SVM": {"check_non_transformer_estimators_n_iter": "steps are not counted"},
-    "SVMEnsemble": _SPLIT | {"check_fit2d_1feature": "its table has a class of under three rows"},
+    "SVMEnsemble": _SPLIT,
     "ShrunkLDA": _SCALED,
     "Stacking": _SPLIT,
     "SubspaceEnsemble": _SPLIT,

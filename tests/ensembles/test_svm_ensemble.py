@@ -364,13 +364,22 @@ def test_constant_columns_alone_give_the_majority():
     ("y", "groups", "message"),
     [
         (["a"] * 8, None, "one class, 'a'"),
-        (["a"] * 6 + ["b"] * 2, None, "3 rows of each class.*'b'"),
-        (["a"] * 4 + ["b"] * 4, [1, 2, 3, 3, 4, 4, 5, 5], "3 subjects of each class.*'b'"),
+        (["a"] * 4 + ["b"] * 4, [1, 2] * 4, "3 samples or subjects.*has 2"),
     ],
 )
 def test_too_few_of_a_class_is_named(y, groups, message):
     with pytest.raises(sv.SiftvoteError, match=message):
         fitted(np.eye(8), y, groups=groups)
+
+
+@pytest.mark.parametrize("n_rare", [1, 2])
+@pytest.mark.parametrize("n_common", [1, 2])
+def test_a_class_of_one_or_two_rows_is_learnt(n_rare, n_common):
+    rng, y = np.random.default_rng(0), np.append(np.arange(30) % n_common, [n_common] * n_rare)
+    new = np.arange(90) % (n_common + 1)
+    X, later = (rng.normal(3.0 * (np.arange(18) // 6 == one[:, None])) for one in (y, new))
+    model = sv.SVMEnsemble(6, 4, n_jobs=1, random_state=0).fit(X, y)
+    assert model.score(later, new) > 0.9 and model.vote_accuracy_ > 0.9
 
 
 def test_rows_without_weight_do_not_count_in_the_votes_accuracy():

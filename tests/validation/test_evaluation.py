@@ -176,7 +176,7 @@ def test_groups_reach_inner_resampling(model):
 )
 def test_groups_reach_our_estimator_inside_a_librarys(model):
     X, y, _ = replicated_noise(12, 3)
-    with pytest.raises(sv.SiftvoteError, match="one fold.*3 subjects of each class"):
+    with pytest.raises(sv.SiftvoteError, match="one fold.*3 samples or subjects"):
         sv.evaluate(model, X, y, np.arange(36) % 4, cv=2)
 
 

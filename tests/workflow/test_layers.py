@@ -133,3 +133,12 @@ def test_new_layers_that_name_their_samples_differently_are_not_predicted_apart(
     with pytest.raises(sv.SiftvoteError, match=r"shares no sample.*`labels`"):
         sv.predict(run.model, new)
     assert sv.predict(run.model, new, labels=sheet)["id"].tolist() == sheet["sample"].tolist()
+
+
+@pytest.mark.parametrize("n_in_layer", [0, 1, 2])
+def test_a_layer_with_few_of_a_class_leaves_the_others_to_tell_it(n_in_layer, tmp_path):
+    (layers, sheet), (new, truth) = study((2.0, 2.0, 0.0), 40), study((2.0, 2.0, 0.0), seed=1)
+    layers["lipids"] = layers["lipids"][(sheet["state"] == "well") | (sheet.index < 2 * n_in_layer)]
+    run = sv.Study(layers, "state", labels=sheet).fit(**QUICK, out=tmp_path / "run")
+    calls = sv.predict(reloaded(run.model, tmp_path), new)["predicted"]
+    assert run.summary["auc"] > 0.85 and (calls == truth["state"]).mean() > 0.8

@@ -63,6 +63,7 @@ def markers(job: "Job", model: Workflow, evaluation: Evaluation) -> object:
         for k, (layer, rows) in enumerate(
             zip(table.schema.layers, map(np.flatnonzero, table.has_layers().T), strict=True)
         )
+        if len(np.unique(job.samples.target[rows])) > 1
     }
     return None if None in found.values() else LayerMarkers(found)
 

@@ -37,6 +37,12 @@ def _mean(link: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights @ np.nan_to_num(link) / max(weights @ ~np.isnan(link[:, 0]), 1e-300)
 
 
+def _has_one_class(samples: Samples) -> bool:
+    """A class with one subject does not count, since no held-out answer could show that it was learnt."""
+    cases = np.unique([samples.strata, samples.resampler().subject_of_row], axis=1)[0]
+    return len(samples.classes) > 0 and int((np.bincount(cases) > 1).sum()) < 2
+
+
 @storable
 @dataclass(eq=False)
 class LayerEvidence:
@@ -135,13 +141,16 @@ class LayerEnsemble(TableEstimator):
                     f"The layer {name!r} has only {count(len(rows), 'sample')} to learn from."
                 )
             samples = Samples(own, outcome, target[rows])
-            self.workflows_.append(fitted := clone(self.each).fit_learner(samples))
+            fitted = clone(self.each).fit_learner(samples, prior_only=_has_one_class(samples))
+            self.workflows_.append(fitted)
             held_out = fitted.held_out_answers(samples)
             link = outcome.link(held_out.answers)
             links.append(np.full((len(table), link.shape[1]), np.nan))
-            links[-1][rows[held_out.rows]] = link
+            links[-1][rows[held_out.rows]] = np.nan if fitted.learner_ is None else link
+        if not self._learnt:
+            raise SiftvoteError("No layer has two samples or subjects of each of two classes. Add more.")
         weights, self._units = table.weights, table.roles.unit
-        self.class_weight_ = first_said(self.workflows_[0], lambda part: part.class_weighting())
+        self.class_weight_ = first_said(self._learnt[0], lambda part: part.class_weighting())
         if self.class_weight_ is not None:
             weights = with_class_weights(weights, self.class_weight_, outcome.classes, target)
         self.evidence_ = LayerEvidence(outcome, np.array(links), target, weights)
@@ -150,6 +159,10 @@ class LayerEnsemble(TableEstimator):
     @property
     def names(self) -> list[str]:
         return [layer.name for layer in self.schema_.layers]
+
+    @property
+    def _learnt(self) -> list[Workflow]:
+        return [one for one in self.workflows_ if one.learner_ is not None]
 
     @property
     def classes_(self) -> np.ndarray:
@@ -163,7 +176,7 @@ class LayerEnsemble(TableEstimator):
         """`ask(number, rows, their table)` gives one layer's answers."""
         links = np.full((len(self.names), len(table), self.evidence_.links.shape[2]), np.nan)
         for number, (rows, own) in enumerate(self._by_layer(table)):
-            if len(rows):
+            if len(rows) and self.workflows_[number].learner_ is not None:
                 links[number, rows] = self.evidence_.outcome.link(ask(number, rows, own))
         return links
 
@@ -201,12 +214,12 @@ class LayerEnsemble(TableEstimator):
         found = [evidence.take(train).stages(evidence.links[:, test], self.names) for train, test in splits]
         order = np.concatenate([test for _, test in splits]).argsort()
         stages = {name: Answers.joined([one[name] for one in found]).take(order) for name in found[0]}
-        own = [as_part(one.learner_).held_out() for one in self.workflows_]
+        own = [as_part(one.learner_).held_out() for one in self._learnt]
         seconds = np.concatenate([one.seconds for one in own])
         return HeldOut(np.arange(len(order)), stages.pop("final"), own[0].method, seconds, stages=stages)
 
     def tuning_answers(self) -> Answers | None:
-        has_own = as_part(self.workflows_[0].learner_).tuning_answers() is not None
+        has_own = as_part(self._learnt[0].learner_).tuning_answers() is not None
         return self.evidence_.answers(self.evidence_.links) if has_own else None
 
     def held_out_models(self, rows: Rows) -> HeldOutModels | None:
@@ -233,7 +246,7 @@ class LayerEnsemble(TableEstimator):
         return self.each.stand_in(rows, unasked=unasked) if is_whole else None
 
     def lighter(self, share: float) -> dict[str, Any]:
-        return {"each": self.workflows_[0].lighter_clone(share)}
+        return {"each": self._learnt[0].lighter_clone(share)}
 
     def at_one_site(self) -> Self:
         twin = copy(self)
@@ -274,7 +287,7 @@ class LayerEnsemble(TableEstimator):
             f"{name} {weight:.2f}" for name, weight in zip(self.names, self.weights_, strict=True)
         )
         each = (
-            f"For {name}: {model_sentences(one)}"
+            f"For {name}: {model_sentences(one) if one in self._learnt else 'No model was fitted.'}"
             for name, one in zip(self.names, self.workflows_, strict=True)
         )
         return (

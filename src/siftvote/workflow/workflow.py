@@ -70,7 +70,7 @@ class Workflow(TableEstimator):
     Attributes
     ----------
     before_, learner_, after_ : fitted parts
-        `learner_` is None if there is no feature, but only covariates.
+        `learner_` is None if there is no feature, but only covariates, or if a layer has nothing to teach.
     checks_ : list
         What a `Study` adds, by which `predict` says how sure it is and which rows are unfamiliar.
     outcome_ : Outcome
@@ -150,14 +150,14 @@ class Workflow(TableEstimator):
         self.fit_learner(samples)
         return self.fit_after(samples, self.held_out_answers(samples)) if self.after else self
 
-    def fit_learner(self, samples: Samples) -> Self:
-        """The first half of `fit`: the steps and the learner."""
+    def fit_learner(self, samples: Samples, *, prior_only: bool = False) -> Self:
+        """The first half of `fit`: the steps and the learner, or with `prior_only` neither."""
         rows, y = samples.rows, samples.y
         self.outcome_, self.prior_ = samples.outcome, samples.prior()
         self.before_, self.learner_, self.after_, self.checks_ = [], None, [], []
         if isinstance(rows, Table):
             self.schema_ = rows.schema
-            if rows.schema.is_covariate.all() and not all(step.only_decides for step in self.after):
+            if prior_only or (rows.schema.is_covariate.all() and any(not s.only_decides for s in self.after)):
                 return self  # There is nothing to learn but what an after-step makes of the covariates.
             features = rows.features if self.before or not self._hands_on_covariates else rows
             for step in map(clone, self.before if features.shape[1] else ()):

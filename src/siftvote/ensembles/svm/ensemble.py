@@ -16,7 +16,6 @@ from siftvote.core.labels import ClassWeight, with_class_weights
 from siftvote.core.parallel import one_blas_thread, parallel_map
 from siftvote.core.seeds import Seed, root_seed, stream
 from siftvote.core.storable import storable
-from siftvote.core.text import listing
 from siftvote.data.rows import Data, Rows, as_rows
 from siftvote.data.schema import NUMERIC
 from siftvote.data.table import Table, as_table
@@ -341,13 +340,10 @@ class SVMEnsemble(HeldOutSummaries, TableClassifier):
                 f"The SVM ensemble takes at most {MAX_ROWS:,} rows and {MAX_CLASSES} classes, not "
                 f"{n_rows:,} and {n_classes}. Use a sample of it, or the recipe chaid, logistic or forest."
             )
-        unit, codes = "rows", self.codes_
-        if subjects is not None:
-            unit, codes = "subjects", np.unique(pd.factorize(subjects)[0] * n_classes + codes) % n_classes
-        if len(small := self.classes_[np.bincount(codes) < N_FOLDS]):
+        if (n_units := n_rows if subjects is None else len(pd.unique(subjects))) < N_FOLDS:
             raise SiftvoteError(
-                f"The SVM ensemble needs {N_FOLDS} {unit} of each class to train on, and has fewer of "
-                f"{listing(small)}. Leave out or merge such classes, or choose another recipe."
+                f"The SVM ensemble needs {N_FOLDS} samples or subjects to train on, and has {n_units}. "
+                "Add more, or choose another recipe."
             )
 
     def _count_votes(self, X: Data) -> VoteCount:
