@@ -111,10 +111,12 @@ def test_a_table_too_large_for_excel_gives_its_start_and_says_so(tmp_path):
     run = sv.Run("", 0, None, sv.Dataset(np.eye(2), np.array(["a", "b"])))
     run.files |= {
         "long.csv": pd.DataFrame({"x": range(2_000_000)}),
+        "whole.csv": pd.DataFrame({"x": range(12_000)}),
         "wordy.csv": pd.DataFrame(["a" * 40_000]),
     }
     sheets = pd.read_excel(run.write(tmp_path).with_name("tables.xlsx"), sheet_name=None)
-    assert sheets["contents"].set_index("sheet").loc["long (start)"].tolist() == [200, "long.csv", 2_000_000]
+    assert sheets["contents"].set_index("sheet").loc["long (start)"].tolist() == [1000, "long.csv", 2_000_000]
+    assert sheets["whole"]["x"].tolist() == list(range(12_000))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
@@ -29,7 +28,7 @@ from siftvote.validation.permutation import PermutationResult
 from siftvote.validation.results import Evaluation
 
 T = TypeVar("T")
-_SHEET_ROWS, _SHEET_CELLS, _CELL_LETTERS = (1000, 5000), 100_000, 32_767
+_SHEET_ROWS, _FIRST_ROWS, _CELL_LETTERS = 1_048_575, 1000, 32_767
 
 
 class Run:
@@ -210,11 +209,10 @@ class Run:
         return f'<iframe {frame} srcdoc="{escape(page)}"></iframe>'
 
     def _sheets(self) -> dict[str, pd.DataFrame]:
-        """Cells are slow to write, so a table that is longer than the data gives only its start."""
-        most = int(np.clip(max(np.shape(self.data.X)[:2]), *_SHEET_ROWS))
+        """A table that is longer than Excel holds gives only its start."""
         sheets, contents = {}, []
         for name, table in self.tables.items():
-            part = table.head(min(most if len(table) <= most else most // 5, _SHEET_CELLS // table.shape[1]))
+            part = table if len(table) <= _SHEET_ROWS else table.head(_FIRST_ROWS)
             title = name if len(part) == len(table) else f"{name} (start)"
             sheets[title] = part.map(lambda cell: cell[:_CELL_LETTERS] if isinstance(cell, str) else cell)
             contents.append((title, len(part), f"{name}.csv", len(table)))
