@@ -12,6 +12,7 @@ from siftvote.core.events import as_events, events_of
 from siftvote.data.rows import Rows, as_rows
 from siftvote.data.table import as_table
 from siftvote.estimators.answers import Answers
+from siftvote.learners.linear.hazards import CoxFamily
 from siftvote.outcomes.survival.forecasts import concordance
 from siftvote.outcomes.survival.outcome import Survival
 from siftvote.validation.samples import Samples
@@ -209,3 +210,15 @@ def test_a_tiny_subgroup_has_a_wide_interval_and_the_participants_are_in_words()
     rare = run.tables["subgroups"].set_index("group").loc["rare"]
     assert rare["concordance_high"] - rare["concordance_low"] > 0.5
     assert "died: censored" in set(run.tables["participants"]["Characteristic"])
+
+
+def test_each_penalty_takes_a_few_newton_steps(monkeypatch):
+    rng, judge, calls = np.random.default_rng(0), CoxFamily.judge, []
+    wide, y = rng.normal(size=(80, 200)), pd.DataFrame({"died": rng.random(80) < 0.7, "days": range(1, 81)})
+    monkeypatch.setattr(CoxFamily, "judge", lambda *given: calls.append(1) or judge(*given))
+    sv.Cox(random_state=0).fit(wide, y)
+    assert len(calls) < 7 * len(sv.Cox.costs)
+
+
+def test_the_components_are_coloured_by_the_event(run):
+    assert run.plots["pca_class"].caption == "The samples by whether the event was seen."

@@ -9,10 +9,10 @@ from siftvote.core.memory import by_columns
 from siftvote.core.storable import storable
 from siftvote.data.schema import Layer
 from siftvote.data.table import Table
-from siftvote.data.value_kinds import is_spectrum, sample_of
 from siftvote.design.corrections import Correction
 from siftvote.design.levels import Levels, moments
 from siftvote.io.dataset import Dataset
+from siftvote.preprocessing.profile import are_spectra
 from siftvote.validation.after import Check
 
 _FEWEST_VALUES = 3
@@ -98,7 +98,7 @@ class FeatureLevels(Check):
         stretch = np.ones(len(mean))
         if with_scale and (varies := is_known & (seen > 0) & (spread > 0)).any():
             stretch[varies] = _steadied(spread[varies] / seen[varies], counts[varies])
-            if is_spectrum(sample_of(values, np.flatnonzero(varies))):
+            if are_spectra(values, np.flatnonzero(varies)):
                 # A calibration rests on small differences between channels, which separate factors spoil.
                 stretch[:] = np.median(stretch[varies])
         return SiteCorrection(self.names, site, self.levels, (mean - stretch * found) * is_known, stretch)

@@ -8,8 +8,9 @@ import pandas as pd
 from siftvote.core.memory import by_columns, by_rows
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
-from siftvote.data.value_kinds import is_spectrum, kind_of, sample_of
+from siftvote.data.value_kinds import kind_of
 from siftvote.preprocessing.additive import logs_of, plan_logs
+from siftvote.preprocessing.profile import are_spectra
 from siftvote.preprocessing.step import take_columns, with_columns
 
 _LARGEST_LOG, _PLAIN_GAIN = 300.0, 2.0
@@ -73,7 +74,7 @@ class Levels:
     def learn(cls, table: Table) -> "Levels":
         columns = np.flatnonzero(table.schema.is_measured)
         logged, floor, offset = plan_logs(table, _is_scaled_by_batch(table))
-        if kind_of(table) == "plain" and is_spectrum(sample_of(table.values, columns)):
+        if kind_of(table) == "plain" and are_spectra(table.values, columns):
             logged, floor, offset = logged[:0], floor[:0], offset[:0]  # Absorbances add up as they are.
         return cls(columns, np.searchsorted(columns, logged), floor, offset)
 

@@ -1,7 +1,7 @@
 """Evening out the depth of sequencing. Dividing by it is not enough: a shallow sample also has more zeros."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,17 +41,24 @@ def _may_go_with(depths: np.ndarray, target: np.ndarray | None) -> bool:
     return not kruskal(*(depths[target == one] for one in seen)).pvalue > _UNRELATED
 
 
-def depth_goes_with(table: Table, target: np.ndarray) -> bool:
-    """Whether a model of the raw values could learn the target from the depth, of any layer."""
+def _reads_by_layer(
+    table: Table, among: np.ndarray, values: Callable[[], np.ndarray], fewest: int = _FEWEST_PARTS
+) -> Iterator[tuple[np.ndarray, str, np.ndarray]]:
+    """Each layer of reads: its positions `among` the columns that `values` gives, its kind and its depths."""
     schema = table.schema
     for number, kind in (layer_kinds(schema) or {0: kind_of(table)}).items():
-        is_own = True if schema.layer_of is None else schema.layer_of == number
-        columns = np.flatnonzero(schema.is_measured & of_assay(schema.names) & is_own)
-        if kind in COMPOSITIONS and len(columns) >= _FEWEST_PARTS:
-            reads = as_reads(take_columns(table.values, columns), kind)
-            if reads is not None and _may_go_with(np.nansum(reads, axis=1), target):
-                return True
-    return False
+        if kind not in COMPOSITIONS:
+            continue
+        is_own = True if schema.layer_of is None else schema.layer_of[among] == number
+        columns = np.flatnonzero(schema.is_measured[among] & of_assay(schema.names[among]) & is_own)
+        if len(columns) >= fewest and (reads := as_reads(take_columns(values(), columns), kind)) is not None:
+            yield columns, kind, np.nansum(reads, axis=1)
+
+
+def depth_goes_with(table: Table, target: np.ndarray) -> bool:
+    """Whether a model of the raw values could learn the target from the depth, of any layer."""
+    layers = _reads_by_layer(table, np.arange(table.shape[1]), lambda: table.values)
+    return any(_may_go_with(depths, target) for *_, depths in layers)
 
 
 def common_depth(depths: np.ndarray, target: np.ndarray | None) -> float:
@@ -81,19 +88,12 @@ class EvenDepth(ColumnStep):
     @classmethod
     def learn_each(cls, training: Training) -> Iterator["EvenDepth"]:
         """Each layer has a depth of its own."""
-        options, schema = training.options, training.table.schema
-        if not (options.log or options.normalize):
+        if not (training.options.log or training.options.normalize):
             return
-        for number, kind in (layer_kinds(schema) or {0: training.given_kind}).items():
-            if kind not in COMPOSITIONS:
-                continue
-            columns = training.measured[of_assay(training.names[training.measured])]
-            if schema.layer_of is not None:
-                columns = columns[schema.layer_of[training.columns[columns]] == number]
-            # A few chosen columns do not show depth.
-            is_wanted = len(columns) >= (1 if options.normalize else _FEWEST_PARTS)
-            if is_wanted and (reads := as_reads(take_columns(training.values, columns), kind)) is not None:
-                yield cls(columns, kind, common_depth(np.nansum(reads, axis=1), training.target))
+        fewest = 1 if training.options.normalize else _FEWEST_PARTS  # A few chosen columns do not show depth.
+        layers = _reads_by_layer(training.table, training.columns, lambda: training.values, fewest)
+        for columns, kind, depths in layers:
+            yield cls(columns, kind, common_depth(depths, training.target))
 
     def change(self, values: np.ndarray) -> np.ndarray:
         evened = np.empty(values.shape)

@@ -17,7 +17,7 @@ from siftvote.report.design_plots import LONGEST_KEY, MOST_KEYS, plot_components
 from siftvote.report.section import Plot, Section, room_for
 
 if TYPE_CHECKING:
-    from siftvote.io.dataset import Dataset
+    from siftvote.io.dataset import Dataset, Reading
     from siftvote.report.run import Run
 
 # Components say little of a short table in which most columns are categories.
@@ -43,8 +43,9 @@ def _stages(data: Dataset, run: Run) -> dict[str, tuple[Table, np.ndarray | None
 
 
 def _plots(
-    found: PrincipalComponents, table: Table, y: np.ndarray | None, is_numeric: bool, stage: str
+    found: PrincipalComponents, table: Table, y: np.ndarray | None, reading: Reading, stage: str
 ) -> list[Plot]:
+    is_numeric = reading.numeric_target
     colourings = {
         "target" if is_numeric else "class": (y, is_numeric),
         "batch": (table.roles.batch, False),
@@ -56,7 +57,8 @@ def _plots(
             names = [] if is_scale or len(keys := pd.unique(values)) > MOST_KEYS else keys
             right = 0.75 if is_scale else 0.3 + room_for(names, LONGEST_KEY) if len(names) else 0.2
             name = "_".join(filter(None, ["pca", by.split()[-1], stage]))
-            caption = f"{stage.capitalize()} correction, by {by}." if stage else f"The samples by {by}."
+            what = "whether the event was seen" if by == "class" and reading.events else by
+            caption = f"{stage.capitalize()} correction, by {what}." if stage else f"The samples by {what}."
             draw = partial(plot_components, found, table.ids, values, is_scale)
             height = max(1.8, 0.19 * len(names))
             plots.append(Plot(name, caption, draw, 1.8, height, left=0.6, top=0.15, right=right))
@@ -68,7 +70,7 @@ def _add_components(section: Section, data: Dataset, run: Run) -> None:
         if (components := PrincipalComponents.of(table)) is None:
             return
         found = components
-        section.plots += _plots(found, table, y, data.reading.numeric_target, stage)
+        section.plots += _plots(found, table, y, data.reading, stage)
     sample = f"a random {len(table):,} of the samples" if len(table) < len(data) else "the samples"
     outliers = table.ids[found.outliers].astype(str)
     which = (

@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
-from siftvote.data.value_kinds import LOGS, is_spectrum, sample_of
+from siftvote.data.value_kinds import LOGS
 from siftvote.ensembles.svm.transforms import fill_relevance, fill_transformed
 from siftvote.preprocessing.preparation import Preparation
+from siftvote.preprocessing.profile import are_spectra
 from siftvote.preprocessing.scaling import TOO_LARGE
 
 WINDOW = 11
@@ -73,7 +74,7 @@ def suitable_transforms(values: np.ndarray, steps: list[BaseEstimator]) -> list[
         names = ["standard", "drawn in", *["centred"] * has_profile]
     else:
         names = ["standard", "log", *["log-ratio"] * bool(has_profile and numbers.min() >= 0)]
-    if "derivative" in settled or not is_spectrum(sample_of(numbers, np.arange(numbers.shape[1]), 200)):
+    if "derivative" in settled or not are_spectra(numbers, np.arange(numbers.shape[1]), 200):
         return names
     return [*names, *["snv"] * ("normalize" not in settled), "derivative 1", "derivative 2"]
 
