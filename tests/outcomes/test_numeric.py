@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.linear_model import Lasso, Ridge
+from sklearn.linear_model import Lasso, LassoLars, Ridge
+from studies import Design, observe
 from support import reloaded
 
 import siftvote as sv
 from siftvote.ensembles.numeric import members
 from siftvote.learners.linear.ridge import principal_components
 from siftvote.learners.linear.smoother import ridge_paths
+from siftvote.outcomes.numeric.evaluation import Estimates
+from siftvote.validation.outcome import metric_named
 
 QUICK = {"jobs": 1, "permutations": 0}
 
@@ -191,6 +194,40 @@ def test_controls_remove_drift_under_a_numeric_target(column):
     table[column] = table.get(column, pd.Series("sample", order)).astype(object).mask(is_control, "QC")
     run = sv.Study(table, "y", qc="QC", order="injection").fit("ridge", **QUICK)
     assert run.summary["r2"] > 0.85 and run.tables["quality_controls"]["rsd_after"].max() < 0.02
+
+
+def test_drift_that_goes_with_the_target_is_charged_as_on_new_samples():
+    """Predictions are half the target, plus drift of a variance of 1/4 that here mends the other half."""
+    rng, blocks, zeros = np.random.default_rng(0), np.arange(4000) // 1000, np.zeros(4000, np.intp)
+    drift = np.array([-0.5, -0.5, 0.5, 0.5])[blocks]
+    y = 2 * drift + rng.normal(size=4000)
+    guess, rest = y / 2 + drift, (np.zeros((1, 1)), np.ones(4000), blocks)
+    found = Estimates(np.arange(4000), zeros, zeros, y, guess, guess, guess, *rest)
+    assert metric_named("rmse").of(found.pooled()) == pytest.approx(0.5, abs=0.02)
+    assert metric_named("rmse").of(found) == pytest.approx((2 / 4 + 1 / 4) ** 0.5, abs=0.02)
+    assert metric_named("r2").of(found) == pytest.approx(1 - 0.75 / 2, abs=0.02)
+
+
+def test_ranges_hold_under_a_run_order_that_goes_with_the_target():
+    design = Design("numeric", order="tied")
+    seen = pd.DataFrame(observe(design, seed, "ridge", permutations=0) for seed in range(6))
+    assert seen["covered"].mean() > 0.87 and seen["headline held"].mean() > 0.8 and not seen["beats"].any()
+
+
+def test_the_lasso_goes_on_where_its_loss_rests_and_solves_nearly_equal_columns():
+    rng, band = np.random.default_rng(1), np.exp(-((np.linspace(-5, 5, 100)) ** 2))
+    y = rng.normal(size=90)
+    X = rng.normal(0, 1, (90, 1)) + 0.003 * np.outer(y, band) + rng.normal(0, 1e-4, (90, 100))
+    assert sv.LassoRegressor(random_state=0).fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.99
+    exact = LassoLars(1e-4).fit(X, y).predict(X)
+    assert sv.LassoRegressor(1e-4, scale="none").fit(X, y).predict(X) == pytest.approx(exact, abs=0.01)
+
+
+def test_a_report_calls_spectra_spectra():
+    curves = pd.DataFrame(np.outer(np.linspace(0.3, 0.9, 40), np.hanning(60) + 0.1)).add_prefix("x")
+    tables = curves.assign(y=planted(40)["y"]), planted(40)
+    said = (sv.Study(one, "y").inspect().summary["notes"] for one in tables)
+    assert ["taken as spectra" in " ".join(notes) for notes in said] == [True, False]
 
 
 def test_the_lasso_finds_a_faint_band_under_a_strong_baseline():

@@ -95,6 +95,8 @@ class Evaluation:
     by_group: ClassVar[tuple[str, ...]]
     #: The key in `figures` of the standard error of the outcome's `comparing_metric`.
     error_name = "standard_error"
+    #: How the measures allow for a batch or a stretch of the run, which fills the gap.
+    block_words = "Samples were compared only within their {}."
 
     def __getattr__(self, name: str) -> Any:
         if "outcome" in vars(self) and name in self.applying:

@@ -1,5 +1,6 @@
 """Held-out estimates of a measurement, and their measures."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -7,7 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from siftvote.data.splitting import LEAST_OVERLAP
 from siftvote.outcomes.numeric.ranges import error_sizes
+from siftvote.validation.intervals import Draws, SubjectBootstrap
 from siftvote.validation.measures import Measure
 from siftvote.validation.predictions import Predictions, ratio
 from siftvote.validation.results import Evaluation
@@ -19,27 +22,54 @@ class Estimates(Predictions):
         return self.predicted - self.truth
 
     def baseline(self) -> Self:
-        """The mean of each block, so that telling the blocks apart earns nothing."""
-        totals, mean = np.bincount(self.blocks, self.weights), self.mean(self.truth)
-        sizes = np.bincount(self.blocks[self.repeats == 0], minlength=len(totals))[self.blocks]
-        means = ratio(np.bincount(self.blocks, self.weights * self.truth), totals)[self.blocks]
-        # A small block's mean lies too close to its own rows.
-        stretch = np.sqrt((1 - 1 / (self.repeats == 0).sum()) * ratio(sizes, sizes - 1))
-        return replace(self, predicted=np.where(sizes > 1, self.truth + stretch * (means - self.truth), mean))
+        return replace(self.pooled(), predicted=np.full(len(self.truth), self.mean(self.truth)))
+
+    def untied(self, least: float = LEAST_OVERLAP) -> Self:
+        """The entries as they would be if the blocks had nothing to do with the target.
+
+        The slope within blocks says how predictions follow the target, and leaves an offset for each block.
+        Here that may help or hurt, and in new blocks it is as likely to do either, so each entry is given
+        with both signs of it. Nothing changes unless the blocks hold the `least` share of the variance.
+        """
+        if not np.ptp(self.blocks):
+            return self
+        blocks = (self.blocks + 1) * (np.bincount(self.blocks, self.repeats == 0) > 1)[self.blocks]
+        totals = np.bincount(blocks, self.weights)
+
+        def between(values: np.ndarray) -> np.ndarray:
+            return ratio(np.bincount(blocks, self.weights * values), totals)[blocks] - self.mean(values)
+
+        gaps, priors = self.truth - self.mean(self.truth), self.priors[self.folds, 0]
+        variance, within = self.mean(gaps**2), gaps - between(gaps)
+        if not variance or self.mean(within**2) < least * variance:
+            return self
+        slope = self.mean(within * self.predicted) / (self.mean(within**2) + 1e-12 * variance)
+        # Holding out a high block lowers the training mean, which the final model does not suffer.
+        predicted = self.predicted - (1 - np.clip(slope, 0, 1)) * (priors - self.mean(priors))
+        mirrored = predicted - 2 * between(predicted - slope * gaps)
+        both = self.pooled().take(np.tile(np.arange(len(gaps)), 2))
+        return replace(both, predicted=np.append(predicted, mirrored))
 
 
 def _rmse(held_out: Estimates) -> float:
     return held_out.mean(held_out.residuals**2) ** 0.5
 
 
+def _spread(held_out: Estimates) -> float:
+    return held_out.mean((held_out.truth - held_out.mean(held_out.truth)) ** 2) ** 0.5
+
+
 def _r2(held_out: Estimates) -> float:
-    """A block's offset is an error only beyond that of the training mean, since the spread has none of it."""
-    spread, excused = _rmse(held_out.baseline()), 0.0
-    if held_out.blocks.any():
-        guesses = held_out.predicted, held_out.priors[held_out.folds, 0]
-        misses = [replace(held_out, truth=one - held_out.truth) for one in guesses]
-        excused = min(one.mean(one.truth**2) - _rmse(one.baseline()) ** 2 for one in misses)
-    return 1 - (_rmse(held_out) ** 2 - max(excused, 0)) / spread**2 if spread else np.nan
+    return 1 - (_rmse(held_out.untied(0)) / (_spread(held_out) or np.nan)) ** 2
+
+
+def _r2_draws(drawn: SubjectBootstrap) -> Draws:
+    """Models that lack whole blocks err more than the final one, so the upper end mirrors the lower.
+
+    The mirror is in the log of the unexplained share, whose draws have a long tail towards large errors.
+    """
+    found, left = drawn.of_any(MEASURES[0].of)[0], 1 - MEASURES[0].of(drawn.held_out)
+    return found, 1 - ratio(np.array(left**2), 1 - found) if np.ptp(drawn.held_out.blocks) else found
 
 
 def _slope(held_out: Estimates) -> float:
@@ -51,21 +81,23 @@ def _slope(held_out: Estimates) -> float:
 
 
 def _rpiq(held_out: Estimates) -> float:
-    low, high = np.quantile(
-        held_out.baseline().residuals, [0.25, 0.75], weights=held_out.weights, method="inverted_cdf"
-    )
+    low, high = np.quantile(-held_out.truth, [0.25, 0.75], weights=held_out.weights, method="inverted_cdf")
     return (high - low) / (_rmse(held_out) or np.nan)
 
 
+def _untied(name: str, title: str, value: Callable[[Estimates], float], sign: int = 0) -> Measure:
+    return Measure(name, title, lambda held_out: value(held_out.untied()), sign=sign)
+
+
 MEASURES = [
-    Measure("r2", "R²", _r2, sign=1),
-    Measure("rmse", "root mean squared error", _rmse, sign=-1),
-    Measure("mae", "mean absolute error", lambda one: one.mean(np.abs(one.residuals)), sign=-1),
+    Measure("r2", "R²", _r2, _r2_draws, sign=1),
+    _untied("rmse", "root mean squared error", _rmse, -1),
+    _untied("mae", "mean absolute error", lambda one: one.mean(np.abs(one.residuals)), -1),
     Measure("bias", "bias", lambda one: one.mean(one.residuals)),
-    Measure("slope", "slope", _slope),
-    Measure("rpd", "RPD", lambda one: _rmse(one.baseline()) / (_rmse(one) or np.nan)),
-    Measure("rpiq", "RPIQ", _rpiq),
-    Measure("baseline_rmse", "spread", lambda one: _rmse(one.baseline()), has_interval=False),
+    _untied("slope", "slope", _slope),
+    _untied("rpd", "RPD", lambda one: _spread(one) / (_rmse(one) or np.nan)),
+    _untied("rpiq", "RPIQ", _rpiq),
+    Measure("baseline_rmse", "spread", _spread, has_interval=False),
 ]
 
 
@@ -75,11 +107,11 @@ class NumberEvaluation(Evaluation):
     held_out: Estimates
     also_stated = ("rmse",)
     by_group = ("r2", "rmse")
+    block_words = "The offset of each {} counts as error, even where it happened to help."
 
     def baseline_words(self, measure: Measure) -> str:
         level = measure.format(measure.of(self.held_out.baseline()))
-        whose = "each batch's own" if self.held_out.blocks.any() else "the"
-        return f"a baseline of {level} from always predicting {whose} mean"
+        return f"a baseline of {level} from always predicting the mean"
 
     def doubtful_references(self) -> pd.DataFrame:
         """The samples whose held-out error is far beyond those of others with a like prediction, worst first.

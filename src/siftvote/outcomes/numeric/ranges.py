@@ -1,6 +1,7 @@
 """The range in which a new sample's value lies: conformal, from the held-out errors."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from siftvote.data.rows import Rows
 from siftvote.estimators.answers import Answers
 from siftvote.validation.after import Check, Evidence
 from siftvote.validation.outcome import Asked
+
+if TYPE_CHECKING:
+    from siftvote.outcomes.numeric.evaluation import Estimates
 
 _LEAST_SIZE, _MOST_WIDENING = 0.25, 100
 
@@ -46,12 +50,11 @@ class Ranges(Check):
 
     @classmethod
     def learn(cls, evidence: Evidence) -> "Ranges":
-        held_out, samples = evidence.held_out, evidence.samples
-        errors, units = held_out.predicted - held_out.truth, samples.resampler().subject_of_row[held_out.rows]
-        ends, sizes = error_sizes(held_out.predicted, errors, held_out.weights)
-        scores = Quantiles.of(
-            np.abs(errors) / np.interp(held_out.predicted, ends, sizes), held_out.weights, units
-        )
+        seen, samples = cast("Estimates", evidence.held_out), evidence.samples
+        ends, sizes = error_sizes(seen.predicted, seen.residuals, seen.weights)
+        new = seen.untied()
+        errors = np.abs(new.residuals) / np.interp(new.predicted, ends, sizes)
+        scores = Quantiles.of(errors, new.weights, samples.resampler().subject_of_row[new.rows])
         familiarity = next(one for one in evidence.checks if isinstance(one, Familiarity))
         return cls(ends, sizes, scores, np.array([samples.target.min(), samples.target.max()]), familiarity)
 

@@ -69,7 +69,7 @@ def _within_blocks(found: Evaluation) -> list[str]:
     block = "batch" if found.roles.stretch is None else "stretch of the run"
     weights = held_out.compared().weights
     lines = ["The target goes with the run order, so drift could pass for it."] * (block != "batch")
-    lines.append(f"Samples were compared only within their {block}.")
+    lines.append(found.block_words.format(block))
     if not np.allclose(weights, held_out.weights):
         lines.append("The figures weight each of those to one mix of classes, and are not plain counts.")
     if n_lone := len(np.unique(held_out.rows[(weights == 0) & (held_out.weights > 0)])):

@@ -44,9 +44,8 @@ def estimates(found: NumberEvaluation, run: Run) -> Section | None:
         Plot("predicted", "Held-out predictions. The diagonal is ideal.", partial(plot_predicted, found)),
         Plot("residuals", "Held-out errors. A bend shows what is missed.", partial(_plot_residuals, found)),
     ]
-    section.tables[
-        0
-    ].caption += " RPD and RPIQ are the standard deviation and the interquartile range over RMSE."
+    table = section.tables[0]
+    table.caption += " RPD and RPIQ are the standard deviation and the interquartile range over RMSE."
     return section
 
 
