@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Lasso, LassoLars, Ridge
-from studies import Design, observe
+from studies import Design, observe, simulate
 from support import reloaded
 
 import siftvote as sv
@@ -236,3 +236,11 @@ def test_the_lasso_finds_a_faint_band_under_a_strong_baseline():
     X = rng.normal(0, 1, (90, 1)) + 0.02 * np.outer(y, np.exp(-(((axis - 0.5) / 0.1) ** 2)))
     X += 0.5 * y[:, None] + rng.normal(0, 1e-4, X.shape)
     assert sv.LassoRegressor(random_state=0).fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.9
+
+
+@pytest.mark.parametrize("recipe", ["svm-ensemble", "ridge"])
+def test_centred_batches_do_not_give_a_held_out_row_away(recipe):
+    design = Design("numeric", 1.0, 60, 100, batches="tied")
+    for seed in range(2):
+        model = simulate(design, seed).study().fit(recipe, adjust="centre", **QUICK).model
+        assert simulate(design, seed, new=True).scored(model)["r2"] > 0.15

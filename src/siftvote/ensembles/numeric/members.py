@@ -211,7 +211,7 @@ def _machines(
     penalties = PENALTIES * (np.einsum("ij,ij", rotated, rotated) or 1)
     centres = targets @ shares
     slopes, residuals = ridge_paths(
-        rotated, roots, (targets - centres[:, None]) * roots.T, data.units, penalties
+        rotated, roots, (targets - centres[:, None]) * roots.T, data.units, penalties, data.table
     )
     for is_rooted, (target, duals) in enumerate(zip(targets, to_duals @ slopes, strict=True)):
         held_out = target[:, None] - residuals[is_rooted] / roots
@@ -242,7 +242,7 @@ def _bands(data: BlendTraining, plan: Plan, number: int) -> BlendMember:
         if not penalty:
             rotated = principal_components(rows[:, :-1])[0]
             penalties = PENALTIES * ((rotated**2).sum() or 1)
-            residuals = ridge_paths(rotated, roots, rows.T[-1:], data.units, penalties)[1]
+            residuals = ridge_paths(rotated, roots, rows.T[-1:], data.units, penalties, data.table)[1]
             penalty = PENALTIES[(residuals[0] ** 2).sum(axis=0).argmin()]
         # A tall table's triangular factor has the same products in fewer rows.
         rows = np.asarray(np.linalg.qr(rows, "r")) if len(rows) > rows.shape[1] else rows[weights > 0]

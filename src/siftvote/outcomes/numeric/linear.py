@@ -66,7 +66,7 @@ class RidgeRegressor(LinearRegressor, RidgeModel):
             penalties = np.array([1 / check_positive("C", self.C)])
         elif folds := TuningFolds.of(table, family, self.random_state, np.inf):
             units = held_out_units(table, folds.fold)
-        slopes, residuals = ridge_paths(rotated, free, target, units, penalties)
+        slopes, residuals = ridge_paths(rotated, free, target, units, penalties, table)
         best = (residuals[0] ** 2).sum(axis=0).argmin()
         self.setting_, plane = float(1 / penalties[best]), np.zeros((1, len(is_free) + 1))
         plane[0, :-1][~is_free] = to_columns(slopes[0, :, best])
