@@ -208,7 +208,16 @@ def test_text_among_many_measurements_is_a_question_only_in_a_table_that_is_not_
     frame = pd.DataFrame(np.random.default_rng(0).random((9, 60))).add_prefix("m")
     frame = frame.assign(state=CLASSES, colour=[*"rgb"] * 3)
     assert "colour" in sv.read_table(saved(frame), "state").X
-    assert answers(saved("Results\n" + frame.to_csv(index=False)))[0] == {"drop": "colour"}
+    amid = frame.iloc[:, np.r_[:30, 61, 30:61]]
+    assert answers(saved("Results\n" + amid.to_csv(index=False)))[0] == {"drop": "colour"}
+
+
+def test_text_at_the_margins_of_many_measurements_describes_the_samples(saved):
+    measured = pd.DataFrame(np.random.default_rng(0).random((9, 60))).add_prefix("m")
+    about = pd.DataFrame({"volume": [5, 7, 9] * 3, "scanner": [*"rgb"] * 3, "state": CLASSES})
+    path = saved("Results\n" + about.join(measured).assign(colour=[*"xyy"] * 3).to_csv(index=False))
+    assert list(sv.read_table(path, "state").X) == list(measured)
+    assert list(sv.read_table(path, "state", keep="volume").X) == ["volume", *measured]
 
 
 @pytest.mark.parametrize("is_workbook", [False, True])

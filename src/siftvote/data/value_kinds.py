@@ -29,7 +29,7 @@ DOUBLINGS = {"log2": 1.0, "log10": float(np.log2(10)), "ln": float(1 / np.log(2)
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS, _SUMMED_ROWS = 200, 1000, 50
 # Fewer columns than these do not show that they are of one assay.
-_FEWEST_AMOUNTS, _FEWEST_OF_ASSAY = 5, 20
+_FEWEST_AMOUNTS, _FEWEST_OF_ASSAY, _FEWEST_GENES = 5, 20, 100
 _HIGHEST_LOG, _HIGHEST_CODE, _LAST_CYCLES = 45, 10, (35, 40, 45, 50)
 _CYCLES = re.compile(r"(?<![a-z])c[tq](?![a-z])", re.IGNORECASE)
 _CLINICAL = re.compile(r"^(age|bmi|sex|gender|weight|height)([ _.(].{0,12})?$", re.IGNORECASE | re.MULTILINE)
@@ -123,12 +123,10 @@ def decide_kind(
     mean, highest = complete.mean(axis=0), complete.max(axis=0)
     spread = some.std(axis=0) if complete is some else np.nanstd(some, axis=0)
     is_whole, is_wide = ~(some > np.floor(some)).any(axis=0), len(mean) >= _FEWEST_OF_ASSAY
-    if (
-        not is_whole.all()
-        and highest.max() <= 50
-        and np.median(mean) > 15
-        and np.median(spread / mean.clip(1)) < 0.25
-    ):
+    # Genes that many samples lack stand at the last cycle, and so vary more.
+    is_capped = highest.max() in _LAST_CYCLES and (some == highest.max()).mean() > 0.1
+    is_even = np.median(spread / mean.clip(1)) < (0.4 if is_capped else 0.25)
+    if not is_whole.all() and highest.max() <= 50 and np.median(mean) > 15 and is_even:
         is_named = np.mean([bool(_CYCLES.search(name)) for name in names[columns[:50]]]) > 0.5
         has_last = highest.max() in _LAST_CYCLES and (some == highest.max()).sum() > 2
         # Logs of intensities have the same range, but it is their low values that go undetected.
@@ -161,16 +159,19 @@ def _are_counts(some: np.ndarray) -> bool:
     """Whole numbers from small to large, which vary as much as Poisson's and have no ceiling as pixels do."""
     small, highest, mean = some[(some > 0) & (some <= 50)], some.max(axis=0), some.mean(axis=0)
     # Estimated counts have fractions where reads fit several genes.
+    is_wide = len(mean) >= _FEWEST_GENES
     is_whole = (some == np.floor(some)).mean() > 0.98 or (
-        len(small) > some.size / 50 and (small == np.floor(small)).mean() > 0.5
+        is_wide and len(small) > some.size / 50 and (small == np.floor(small)).mean() > 0.5
     )
     if (
-        not (is_whole and len(small))
+        not (is_whole and len(small) > np.count_nonzero(some) / 20)  # Peak heights are whole too, but large.
         or (highest > 20).sum() < 10
         or (highest > 0.95 * highest.max()).mean() > 0.1
     ):
         return False
-    return bool((some.var(axis=0) > mean / 2).mean() > 0.7 and _skewness(some).mean() > 0)
+    # A narrow table of whole numbers is more often a form, whose ticks and scores vary less.
+    is_spread = some.var(axis=0) > mean * (0.5 if is_wide else 0.8)
+    return bool(is_spread.mean() > (0.7 if is_wide else 0.8) and _skewness(some).mean() > 0)
 
 
 def _are_amounts(some: np.ndarray, mean: np.ndarray, spread: np.ndarray, is_curve: bool) -> bool:

@@ -22,7 +22,7 @@ NUMBER, BLANK, MISSING, MARKER, BELOW, ABOVE, WORD = range(7)
 MISSING_SPELLINGS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "#N/A", "#NULL!")
 NO_CYCLE = r"undet(ermined|\.)?|no ?c[tq]|no amp(lification)?"  # What a qPCR instrument writes for no signal.
 _MARKER = (
-    r"(?i)^([-–—.*]+|n\.?/?a\.?|nan|null|none|nil|missing|not (found|available)"  # noqa: RUF001
+    r"(?i)^([-–—.*]+|n\.?/?a\.?|nan|null|none|nil|missing|n/f|not (found|available)"  # noqa: RUF001
     r"|#[a-z/0]+[!?]|#n/[av]|#nv|" + NO_CYCLE + ")$"
 )
 _LIMIT = r" ?(lod|loq|[mi]?dl|ql|(the )?(detection limit|limit of (detection|quantification)))"

@@ -15,6 +15,11 @@ from siftvote.io.names import Source, as_list, name_words
 from siftvote.io.request import Request
 
 
+def _is_nameless(table: Columns) -> bool:
+    """Whether a table holds measurements alone, as a matrix of spectra often does."""
+    return table.id is None and table.kinds.max() < WORD and bool(has_fraction(table.numbers[0]).any())
+
+
 class JoinedTable:
     """A table's columns and, row for row beside them, those of its sample sheet.
 
@@ -49,6 +54,10 @@ class JoinedTable:
             others = sorted(table.metadata) if table.id else [0, *worded, *whole]
             places = list(dict.fromkeys(namesakes + others))
         join = sheet.best_join((j, table.names[j], table.texts(j).tolist()) for j in places)
+        if join is None and id is None and table.n_rows == sheet.columns.n_rows and _is_nameless(table):
+            self.sheet = sheet.columns
+            self.notes.append("The table names no samples, so the sample sheet was joined row by row.")
+            return
         if join is None:
             raise sheet.mismatch(
                 [*table.names[:1000], *(cell for j in places[:5] for cell in table.texts(j)[:200])]
@@ -120,7 +129,7 @@ class JoinedTable:
             return self._sheet_ids
         if self.id is None:
             return np.arange(1, self.table.n_rows + 1)
-        ids = self.table.texts(self.table.require(self.id))
+        ids = self.table.texts(self.table.names.index(self.id))
         blank = np.flatnonzero(ids == "")
         ids[blank] = [f"row {row + 1}" for row in blank.tolist()]
         return ids

@@ -9,7 +9,7 @@ import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
 from siftvote.core.options import options_among
-from siftvote.core.text import listing
+from siftvote.core.text import fold, listing
 from siftvote.io.axis import axis_of, is_spectrum
 from siftvote.io.dataset import Dataset
 from siftvote.io.formats.opening import source_name
@@ -67,6 +67,9 @@ def read_table(
 def read_requested(path: Source, request: Request) -> Dataset:
     target, id, groups = request.target, request.id, request.groups
     joined = JoinedTable(path, request)
+    if target and not joined.has(target):  # A survey's column may be given by its question.
+        asked = {fold(label): name for name, label in joined.table.variable_labels.items()}
+        request.options["target"] = target = asked.get(fold(target), target)
     _check_layout(joined, request)
     check_rows(joined.table, request)
     joined.adopt(comma_list(request.covariates, joined.has))

@@ -11,7 +11,7 @@ from siftvote.io.roles.kinds import Features
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 5_000_000
-_SUSPECTS = 20
+_SUSPECTS, _MANY_MEASURES = 20, 30
 _CHANCE = np.log(1e-3)
 # The share of the baseline's errors that a column must remove. Good measurements come close to the lower.
 _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
@@ -76,6 +76,8 @@ class LeakSearch:
 
     def copies(self) -> dict[int, str]:
         """Columns that restate the class or name the subject, each with the reason to leave it out."""
+        # Beside an assay's measurements, text describes the design.
+        is_assay = len(self.features.numeric) >= max(_MANY_MEASURES, 4 * len(self.features.nominal))
         found = {}
         for j in self._candidates():
             codes = self._codes(j, self.rows)
@@ -90,7 +92,7 @@ class LeakSearch:
             if n_values > 1 and codes.all() and not self._is_mixed(y, codes):
                 if n_values == n_classes:
                     found[j] = "the class under another name"
-                elif is_text and self._shares_a_class(column):
+                elif is_text and (is_assay or self._shares_a_class(column)):
                     found[j] = "a grouping of the classes"
             elif (
                 is_text
@@ -98,6 +100,8 @@ class LeakSearch:
                 and not self._is_mixed(codes, y)
             ):
                 found[j] = "a subject's identifier"
+            elif is_text and is_assay and 3 * n_values <= len(y) and not self._is_mixed(codes, y):
+                found[j] = "a division of the classes"
         return found
 
     @staticmethod

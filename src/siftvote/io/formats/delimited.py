@@ -57,6 +57,9 @@ def grid_of_text(text: bytes, request: Request, notes: list[str]) -> Grid:
             grid = _split_grid(even, separator, width)
         grid = grid or _regular_grid(even, separator, width)
     grid = grid or _any_grid(text.decode(), separator, n_blank, request, notes)
+    if len(grid.columns) == 1 and text.startswith(b'"') and re.search("[,;\t].*[,;\t]", grid.row(0)[0]):
+        notes.clear()  # A spreadsheet took each line for one cell, and saved it in quotes.
+        return grid_of_text("\n".join(grid.block(0, 1).to_pylist()).encode(), request, notes)
     return replace(grid, separator=separator, origin=(n_blank, 0))
 
 

@@ -21,6 +21,7 @@ _TIME = re.compile(r"(row |average |med )?(rt|rtmed|retention time)( min| s| sec
 _NO_NAME = re.compile(r"(?i)unknown|unidentified|unassigned|no record|\d+")
 _FLAG = re.compile(r"(is |potential )?(reverse|decoy|contaminant)|only identified by site")
 _FLAGGED_ID = re.compile(
+    r"(POS|NEG)_[A-H]\(\d|"  # NanoString's controls.
     r"(REV|CON)__|(rev|contam|Cont|(?i:decoy))_|(__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous))$"
 )
 _MOST_KEPT, _LONGEST_CELL = 24, 120

@@ -5,9 +5,9 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
+from siftvote.io.cells import BLANK, NUMBER, WORD
 from siftvote.io.columns import Columns
-from siftvote.io.layouts.finishing import place_of
+from siftvote.io.layouts.finishing import MANY_MEASURES, count_measured, place_of
 from siftvote.io.layouts.named import GENERAL
 from siftvote.io.layouts.place import Place
 from siftvote.io.reading import TableReading
@@ -15,7 +15,7 @@ from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
 _AS_IT_IS = "To read it as it is, set `layout='general'`."
-_MANY_MEASURES, _LOOKED_AT, _HIGHEST_CODE = 50, 200, 10
+_LOOKED_AT = 200
 
 
 def _rows_of_text(table: Columns) -> dict[int, list[str]]:
@@ -71,6 +71,13 @@ def check_rows(table: Columns, request: Request) -> None:
             f"{where} has text such as {listing(found[first][:2])}, unlike the samples. "
             f"Set {_ways_around(list(found), place)} to leave it out. {_AS_IT_IS}"
         )
+    ids = table.texts(0) if place.is_turned and table.id else np.zeros(0)
+    if 2 < (n_ids := len(set(ids))) < len(ids) and np.array_equal(ids, np.resize(ids[:n_ids], len(ids))):
+        raise SiftvoteError(
+            f"The samples' names begin again in column {place.letters(place.samples[n_ids])}, as those of a "
+            f"second block do. Set {setting(cells=f'A1:{place.letters(place.samples[n_ids - 1])}')} for the "
+            f"first. {_AS_IT_IS}"
+        )
     is_low = not place.is_turned and place.header > max(table.n_rows / 2, 8)
     if is_low and place.grid.filled(place.header).mean() > 0.5:
         header = place.row_number(place.grid.rows[place.header])
@@ -85,9 +92,8 @@ def check_features(table: Columns, reading: TableReading, request: Request) -> N
     is_chosen = request.layout or request.columns or request.drop or request.keep or request.nominal
     if is_chosen or reading.layout != "general":
         return
-    some, features = table.numbers[:: 1 + len(table.names) // 5000, :_LOOKED_AT], reading.features
-    n_measured = (has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum()
-    if n_measured >= _MANY_MEASURES and 2 * len(features) < len(table.names) - len(table.metadata):
+    n_measured, features = count_measured(table.numbers), reading.features
+    if n_measured >= MANY_MEASURES and 2 * len(features) < len(table.names) - len(table.metadata):
         raise SiftvoteError(
             f"Only {len(features):,} of {len(table.names):,} columns could be features, so the table may be "
             f"misread. Set `header_row`, `cells` or `samples_in`. {_AS_IT_IS}"
@@ -98,7 +104,7 @@ def check_features(table: Columns, reading: TableReading, request: Request) -> N
         for j, name in enumerate(before)
         if name in features and (table.kinds[j] == BLANK).any() and len(table.spelling(j).categories) < 2
     ]
-    odd += list(reading.categories) if n_measured >= _MANY_MEASURES else []
+    odd += list(reading.categories) if n_measured >= MANY_MEASURES else []
     if odd := [name for name in dict.fromkeys(odd) if name not in reading.covariates]:
         choice = setting(drop=",".join(odd)) if len(odd) <= 30 else "`header_row`, `cells` or `samples_in`"
         raise SiftvoteError(

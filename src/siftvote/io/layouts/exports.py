@@ -26,13 +26,14 @@ from siftvote.io.layouts.sample_columns import (
 from siftvote.io.request import Request
 
 _PROFILE_ROWS = 300
+_FILLER = re.compile(r"na|X\.\d+|\.\.\.\d+|Unnamed: \d+")  # What R and pandas write for a blank.
 _KEYED = re.compile(r"([^:]{1,60}): ?(.*)")
 _KEYED_ROW = re.compile(r"(?i)characteristics|^factors$")  # Their cells are like "state: ill".
 
 
 def filled_cells(cells: list[str]) -> list[str]:
     """Cells with "" for those that say they are missing, as R fills the corner of an export."""
-    return ["" if cell in MISSING_SPELLINGS or cell == "na" else cell for cell in cells]
+    return ["" if cell in MISSING_SPELLINGS or _FILLER.fullmatch(cell) else cell for cell in cells]
 
 
 def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
@@ -150,7 +151,8 @@ def _find_samples(place: Place, above: list[list[str]], request: Request, notes:
     if place.layout.blocks and not (is_renamed or request.style.get("affixes")):
         return named_block(export, place.layout.blocks, request, notes)
     if join is None:
-        labelled = _labelled(grid, place.header, above, request.target) & ~is_about
+        label = request.target or (grid.row(place.header + 1)[0] if place.layout.second_row else None)
+        labelled = _labelled(grid, place.header, above, label) & ~is_about
         if (has_numbers := (export.kinds == NUMBER).mean(axis=1))[labelled].max(initial=0) > 0.5:
             labelled &= (has_numbers > 0) | (export.kinds != WORD).all(axis=1)
     else:

@@ -1,7 +1,10 @@
 """What a table's layout says of it, in any format, once it is columns."""
 
+import numpy as np
+
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
+from siftvote.io.cells import NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.long_tables import widened
 from siftvote.io.layouts.named import GENERAL, fitting, recognised
@@ -9,11 +12,33 @@ from siftvote.io.layouts.place import Place
 from siftvote.io.request import Request
 
 _SPLITS, _SETS = "split|set|subset|partition", "train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout"
+MANY_MEASURES, _FEW_OTHERS, _HIGHEST_CODE = 50, 10, 10
+
+
+def count_measured(numbers: np.ndarray) -> int:
+    """How many of up to 5,000 columns hold more than small codes."""
+    some = numbers[:: 1 + len(numbers) // 5000, :200]
+    return int((has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum())
 
 
 def place_of(request: Request) -> Place | None:
     """Where the table was found, if the file is one of cells."""
     return next((one for one in request.seen if isinstance(one, Place)), None)
+
+
+def _set_margins_aside(table: Columns) -> None:
+    """Text before and after a long run of measurements describes the samples, as does all beyond it."""
+    kinds, width = table.kinds[:, :200], len(table.names)
+    texts = np.flatnonzero((kinds == WORD).sum(axis=1) > (kinds == NUMBER).sum(axis=1))
+    edges = np.array([-1, *texts, width])
+    start, end = edges[(k := int(np.diff(edges).argmax()))] + 1, edges[k + 1]
+    outside = {*range(start), *range(end, width)} - table.metadata
+    if count_measured(table.numbers[start:end]) >= MANY_MEASURES and len(outside - {*texts}) <= _FEW_OTHERS:
+        table.metadata |= outside
+        if shown := listing((table.names[j] for j in sorted(outside)), 8):
+            table.notes.append(
+                f"These describe the samples, and are not features: {shown}. `keep` brings one back."
+            )
 
 
 def finished(table: Columns, request: Request) -> Columns:
@@ -48,6 +73,8 @@ def finished(table: Columns, request: Request) -> Columns:
             )
     table = layout.finish(table, request)
     is_plain = layout is GENERAL and (place is None or place.is_plain) and "long" not in table.style
+    if layout is GENERAL and not (is_plain or request.is_new or request.is_sheet or request.layout):
+        _set_margins_aside(table)
     table.style["layout"] = "plain" if is_plain else layout.name
     table.style["given_layout"] = request.layout if layout is GENERAL else None
     if layout is not GENERAL:

@@ -105,7 +105,7 @@ def locate(raw: Grid, request: Request) -> Place:
     elif fitting(place.layout.also, (row[0] for row in head[1:])):  # Its signs are features' names.
         request = request.with_options(samples_in=request.samples_in or "columns")
     is_free = header is None and not (request.no_header or request.layout == "plain")
-    grid = _with_joined_headings(grid) if is_free else grid
+    grid = _with_whole_header(_with_joined_headings(grid), head) if is_free else grid
     filled = grid.filled(HEAD_ROWS + (header or 0))
     full = np.flatnonzero(2 * filled.sum(axis=1) > filled.sum(axis=1).max()).tolist()
     top = full[0] if is_free or request.no_header else min(full[0], header or 0)
@@ -228,6 +228,20 @@ def _with_joined_headings(grid: Grid) -> Grid:
             respelt = dict(zip((grid.rows[i] + grid.columns).tolist(), joined, strict=True))
             return replace(grid, rows=np.delete(grid.rows, i - 1), respelt=respelt)
     return grid
+
+
+def _with_whole_header(grid: Grid, head: list[list[str]]) -> Grid:
+    """Where the annotations' headings stand in a row of their own, that row with the samples' names too."""
+    filled = np.array(head[:30]) != ""
+    start, i = int(filled[0].argmax()), int(filled[:, 0].argmax())
+    is_split = (
+        start > 1 and filled[0, start:].all() and filled[i, :2].all() and not filled[i, start + 1 :].any()
+    )
+    if grid.respelt or not (is_split and filled[i + 1 :, start + 1 :].any()):
+        return grid
+    order, named = np.arange(len(grid.cells)), grid.columns[start + filled[i, start] :]
+    order[grid.rows[i] + named] = grid.rows[0] + named
+    return replace(grid, cells=grid.cells.take(order))
 
 
 def read_place(place: Place, request: Request, notes: list[str]) -> Columns:

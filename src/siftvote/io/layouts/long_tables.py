@@ -1,11 +1,11 @@
 """Long tables, with one row for each sample and feature, turned wide."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
-import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
@@ -13,36 +13,42 @@ from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.layouts.annotations import annotations_of, feature_names
+from siftvote.io.layouts.long_keys import (
+    OCCASION,
+    by_turn,
+    codes_of,
+    completed,
+    crossed,
+    fullness,
+    is_constant_within,
+)
 from siftvote.io.layouts.named import Layout
-from siftvote.io.names import comma_list, name_words
+from siftvote.io.names import comma_list, name_words, split_at
 from siftvote.io.request import Request
 
 # Headings, from the likeliest to the least.
 _SAMPLE = (
     r"sample ?(id|name)?|original run",
-    r"(r )?(run|file ?name|raw file|replicate( name)?)|bio replicate",
-    r"(subject|patient)( id)?|id",
+    r"(r )?(run|file ?name|raw file|replicate( name)?)",
+    r"(subject|patient)( id)?|id|bio replicate",
 )
 _FEATURE = (
     r"(pg )?protein groups?",
-    r"(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
+    r"(\w+ )?(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
-    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target)s?"
+    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target|detector|parameter|cytokine)s?"
     r"( name| sequence| symbol| id| accessions?)?",
 )
 _VALUE = (
     r"npx|npq",
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
-    r"|log ?intensities|concentration|conc|expression|counts?|result|c[tq]|reads|signal|amount)",
+    r"|log ?intensities|concentration|conc|expression|counts?|result|cr?[tq]|reads|signal|amount)",
+    r".* cr?[tq]|c[tq] mean",
 )
-# What tells apart the rows of repeated measures: in a column's heading, or in most of its cells.
-_OCCASION = re.compile(
-    r"\b(visit|time ?(point|stamp)?|date|hour|day|week|month|quarter|year|session|trial|wave|round|cycle"
-    r"|period|event|rep(eat|licate)?|scan|task|stimulus|condition|treatment|dose|site|location|region|tissue"
-    r"|cell|image|slice|roi|field|spectrum|well|plot|subject|patient|participant)s?(\b|\d)"
-    r"|^(?:[vtdw]|wk|tp) ?\d+$|^\d+ ?(h|min|d)$|^\d+ \w+ \d+$"
-)
-_FEWEST_NAMES, _MANY_NAMES = 8, 12
+_FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES = 4, 8, 12
+
+#: The columns that together give the sample, those that give the feature, and that of the value.
+Keys = tuple[list[int], list[int], int]
 
 
 def names_samples(headings: list[str]) -> bool:
@@ -50,112 +56,109 @@ def names_samples(headings: list[str]) -> bool:
     return any(re.fullmatch("|".join(_SAMPLE[:2]), name_words(name)) for name in headings[:30])
 
 
-def _codes(table: Columns, j: int) -> np.ndarray:
-    """Each row's value, numbered from 0 in order of appearance, with -1 for a blank."""
-    return pd.factorize(table.spelling(j))[0]
-
-
-def _is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
-    is_number = table.kinds[j] == NUMBER
-    values = table.numbers[j] if is_number.all() else table.spelling(j).codes
-    by_code = np.empty(codes.max() + 2, values.dtype)
-    by_code[codes] = values
-    return bool((values == by_code[codes]).all())
-
-
-def _find(table: Columns, layout: Layout, request: Request) -> tuple[int, int, int] | None:
-    """The sample, feature and value columns, if the table is plainly long."""
+def _given(table: Columns, request: Request) -> Keys | None:
+    """As the user or training named them, with + between the columns of one key."""
     stored = request.style.get("long", ())
-    if named := comma_list(request.long, table.has) or (stored if all(map(table.has, stored)) else ()):
-        if len(named) != 3:
-            raise SiftvoteError("`long` takes three columns: the sample, the feature and the value.")
-        return table.require(named[0]), table.require(named[1]), table.require(named[2])
+    parts = [split_at("+", name, table.has) for name in comma_list(request.long, table.has) or stored]
+    if not request.long and not (parts and all(table.has(name) for key in parts for name in key)):
+        return None
+    if len(parts) != 3 or len(parts[2]) != 1:
+        raise SiftvoteError("`long` takes three columns: the sample, the feature and the value.")
+    sample, feature, (value,) = ([table.require(name) for name in key] for key in parts)
+    return sample, feature, value
+
+
+def _find(table: Columns, layout: Layout, request: Request) -> Keys | None:
+    """The keys, if the table is plainly long."""
     is_wide = request.is_new and any(map(table.has, request.names[:200]))
-    if (
-        is_wide
-        or request.samples_in
-        or request.layout == "plain"
-        or table.style.get("samples_in") == "columns"
-    ):
+    is_turned = table.style.get("samples_in") == "columns"
+    if is_wide or is_turned or request.samples_in or request.layout == "plain":
         return None
     stated = [next(filter(table.has, choices), None) for choices in layout.long]
     if stated and all(stated):
         sample, feature, value = map(table.require, map(str, stated))
-        return sample, feature, value
+        return [sample], [feature], value
     if len(table.names) > 100 or layout.row_labels:
         return None
-    target = table.find(request.target)
+    return _find_by_headings(table, request) or _find_by_shape(table, request)
+
+
+def _sample_columns(table: Columns, request: Request) -> list[int]:
+    """Under any heading, those with one class for each name, or that the sheet lists. Most names first."""
+    target, sheet, sizes = table.find(request.target), request.sample_sheet, {}
+    for j in np.flatnonzero(~has_fraction(table.numbers[:, :200]).any(axis=1)).tolist():
+        names = table.spelling(j).categories
+        if j != target and _FEWEST_SAMPLES <= len(names) <= table.n_rows / 3:
+            if sheet is not None:
+                is_sample = bool(sheet.best_join([(j, table.names[j], names.tolist())]))
+            else:
+                is_sample = target is not None and is_constant_within(table, target, codes_of(table, [j]))
+            sizes |= {j: len(names)} if is_sample else {}
+    return sorted(sizes, key=lambda j: -sizes[j])
+
+
+def _find_by_headings(table: Columns, request: Request) -> Keys | None:
+    target, doubtful = table.find(request.target), None
     values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
-    features = [j for j in table.called(*_FEATURE) if j != target]
-    doubtful = None
-    for i in table.called(*_SAMPLE) if values and features else ():
-        samples = _codes(table, i) + 1
-        if 2 * samples.max() > len(samples) or (
-            target is not None and not _is_constant_within(table, target, samples)
-        ):
-            continue
-        for j, value in product(features, values):
-            pairs = pd.factorize(samples * (table.n_rows + 1) + _codes(table, j) + 1)[0]
-            if (n_pairs := pairs.max() + 1) < 2 * samples.max():
-                continue
-            # A protein's value may be given again beside each of its peptides.
-            if _is_constant_within(table, value, pairs):
-                return i, j, value
-            if (
-                n_pairs > 0.8 * len(samples)
-                or request.sample_sheet is not None
-                or names_samples([table.names[i]])
-            ):
-                doubtful = doubtful or (i, j, value)
-    return doubtful or _find_by_shape(table, request, target)
-
-
-def _crossed_columns(table: Columns, target: int | None) -> Iterator[tuple[int, int, float]]:
-    """Pairs of columns of many names that never meet twice, with the share of their names that do meet."""
-    worded = [j for j in np.flatnonzero(table.kinds[:, 0] == WORD).tolist() if j != target]
-    sizes = {j: n for j in worded if (n := len(table.spelling(j).categories)) >= _FEWEST_NAMES}
-    if not (features := list(sizes)):
-        return
-    is_whole = (table.kinds[:, 0] == NUMBER) & ~has_fraction(table.numbers[:, :200]).any(axis=1)
-    sizes |= {i: len(pd.unique(table.numbers[i])) for i in np.flatnonzero(is_whole).tolist() if i != target}
-    for i, j in product(sizes, features):
-        if sizes[i] >= _FEWEST_NAMES and 0.4 <= (share := table.n_rows / (sizes[i] * sizes[j])) <= 1:
-            first, second = _codes(table, i), _codes(table, j)
-            if min(first.min(), second.min()) >= 0 and pd.Index(first * sizes[j] + second).is_unique:
-                yield i, j, share
-
-
-def _find_by_shape(table: Columns, request: Request, target: int | None) -> tuple[int, int, int] | None:
-    """Under any headings: samples crossed with many names, which are not those of visits or the like."""
-    sheet = request.sample_sheet
-    if len(table.names) > 30 or (target is None and sheet is None):
+    if not (values and (features := [j for j in table.called(*_FEATURE) if j != target])):
         return None
-    for i, j, share in _crossed_columns(table, target):
-        if _OCCASION.search(name_words(table.names[j])):
+    named = [i for i in table.called(*_SAMPLE) if i != target]
+    for i, j in product(dict.fromkeys(named + _sample_columns(table, request)), features):
+        # A subject may have a sample in each class, or each class may number its own from 1.
+        is_mixed = target is not None and not is_constant_within(table, target, codes_of(table, [i]))
+        key = [i, target] if is_mixed and target is not None else [i]
+        samples, names = codes_of(table, key), codes_of(table, [j])
+        n_pairs = (pairs := crossed(samples, names)).max() + 1
+        is_full = fullness(samples, names) > 0.7 and names.max() > 2
+        if n_pairs < 2 * (samples.max() + 1) or not (is_full or (i in named and not is_mixed)):
             continue
-        samples, features = _codes(table, i), _codes(table, j)
-        if sheet is not None:
-            is_sample = bool(sheet.best_join([(i, table.names[i], table.spelling(i).categories.tolist())]))
-        else:
-            is_sample = target is not None and _is_constant_within(table, target, samples)
-        if not is_sample:
-            continue
+        # A protein's value may be given again beside each of its peptides.
+        if (value := next((k for k in values if is_constant_within(table, k, pairs)), None)) is not None:
+            return key, [j], value
+        is_sure = request.sample_sheet is not None or names_samples([table.names[i]])
+        if is_full or is_sure or n_pairs > 0.8 * table.n_rows:
+            doubtful = doubtful or (key, [j], values[0])
+    return doubtful
+
+
+def _crossed_columns(table: Columns, request: Request) -> Iterator[tuple[int, int, float]]:
+    """Samples and a column of many names that seldom meet twice, with the share of the names that do meet."""
+    names = [
+        j
+        for j in np.flatnonzero(table.kinds[:, 0] == WORD).tolist()
+        if j != table.find(request.target)
+        and not OCCASION.search(name_words(table.names[j]))
+        and _FEWEST_NAMES <= len(table.spelling(j).categories) <= table.n_rows / 2
+    ]
+    for i, j in product(_sample_columns(table, request) if names else (), names):
+        size = len(table.spelling(i).categories) * len(table.spelling(j).categories)
+        if 0.4 <= table.n_rows / size <= 1.25:
+            share = fullness(codes_of(table, [i]), codes_of(table, [j]))
+            yield from [(i, j, share)] * bool(share * size >= (0.8 if share > 0.9 else 0.999) * table.n_rows)
+
+
+def _find_by_shape(table: Columns, request: Request) -> Keys | None:
+    """Under any headings: samples crossed with many names, which are not those of visits or the like."""
+    for i, j, share in _crossed_columns(table, request) if len(table.names) <= 30 else ():
+        samples, features = codes_of(table, [i]), codes_of(table, [j])
         varying = [
             k
             for k in range(len(table.names))
-            if not (_is_constant_within(table, k, samples) or _is_constant_within(table, k, features))
+            if not (is_constant_within(table, k, samples) or is_constant_within(table, k, features))
+            and not (np.diff(table.numbers[k]) == 1).all()  # The rows' numbers.
         ]
         if not (measured := [k for k in varying if (table.kinds[k] == NUMBER).mean() > 0.3]):
             continue
         names = table.spelling(j).categories.tolist()
-        n_occasions = sum(bool(_OCCASION.search(name_words(name))) for name in names)
+        n_occasions = sum(bool(OCCASION.search(name_words(name))) for name in names)
         if len(varying) == 1 and share >= 0.8:
-            return i, j, varying[0]
+            return [i], [j], varying[0]
         if len(names) < max(_MANY_NAMES, 2 * len(varying), 2 * n_occasions):
             continue
-        if len(values := [k for k in table.called(*_VALUE) if k in measured]) == 1:
-            return i, j, values[0]
-        values = values or measured
+        if len(values := [k for k in table.called(*_VALUE) if k in measured] or measured) == 1 and (
+            values[0] in table.called(*_VALUE)
+        ):
+            return [i], [j], values[0]
         raise SiftvoteError(
             f"The table seems long, with samples in {table.names[i]!r} and features in {table.names[j]!r}. "
             f"Choose their values among {listing(table.names[k] for k in values)}, as in "
@@ -165,60 +168,64 @@ def _find_by_shape(table: Columns, request: Request, target: int | None) -> tupl
     return None
 
 
-def _with_reruns(
-    table: Columns, found: tuple[int, int, int], samples: np.ndarray, features: np.ndarray
-) -> np.ndarray:
-    """The samples' codes. A further run of a sample, such as a control on each plate, gets its own."""
-    pairs, cells = pd.factorize(samples * (features.max() + 1) + features)
-    if len(cells) == len(pairs) or _is_constant_within(table, found[2], pairs):
-        return samples
-    turn = pd.Series(pairs).groupby(pairs).cumcount().to_numpy()
-    runs = pd.factorize(samples * (turn.max() + 1) + turn)[0]
-    sizes, is_rerun = np.bincount(runs)[runs], turn > 0
-    if 2 * len(pd.unique(samples[is_rerun])) > samples.max() or 2 * sizes[is_rerun].min() <= features.max():
-        pair = " and ".join(repr(table.spelling(j)[is_rerun.argmax()]) for j in found[:2])
-        raise SiftvoteError(
-            f"The table is long, with {listing(table.names[j] for j in found)}, but has several values for "
-            f"{pair}. Keep one, or name other columns with `long`. If it is not long, set "
-            "`samples_in='rows'`."
-        )
-    return runs
+def _names(key: Columns, about: Columns, wanted: set[str]) -> list[str]:
+    """The features' names. Where the first column of the `key` repeats, its other cells follow."""
+    if len(key.names) == 1:
+        return feature_names(about, wanted)
+    cells = list(zip(*map(key.texts, range(len(key.names))), strict=True))
+    uses, whole = Counter(own[0] for own in cells), (" ".join(filter(None, own)) for own in cells)
+    return [
+        name if uses[own[0]] > 1 or name in wanted else own[0] for name, own in zip(whole, cells, strict=True)
+    ]
+
+
+def _own_rows(table: Columns, keys: Keys, layout: Layout, request: Request) -> Columns:
+    """Without the rows that name no sample or feature, those of a second table, and the layout's decoys."""
+    sample, feature = table.names[keys[0][0]], table.names[keys[1][0]]
+    samples, features = table.spelling(keys[0][0]), table.spelling(keys[1][0])
+    is_kept = (samples.codes >= 0) & (features.codes >= 0)
+    if (is_heading := (samples == feature) | (features == sample)).any():
+        is_kept[is_heading.argmax() :] = False
+        table.notes.append("Skipped another table below the first.")
+    # A decoy may have a real feature's name, so it goes from a new file too if it went in training.
+    if (not request.is_new or "layout" in request.style) and (is_dropped := layout.are_dropped(table)).any():
+        is_kept &= ~is_dropped
+        table.notes.append(f"Left out {count(int(is_dropped.sum()), 'row')} of decoys or control assays.")
+    if not is_kept.any():
+        raise SiftvoteError(f"No row has both {sample!r} and {feature!r}. Check `long`.")
+    return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
 
 
 def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
-    if (found := _find(table, layout, request)) is None:
+    if (keys := _given(table, request) or _find(table, layout, request)) is None:
         return table
-    names = [table.names[j] for j in found]
-    is_named = (table.spelling(found[0]).codes >= 0) & (table.spelling(found[1]).codes >= 0)
-    # A decoy may have a real feature's name, so it goes from a new file too if it went in training.
-    if (not request.is_new or "layout" in request.style) and (is_dropped := layout.are_dropped(table)).any():
-        is_named &= ~is_dropped
-        table.notes.append(f"Left out {count(int(is_dropped.sum()), 'row')} of decoys or control assays.")
-    if not is_named.all():
-        if not is_named.any():
-            raise SiftvoteError(f"No row has both {names[0]!r} and {names[1]!r}. Check `long`.")
-        table = table.take(np.flatnonzero(is_named))
-    samples, features = _codes(table, found[0]), _codes(table, found[1])
-    samples = _with_reruns(table, found, samples, features)
+    table, (sample, feature, value) = _own_rows(table, keys, layout, request), keys
+    if not request.is_new:
+        sample, feature = completed(table, (sample, feature), value)
+    names = ["+".join(table.names[j] for j in key) for key in (sample, feature, [value])]
+    found = [sample[0], feature[0], value]
+    samples, features = by_turn(table, found, codes_of(table, sample), codes_of(table, feature))
     sample_rows, feature_rows = (np.unique(codes, return_index=True)[1] for codes in (samples, features))
     check_size(len(sample_rows), len(feature_rows))
     place = np.full((len(feature_rows), len(sample_rows)), -1)
     place[features, samples] = np.arange(table.n_rows)
     others = [j for j in range(len(table.names)) if j not in found]
-    of_samples = [j for j in others if _is_constant_within(table, j, samples)]
-    of_features = [j for j in others if j not in of_samples and _is_constant_within(table, j, features)]
-    about = table.select([found[1], *of_features]).take(feature_rows)
+    of_samples = [j for j in others if is_constant_within(table, j, samples)]
+    of_features = [j for j in others if j not in of_samples and is_constant_within(table, j, features)]
+    about = table.select([feature[0], *of_features]).take(feature_rows)
     values, gap = table.spelling, 0.0 if request.absent_as_zero else np.nan
     wide = Columns(
-        feature_names(about, set(request.names)),
-        np.append(table.numbers[found[2]], gap)[place],
-        np.append(table.kinds[found[2]], np.uint8(BLANK if np.isnan(gap) else NUMBER))[place],
-        lambda j: values(found[2]).take(place[j], allow_fill=True),
+        _names(table.select(feature).take(feature_rows), about, set(request.names)),
+        np.append(table.numbers[value], gap)[place],
+        np.append(table.kinds[value], np.uint8(BLANK if np.isnan(gap) else NUMBER))[place],
+        lambda j: values(value).take(place[j], allow_fill=True),
     )
-    columns = table.select([found[0], *of_samples]).take(sample_rows).beside(wide)
-    columns.id, columns.metadata = names[0], set(range(len(of_samples) + 1))
+    columns = table.select([sample[0], *of_samples]).take(sample_rows).beside(wide)
+    columns.id, columns.metadata = columns.names[0], set(range(len(of_samples) + 1))
     columns.annotations, columns.style = annotations_of(about, wide.names), table.style | {"long": names}
+    if re.search(r"\bcr?[tq]\b", name_words(names[2])) and not re.search("delta|Δ", names[2].lower()):
+        columns.values = "ct"
     columns.notes.append(
         f"The table is long, so it was turned wide: {count(len(sample_rows), 'sample')} in {names[0]!r}, "
         f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. "

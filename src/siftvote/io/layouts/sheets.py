@@ -42,11 +42,6 @@ class SampleSheet:
             is_measured = has_fraction(columns.numbers[j]).any() and j != others[0]
             if self.is_chosen or (len(set(filled)) >= max(len(filled) / 2, 1) and not is_measured):
                 self.keys[j] = filled
-        if not self.keys:
-            raise SiftvoteError(
-                f"No column of the sample sheet ({listing(columns.names)}) tells its rows apart. Give it one "
-                "with each sample's name."
-            )
         self._numeric = {j for j in self.keys if (columns.kinds[j] == NUMBER).mean() > 0.9}
 
     def best_join(self, places: Iterable[tuple[int, str, list[str]]]) -> Join | None:
@@ -119,6 +114,11 @@ class SampleSheet:
 
     def mismatch(self, names: list[str]) -> SiftvoteError:
         """The error for a table none of whose `names` match."""
+        if not self.keys:
+            return SiftvoteError(
+                f"No column of the sample sheet ({listing(self.columns.names)}) tells its rows apart. "
+                "Give it one with each sample's name."
+            )
         columns = sorted(self.keys, key=self._numeric.__contains__)[:3]
         keys = [
             key for j in columns if not self._is_running(j) or j == columns[0] for key in self.keys[j][:5]

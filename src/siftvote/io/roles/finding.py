@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.notices import setting
 from siftvote.core.text import listing, spelling_key
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction, parse_numbers, text_array
 from siftvote.io.joining import JoinedTable
@@ -125,6 +126,12 @@ def read_classes(
     if 1 < len(known) == n_labelled <= len(labels) / 2:
         raise SiftvoteError(
             f"Each of {listing(known)} stands once, as merged cells leave it. Fill in {reading.target!r}."
+        )
+    asked = [one for one in reading.classes if one.endswith("?") and " " in one]
+    if len(asked) == 1 < len(known) - 1 and not as_list(classes):
+        raise SiftvoteError(
+            f"The class {asked[0]!r} reads like a heading. Set {setting(exclude_classes=asked[0])}, or name "
+            "all that you want with `classes`."
         )
     if "QC" in reading.classes:
         joined.notes.append("'QC' counts as a class. If those are quality controls, set `qc='QC'`.")

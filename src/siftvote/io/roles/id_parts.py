@@ -8,11 +8,11 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 
 _RUN = r"(?:[\W_]*+(?:\d++|[^\W\d_]++))"  # Of digits or of letters, with the signs before it.
-_MOST_RUNS = 6
+_MOST_RUNS, _FEW_KINDS = 6, 12
 # A part that ends so may be a condition or a run, whose rows are different subjects.
 _CONDITION = re.compile(
     r"(?i)(?<![a-z])(batch|plate|run|day|d|week|wk|time|t|dose|cohort|site|group|grp|cage|exp|rep|visit)"
-    r"[ _.-]?\d+([ _.-][a-z]+)?$|\d ?(h|hr|min|d|wk|mg|[mnuµ]m)$|^(19|20)\d\d([-_./]?\d\d){0,2}$"
+    r"[ _.-]?\d+([ _.-][a-z]+)?$|\d+ ?(h|hr|min|d|wk|mg|[mnuµ]m)$|^(19|20)\d\d([-_./]?\d\d){0,2}( 00:00:00)?$"
 )
 
 
@@ -42,15 +42,16 @@ def cuts(ids: np.ndarray) -> Iterator[str]:
 
 
 def are_words(names: np.ndarray) -> bool:
-    """Whether these are words, such as "liver", and not codes, such as "M7" and "B"."""
-    return bool(
-        np.mean([bool(re.fullmatch(r"\D*[^\W\d_]{2}\W*|", name)) for name in names[:: 1 + len(names) // 100]])
-        > 0.8
-    )
+    """Whether these are words, such as "liver" and a few like "BL6", and not codes, such as "M7" and "B"."""
+    distinct = set(names[:2000])
+    bare = {re.sub(r"\d", "", name) for name in distinct}
+    some = bare if len(bare) == len(distinct) <= _FEW_KINDS else names[:: 1 + len(names) // 100]
+    return bool(np.mean([bool(re.fullmatch(r"\D*[^\W\d_]{2}\D*|", name)) for name in some]) > 0.8)
 
 
-def are_conditions(names: np.ndarray) -> bool:
-    return bool(np.mean([bool(_CONDITION.search(name)) for name in names[:: 1 + len(names) // 100]]) >= 0.5)
+def are_conditions(names: np.ndarray, is_whole: bool = False) -> bool:
+    find = _CONDITION.fullmatch if is_whole else _CONDITION.search
+    return bool(np.mean([bool(find(name)) for name in names[:: 1 + len(names) // 100]]) >= 0.5)
 
 
 def are_replicates(ids: np.ndarray, stems: np.ndarray) -> bool:

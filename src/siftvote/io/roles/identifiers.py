@@ -21,7 +21,12 @@ SUBJECT_COLUMN = re.compile(
 )
 _PERSONAL = re.compile(
     rf"(\w+ )?((sur|last |first |family |given |full |nach|vor)name|(tele)?phone (number|no)|mrn|ssn)"
+    r"|e ?mail( address)?|ip address"
     rf"|(collector|interviewer|enumerator|technician|operator|observer|rater){_SUFFIX}|interviewer|enumerator"
+)
+_REMARK = re.compile(
+    r"(.* )?(comments?|notes|remarks?|commentaires?|comentarios?|observaciones|bemerkung(en)?|kommentare?)"
+    r"|time ?stamp|marca temporal|zeitstempel|horodat\w+|carimbo de data hora"
 )
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
@@ -32,11 +37,18 @@ _LIKELY_NAME = re.compile(
 )
 _POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
 _WORTH_A_LOOK = re.compile(
-    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|er$|or$|_complete$|mrn|ssn|^column 1$"
+    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|er$|or$|_complete$|mrn|ssn|^column \d+$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
 _MEASURE = re.compile(r"\b(age|weight|height|dose|score|bmi)\b")
+TIME_NAME = re.compile(r"\b(time\w*|date|hour|day|week|month|quarter|year|visit|period|wave|session)s?\b")
+#: Columns whose repeated values are a state or a place, and no subject.
+CONDITION_NAME = re.compile(
+    rf"({TIME_NAME.pattern}|\b(age|weight|height|bmi|score|dose|conc\w*|temp\w*|batch|row|col(umn)?|plate|run"
+    r"|well|site|cent(re|er)|cohort|hospital|study|region|rep(licate)?)s?)( id| no| name| num)?$"
+)
+NUMBERING = re.compile(r"\b(id|no|nr|num|number|numero|code)\b")
 _LONGEST_NAME = 50
 _HEAD_ROWS, _CODE_DIGITS, _FEW_KINDS = 32, 9, 20
 
@@ -72,12 +84,13 @@ def find_identifiers(features: Features) -> list[Identifier]:
     words = {
         j: name_words(name)
         for j, name in enumerate(names)
-        if (j < _HEAD_ROWS or not name[-1].isdigit())
-        and _WORTH_A_LOOK.search(name)
-        and name.isascii()
-        and features.chosen[j]
+        if (j in features.others or (_WORTH_A_LOOK.search(name) and name.isascii())) and features.chosen[j]
     }
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
+    for j in (
+        j for j in words if features.columns.n_rows >= _SHORTEST_RUN and _is_remark(features, j, words[j])
+    ):
+        found[j] = Identifier(j, "remarks or a time stamp")
     for j in _long_codes(features):
         found.setdefault(j, Identifier(j, "long numbers of one length, as of records or phones"))
     for j in (j for j in words if _PERSONAL.fullmatch(words[j]) and features.columns.n_rows >= _SHORTEST_RUN):
@@ -89,11 +102,25 @@ def find_identifiers(features: Features) -> list[Identifier]:
         if (steps := np.diff(features.columns.numbers[j])).all():
             found[j] = Identifier(j, "a running number", 2 + (j in found))
         elif np.mean(steps == 0) > 0.4:
+            if CONDITION_NAME.search(name_words(names[j])):
+                continue
             found[j] = Identifier(j, "a running number of subjects", repeats=True)
         found.setdefault(j, Identifier(j, "a running number"))
     for j in features.unclear_dates:
         found[j] = Identifier(j, "dates not written as year-month-day")
     return [found[j] for j in sorted(found)]
+
+
+def _is_remark(features: Features, j: int, name: str) -> bool:
+    """Text that is called so, or that few rows have and hardly two share. So are scraps without a heading."""
+    table, column = features.columns, features.others.get(j)
+    n_filled = np.count_nonzero(~pd.isna(table.numbers[j] if column is None else column))
+    if re.fullmatch(r"column \d+", name) and 5 * n_filled < table.n_rows:
+        return True
+    if column is None or table.names[j] in table.codes:
+        return False
+    is_varied = isinstance(column, pd.Categorical) and len(column.categories) > max(3, 0.6 * n_filled)
+    return bool(_REMARK.fullmatch(name)) or (is_varied and 2 * n_filled < table.n_rows)
 
 
 def _by_content(features: Features, j: int, name: str) -> Identifier | None:

@@ -25,7 +25,7 @@ from siftvote.io.cells import (
 from siftvote.io.columns import Columns
 from siftvote.io.formats.value_labels import without_non_answers
 from siftvote.io.names import Names, as_list, comma_list, split_at
-from siftvote.io.roles.limits import BOUND, read_bounds
+from siftvote.io.roles.limits import is_readable, read_bounds
 
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d.*)?")
 _OTHER_DATE = re.compile(
@@ -48,6 +48,7 @@ class Features:
     others: dict[int, Any] = field(default_factory=dict)
     stray_words: set[str] = field(default_factory=set)
     bounds: dict[int, list[str]] = field(default_factory=dict)  # Each column's cells such as ">20".
+    identifiers: list[int] = field(default_factory=list)  # Those that were left out, and may be subjects.
     unclear_dates: list[int] = field(default_factory=list)
 
     @property
@@ -183,21 +184,22 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     values = values[np.isfinite(values)]
     spelling = columns.spelling(j)
     if not len(values):  # One marker throughout, such as <LOD. Two, such as - and None, are categories.
-        return len(set(spelling.categories) - gaps) < 2
+        return len({*spelling.dropna().unique()} - gaps) < 2
     uses = np.bincount(spelling.codes[rows][spelling.codes[rows] >= 0], minlength=len(spelling.categories))
     words = dict(zip(spelling.categories[uses > 0], uses[uses > 0], strict=True))
     strays = {word: times for word, times in words.items() if word not in gaps}
     n_strays = sum(strays.values())
     is_measured = bool((values % 1).any()) or len(pd.unique(values)) > _FEW_CODES
-    if strays and all(map(_NUMBER_LIKE.fullmatch, strays)) and (values % 1).any():
+    unread = [word for word in strays if not is_readable(word)]
+    if unread and all(map(_NUMBER_LIKE.fullmatch, unread)) and (values % 1).any():
         raise SiftvoteError(
-            f"Column {columns.names[j]!r} has {next(iter(strays))!r}, which is no number with "
+            f"Column {columns.names[j]!r} has {unread[0]!r}, which is no number with "
             f"the decimal mark {columns.decimal_mark(j)!r}. Correct it, or mark it as nominal."
         )
     if not is_measured and any(re.search(r"\d", word) for word in strays):  # Counts that end in "3+".
         return False
     is_few = n_strays <= max(_STRAY_SHARE * (n_strays + len(values)), min(2, len(values) / 2))
-    is_one_kind = sum(not BOUND.fullmatch(word) for word in strays) <= (3 if n_strays < len(values) else 1)
+    is_one_kind = len(unread) <= (3 if n_strays < len(values) else 1)
     if is_few or (is_measured and is_one_kind):
         features.bounds[j] = read_bounds(columns, j, strays)
         features.stray_words.update(words.keys() - features.bounds[j])

@@ -13,6 +13,12 @@ from siftvote.io.cells import ABOVE, BELOW, MARKER, NO_CYCLE, NUMBER, WORD, pars
 from siftvote.io.columns import Columns
 
 BOUND = re.compile(r"[<>≤≥]=? ?-?\d*[.,]?\d+(e[-+]?\d+)? ?%?", re.IGNORECASE)
+# A number typed with the other decimal mark, where that cannot mark thousands.
+_TYPED = re.compile(r"-?\d+[.,](\d\d?|\d{4,})")
+
+
+def is_readable(word: str) -> bool:
+    return bool(BOUND.fullmatch(word) or _TYPED.fullmatch(word))
 
 
 def _below(limit: np.ndarray) -> np.ndarray:
@@ -23,15 +29,16 @@ def bounds_in(columns: Columns, j: int) -> set[str]:
     """A column's cells such as "<0.05"."""
     if j in columns.declared:
         return set()
-    return set(filter(BOUND.fullmatch, columns.spelling(j)[columns.kinds[j] == WORD].unique()))
+    return set(filter(is_readable, columns.spelling(j)[columns.kinds[j] == WORD].unique()))
 
 
 def read_bounds(columns: Columns, j: int, words: Iterable[str]) -> list[str]:
-    """Read those of `words` that are like "<1" as 0.5 and like ">20" as 20, and return them."""
-    if not (words := sorted(filter(BOUND.fullmatch, words))):
+    """Read those of `words` that are like "<1" as 0.5, ">20" as 20 and "7,5" as 7.5, and return them."""
+    if not (words := sorted(filter(is_readable, words))):
         return []
-    bare = text_array(word.lstrip("<>≤≥= ") for word in words)
-    limits = parse_numbers(bare, columns.decimal_mark(j))[0]
+    mark = columns.decimal_mark(j)
+    bare = (re.sub("[.,]", mark, word) if _TYPED.fullmatch(word) else word.lstrip("<>≤≥= ") for word in words)
+    limits = parse_numbers(text_array(bare), mark)[0]
     value_of = pd.Series(
         np.where([word[0] in "<≤" for word in words], _below(limits), limits), words
     ).dropna()

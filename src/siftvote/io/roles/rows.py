@@ -156,8 +156,10 @@ def settle_subjects(data: Dataset, reading: TableReading, no_groups: bool, sign:
     if no_groups or data.frequency is not None or (first := copied_rows(data.X)) is None:
         return
     if data.groups is None or (data.groups != data.groups[first]).any():
-        n_copies = int((first != np.arange(len(data))).sum())
-        data.groups = subjects_with_copies(first, data.ids, data.groups)
+        merged = subjects_with_copies(first, data.ids, data.groups)
+        if data.groups is not None and 2 * len(set(merged)) < len(set(data.groups)):
+            return  # Most subjects share a row, as where all have the same visits.
+        n_copies, data.groups = int((first != np.arange(len(data))).sum()), merged
         data.notes.append(
             f"{count(n_copies, 'row')} of measurements repeat an earlier row exactly. Copies are held out "
             f"together, as one subject. {_UNDO}"

@@ -18,16 +18,14 @@ from siftvote.io.cells import has_fraction
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
+from siftvote.io.roles.identifiers import CONDITION_NAME
 from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.likeness import Likeness
+from siftvote.io.roles.units import Design, is_listed, is_regular, share_within
 
 _ANIMAL = re.compile(r"\b(mouse|rat|animal|fish|pig|plant)")
-_CONDITION = re.compile(
-    r"\b(age|weight|height|bmi|score|dose|conc\w*|temp\w*|time\w*|date|hour|day|week|month|year|visit|batch"
-    r"|plate|run|well|site|cent(re|er)|cohort|hospital|study|region|rep|replicate)s?( id| no| name)?$"
-)
 _MOST_ROWS, _BLOCK, _END_COLUMNS = 2000, 50, 30
-_FEWEST_MIXED = 8
+_FEWEST_MIXED, _FEWEST_WORDS, _MANY_COLUMNS = 8, 13, 20
 # The gain in likeness that is asked of subjects, of what could be a site, a quantity, and a condition.
 _USUAL_GAIN, _SITE_GAIN, _QUANTITY_GAIN, _CONDITION_GAIN = 0.1, 0.25, 0.3, 0.7
 _LEVEL, _FEW_ROWS = 1e-3, 6
@@ -48,18 +46,6 @@ class Grouping:
     def sizes(self) -> np.ndarray:
         return np.bincount(self.parts)
 
-    @property
-    def is_regular(self) -> bool:
-        """Whether most parts have the same several rows, as a design gives and a measurement does not."""
-        return np.bincount(self.sizes)[2:].max(initial=0) >= 0.7 * len(self.sizes)
-
-    def share_within(self, values: np.ndarray) -> float:
-        """Of the rows that share a part, the share whose part has only one of these values."""
-        last = np.zeros(len(self.sizes), values.dtype)
-        last[self.parts] = values
-        is_mixed = np.bincount(self.parts, last[self.parts] != values) > 0
-        return 1 - self.sizes[is_mixed].sum() / max(1, self.sizes[self.sizes > 1].sum())
-
 
 def _parts(names: np.ndarray) -> np.ndarray:
     """A row without a name is a part by itself."""
@@ -76,8 +62,9 @@ class SubjectSearch:
         self, joined: JoinedTable, features: Features, roles: Roles, target: np.ndarray, rows: np.ndarray
     ) -> None:
         self.joined, self.features, ids = joined, features, np.asarray(roles.id)
+        self.is_wide = len(features.numeric) >= _MANY_COLUMNS  # Among a few, any category makes rows alike.
         self.kinds: list[Grouping] = []  # By words, such as tissues, or by conditions, such as days.
-        self.is_whole = len(rows) <= _MOST_ROWS
+        self.is_whole, self.target, self.all_rows = len(rows) <= _MOST_ROWS, target, rows
         if not self.is_whole:
             rows = rows[np.argsort(ids[rows], kind="stable")] if len(rows) <= 50 * _MOST_ROWS else rows
             starts = np.linspace(0, len(rows) - _BLOCK, _MOST_ROWS // _BLOCK).astype(int)
@@ -99,7 +86,7 @@ class SubjectSearch:
         return np.where(cells.isna() | cells.isin(missing_words(None)), "", cells.astype(object))
 
     def _is_pure(self, one: Grouping) -> bool:
-        return bool(self.y.any()) and one.share_within(self.y) >= 0.9
+        return bool(self.y.any()) and share_within(one.parts, self.y) >= 0.9
 
     def _has_shape(self, one: Grouping, names: np.ndarray | None = None) -> bool:
         """Whether there are enough parts with several rows. A few words are kinds, such as subtypes."""
@@ -111,26 +98,36 @@ class SubjectSearch:
         ) or shared.max() > 0.4 * len(self.rows):
             return False
         if not (self._is_pure(one) or one.is_plain):
-            return len(shared) >= _FEWEST_MIXED or self._is_pairing(one)
+            return len(shared) >= (_FEWEST_WORDS if is_worded else _FEWEST_MIXED) or self._is_pairing(one)
         each = 5 if is_worded else 2 if one.pattern else 3
         return len(shared) >= (5 if one.is_plain else each * max(2, self.n_classes))
 
+    def _outer_columns(self) -> list[int]:
+        """The table's text, and its columns at either end."""
+        places = range(len(self.features.columns.names))
+        texts = list(self.features.others)[:_END_COLUMNS]
+        return sorted({*places[:_END_COLUMNS], *places[-_END_COLUMNS:], *texts})
+
+    def _by_design(self, taken: set[str | None]) -> Grouping | None:
+        table, is_free = self.features.columns, self.features.chosen.copy()
+        is_free[self.features.identifiers] = True
+        columns = [j for j in self._outer_columns() if is_free[j]]
+        units = (table.names[j] for j in Design(self.features, columns, self.target, self.all_rows).units())
+        name = next((one for one in units if one not in taken | table.repeated), None)
+        return Grouping(_parts(self._column(name)), name) if name and self.y.any() else None
+
     def _columns(self, taken: set[str | None]) -> Iterator[Grouping]:
-        """The sheet's columns, and the table's text and whole numbers at either end."""
+        """The sheet's columns, and the table's text and whole numbers."""
         table, sheet = self.features.columns, self.joined.sheet
-        ends = {*range(len(table.names))[:_END_COLUMNS], *range(len(table.names))[-_END_COLUMNS:]}
-        own = [
-            table.names[j]
-            for j in sorted(ends.union(list(self.features.others)[:_END_COLUMNS]))
-            if not has_fraction(table.numbers[j, self.rows]).any()
-        ]
+        whole = (j for j in self._outer_columns() if not has_fraction(table.numbers[j, self.rows]).any())
+        own = [table.names[j] for j in whole]
         for name in dict.fromkeys([*(sheet.names[:200] if sheet else []), *own]):
             if name in taken or name in table.repeated or (sheet and name in sheet.repeated):
                 continue
             one, (holder, j) = Grouping(_parts(cells := self._column(name)), name), self.joined.column(name)
             is_feature = holder is table and self.features.chosen[j]
             is_number = is_feature and j not in self.features.others
-            is_condition = _CONDITION.search(name_words(name)) or (
+            is_condition = CONDITION_NAME.search(name_words(name)) or (
                 are_conditions(cells) and not self._is_pure(one)
             )
             is_candidate = not is_condition and self._has_shape(one, cells)
@@ -141,11 +138,11 @@ class SubjectSearch:
                 continue
             is_count = cells[one.parts == one.sizes.argmax()][0] == "0"  # Even if it is no feature.
             # A measurement or an answer has no design.
-            if is_number or is_count or (is_feature and are_words(cells)):
-                is_listed = np.count_nonzero(np.diff(one.parts[np.argsort(self.rows)])) < 1.2 * len(one.sizes)
-                one.least_gain = (
-                    _QUANTITY_GAIN if is_listed or one.is_regular or self._is_pure(one) else np.inf
-                )
+            if is_count or (is_feature and (is_number or are_words(cells) or not self.is_wide)):
+                order = np.argsort(self.rows)
+                is_together = is_listed(one.parts[order], holder.numbers[j, self.rows[order]])
+                is_planned = is_together or is_regular(one.parts) or (self._is_pure(one) and self.is_wide)
+                one.least_gain = _QUANTITY_GAIN if is_planned else np.inf
             elif not is_feature and one.sizes.mean() <= _FEW_ROWS:
                 one.least_gain = _USUAL_GAIN
             if one.least_gain < np.inf:
@@ -165,7 +162,8 @@ class SubjectSearch:
             # D7 of a single class is a donor, or else a day that must be held out as one.
             if are_conditions(heads) and not (self._is_pure(one) and all(map(str.isalnum, heads))):
                 one.least_gain = _CONDITION_GAIN if one.sizes.mean() <= _FEW_ROWS else np.inf
-            is_candidate = self._has_shape(one, stems)
+            is_leading = (heads == stems).mean() > 0.5  # A few endings are the cells of a design.
+            is_candidate = self._has_shape(one, stems) and (is_leading or len(one.sizes) >= _FEWEST_MIXED)
             self.kinds += [one] if one.least_gain or (are_words(stems) and not is_candidate) else []
             if is_candidate:
                 yield one
@@ -177,7 +175,7 @@ class SubjectSearch:
         """Whether the parts are alike only because each lies within a tissue, a day or the like."""
         return not one.is_plain and any(
             kind.sizes.mean() > _FEW_ROWS - 1
-            and one.share_within(kind.parts) >= 0.9
+            and share_within(one.parts, kind.parts) >= 0.9
             and likeness.evidence(kind.parts, self._by_class(kind)).p < 0.01
             and likeness.within(kind.parts).evidence(one.parts).p > 0.01
             for kind in self.kinds
@@ -234,7 +232,7 @@ class SubjectSearch:
         found = [*self._columns(taken), *self._cuts()]
         if self.is_numeric:
             equal = Grouping(self.y, sign="Equal targets", least_gain=_QUANTITY_GAIN)
-            equal.is_plain = self.has_fine_target and equal.is_regular and len(equal.sizes) >= 15
+            equal.is_plain = self.has_fine_target and is_regular(self.y) and len(equal.sizes) >= 15
             found += [equal] if self.is_whole and self._has_shape(equal) else []
         likeness = self._likeness(found + sure)
         gains = {
@@ -248,7 +246,7 @@ class SubjectSearch:
             if sure
             else max(gains, key=lambda one: gains[one] + 0.05 * bool(one.column), default=None)
         )
-        if best is None:
+        if (best := best or self._by_design(taken)) is None:
             self.joined.notes += [
                 f"Each value of {one.column!r} has one row of each class. If it pairs the samples, set "
                 f"{setting(groups=str(one.column), paired=True)}."
@@ -256,7 +254,7 @@ class SubjectSearch:
             ]
             return self._clusters(likeness)
         for one in sorted(gains, key=lambda one: -len(one.sizes)):
-            is_coarser = len(one.sizes) < len(best.sizes) and best.share_within(one.parts) >= 0.9
+            is_coarser = len(one.sizes) < len(best.sizes) and share_within(best.parts, one.parts) >= 0.9
             best = one if is_coarser and self._gain(one, likeness, best) else best
         return best
 

@@ -1,6 +1,8 @@
-"""NanoString's RCC files, one for each lane. The positive and negative probes watch the run."""
+"""NanoString's RCC files, one for each lane, and their collected table. Some probes only watch the run."""
 
 from siftvote.io.layouts.named import Layout, without
+
+_CONTROLS = {"Code.?Class": "Positive|Negative|Ligation|SpikeIn|Binding|Purification"}
 
 LANE = Layout(
     "NanoString's RCC files",
@@ -8,6 +10,9 @@ LANE = Layout(
     opening=rb"<(Header|Sample_Attributes)>",
     table_text=without(rb"(?s)\A.*?<Code_Summary>[^\r\n]*|</Code_Summary>.*"),
     per_file=("Name", "CodeClass", "Accession", "Count"),
-    dropped={"CodeClass": "Positive|Negative|Ligation|SpikeIn|Binding|Purification"},
+    dropped=_CONTROLS,
     values="counts",
+)
+TABLE = Layout(
+    "a NanoString table", signs=("Code.?Class", "Name", "Accession"), dropped=_CONTROLS, values="counts"
 )

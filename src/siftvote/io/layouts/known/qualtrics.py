@@ -14,9 +14,9 @@ _IMPORT_ID = r'\{"ImportId".*'
 
 
 def _questions(columns: Columns, rows: list[list[str]]) -> int:
-    if not (n_rows := next((i for i, row in enumerate(rows) if fitting(_IMPORT_ID, row)), 0)):
-        return 0
-    if n_rows > 1:
+    has_questions = len(fitting(_OWN, rows[1])) > 1  # A workbook has no row of import ids.
+    n_rows = next((i for i, row in enumerate(rows) if fitting(_IMPORT_ID, row)), int(has_questions))
+    if n_rows > 1 or has_questions:
         label_variables(columns, rows[1])
     return n_rows
 

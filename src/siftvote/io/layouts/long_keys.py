@@ -1,0 +1,95 @@
+"""What tells apart the rows of a long table, where a sample has several for one feature."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from siftvote.core.errors import SiftvoteError
+from siftvote.core.text import listing
+from siftvote.io.cells import NUMBER
+from siftvote.io.columns import Columns
+from siftvote.io.names import name_words
+
+#: What tells apart the rows of repeated measures: in a column's heading, or in most of its cells.
+OCCASION = re.compile(
+    r"\b(visit|time ?(point|stamp)?|date|hour|day|week|month|quarter|year|session|trial|wave|round|cycle"
+    r"|period|event|rep(eat|licate)?|scan|task|stimulus|condition|treatment|dose|site|location|region|tissue"
+    r"|cell|image|slice|roi|field|spectrum|well|plot|subject|patient|participant)s?(\b|\d)"
+    r"|^(?:[vtdw]|wk|tp) ?\d+$|^\d+ ?(h|min|d)$|^\d+ \w+ \d+$"
+)
+_MOST_KEY_COLUMNS = 6
+
+
+def codes_of(table: Columns, columns: list[int]) -> np.ndarray:
+    """A number for each combination of these columns' cells, from 0 in order of appearance."""
+    codes = np.zeros(table.n_rows, np.int64)
+    for j in columns:
+        codes = crossed(codes, table.spelling(j).codes.astype(np.int64) + 1)
+    return codes
+
+
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return pd.factorize(first * (second.max() + 1) + second)[0]
+
+
+def fullness(samples: np.ndarray, features: np.ndarray) -> float:
+    """The share of a wide table's cells that would be filled."""
+    return (crossed(samples, features).max() + 1) / (samples.max() + 1) / (features.max() + 1)
+
+
+def is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
+    values = table.numbers[j] if (table.kinds[j] == NUMBER).all() else table.spelling(j).codes
+    by_code = np.empty(codes.max() + 1, values.dtype)
+    by_code[codes] = values
+    return bool((values == by_code[codes]).all())
+
+
+def completed(table: Columns, keys: tuple[list[int], list[int]], value: int) -> tuple[list[int], list[int]]:
+    """The columns of the sample and of the feature, with any more that it takes to give a pair one value.
+
+    Such a column leaves the wide table about as full, as a visit or a peptide does and a measurement does
+    not. It goes with the feature unless it is an occasion, since more features leak nothing.
+    """
+    codes = [codes_of(table, key) for key in keys]
+    while sum(map(len, keys)) < _MOST_KEY_COLUMNS and not is_constant_within(table, value, crossed(*codes)):
+        pairs, least, choices = crossed(*codes), 0.7 * fullness(*codes), []
+        for k in sorted({*range(len(table.names))} - {value, *keys[0], *keys[1]}):
+            if (n_pairs := crossed(pairs, own := codes_of(table, [k])).max()) > pairs.max():
+                words = [table.names[k], str(table.spelling(k)[0])]
+                finer = crossed(codes[0], own), crossed(codes[1], own)
+                full = [fullness(finer[0], codes[1]), fullness(codes[0], finer[1])]
+                is_occasion = any(OCCASION.search(name_words(one)) for one in words) and full[0] >= least
+                if full[side := int(full[1] >= least and not is_occasion)] >= least:
+                    choices.append((n_pairs, -k, side))
+        if not choices:
+            break
+        _, k, side = max(choices)
+        keys[side].append(-k)
+        codes[side] = codes_of(table, keys[side])
+    return keys
+
+
+def by_turn(
+    table: Columns, found: list[int], samples: np.ndarray, features: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes of samples and features, with new ones where only their order tells a pair's rows apart.
+
+    A sample whose features all come again was run again. A name that comes again in every sample is that of
+    several features.
+    """
+    if is_constant_within(table, found[2], pairs := crossed(samples, features)):
+        return samples, features
+    is_again = (turn := pd.Series(pairs).groupby(pairs).cumcount().to_numpy()) > 0
+    runs, namesakes = crossed(samples, turn), crossed(features, turn)
+    is_rerun = 2 * np.bincount(runs)[runs] > np.bincount(samples[~is_again])[samples]
+    is_namesake = np.bincount(namesakes)[namesakes] >= 0.9 * np.bincount(features[~is_again])[features]
+    if is_rerun[is_again].mean() > 0.95:
+        return runs, features
+    if is_namesake[is_again].all():
+        return samples, namesakes
+    pair = " and ".join(repr(table.spelling(j)[(is_again & ~is_rerun).argmax()]) for j in found[:2])
+    raise SiftvoteError(
+        f"The table is long, with {listing(table.names[j] for j in found)}, but has several values for "
+        f"{pair}. Keep one, or name other columns with `long`. If it is not long, set `samples_in='rows'`."
+    )

@@ -1,0 +1,122 @@
+"""Subjects that the design of a table shows, where it has too few measurements for likeness to tell.
+
+A subject's label is no quantity. Its rows come in equal numbers, or once for each occasion, and other columns
+are the same or alike in all of them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from siftvote.io.cells import has_fraction
+from siftvote.io.names import name_words
+from siftvote.io.roles.id_parts import are_conditions
+from siftvote.io.roles.identifiers import CONDITION_NAME, NUMBERING, TIME_NAME
+from siftvote.io.roles.kinds import Features
+
+_FEWEST_UNITS, _FEWEST_PAIRS, _FEW_LEVELS, _MOST_CELLS = 13, 20, 6, 3_000_000
+# The share of a column's variance that must lie between units. Many columns together prove less.
+_ALIKE, _ALIKE_IN_MANY, _MANY_COLUMNS = 0.4, 0.1, 10
+
+
+def is_regular(parts: np.ndarray) -> bool:
+    """Whether most parts have the same several rows, as a design gives and a measurement does not."""
+    sizes = np.bincount(parts)
+    return np.bincount(sizes)[2:].max(initial=0) >= 0.7 * len(sizes)
+
+
+def is_listed(parts: np.ndarray, numbers: np.ndarray | None = None) -> bool:
+    """Whether each part's rows stand together and, if the parts are numbers, in their order."""
+    steps = np.zeros(0) if numbers is None else np.diff(numbers[np.isfinite(numbers)])
+    is_sorted = min((steps < 0).sum(), (steps > 0).sum()) <= 0.2 * np.count_nonzero(steps)
+    return is_sorted and np.count_nonzero(np.diff(parts)) < 1.2 * (parts.max() + 1)
+
+
+def share_within(parts: np.ndarray, values: np.ndarray) -> float:
+    """Of the rows that share a part, the share whose part has only one of these values."""
+    last, sizes = np.zeros(parts.max() + 1, values.dtype), np.bincount(parts)
+    last[parts] = values
+    is_mixed = np.bincount(parts, last[parts] != values) > 0
+    return 1 - sizes[is_mixed].sum() / max(1, sizes[sizes > 1].sum())
+
+
+def _crossed(*codes: np.ndarray) -> np.ndarray:
+    """A code for each combination."""
+    return pd.factorize(codes[0] * len(codes[0]) + _crossed(*codes[1:]))[0] if codes[1:] else codes[0]
+
+
+def _is_key(first: np.ndarray, second: np.ndarray) -> bool:
+    return _crossed(first, second).max() + 1 >= 0.98 * len(first)
+
+
+def _between(parts: np.ndarray, values: pd.DataFrame, strata: np.ndarray) -> float:
+    """The columns' mean intraclass correlation, by ranks and within strata."""
+    ranks = (ranks := values.rank()) - ranks.groupby(strata).transform("mean")
+    within = ((ranks - (by_part := ranks.groupby(parts)).transform("mean")) ** 2).sum()
+    spare = (ranks.count() - (by_part.count() > 0).sum()).clip(lower=1)
+    return float((1 - within / spare / ranks.var()).mean())
+
+
+class Design:
+    """Some columns, in the rows to learn from. `target` holds floats unless it is the codes of classes."""
+
+    def __init__(self, features: Features, columns: list[int], target: np.ndarray, rows: np.ndarray) -> None:
+        rows, table = rows[: _MOST_CELLS // max(len(columns), 30)], features.columns
+        self.features, self.rows, self.target = features, rows, pd.DataFrame(target[rows])
+        self.is_numeric, self.y = target.dtype.kind == "f", pd.factorize(target[rows])[0]
+        numbers = {j: table.numbers[j, rows] for j in columns if j not in features.others}
+        self.numbers = pd.DataFrame(numbers, index=range(len(rows)))
+        cells = {j: numbers[j] if j in numbers else table.spelling(j).codes[rows] for j in columns}
+        codes = {j: pd.factorize(own, use_na_sentinel=False)[0] for j, own in cells.items()}
+        self.codes = {j: own for j, own in codes.items() if np.bincount(own).max() < 0.9 * len(rows)}
+
+    def units(self) -> Iterator[int]:
+        """The columns that label subjects, from the coarsest on."""
+        table = self.features.columns
+        for j, parts in sorted(self.codes.items(), key=lambda item: item[1].max()):
+            sizes, name = np.bincount(parts), name_words(table.names[j])
+            if (
+                (sizes > 1).sum() >= _FEWEST_UNITS
+                and sizes[sizes > 1].sum() > 0.7 * len(parts) > 4 * sizes.max()
+                and not (has_fraction(table.numbers[j, self.rows]).any() or CONDITION_NAME.search(name))
+                and self._is_unit(j, bool(NUMBERING.search(name)))
+                and not are_conditions(
+                    np.asarray(table.spelling(j)[self.rows[:999]]).astype(str), is_whole=True
+                )
+            ):
+                yield j
+
+    def _is_unit(self, j: int, is_named: bool) -> bool:
+        parts, size, names = self.codes[j], self.codes[j].max() + 1, self.features.columns.names
+        others = {k: own for k, own in self.codes.items() if k != j}
+        is_pure = share_within(parts, self.y) > 0.95 and np.bincount(self.y).max() < 0.9 * len(parts)
+        n_rows, wholes = len(parts), (others | {-1: self.y}).items()
+        # Each unit has one row for each of its occasions, and most of them.
+        occasions = [k for k, own in wholes if (own.max() + 1) * size <= 2.5 * n_rows and _is_key(parts, own)]
+        is_together = is_listed(parts, self.numbers[j].to_numpy() if j in self.numbers else None)
+        is_planned = bool(occasions) or is_regular(parts)
+        is_label = j not in self.numbers or is_named
+        if not (is_planned or (is_together and (is_named or (is_pure and is_label)))):
+            return False
+        fixed = [k for k, own in others.items() if share_within(parts, own) > 0.95]
+        traits = [others[k] for k in fixed if others[k].max() + 1 < size]
+        factors = [own for own in [*traits, *[self.y] * bool(is_pure)] if own.max() < _FEW_LEVELS]
+        if factors and _crossed(*factors).max() + 1 == size:  # The cells of a factorial experiment.
+            return False
+        is_followed = any(k >= 0 and TIME_NAME.search(name_words(names[k])) for k in occasions)
+        is_paired = -1 in occasions and size >= _FEWEST_PAIRS
+        if (
+            is_pure
+            or len(traits) > 1
+            or (is_label and is_paired)
+            or (is_followed and (is_label or is_together))
+        ):
+            return True
+        measured = [k for k in others.keys() & {*self.numbers} - {*fixed, *occasions} if others[k].max() > 6]
+        is_many, strata = len(measured) >= _MANY_COLUMNS, self.y * (not self.is_numeric)
+        least = _ALIKE_IN_MANY if is_many and n_rows >= 200 else _ALIKE
+        is_telling = bool(measured) and (is_label or is_together or bool(traits) or is_many)
+        if is_telling and _between(parts, self.numbers[measured], strata) >= least:
+            return True
+        return bool(traits) and self.is_numeric and _between(parts, self.target, strata) >= _ALIKE
