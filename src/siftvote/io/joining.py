@@ -14,6 +14,8 @@ from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.names import Source, as_list, name_words
 from siftvote.io.request import Request
 
+_MARGIN = 5
+
 
 def _is_nameless(table: Columns) -> bool:
     """Whether a table holds measurements alone, as a matrix of spectra often does."""
@@ -75,6 +77,8 @@ class JoinedTable:
             join.place,
             None if sheet.target is None else table.find(sheet.columns.names[sheet.target]),
         }
+        margin = len(copies) + _MARGIN  # A measurement among the others may be in the sheet too.
+        copies = {j for j in copies if min(j, len(table.names) - j) < margin or table.kinds[j].max() == WORD}
         if 0 < 2 * len(copies) < len(table.names) - 2:
             table.metadata |= copies
             names = listing(table.names[j] for j in sorted(copies))

@@ -34,7 +34,7 @@ from siftvote.io.dataset import Dataset, Reading
 from siftvote.io.folders import is_stray, list_folder
 from siftvote.io.names import FilePath, Source
 
-IMAGE_SIZE = (48, 48)
+IMAGE_SIZE: tuple[int, int] = (48, 48)
 # Texture needs more detail than shapes do.
 TEXTURE_SIDE = 96
 MAX_TRAINING_PIXELS = 2**26

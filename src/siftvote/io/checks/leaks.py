@@ -1,5 +1,7 @@
 """Finding columns that give the class away."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ from siftvote.io.roles.kinds import Features
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 5_000_000
-_SUSPECTS, _MANY_MEASURES = 20, 30
+_SUSPECTS, _MANY_MEASURES = 20, 20
 _CHANCE = np.log(1e-3)
 # The share of the baseline's errors that a column must remove. Good measurements come close to the lower.
 _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
@@ -77,22 +79,20 @@ class LeakSearch:
     def copies(self) -> dict[int, str]:
         """Columns that restate the class or name the subject, each with the reason to leave it out."""
         # Beside an assay's measurements, text describes the design.
-        is_assay = len(self.features.numeric) >= max(_MANY_MEASURES, 4 * len(self.features.nominal))
+        is_assay = len(self.features.numeric) >= max(_MANY_MEASURES, 2 * len(self.features.nominal))
         found = {}
         for j in self._candidates():
-            codes = self._codes(j, self.rows)
-            if self._is_mixed(self.y, codes) and (
-                j not in self.features.others or self._is_mixed(codes, self.y)
-            ):
+            codes, column = self._codes(j, self.rows), self.features.others.get(j)
+            if (is_text := isinstance(column, pd.Categorical)) and self._shares_a_class(column):
+                found[j] = "a grouping of the classes"
+            if self._is_mixed(self.y, codes) and (column is None or self._is_mixed(codes, self.y)):
                 continue
             codes, y = self._codes(j, self.all_rows), self.labels.codes[self.all_rows].astype(np.int64)
             n_values, n_classes = np.count_nonzero(np.bincount(codes)), np.count_nonzero(np.bincount(y))
-            column = self.features.others.get(j)
-            is_text = isinstance(column, pd.Categorical)
             if n_values > 1 and codes.all() and not self._is_mixed(y, codes):
                 if n_values == n_classes:
                     found[j] = "the class under another name"
-                elif is_text and (is_assay or self._shares_a_class(column)):
+                elif is_text and is_assay:
                     found[j] = "a grouping of the classes"
             elif (
                 is_text
@@ -111,10 +111,10 @@ class LeakSearch:
         last[keys] = values
         return bool((last[keys] != values).any())
 
-    def _shares_a_class(self, column: pd.Categorical) -> bool:
+    def _shares_a_class(self, column: Any) -> bool:
         """Whether a category has a class's name and just its rows, as QC does in a column of sample types."""
         codes, names = column.codes[self.rows], list(map(fold, column.categories))
-        return any(
+        return len(self.classes) + len(names) > 4 and any(
             fold(name) in names and ((codes == names.index(fold(name))) == (self.y == k)).all()
             for k, name in enumerate(self.classes)
         )

@@ -56,7 +56,7 @@ def read_statistical(content: bytes, request: Request) -> Columns:
         numeric = [name for name in frame.columns if meta.readstat_variable_types[name] != "string"]
         _set_weight(columns, frame, numeric[position])
     for name, ranges in about.missing_ranges.items():
-        bounds = [[one["lo"], one["hi"]] for one in ranges if not isinstance(one["lo"], str)]
+        bounds = [[one["lo"], one["hi"]] for one in ranges if isinstance(one["lo"], float)]
         columns.missing_ranges[tidy(name)] = np.clip(bounds, -1e300, 1e300).tolist()
     variables = {
         name: Variable(label, meta.variable_value_labels.get(name, {}), meta.variable_measure.get(name))

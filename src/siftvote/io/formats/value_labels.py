@@ -93,7 +93,9 @@ def apply_labels(
         if (j := columns.find(name)) is None or isinstance(columns.declared.get(j), pd.DatetimeIndex):
             continue
         codes, distinct = pd.factorize(frame[name], sort=True)
-        shown = _shown(values := distinct.tolist(), labels)
+        if (values := distinct.tolist()) and not isinstance(values[0], str | int | float):
+            continue  # Times of day.
+        shown = _shown(values, labels)
         if labels:
             columns.codes[columns.names[j]] = dict(zip(map(spell, values), shown, strict=True))
         gaps = [] if is_new else non_answers(labels, values)

@@ -85,7 +85,7 @@ def _find(table: Columns, layout: Layout, request: Request) -> Keys | None:
 
 def _sample_columns(table: Columns, request: Request) -> list[int]:
     """Under any heading, those with one class for each name, or that the sheet lists. Most names first."""
-    target, sheet, sizes = table.find(request.target), request.sample_sheet, {}
+    target, sheet, sizes = table.find(request.target), request.sample_sheet, dict[int, int]()
     for j in np.flatnonzero(~has_fraction(table.numbers[:, :200]).any(axis=1)).tolist():
         names = table.spelling(j).categories
         if j != target and _FEWEST_SAMPLES <= len(names) <= table.n_rows / 3:

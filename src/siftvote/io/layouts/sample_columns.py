@@ -77,7 +77,7 @@ class SampleColumns(NamedTuple):
 
 def is_block_title(cells: list[str]) -> bool:
     titles = set(filter(None, cells))
-    return 0 < len(titles) < 8 and any(_FIGURE.search(title.lower()) for title in titles)
+    return 0 < len(titles) < 8 and any(len(one) < 50 and _FIGURE.search(one.lower()) for one in titles)
 
 
 def _figure_affix(heading: str) -> Affix:
@@ -194,6 +194,9 @@ def sample_columns(
     blocks, is_own = {Affix(): labelled}, np.array([not TOTAL.fullmatch(name) for name in ids])
     if join is not None:
         blocks = {affix: np.isin(headings, list(pairs)) for affix, pairs in join.blocks.items()}
+        is_text = ((export.kinds == WORD).mean(axis=1) > 0.3) & blocks.get(Affix(), False)
+        if is_text.any() and 2 * (last := np.flatnonzero(is_text)[-1]) < len(headings):
+            blocks[Affix()][: last + 1] = False  # The sheet lists the annotations too.
     elif not labelled.any() and titles is None:
         blocks = {affix: (families == str(affix)) & is_own for affix in dict.fromkeys(filter(None, affixes))}
         plain = _may_be_samples(export, request, Affix(), labelled) & ~in_block

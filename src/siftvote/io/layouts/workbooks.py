@@ -20,6 +20,7 @@ from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.request import Request
 
+_MARGINS = 8  # Rows of titles and notes.
 _RIVAL, _FEW_MEASURES = 0.3, 8  # A sheet with this share of another's numbers could be meant as well.
 
 
@@ -41,6 +42,12 @@ class Sheet:
         cells = self.grid.cells.take(np.arange(0, len(self.grid.cells), step))
         numbers = parse_numbers(cells, self.request.decimal or ".")[0] if len(cells) else np.zeros(0)
         return step * float((np.isfinite(numbers) & (numbers != 0) & (numbers != 1)).sum())
+
+    def repeats(self, other: "Sheet") -> bool:
+        """Whether another sheet is a copy or a part of this one, or this one with figures derived from it."""
+        own, others = (set(np.unique(parse_numbers(one.grid.cells)[0]).tolist()) for one in (self, other))
+        is_as_long = abs(len(self.grid.rows) - len(other.grid.rows)) <= _MARGINS
+        return len(own & others) > max(50, 0.9 * min(len(others), len(own) if is_as_long else np.inf))
 
     def joined_to(self, other: "Sheet") -> "Sheet | None":
         """This sheet, if the other is its sample sheet."""
@@ -90,7 +97,7 @@ def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
         if one.n_numbers >= _RIVAL * max(own.n_numbers for own in found)
         or (request.sample_sheet is None and one.n_numbers >= _FEW_MEASURES * len(one.grid.rows))
     ]
-    if len(rivals) > 1:
+    if not all(map(rivals[0].repeats, rivals[1:])):
         request.seen.append(rivals[0].place)
         choices = " or ".join(setting(sheet=one.name) for one in rivals[:8])
         raise SiftvoteError(f"Several sheets could be the measurements. Set {choices}.")

@@ -106,7 +106,7 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
             advice = f"set {setting(groups=name)}" if name else "leave out `groups` and `no_groups`"
             warnings.append(f"The rows seem to be repeated measures. {CONSEQUENCE} If so, {advice}.")
         elif grouping:
-            roles, sign = _with_subjects(search, grouping, roles, reading), grouping.sign
+            roles, sign = _with_subjects(search, grouping, roles, reading, kept), grouping.sign
     if not features.chosen.any():
         raise SiftvoteError(f"{source} has no column left to use as a feature. {' '.join(notes)}")
     if reading.groups_pattern and joined.id is None:
@@ -160,13 +160,15 @@ def _search(
     return SubjectSearch(joined, features, roles, target, rows) if len(rows) else None
 
 
-def _with_subjects(search: SubjectSearch, found: Grouping, roles: Roles, reading: TableReading) -> Roles:
+def _with_subjects(
+    search: SubjectSearch, found: Grouping, roles: Roles, reading: TableReading, kept: np.ndarray
+) -> Roles:
     """Subjects that a column or the ids give are found in new files too."""
     if not found.sign:
         reading.groups, reading.groups_pattern = found.column, found.pattern
-        features, j = search.features, search.features.columns.find(found.column)
-        if j is not None and features.chosen[j] and not found.is_plain:
-            search.joined.notes.append(leave_out(features, {j: "a subject's identifier"}))
+        if names := [j for j in search.namesakes(found) if not kept[j]]:
+            reasons = dict.fromkeys(names, "a subject's identifier")
+            search.joined.notes.append(leave_out(search.features, reasons))
         return replace(roles, subject=subjects_of(search.joined, reading))
     if not search.is_whole:
         raise SiftvoteError(

@@ -18,6 +18,7 @@ _SUFFIX = " ?(id|no|nr|num|number|name|code|index|order|identifier|barcode|#)"
 SUBJECT_COLUMN = re.compile(
     rf"(\w+ )?({_SUBJECT}|pat|pt)( external)? ?(id|identifier)|id (of )?({_SUBJECT})"
     rf"|(?P<bare>{_SUBJECT}|source name)|({_SUBJECT}){_SUFFIX}|usubjid"
+    r"|bio(logical)? ?rep(licate)?( id| full)?"
 )
 _PERSONAL = re.compile(
     rf"(\w+ )?((sur|last |first |family |given |full |nach|vor)name|(tele)?phone (number|no)|mrn|ssn)"
@@ -26,7 +27,7 @@ _PERSONAL = re.compile(
 )
 _REMARK = re.compile(
     r"(.* )?(comments?|notes|remarks?|commentaires?|comentarios?|observaciones|bemerkung(en)?|kommentare?)"
-    r"|time ?stamp|marca temporal|zeitstempel|horodat\w+|carimbo de data hora"
+    r"|(.* )?time ?stamp|marca temporal|zeitstempel|horodat\w+|carimbo de data hora"
 )
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
@@ -35,9 +36,9 @@ _LIKELY_NAME = re.compile(
     rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+|#"
     r"|[a-z]*[b-df-hj-np-tv-z]{2}id"  # As hospid and objid end, and hardly a word does.
 )
-_POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
+_POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|file|code|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
 _WORTH_A_LOOK = re.compile(
-    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|er$|or$|_complete$|mrn|ssn|^column \d+$"
+    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|er$|or$|_complete$|mrn|ssn|^column \d+$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
@@ -87,14 +88,13 @@ def find_identifiers(features: Features) -> list[Identifier]:
         if (j in features.others or (_WORTH_A_LOOK.search(name) and name.isascii())) and features.chosen[j]
     }
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
-    for j in (
-        j for j in words if features.columns.n_rows >= _SHORTEST_RUN and _is_remark(features, j, words[j])
-    ):
-        found[j] = Identifier(j, "remarks or a time stamp")
+    for j, name in words.items() if features.columns.n_rows >= _SHORTEST_RUN else ():
+        if _is_remark(features, j, name):
+            found[j] = Identifier(j, "remarks or a time stamp")
+        elif _PERSONAL.fullmatch(name):
+            found.setdefault(j, Identifier(j, "a person's name or number"))
     for j in _long_codes(features):
         found.setdefault(j, Identifier(j, "long numbers of one length, as of records or phones"))
-    for j in (j for j in words if _PERSONAL.fullmatch(words[j]) and features.columns.n_rows >= _SHORTEST_RUN):
-        found.setdefault(j, Identifier(j, "a person's name or number"))
     for j in (j for j in words if words[j].endswith(" complete") and j not in features.others):
         if np.nanmax(features.columns.numbers[j], initial=0) == 2:  # REDCap's code for a finished form.
             found[j] = Identifier(j, "the status of a form")
@@ -114,7 +114,7 @@ def find_identifiers(features: Features) -> list[Identifier]:
 def _is_remark(features: Features, j: int, name: str) -> bool:
     """Text that is called so, or that few rows have and hardly two share. So are scraps without a heading."""
     table, column = features.columns, features.others.get(j)
-    n_filled = np.count_nonzero(~pd.isna(table.numbers[j] if column is None else column))
+    n_filled = int(pd.notna(table.numbers[j] if column is None else column).sum())
     if re.fullmatch(r"column \d+", name) and 5 * n_filled < table.n_rows:
         return True
     if column is None or table.names[j] in table.codes:

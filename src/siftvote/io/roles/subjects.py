@@ -14,7 +14,7 @@ import pandas as pd
 from siftvote.core.notices import setting
 from siftvote.core.text import spelling_key
 from siftvote.data.roles import Roles
-from siftvote.io.cells import has_fraction
+from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
@@ -23,7 +23,7 @@ from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.likeness import Likeness
 from siftvote.io.roles.units import Design, is_listed, is_regular, share_within
 
-_ANIMAL = re.compile(r"\b(mouse|rat|animal|fish|pig|plant)")
+_ANIMAL = re.compile(r"\b(mouse|rat|animal|fish|pig|plant|bio)")
 _MOST_ROWS, _BLOCK, _END_COLUMNS = 2000, 50, 30
 _FEWEST_MIXED, _FEWEST_WORDS, _MANY_COLUMNS = 8, 13, 20
 # The gain in likeness that is asked of subjects, of what could be a site, a quantity, and a condition.
@@ -88,6 +88,9 @@ class SubjectSearch:
     def _is_pure(self, one: Grouping) -> bool:
         return bool(self.y.any()) and share_within(one.parts, self.y) >= 0.9
 
+    def _is_classes(self, one: Grouping) -> bool:
+        return self._is_pure(one) and len(one.sizes) < 1.5 * self.n_classes
+
     def _has_shape(self, one: Grouping, names: np.ndarray | None = None) -> bool:
         """Whether there are enough parts with several rows. A few words are kinds, such as subtypes."""
         shared = one.sizes[one.sizes > 1]
@@ -127,7 +130,9 @@ class SubjectSearch:
             one, (holder, j) = Grouping(_parts(cells := self._column(name)), name), self.joined.column(name)
             is_feature = holder is table and self.features.chosen[j]
             is_number = is_feature and j not in self.features.others
-            is_condition = CONDITION_NAME.search(name_words(name)) or (
+            # Sites or wells with two or three rows each may well be what was sampled again.
+            is_place = holder.kinds[j, self.rows[0]] == WORD and one.sizes.mean() <= _FEW_ROWS / 2
+            is_condition = (CONDITION_NAME.search(name_words(name)) and not is_place) or (
                 are_conditions(cells) and not self._is_pure(one)
             )
             is_candidate = not is_condition and self._has_shape(one, cells)
@@ -142,7 +147,8 @@ class SubjectSearch:
                 order = np.argsort(self.rows)
                 is_together = is_listed(one.parts[order], holder.numbers[j, self.rows[order]])
                 is_planned = is_together or is_regular(one.parts) or (self._is_pure(one) and self.is_wide)
-                one.least_gain = _QUANTITY_GAIN if is_planned else np.inf
+                is_few = is_number and len(one.sizes) < _FEWEST_WORDS and not self._is_pure(one)
+                one.least_gain = _QUANTITY_GAIN if is_planned and not is_few else np.inf
             elif not is_feature and one.sizes.mean() <= _FEW_ROWS:
                 one.least_gain = _USUAL_GAIN
             if one.least_gain < np.inf:
@@ -200,6 +206,13 @@ class SubjectSearch:
         # Where no class is known, the parts may be just the classes.
         return found.gain * (found.gain >= least and found.p < _LEVEL and self.y.any())
 
+    def namesakes(self, one: Grouping) -> list[int]:
+        """The features that only name these subjects: their own column, and any text that matches it."""
+        features, own = self.features, self.features.columns.find(one.column)
+        codes = {j: column.codes[self.rows] for j, column in features.nominal.items()}
+        same = [j for j in codes if np.array_equal(pd.factorize(codes[j])[0], pd.factorize(one.parts)[0])]
+        return sorted({*same, own} if own is not None and features.chosen[own] and not one.is_plain else same)
+
     def named(self, name: str) -> Grouping:
         """The subjects of a column that is called so, unless each class just numbers its own from 1."""
         one = Grouping(_parts(cells := self._column(name)), name, is_plain=True)
@@ -240,6 +253,8 @@ class SubjectSearch:
             for one in found
             if (gain := self._gain(one, likeness)) and not self._is_design(one, likeness)
         }
+        # What is just the classes under another name hides the subjects within them.
+        gains = {one: gain for one, gain in gains.items() if not self._is_classes(one)} or gains
         # A column wins a close race, since it must then leave the features.
         best = (
             sure[0]

@@ -5,6 +5,6 @@ from siftvote.io.layouts.named import Layout
 ALIGNMENT = Layout(
     "an MS-DIAL alignment",
     signs=("Alignment.ID", "Average.Mz|Quant.mass"),
-    about="Average|Stdev",
+    about="Average|Stdev|Annotation.tag.*",
     values="amounts",
 )
