@@ -16,7 +16,7 @@ from siftvote.io.request import Request
 
 
 def is_statistical(content: bytes) -> bool:
-    return bool(re.match(rb"\$FL[23]|<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00", content))
+    return bool(re.match(rb"\$FL[23]|<stata_dta>|[\x68-\x73][\x01\x02]\x01", content))
 
 
 def _weight_position(content: bytes) -> int | None:

@@ -23,8 +23,13 @@ def _rows_of_text(table: Columns) -> dict[int, list[str]]:
     kinds = table.kinds[:_LOOKED_AT, :100_000]
     numeric = np.flatnonzero((kinds == NUMBER).sum(axis=1) > 2 * (kinds == WORD).sum(axis=1))
     n_words, found = (kinds[numeric] == WORD).sum(axis=0), {}
-    for i in np.flatnonzero((n_words > 1) & (2 * n_words > len(numeric)))[:20].tolist():
-        cells = (str(table.spelling(j)[i]) for j in numeric[kinds[numeric, i] == WORD][:8].tolist())
+    is_wordy = (n_words > 1) & (2 * n_words > len(numeric))
+    for i in np.flatnonzero(is_wordy)[:20].tolist():
+        columns = [
+            table.spelling(j)[: len(is_wordy)] for j in numeric[kinds[numeric, i] == WORD][:8].tolist()
+        ]
+        # What other samples have too, such as "Don't know", is an answer.
+        cells = (str(one[i]) for one in columns if one.codes[i] not in one.codes[~is_wordy])
         found[i] = list(dict.fromkeys(cell for cell in cells if not BOUND.fullmatch(cell)))
     # One word throughout, such as "failed", is a sample that has no values.
     return found if any(len(words) > 1 for words in found.values()) else {}
@@ -104,7 +109,7 @@ def check_features(table: Columns, reading: TableReading, request: Request) -> N
         for j, name in enumerate(before)
         if name in features and (table.kinds[j] == BLANK).any() and len(table.spelling(j).categories) < 2
     ]
-    odd += list(reading.categories) if n_measured >= MANY_MEASURES else []
+    odd += list(reading.categories) if n_measured >= max(MANY_MEASURES, len(reading.categories)) else []
     if odd := [name for name in dict.fromkeys(odd) if name not in reading.covariates]:
         choice = setting(drop=",".join(odd)) if len(odd) <= 30 else "`header_row`, `cells` or `samples_in`"
         raise SiftvoteError(

@@ -20,7 +20,7 @@ from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.request import Request
 
-_MARGINS = 8  # Rows of titles and notes.
+_MARGINS, _FEW_RUNS = 8, 200  # The first are rows of titles and notes.
 _RIVAL, _FEW_MEASURES = 0.3, 8  # A sheet with this share of another's numbers could be meant as well.
 
 
@@ -43,11 +43,19 @@ class Sheet:
         numbers = parse_numbers(cells, self.request.decimal or ".")[0] if len(cells) else np.zeros(0)
         return step * float((np.isfinite(numbers) & (numbers != 0) & (numbers != 1)).sum())
 
+    @cached_property
+    def runs(self) -> np.ndarray:
+        """A fingerprint of each three numbers side by side, unless chance often repeats them."""
+        numbers = self.grid.parse(".")[0]
+        sums = (numbers[:-2] * np.pi + numbers[1:-1] * np.e + numbers[2:])[numbers[:-2] != numbers[1:-1]]
+        distinct = np.unique(sums := sums[np.isfinite(sums)])
+        return distinct if len(distinct) > max(0.7 * len(sums), _FEW_RUNS) else distinct[:0]
+
     def repeats(self, other: "Sheet") -> bool:
         """Whether another sheet is a copy or a part of this one, or this one with figures derived from it."""
-        own, others = (set(np.unique(parse_numbers(one.grid.cells)[0]).tolist()) for one in (self, other))
         is_as_long = abs(len(self.grid.rows) - len(other.grid.rows)) <= _MARGINS
-        return len(own & others) > max(50, 0.9 * min(len(others), len(own) if is_as_long else np.inf))
+        n_runs = min(len(other.runs), len(self.runs) if is_as_long else np.inf)
+        return len(np.intersect1d(self.runs, other.runs)) > 0.6 * n_runs
 
     def joined_to(self, other: "Sheet") -> "Sheet | None":
         """This sheet, if the other is its sample sheet."""

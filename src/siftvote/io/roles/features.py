@@ -38,7 +38,7 @@ def leave_out_identifiers(features: Features, kept: np.ndarray, joined: JoinedTa
     found = [one for one in find_identifiers(features) if not kept[one.column]]
     if not found:
         return []
-    features.identifiers = [one.column for one in found if one.repeats]
+    features.identifiers = [one.column for one in found if one.repeats or not one.merit]
     best = max(found, key=lambda one: one.merit)
     if joined.id is None and best.merit:
         joined.id = names[best.column]

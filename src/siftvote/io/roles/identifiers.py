@@ -15,6 +15,7 @@ _SURE_SUBJECT = "subject|subj|patient|participant|donor|volunteer|mouse|rat|anim
 _SUBJECT = f"{_SURE_SUBJECT}|person|respondent|customer|user"
 _SAMPLE = "sample|specimen|case|record|row|obs|observation|instance|serial|passenger|run|injection"
 _SUFFIX = " ?(id|no|nr|num|number|name|code|index|order|identifier|barcode|#)"
+SUBJECT_WORD = re.compile(rf"(?i)(?<![a-z])({_SUBJECT})(?![a-z])")
 SUBJECT_COLUMN = re.compile(
     rf"(\w+ )?({_SUBJECT}|pat|pt)( external)? ?(id|identifier)|id (of )?({_SUBJECT})"
     rf"|(?P<bare>{_SUBJECT}|source name)|({_SUBJECT}){_SUFFIX}|usubjid"
@@ -131,7 +132,7 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
     is_possible = is_sure or is_likely or bool(_POSSIBLE_NAME.fullmatch(name))
     if column is None:
         values = features.columns.numbers[j][np.isfinite(features.columns.numbers[j])]
-        if not is_possible or (values % 1).any():
+        if not is_possible or ((values % 1).any() and name != "id"):
             return None
         is_long = np.abs(values).max(initial=0) > 2**53  # Floats cannot tell such numbers apart.
         n_distinct = len(features.columns.spelling(j).categories if is_long else np.unique(values))

@@ -18,10 +18,10 @@ from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
-from siftvote.io.roles.identifiers import CONDITION_NAME
+from siftvote.io.roles.identifiers import SUBJECT_WORD
 from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.likeness import Likeness
-from siftvote.io.roles.units import Design, is_listed, is_regular, share_within
+from siftvote.io.roles.units import Design, is_condition, is_listed, is_regular, share_within
 
 _ANIMAL = re.compile(r"\b(mouse|rat|animal|fish|pig|plant|bio)")
 _MOST_ROWS, _BLOCK, _END_COLUMNS = 2000, 50, 30
@@ -130,15 +130,11 @@ class SubjectSearch:
             one, (holder, j) = Grouping(_parts(cells := self._column(name)), name), self.joined.column(name)
             is_feature = holder is table and self.features.chosen[j]
             is_number = is_feature and j not in self.features.others
-            # Sites or wells with two or three rows each may well be what was sampled again.
-            is_place = holder.kinds[j, self.rows[0]] == WORD and one.sizes.mean() <= _FEW_ROWS / 2
-            is_condition = (CONDITION_NAME.search(name_words(name)) and not is_place) or (
+            is_state = is_condition(name_words(name), holder.kinds[j, self.rows[0]] == WORD, one.sizes) or (
                 are_conditions(cells) and not self._is_pure(one)
             )
-            is_candidate = not is_condition and self._has_shape(one, cells)
-            self.kinds += (
-                [one] if is_condition or (are_words(cells) and (is_feature or not is_candidate)) else []
-            )
+            is_candidate = not is_state and self._has_shape(one, cells)
+            self.kinds += [one] if is_state or (are_words(cells) and (is_feature or not is_candidate)) else []
             if not is_candidate:
                 continue
             is_count = cells[one.parts == one.sizes.argmax()][0] == "0"  # Even if it is no feature.
@@ -147,11 +143,11 @@ class SubjectSearch:
                 order = np.argsort(self.rows)
                 is_together = is_listed(one.parts[order], holder.numbers[j, self.rows[order]])
                 is_planned = is_together or is_regular(one.parts) or (self._is_pure(one) and self.is_wide)
-                is_few = is_number and len(one.sizes) < _FEWEST_WORDS and not self._is_pure(one)
-                one.least_gain = _QUANTITY_GAIN if is_planned and not is_few else np.inf
+                one.least_gain = _QUANTITY_GAIN if is_planned else np.inf
             elif not is_feature and one.sizes.mean() <= _FEW_ROWS:
                 one.least_gain = _USUAL_GAIN
-            if one.least_gain < np.inf:
+            is_few = len(one.sizes) < _FEWEST_WORDS and not (is_regular(one.parts) or self._is_pure(one))
+            if one.least_gain < np.inf and not (is_few and is_feature and not SUBJECT_WORD.search(name)):
                 yield one
 
     def _cuts(self) -> Iterator[Grouping]:

@@ -20,6 +20,12 @@ _FEWEST_UNITS, _FEWEST_PAIRS, _FEW_LEVELS, _MOST_CELLS = 13, 20, 6, 3_000_000
 _ALIKE, _ALIKE_IN_MANY, _MANY_COLUMNS = 0.4, 0.1, 10
 
 
+def is_condition(name: str, is_text: bool, sizes: np.ndarray) -> bool:
+    """Whether a column is called a state or a place. But sites of two or three rows were sampled again."""
+    is_sampled_again = is_text and sizes.mean() <= 3 and not TIME_NAME.search(name)
+    return bool(CONDITION_NAME.search(name)) and not is_sampled_again
+
+
 def is_regular(parts: np.ndarray) -> bool:
     """Whether most parts have the same several rows, as a design gives and a measurement does not."""
     sizes = np.bincount(parts)
@@ -79,7 +85,8 @@ class Design:
             if (
                 (sizes > 1).sum() >= _FEWEST_UNITS
                 and sizes[sizes > 1].sum() > 0.7 * len(parts) > 4 * sizes.max()
-                and not (has_fraction(table.numbers[j, self.rows]).any() or CONDITION_NAME.search(name))
+                and not has_fraction(table.numbers[j, self.rows]).any()
+                and not is_condition(name, j not in self.numbers, sizes)
                 and self._is_unit(j, bool(NUMBERING.search(name)))
                 and not are_conditions(
                     np.asarray(table.spelling(j)[self.rows[:999]]).astype(str), is_whole=True

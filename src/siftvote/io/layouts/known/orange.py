@@ -23,11 +23,21 @@ def _types_and_roles(columns: Columns, rows: list[list[str]]) -> int:
     return 1 + has_roles
 
 
+def _with_all_roles(text: bytes) -> bytes:
+    """Orange ends the row of roles at the last column that has one."""
+    header, types, roles, rest = text.split(b"\n", 3)
+    separator = b"\t" if b"\t" in types else b","
+    padding = separator * (types.count(separator) - roles.count(separator))
+    return b"\n".join([header, types, roles.rstrip(b"\r") + padding, rest])
+
+
 TABLE = Layout(
     "an Orange table",
-    signs=(_TYPES,),
+    signs=(f"{_TYPES}|(?-i:c)",),
     unless=f"(?!({_TYPES}|[cdst])?$).+",
     header_offset=-1,
     samples_in="rows",
     below=_types_and_roles,
+    opening=rb"[^\n]*\n((continuous|discrete|string|[cds])[,\t]){3}[^\n]*\n(class|meta)[^\n]*\n",
+    table_text=_with_all_roles,
 )
