@@ -9,10 +9,10 @@ from siftvote.core.memory import by_columns
 from siftvote.core.storable import storable
 from siftvote.data.schema import Layer
 from siftvote.data.table import Table
+from siftvote.data.value_kinds import are_spectra
 from siftvote.design.corrections import Correction
 from siftvote.design.levels import Levels, moments
 from siftvote.io.dataset import Dataset
-from siftvote.preprocessing.profile import are_spectra
 from siftvote.validation.after import Check
 
 _FEWEST_VALUES = 3

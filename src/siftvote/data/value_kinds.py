@@ -97,6 +97,11 @@ def is_spectrum(some: np.ndarray) -> bool:
     return bool(2 * np.count_nonzero(is_close) > len(is_close))
 
 
+def are_spectra(values: np.ndarray, columns: np.ndarray, most: int = _SAMPLED_COLUMNS) -> bool:
+    """Whether these `columns` are points along a curve, judged from at `most` so many of them."""
+    return is_spectrum(sample_of(values, columns, most))
+
+
 def level_of_blanks(some: np.ndarray) -> float:
     """How far the blanks of a sample lean to its high columns, in standard errors; negative for the low."""
     blanks = np.isnan(some).mean(axis=0)

@@ -8,9 +8,8 @@ import pandas as pd
 from siftvote.core.memory import by_columns, by_rows
 from siftvote.core.storable import storable
 from siftvote.data.table import Table
-from siftvote.data.value_kinds import kind_of
+from siftvote.data.value_kinds import are_spectra, kind_of
 from siftvote.preprocessing.additive import logs_of, plan_logs
-from siftvote.preprocessing.profile import are_spectra
 from siftvote.preprocessing.step import take_columns, with_columns
 
 _LARGEST_LOG, _PLAIN_GAIN = 300.0, 2.0

@@ -59,11 +59,6 @@ def column_shapes(values: np.ndarray, rows: np.ndarray | None = None) -> ColumnS
     return ColumnShapes(*shapes)
 
 
-def are_spectra(values: np.ndarray, columns: np.ndarray, most: int = 1000) -> bool:
-    """Whether these `columns` are points along a curve, judged from at `most` so many of them."""
-    return is_spectrum(sample_of(values, columns, most))
-
-
 class Profile:
     """The look of a table's numeric columns, from a sample of them. Each answer is worked out when asked.
 

@@ -9,10 +9,9 @@ from sklearn.base import BaseEstimator
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.storable import storable
-from siftvote.data.value_kinds import LOGS
+from siftvote.data.value_kinds import LOGS, are_spectra
 from siftvote.ensembles.svm.transforms import fill_relevance, fill_transformed
 from siftvote.preprocessing.preparation import Preparation
-from siftvote.preprocessing.profile import are_spectra
 from siftvote.preprocessing.scaling import TOO_LARGE
 
 WINDOW = 11

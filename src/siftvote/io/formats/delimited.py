@@ -41,7 +41,7 @@ def grid_of_text(text: bytes, request: Request, notes: list[str]) -> Grid:
     separator = _NAMED.get(request.separator or "", request.separator)
     if stated := re.match(rb'"?sep=([ -~\t])"?(\r\n?|\n)', text):
         separator, text = separator or stated[1].decode(), text[stated.end() :]
-    for layout in allowed_layouts(request):
+    for layout in [] if request.cells else allowed_layouts(request):
         if layout.table_text and re.match(layout.opening, text):
             text = layout.table_text(text)
     n_blank = text.count(b"\n", 0, start := len(re.match(rb"[\r\n]*", text)[0]))  # type: ignore[index]
@@ -192,6 +192,10 @@ def _any_grid(text: str, separator: str, n_blank: int, request: Request, notes: 
         return _spaced(rows, starts)
     lengths = Counter(map(len, rows))
     width = max(lengths, key=lambda length: (lengths[length] * min(length, 3), length))
+    last = max(i for i, row in enumerate(rows) if 2 * len(row) > width)
+    if last + 1 < len(rows) and starts[last + 1] > starts[last] + 1:  # A program's log, after a blank line.
+        notes.append(f"Skipped {count(len(rows) - last - 1, 'line')} of text below the table.")
+        del rows[last + 1 :]
     top = next(row for row in rows if 2 * len(row) > width)
     if (
         separator == "\t"

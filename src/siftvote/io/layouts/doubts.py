@@ -41,7 +41,9 @@ def _row_of_headings(table: Columns) -> dict[int, list[str]]:
         return {}
     columns = [table.spelling(j) for j in np.flatnonzero(table.kinds[:30, 0] == WORD).tolist()]
     few = [one for one in columns if 5 * len(one.categories) < table.n_rows]
-    words = [str(one[0]) for one in few if (one.codes == one.codes[0]).sum() == 1]
+    words = [
+        str(one[0]) for one in few if (one.codes == one.codes[0]).sum() == 1 and not BOUND.fullmatch(one[0])
+    ]
     return {0: words} if len(words) > max(2, 0.7 * len(few)) else {}
 
 

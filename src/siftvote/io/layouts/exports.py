@@ -45,6 +45,7 @@ def descriptions(above: list[list[str]], first: int) -> dict[str, list[str]]:
             continue
         cells = [[_KEYED.fullmatch(part) for part in cell.split(" | ")] for cell in row]
         if _KEYED_ROW.search(label) and any(map(any, cells)):
+            found |= {label: row} if fold(label) == "factors" else {}
             for j, matches in enumerate(cells):
                 for match in filter(None, matches):
                     found.setdefault(match[1], [""] * len(row))[j] = match[2]
@@ -70,15 +71,15 @@ def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | Non
     return known
 
 
-def _are_features(values: Columns, about: Columns, notes: list[str]) -> np.ndarray:
-    """All rows but gaps between parts of the table, a row of units and a row of totals."""
+def _are_features(values: Columns, about: Columns, target: str | None, notes: list[str]) -> np.ndarray:
+    """All rows but gaps between parts of the table, a row of units or headings, and a row of totals."""
     is_numeric = values.kinds.min(axis=1) == NUMBER
     is_kept = (
         is_numeric | (values.kinds.max(axis=1) > MARKER) | np.isin(about.kinds, [NUMBER, WORD]).any(axis=0)
     )
-    if len(is_kept) > 3 and not is_numeric[0]:
+    if len(is_kept) > 3 and fold(values.names[0]) != fold(target or ""):
         has_numbers = (about.kinds[:, 1:] == NUMBER).mean(axis=1) > 0.9
-        is_kept[0] &= not (has_numbers & (about.kinds[:, 0] == WORD)).any()
+        is_kept[0] &= (has_numbers & (about.kinds[:, 0] == WORD)).sum() <= is_numeric[0]
     last_names = (str(about.spelling(j)[-1]) for j in range(min(len(about.names), 5)))
     if len(is_kept) > 3 and any(is_total(name, values.numbers.T) for name in last_names):
         is_kept[-1] = False
@@ -94,7 +95,7 @@ def _features(place: Place, body: Grid, about: Columns, request: Request, notes:
     is_real = ~note_dropped(is_dropped, about.texts(0), request, notes)
     values = replace(body, rows=place.samples, columns=body.rows)
     features = values.as_columns(names, values.decimal(request), request, notes)
-    kept = np.flatnonzero(is_real & _are_features(features, about, notes))
+    kept = np.flatnonzero(is_real & _are_features(features, about, request.target, notes))
     if not len(kept):
         raise SiftvoteError(
             "Every feature is empty, or flagged as a decoy or a contaminant. Check the export."

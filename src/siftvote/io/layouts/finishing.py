@@ -78,6 +78,6 @@ def finished(table: Columns, request: Request) -> Columns:
     table.style["layout"] = "plain" if is_plain else layout.name
     table.style["given_layout"] = request.layout if layout is GENERAL else None
     if layout is not GENERAL:
-        table.values = layout.values_of(table)
+        table.values = layout.values_of(table) or table.values
         table.notes.insert(0, f"Recognised as {layout.title}. To overrule that, set `layout='general'`.")
     return table

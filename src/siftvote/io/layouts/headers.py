@@ -85,8 +85,21 @@ def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
     return rows
 
 
-def _skip_closing_rows(columns: Columns, headings: list[str], rows: np.ndarray) -> None:
-    """Take out of `rows` the copies of the header, and the statistics and totals at the end."""
+def _count_legend(columns: Columns, is_filled: np.ndarray, numbers: np.ndarray) -> int:
+    """How many of the last rows stand apart, by their `numbers` in the file, and hold a few words alone."""
+    tail = np.flatnonzero(is_filled)[-HEAD_ROWS:]
+    kinds = columns.kinds[:, tail]
+    is_sample = (kinds == NUMBER).any(axis=0) | (3 * (kinds != BLANK).sum(axis=0) > len(kinds))
+    first = len(tail) - int(is_sample[::-1].argmax())
+    is_apart = 0 < first < len(tail) and numbers[tail[first]] > numbers[tail[first - 1]] + 1
+    return len(is_filled) - tail[first] if is_apart else 0
+
+
+def _skip_closing_rows(columns: Columns, headings: list[str], rows: np.ndarray, numbers: np.ndarray) -> None:
+    """Take out of `rows` the copies of the header, and the legend, statistics and totals at the end."""
+    if n_legend := _count_legend(columns, rows, numbers):
+        columns.notes.append(f"Skipped {count(int(rows[-n_legend:].sum()), 'row')} of text below the table.")
+        rows[-n_legend:] = False
     if len(copies := _header_copies(columns, headings)):
         rows[copies] = False
         columns.notes.append(f"Skipped {count(len(copies), 'line')} on which the header is repeated.")
@@ -105,7 +118,7 @@ def _sample_rows(columns: Columns, headings: list[str], body: Grid, place: Place
     rows = columns.kinds[0] != BLANK
     rows[~rows] = (columns.kinds[:, ~rows] != BLANK).any(axis=0)
     if rows.any() and not is_as_is:
-        _skip_closing_rows(columns, headings, rows)
+        _skip_closing_rows(columns, headings, rows, np.searchsorted(place.raw.rows, body.rows))
     if not rows.all():
         columns = columns.take(np.flatnonzero(rows))
     is_used = np.array(headings) != ""

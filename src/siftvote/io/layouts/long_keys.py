@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
-from siftvote.core.text import listing
-from siftvote.io.cells import NUMBER
+from siftvote.core.text import count, listing
+from siftvote.io.cells import NUMBER, WORD
 from siftvote.io.columns import Columns
 from siftvote.io.names import name_words
 
@@ -39,13 +39,16 @@ def fullness(samples: np.ndarray, features: np.ndarray) -> float:
 
 
 def is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
-    values = table.numbers[j] if (table.kinds[j] == NUMBER).all() else table.spelling(j).codes
+    is_numeric = 2 * np.count_nonzero(table.kinds[j] == NUMBER) > np.count_nonzero(table.kinds[j] == WORD)
+    values = np.nan_to_num(table.numbers[j], nan=-np.inf) if is_numeric else table.spelling(j).codes
     by_code = np.empty(codes.max() + 1, values.dtype)
     by_code[codes] = values
     return bool((values == by_code[codes]).all())
 
 
-def completed(table: Columns, keys: tuple[list[int], list[int]], value: int) -> tuple[list[int], list[int]]:
+def completed(
+    table: Columns, keys: tuple[list[int], list[int]], value: int, ignored: list[int]
+) -> tuple[list[int], list[int]]:
     """The columns of the sample and of the feature, with any more that it takes to give a pair one value.
 
     Such a column leaves the wide table about as full, as a visit or a peptide does and a measurement does
@@ -54,7 +57,7 @@ def completed(table: Columns, keys: tuple[list[int], list[int]], value: int) -> 
     codes = [codes_of(table, key) for key in keys]
     while sum(map(len, keys)) < _MOST_KEY_COLUMNS and not is_constant_within(table, value, crossed(*codes)):
         pairs, least, choices = crossed(*codes), 0.7 * fullness(*codes), []
-        for k in sorted({*range(len(table.names))} - {value, *keys[0], *keys[1]}):
+        for k in sorted({*range(len(table.names))} - {value, *ignored, *keys[0], *keys[1]}):
             if (n_pairs := crossed(pairs, own := codes_of(table, [k])).max()) > pairs.max():
                 words = [table.names[k], str(table.spelling(k)[0])]
                 finer = crossed(codes[0], own), crossed(codes[1], own)
@@ -68,6 +71,17 @@ def completed(table: Columns, keys: tuple[list[int], list[int]], value: int) -> 
         keys[side].append(-k)
         codes[side] = codes_of(table, keys[side])
     return keys
+
+
+def average_wells(table: Columns, j: int, pairs: np.ndarray) -> None:
+    """Give a pair's rows the mean of their cycle thresholds. Which well is a gene's first means nothing."""
+    if not is_constant_within(table, j, pairs):
+        table.numbers[j] = pd.Series(table.numbers[j]).groupby(pairs).transform("mean")
+        table.kinds[j, ~np.isnan(table.numbers[j])] = NUMBER
+        n_pairs = int((np.bincount(pairs) > 1).sum())
+        table.notes.append(
+            f"Replicate wells were averaged for {count(n_pairs, 'pair')} of sample and target."
+        )
 
 
 def by_turn(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
@@ -15,6 +16,7 @@ from siftvote.io.columns import Columns, check_size
 from siftvote.io.layouts.annotations import annotations_of, feature_names
 from siftvote.io.layouts.long_keys import (
     OCCASION,
+    average_wells,
     by_turn,
     codes_of,
     completed,
@@ -34,7 +36,8 @@ _SAMPLE = (
 )
 _FEATURE = (
     r"(pg )?protein groups?",
-    r"(\w+ )?(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?",
+    r"(\w+ )?(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?"
+    r"|tracking id",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
     r"|component|otu|asv|taxon|species|(bio)?marker|variable|target|detector|parameter|cytokine)s?"
     r"( name| sequence| symbol| id| accessions?)?",
@@ -42,9 +45,11 @@ _FEATURE = (
 _VALUE = (
     r"npx|npq",
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
-    r"|log ?intensities|concentration|conc|expression|counts?|result|cr?[tq]|reads|signal|amount)",
-    r".* cr?[tq]|c[tq] mean",
+    r"|log ?intensities|concentration|conc|expression|counts?|result|cr?[tq]|reads|signal|amount"
+    r"|[fr]pkm|tpm)",
+    r".* cr?[tq]|c t|c[tq] mean|\w+ value|value \w+|response",
 )
+_CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|c t)( mean)?")
 _FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES = 4, 8, 12
 
 #: The columns that together give the sample, those that give the feature, and that of the value.
@@ -64,7 +69,8 @@ def _given(table: Columns, request: Request) -> Keys | None:
         return None
     if len(parts) != 3 or len(parts[2]) != 1:
         raise SiftvoteError("`long` takes three columns: the sample, the feature and the value.")
-    sample, feature, (value,) = ([table.require(name) for name in key] for key in parts)
+    find = table.require if request.long else lambda name: table.find(name) or 0  # Layouts' names may repeat.
+    sample, feature, (value,) = (list(map(find, key)) for key in parts)
     return sample, feature, value
 
 
@@ -74,10 +80,10 @@ def _find(table: Columns, layout: Layout, request: Request) -> Keys | None:
     is_turned = table.style.get("samples_in") == "columns"
     if is_wide or is_turned or request.samples_in or request.layout == "plain":
         return None
-    stated = [next(filter(table.has, choices), None) for choices in layout.long]
+    present = ([j for j in map(table.find, choices) if j is not None] for choices in layout.long)
+    stated = [sorted(own, key=lambda j: (table.kinds[j, :999] == BLANK).all()) for own in present]
     if stated and all(stated):
-        sample, feature, value = map(table.require, map(str, stated))
-        return [sample], [feature], value
+        return stated[0][:1], stated[1][:1], stated[2][0]
     if len(table.names) > 100 or layout.row_labels:
         return None
     return _find_by_headings(table, request) or _find_by_shape(table, request)
@@ -97,20 +103,27 @@ def _sample_columns(table: Columns, request: Request) -> list[int]:
     return sorted(sizes, key=lambda j: -sizes[j])
 
 
+def _sample_key(table: Columns, key: list[int], target: int) -> list[int]:
+    """A subject may have a sample in each class, or each class may number its own from 1."""
+    return key if is_constant_within(table, target, codes_of(table, key)) else [*key, target]
+
+
 def _find_by_headings(table: Columns, request: Request) -> Keys | None:
     target, doubtful = table.find(request.target), None
     values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
-    if not (values and (features := [j for j in table.called(*_FEATURE) if j != target])):
+    if not (features := [j for j in table.called(*_FEATURE) if j != target]):
         return None
     named = [i for i in table.called(*_SAMPLE) if i != target]
-    for i, j in product(dict.fromkeys(named + _sample_columns(table, request)), features):
-        # A subject may have a sample in each class, or each class may number its own from 1.
-        is_mixed = target is not None and not is_constant_within(table, target, codes_of(table, [i]))
-        key = [i, target] if is_mixed and target is not None else [i]
+    if not values and names_samples(table.names):  # The only figure that differs from row to row will do.
+        fractions = np.flatnonzero(has_fraction(table.numbers[:, :200]).any(axis=1)).tolist()
+        values = [j for j in fractions if 2 * len(pd.unique(table.numbers[j])) > table.n_rows]
+        values = values if len(values) == 1 and values != [target] else []
+    for i, j in product(dict.fromkeys(named + _sample_columns(table, request)) if values else (), features):
+        key = [i] if target is None else _sample_key(table, [i], target)
         samples, names = codes_of(table, key), codes_of(table, [j])
         n_pairs = (pairs := crossed(samples, names)).max() + 1
         is_full = fullness(samples, names) > 0.7 and names.max() > 2
-        if n_pairs < 2 * (samples.max() + 1) or not (is_full or (i in named and not is_mixed)):
+        if n_pairs < 2 * (samples.max() + 1) or not (is_full or (i in named and key == [i])):
             continue
         # A protein's value may be given again beside each of its peptides.
         if (value := next((k for k in values if is_constant_within(table, k, pairs)), None)) is not None:
@@ -190,7 +203,7 @@ def _own_rows(table: Columns, keys: Keys, layout: Layout, request: Request) -> C
     # A decoy may have a real feature's name, so it goes from a new file too if it went in training.
     if (not request.is_new or "layout" in request.style) and (is_dropped := layout.are_dropped(table)).any():
         is_kept &= ~is_dropped
-        table.notes.append(f"Left out {count(int(is_dropped.sum()), 'row')} of decoys or control assays.")
+        table.notes.append(f"Left out {count(int(is_dropped.sum()), 'row')} of decoys or controls.")
     if not is_kept.any():
         raise SiftvoteError(f"No row has both {sample!r} and {feature!r}. Check `long`.")
     return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
@@ -201,11 +214,18 @@ def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     if (keys := _given(table, request) or _find(table, layout, request)) is None:
         return table
     table, (sample, feature, value) = _own_rows(table, keys, layout, request), keys
-    if not request.is_new:
-        sample, feature = completed(table, (sample, feature), value)
+    if (target := table.find(request.target)) is not None and target not in [*feature, value]:
+        sample = _sample_key(table, sample, target)
+    is_ct = layout.values == "ct" or bool(_CYCLES.fullmatch(name_words(table.names[value])))
+    if not (request.is_new or (is_ct and layout.long)):
+        wells = table.called(r".*\b(well|rep(licate)?|position)\b.*") if is_ct else []
+        sample, feature = completed(table, (sample, feature), value, wells)
     names = ["+".join(table.names[j] for j in key) for key in (sample, feature, [value])]
     found = [sample[0], feature[0], value]
-    samples, features = by_turn(table, found, codes_of(table, sample), codes_of(table, feature))
+    samples, features = codes_of(table, sample), codes_of(table, feature)
+    if is_ct:
+        average_wells(table, value, crossed(samples, features))
+    samples, features = by_turn(table, found, samples, features)
     sample_rows, feature_rows = (np.unique(codes, return_index=True)[1] for codes in (samples, features))
     check_size(len(sample_rows), len(feature_rows))
     place = np.full((len(feature_rows), len(sample_rows)), -1)
@@ -222,10 +242,11 @@ def widened(table: Columns, layout: Layout, request: Request) -> Columns:
         lambda j: values(value).take(place[j], allow_fill=True),
     )
     columns = table.select([sample[0], *of_samples]).take(sample_rows).beside(wide)
-    columns.id, columns.metadata = columns.names[0], set(range(len(of_samples) + 1))
+    is_counted = len(sample) > 1 and len(set(columns.texts(0))) <= _FEWEST_SAMPLES
+    columns.id = None if is_counted else columns.names[0]  # Replicates 1 to 3 of each class name no one.
+    columns.metadata, columns.repeated = set(range(len(of_samples) + 1)), wide.repeated
     columns.annotations, columns.style = annotations_of(about, wide.names), table.style | {"long": names}
-    if re.search(r"\bcr?[tq]\b", name_words(names[2])) and not re.search("delta|Δ", names[2].lower()):
-        columns.values = "ct"
+    columns.values = "ct" if is_ct else columns.values
     columns.notes.append(
         f"The table is long, so it was turned wide: {count(len(sample_rows), 'sample')} in {names[0]!r}, "
         f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. "

@@ -131,6 +131,7 @@ class Layout:
             "counts": some.min() >= 0 and not (some % 1).any(),
             "shares": some.min() >= 0 and some.max() <= 100.01,
             "amounts": some.min() >= 0 and some.max() > _HIGHEST_LOG,
+            "ct": some.max() <= 50,
             "log2": np.median(some) < _HIGHEST_LOG,
         }
         return self.values if is_so.get(self.values or "") else None

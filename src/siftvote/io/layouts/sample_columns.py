@@ -194,7 +194,11 @@ def sample_columns(
     blocks, is_own = {Affix(): labelled}, np.array([not TOTAL.fullmatch(name) for name in ids])
     if join is not None:
         blocks = {affix: np.isin(headings, list(pairs)) for affix, pairs in join.blocks.items()}
-        is_text = ((export.kinds == WORD).mean(axis=1) > 0.3) & blocks.get(Affix(), False)
+        is_text = (
+            (export.kinds == WORD).any(axis=1)
+            & (export.kinds != NUMBER).all(axis=1)
+            & blocks.get(Affix(), False)
+        )
         if is_text.any() and 2 * (last := np.flatnonzero(is_text)[-1]) < len(headings):
             blocks[Affix()][: last + 1] = False  # The sheet lists the annotations too.
     elif not labelled.any() and titles is None:

@@ -66,6 +66,9 @@ class SampleSheet:
                 break
         return best
 
+    def is_numeric(self, j: int) -> bool:
+        return j in self._numeric
+
     def _is_running(self, j: int) -> bool:
         numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]
         return j in self._numeric and np.ptp(numbers) < 2 * len(numbers) and numbers.min() < 10
@@ -78,7 +81,7 @@ class SampleSheet:
             return 2 * n_matched >= sum(map(str.isdecimal, set(names)))
         n_rows = len(self.keys[j])
         has_names = any(len(set(keys)) >= n_rows and not self._is_running(k) for k, keys in self.keys.items())
-        return 2 * n_matched >= len(set(names)) and not has_names
+        return (5 if len(self.keys) == 1 else 2) * n_matched >= len(set(names)) and not has_names
 
     def beside(self, join: Join, ids: np.ndarray, notes: list[str]) -> Columns:
         """The sheet with one row for each of `ids`."""

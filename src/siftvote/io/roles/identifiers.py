@@ -11,7 +11,7 @@ from siftvote.io.names import name_words
 from siftvote.io.roles.kinds import Features
 
 # The first are subjects even if they are few. The others may be kinds, as in animal = cat.
-_SURE_SUBJECT = "subject|subj|patient|participant|donor|volunteer|mouse|rat|animal|individual"
+_SURE_SUBJECT = "subject|subj|patient|participant|donor|volunteer|mouse|rat|animal|individual|indiv"
 _SUBJECT = f"{_SURE_SUBJECT}|person|respondent|customer|user"
 _SAMPLE = "sample|specimen|case|record|row|obs|observation|instance|serial|passenger|run|injection"
 _SUFFIX = " ?(id|no|nr|num|number|name|code|index|order|identifier|barcode|#)"
@@ -132,7 +132,7 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
     is_possible = is_sure or is_likely or bool(_POSSIBLE_NAME.fullmatch(name))
     if column is None:
         values = features.columns.numbers[j][np.isfinite(features.columns.numbers[j])]
-        if not is_possible or ((values % 1).any() and name != "id"):
+        if not is_possible or ((values % 1).any() and (name != "id" or n_rows < _SHORTEST_UNEVEN_RUN)):
             return None
         is_long = np.abs(values).max(initial=0) > 2**53  # Floats cannot tell such numbers apart.
         n_distinct = len(features.columns.spelling(j).categories if is_long else np.unique(values))

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import check_choice, infinite_cell
+from siftvote.core.errors import SiftvoteError, check_choice
+from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
-from siftvote.data.value_kinds import DOUBLINGS, KINDS, LOGS, decide_kind
+from siftvote.data.value_kinds import DOUBLINGS, KINDS, LOGS, are_spectra, decide_kind
 from siftvote.io.cells import ABOVE, BELOW, MARKER, NO_CYCLE, NUMBER, WORD, parse_numbers, text_array
 from siftvote.io.columns import Columns
 
@@ -55,7 +56,11 @@ def measured_range(columns: Columns, numeric: np.ndarray) -> np.ndarray:
     for part in [slice(j, j + 1) for j in numeric] if len(numeric) < 100 else [slice(None)]:
         ranges[part] = np.transpose([end.reduce(columns.numbers[part], axis=1) for end in (np.fmin, np.fmax)])
     for j in numeric[np.isinf(ranges[numeric]).any(axis=1)]:
-        raise infinite_cell(columns.names[j], int(np.isinf(columns.numbers[j]).argmax()))
+        row = int(np.isinf(columns.numbers[j]).argmax())
+        raise SiftvoteError(
+            f"Column {columns.names[j]!r} is infinite in row {row + 1}. Replace infinity with a number, or "
+            f"count it as missing with {setting(missing='Inf,-Inf')}."
+        )
     return ranges
 
 
@@ -75,7 +80,9 @@ def settle_values(columns: Columns, measured: np.ndarray, given: str | None) -> 
         kind = decide_kind(columns.numbers.T, np.array(columns.names, dtype=object), measured, has_words)
     if given or kind != "plain" or len(measured) > 1:
         advice = " If they are not, set `values`." * (given is None)
-        columns.notes.append(f"The values are {'' if given else 'taken as '}{KINDS[kind]}.{advice}")
+        is_curve = kind == "plain" and are_spectra(columns.numbers.T, measured)
+        words = "spectra, which share one unit" if is_curve else KINDS[kind]
+        columns.notes.append(f"The values are {'' if given else 'taken as '}{words}.{advice}")
     return kind
 
 

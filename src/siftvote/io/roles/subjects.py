@@ -146,6 +146,7 @@ class SubjectSearch:
                 one.least_gain = _QUANTITY_GAIN if is_planned else np.inf
             elif not is_feature and one.sizes.mean() <= _FEW_ROWS:
                 one.least_gain = _USUAL_GAIN
+                one.is_plain = name_words(name).endswith(" id") and not self._is_pure(one)
             is_few = len(one.sizes) < _FEWEST_WORDS and not (is_regular(one.parts) or self._is_pure(one))
             if one.least_gain < np.inf and not (is_few and is_feature and not SUBJECT_WORD.search(name)):
                 yield one

@@ -9,9 +9,6 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import count, listing
-from siftvote.data.value_kinds import KINDS
-from siftvote.design.components import shown_rows
-from siftvote.preprocessing.profile import are_spectra
 from siftvote.report.overview import overview
 from siftvote.report.participants import participants
 from siftvote.report.section import PageTable, Section, first_of
@@ -75,18 +72,11 @@ def participants_table(found: Dataset, run: Run) -> Section:
     return Section("Participants", tables=[shown], files={"participants.csv": table})
 
 
-def _notes(data: Dataset) -> list[str]:
-    """Spectra are left as they are, like plain columns, but they do share a unit."""
-    if any(KINDS["plain"] in note for note in data.notes):
-        some = data.take(shown_rows(len(data))).to_table()
-        if are_spectra(some.values, np.flatnonzero(some.schema.is_measured)) and some.schema.layer_of is None:
-            return [note.replace(KINDS["plain"], "spectra, which share one unit") for note in data.notes]
-    return list(data.notes)
-
-
 @view("Dataset", "data")
 def data(found: Dataset, run: Run) -> Section:
-    section = replace(overview(found, run), title="The data", items=_notes(found), cautions=found.warnings)
+    section = replace(
+        overview(found, run), title="The data", items=list(found.notes), cautions=found.warnings
+    )
     section.summary |= {
         "n_samples": _n_samples(found),
         "n_features": int(np.prod(np.shape(found.X)[1:])),
@@ -134,7 +124,7 @@ def inspection(found: Inspection, run: Run) -> Section:
         ],
         answer=lines,
         n_opening=len(lines),
-        printed=[*_notes(data), "", corner.to_string(index=False, max_colwidth=24)],
+        printed=[*list(data.notes), "", corner.to_string(index=False, max_colwidth=24)],
         summary=summary,
     )
 
