@@ -133,7 +133,7 @@ class JoinedTable:
             return self._sheet_ids
         if self.id is None:
             return np.arange(1, self.table.n_rows + 1)
-        ids = self.table.texts(self.table.names.index(self.id))
+        ids = self.table.texts(self.table.require(self.id))
         blank = np.flatnonzero(ids == "")
         ids[blank] = [f"row {row + 1}" for row in blank.tolist()]
         return ids

@@ -34,7 +34,7 @@ from siftvote.io.request import Request, given_options
 from siftvote.io.roles import kinds, limits
 from siftvote.io.roles.identifiers import find_identifiers
 from siftvote.io.roles.kinds import Features
-from siftvote.io.roles.labels import typed_labels
+from siftvote.io.roles.labels import NO_LABEL, typed_labels
 from siftvote.io.roles.notes import stray_notes
 from siftvote.io.roles.rows import labelled_rows, roles_of, with_own_subjects
 
@@ -288,7 +288,8 @@ def _dates(source: Columns, j: int, gaps: set[str]) -> pd.DatetimeIndex:
 def _labels(joined: JoinedTable, reading: TableReading, target: str) -> pd.Categorical:
     known = [*reading.classes, *reading.excluded_classes]
     cells = _as_labelled(*joined.column(target), target, reading)
-    labels = _respelt(cells, known, {*MISSING_SPELLINGS, *(reading.missing or ())})
+    gaps = {*MISSING_SPELLINGS, *(reading.missing or ()), *filter(NO_LABEL.fullmatch, cells.categories)}
+    labels = _respelt(cells, known, gaps)
     if len(new := labels.categories[len(known) :]) and not reading.events:
         joined.notes.append(f"The model was not trained on the classes {listing(new)}.")
     return labels

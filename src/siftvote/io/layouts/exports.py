@@ -72,14 +72,14 @@ def _labelled(grid: Grid, header: int, above: list[list[str]], target: str | Non
 
 
 def _are_features(values: Columns, about: Columns, target: str | None, notes: list[str]) -> np.ndarray:
-    """All rows but gaps between parts of the table, a row of units or headings, and a row of totals."""
+    """All rows but gaps between parts of the table, a row of units and a row of totals."""
     is_numeric = values.kinds.min(axis=1) == NUMBER
     is_kept = (
         is_numeric | (values.kinds.max(axis=1) > MARKER) | np.isin(about.kinds, [NUMBER, WORD]).any(axis=0)
     )
-    if len(is_kept) > 3 and fold(values.names[0]) != fold(target or ""):
+    if len(is_kept) > 3 and not is_numeric[0] and fold(values.names[0]) != fold(target or ""):
         has_numbers = (about.kinds[:, 1:] == NUMBER).mean(axis=1) > 0.9
-        is_kept[0] &= (has_numbers & (about.kinds[:, 0] == WORD)).sum() <= is_numeric[0]
+        is_kept[0] &= not (has_numbers & (about.kinds[:, 0] == WORD)).any()
     last_names = (str(about.spelling(j)[-1]) for j in range(min(len(about.names), 5)))
     if len(is_kept) > 3 and any(is_total(name, values.numbers.T) for name in last_names):
         is_kept[-1] = False

@@ -159,17 +159,13 @@ def _orient(place: Place, full: list[int], heading: int, keys: set[str], request
         grid, heading, keys
     ):
         turned = place.is_found = True
-    elif request.samples_in is not None or is_joined:
+    elif request.samples_in is not None or is_joined or "long" in request.style:
         turned = request.samples_in == "columns"
     elif down == across == 1 and fold(side[header - top]) in keys:
         # The name heads a row and a column alike. Labels repeat, and names do not.
         turned = _variety(grid.row(header)[1:]) < min(_variety(side[header - top + 1 :]), _REPEATING)
     elif not (place.is_found or request.sample_sheet or request.layout == "plain"):
-        is_long = (
-            request.long
-            or "long" in request.style
-            or (describes_features(headings) and names_samples(headings))
-        )
+        is_long = request.long or (describes_features(headings) and names_samples(headings))
         is_open = not (request.is_new or request.is_sheet)
         turned = not is_long and (is_export or (is_open and _has_levels_by_row(grid, heading, request)))
     place.header, place.is_turned = heading if turned else header, turned

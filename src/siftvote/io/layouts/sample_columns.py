@@ -135,6 +135,8 @@ def _may_be_samples(export: Export, request: Request, affix: Affix, known: np.nd
     may_be = (wordy <= (usual.min() if len(usual) else 0) + 0.5) & (n_filled > 0)
     if (export.kinds[known | may_be] == NUMBER).mean() > 0.2 if may_be.any() else False:
         may_be &= (export.kinds == NUMBER).any(axis=1) | (export.kinds > MARKER).any(axis=1)
+    may_be &= (np.array(export.headings) != "") | (10 * n_filled > export.kinds.shape[1])  # A stray cell.
+    may_be |= (n_filled == 0) & np.array([bool(FILE_ENDING.search(one)) for one in export.headings])
     for j in np.flatnonzero(may_be & ~known).tolist():
         words = re.sub(r"\b(ms[12]|log(2|10))", "", name_words(affix.strip(export.headings[j])))
         is_annotation = bool(_ANNOTATION.search(words)) and not re.search(r"\d", words)

@@ -14,7 +14,7 @@ from siftvote.io.cells import parse_numbers
 from siftvote.io.columns import Columns
 from siftvote.io.grid import Grid
 from siftvote.io.layouts.annotations import annotations_of
-from siftvote.io.layouts.locating import locate, read_place
+from siftvote.io.layouts.locating import locate, read_place, to_columns
 from siftvote.io.layouts.named import GENERAL, fitting
 from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sheets import SampleSheet
@@ -62,7 +62,8 @@ class Sheet:
         with suppress(SiftvoteError):
             if other.place.layout is self.place.layout is not GENERAL:  # The same table on another scale.
                 return None
-            labels = read_place(replace(other.place), replace(other.request, is_sheet=True, seen=[]), [])
+            own = Request(other.request.options, [self.request.target], is_sheet=True)
+            labels = to_columns(other.grid, own, [])
             if labels.has(self.request.target):
                 sheet = SampleSheet(labels, self.request.target, self.request.id)
                 note = f"The sheet {other.name!r} describes the samples."

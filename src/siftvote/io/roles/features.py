@@ -39,8 +39,8 @@ def leave_out_identifiers(features: Features, kept: np.ndarray, joined: JoinedTa
     if not found:
         return []
     features.identifiers = [one.column for one in found if one.repeats or not one.merit]
-    best = max(found, key=lambda one: one.merit)
-    if joined.id is None and best.merit:
+    best = max(found, key=lambda one: one.merit * (names[one.column] not in joined.table.repeated))
+    if joined.id is None and best.merit and names[best.column] not in joined.table.repeated:
         joined.id = names[best.column]
         joined.notes.append(f"The column {joined.id!r} names the rows.")
     joined.notes.append(leave_out(features, {one.column: one.reason for one in found}))

@@ -21,7 +21,7 @@ from siftvote.io.names import Names, comma_list
 _SMALLEST_CLASS, _FEW_CLASSES = 3, 16
 _FEW_LEVELS = 5
 _NAMES_CLASSES = re.compile(r"(?i)(?<![a-z])(class|label|group|type|category|cluster|code|id)(?![a-z])")
-_NO_LABEL = re.compile(r"na|n\.a\.?|N\.A\.?|N/a|NAN|\.|#[A-Z/0]+[!?]")
+NO_LABEL = re.compile(r"na|n\.a\.?|N\.A\.?|N/a|NAN|\.|#[A-Z/0]+[!?]")
 _SPELLING_OF = {"integer": re.compile(r"0|-?[1-9][0-9]{0,17}"), "boolean": re.compile("True|False")}
 
 
@@ -40,7 +40,7 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     gaps = set(missing or ())
     if missing is None and j not in columns.declared:
         gaps = set(MISSING_SPELLINGS).intersection(levels)
-        typed = set(filter(_NO_LABEL.fullmatch, levels[:5000]))
+        typed = set(filter(NO_LABEL.fullmatch, levels[:5000]))
         gaps |= typed if len(set(levels) - gaps - typed) > 1 else set()
         if sizes.get("NA", 0) >= _SMALLEST_CLASS and len(set(levels) - gaps) == 1:
             gaps.remove("NA")
