@@ -317,3 +317,68 @@ def test_a_programs_second_row(saved, second, layout):
     rows = ([name, class_of(name), 30 + k * k % 7, k % 2] for k, name in enumerate(NAMES))
     data = sv.read_table(saved(lines(["name", "state", "age", "Well?"], second, *rows)), "state")
     assert (len(data), data.reading.layout) == (9 + (layout == "plain"), layout)
+
+
+def test_a_sheet_that_repeats_another_is_no_question(workbook):
+    values = np.random.default_rng(0).random((9, 60))
+    whole = [["sample", "state", *(f"m{j}" for j in range(60))]]
+    whole += [[*row[:2], *own] for row, own in zip(ROWS, values, strict=True)]
+    data = sv.read_table(workbook(All=whole, Copy=[["Title"], *whole], Part=whole[:6]), "state")
+    np.testing.assert_allclose(data.X, values)
+    other = [whole[0], *([*row[:2], *own] for row, own in zip(ROWS, values / 2, strict=True))]
+    assert answers(workbook(Raw=whole, Scaled=other)) == [{"sheet": "Raw"}, {"sheet": "Scaled"}]
+
+
+def test_the_annotations_may_have_their_own_row_of_headings(saved):
+    rows = [["", "", "Sample", *NAMES], ["", "", "state", *CLASSES], ["compound", "pathway", ""] + [""] * 9]
+    rows += [
+        [name, "Lipid", f"HMDB{k}", *own] for k, (name, own) in enumerate(zip(COMPOUNDS, VALUES, strict=True))
+    ]
+    data = sv.read_table(saved(lines(*rows)), "state")
+    assert (data.ids.tolist(), data.y.tolist(), list(data.X)) == (NAMES, CLASSES, COMPOUNDS)
+
+
+def test_blocks_without_titles_are_a_question(saved):
+    path = saved(
+        lines(
+            ["name", *NAMES, *NAMES],
+            *([name, *own, *own + 1] for name, own in zip(GENES, VALUES, strict=True)),
+        )
+    )
+    first = answers(path, labels=SHEET)[0]
+    np.testing.assert_array_equal(sv.read_table(path, "state", labels=SHEET, **first).X, VALUES.T)
+
+
+@pytest.mark.parametrize(
+    "closing", [[["Red", "not counted", *[""] * N_FEATURES]], [["Settings:"], ["low", 2]]]
+)
+def test_a_legend_or_a_log_below_the_table_is_no_sample(saved, closing):
+    data = sv.read_table(saved(lines(HEADER, *ROWS, [], *closing)), "state")
+    assert (data.y.tolist(), data.unlabelled) == (CLASSES, None)
+
+
+def test_lines_that_a_spreadsheet_put_in_quotes(saved):
+    quoted = "".join(f'"{line}"\n' for line in lines(HEADER, *ROWS, sep=",").splitlines())
+    np.testing.assert_array_equal(sv.read_table(saved(quoted), "state").X, VALUES.T)
+
+
+def test_a_table_without_names_meets_its_sheet_row_by_row():
+    spectra = pd.DataFrame(VALUES.T / 7, columns=GENES)
+    assert sv.read_table(spectra, "state", labels=SHEET[["state"]]).y.tolist() == CLASSES
+    with pytest.raises(sv.SiftvoteError, match="tells its rows apart"):
+        sv.read_table(spectra[:8], "state", labels=SHEET[["state"]])
+
+
+def test_a_sheet_may_list_the_annotations_and_number_its_runs(saved):
+    about = {"": range(1, 15), "RT [min]": VALUES[:, 0] / 7, "Ion": "[M+H]+", "Name": COMPOUNDS}
+    sheet = pd.DataFrame({"sample": [*about][1:] + NAMES, "state": [""] * 3 + CLASSES})
+    path = saved(text(about | block("{}", NAMES, VALUES)))
+    data = sv.read_table(path, "state", labels=sheet.assign(order=[None] * 3 + [*range(1, 10)]))
+    assert (data.ids.tolist(), list(data.X), data.unlabelled) == (NAMES, COMPOUNDS, None)
+
+
+def test_a_question_among_the_classes_is_asked_about_and_an_answer_among_numbers_is_not(saved):
+    rows = [[state, k % 5, k % 3] for k, state in enumerate(["yes", "no", "Are you well?"] * 9)]
+    assert answers(saved(lines(["state", "a", "b"], *rows)))[0] == {"exclude_classes": "Are you well?"}
+    rows = [["ab"[k % 2], k % 5 or "Don't know", k % 7 or "Not asked"] for k in range(1, 60)]
+    assert len(sv.read_table(saved(lines(["state", "a", "b"], *rows)), "state")) == 59

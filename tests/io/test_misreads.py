@@ -136,3 +136,62 @@ def test_a_sample_that_the_features_are_sorted_by_is_no_axis(tmp_path, share_of_
     table = pd.DataFrame(values[:, np.argsort(-values[0])]).add_prefix("taxon")
     table.assign(sex=list("fmmf" * 5), state=["ill", "well"] * 10).to_csv(tmp_path / "t.csv", index=False)
     assert sv.read_table(tmp_path / "t.csv", "state").X.shape == (20, 301)
+
+
+def test_one_cell_typed_with_the_other_decimal_mark(saved):
+    data = sv.read_table(saved("class;x\na;1.5\nb;2.5\nb;3,5\na;4.25\n"), "class")
+    assert data.X["x"].tolist() == [1.5, 2.5, 3.5, 4.25]
+    assert sv.read_new(saved("x;z\n1.5;0.5\n7,25;0.5\n2.5;0.5\n"), data.reading).X["x"].tolist() == [
+        1.5,
+        7.25,
+        2.5,
+    ]
+
+
+def test_typed_blanks_are_no_class_in_training_or_in_a_test_set(study):
+    study.loc[:3, "class"] = "na"
+    data = sv.read_table(study, "class")
+    assert (
+        data.class_counts
+        == sv.read_new(study, data.reading, labelled=True).class_counts
+        == {"ill": 11, "well": 15}
+    )
+
+
+def test_remarks_stamps_and_dates_of_the_outcome_are_no_features(study):
+    when = pd.date_range("2024-03-01 09:00", periods=30, freq="7h")
+    sparse = [f"said {k}" if k % 4 == 0 else None for k in range(30)]
+    extra = {
+        "Timestamp": when,
+        "Kommentar": ["ok", "late"] * 15,
+        "other": sparse,
+        "Date of death": when[::-1],
+    }
+    data = sv.read_table(study.rename(columns={"class": "death"}).assign(**extra, seen=when), "death")
+    assert list(data.X) == ["mass", "ratio", "cells", "site", "seen"]
+
+
+def test_a_heading_that_repeats_does_not_name_the_rows(study, saved):
+    data = sv.read_table(path := saved(pd.concat([study[["sample_id"]], study], axis=1)), "class")
+    assert (len(data), len(sv.read_new(path, data.reading))) == (30, 30)
+
+
+def test_numeric_overrules_text_and_infinity_has_an_answer(study):
+    study["mass"] = study["mass"].where(study.index % 2 == 0, [f"lost {k}" for k in range(30)])
+    assert "mass" not in sv.read_table(study, "class").X
+    data = sv.read_table(study, "class", numeric="mass")
+    assert data.X["mass"].count() == sv.read_new(study, data.reading).X["mass"].count() == 15
+    study.loc[3, "ratio"] = -np.inf
+    with pytest.raises(sv.SiftvoteError) as question:
+        sv.read_table(study, "class")
+    assert sv.read_table(study, "class", **question.value.answers[0]).X["ratio"].count() == 29
+
+
+def test_whole_numbers_are_counts_only_if_many_are_small():
+    rng = np.random.default_rng(0)
+    heights = pd.DataFrame(rng.lognormal(rng.normal(8, 1.5, 150), 0.8, (20, 150)).round()).add_prefix("m")
+    assert sv.read_table(heights).reading.values == "amounts"
+    assert sv.read_table(heights // 100).reading.values == "counts"
+    form = pd.DataFrame(rng.integers(2, size=(200, 12))).add_prefix("t")
+    form = form.join(pd.DataFrame(rng.poisson(rng.lognormal(3, 1, (200, 12)))).add_prefix("q"))
+    assert sv.read_table(form).reading.values != "counts"

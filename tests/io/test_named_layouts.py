@@ -11,6 +11,7 @@ NAMES = [f"TCGA-AB-12{k}0-0{k}" for k in (1, 2, 3, 4, 5, 6, 7, 8)]
 SHEET = pd.DataFrame({"sample": NAMES, "state": map(class_of, NAMES)})
 VALUES = np.random.default_rng(0).integers(1000, 90_000, (N_FEATURES, len(NAMES)))
 TEXTURES = [f"original_glcm_{gene}" for gene in GENES]
+SHAPES = [f"Cells_AreaShape_{gene}" for gene in GENES]
 
 
 def upright(id, own, below=(), features=GENES, closing=()):
@@ -63,6 +64,16 @@ EXPORTS = {
     "limesurvey codes": upright("id", ["submitdate", "lastpage"], closing=["interviewtime", "GEN0Time"]),
     "limesurvey both": upright("id. Response ID", ["submitdate. Date submitted", "lastpage. Last page"]),
     "microsoft-forms": upright("ID", ["Start time", "Completion time"], closing=["Feedback - GEN13"]),
+    "kobo": upright("_uuid", ["start", "end", "deviceid"], closing=["_submission_time", "_index"]),
+    "wenjuanxing": upright("序号", ["提交答卷时间", "所用时间", "来源"]),
+    "sosci": upright("CASE", ["QUESTNNR", "STARTED"], closing=["TIME001", "TIME_SUM", "DEG_TIME"]),
+    "nanostring": turned(
+        {"Code Class": "Endogenous", "Name": GENES, "Accession": "NM_1"}, "{}", ["Negative", "N", "E"]
+    ),
+    "luminex": lines(["Program", "xPONENT"], ["Build", 4], [], ["DataType:", "Median"], sep=",")
+    + upright("Sample", ["Location"], closing=["Total Events"]).replace("\t", ",")
+    + lines([], ["DataType:", "Count"], ["Location", "Sample"], [1, NAMES[0]], sep=","),
+    "cellprofiler": upright("Metadata_Well", ["ImageNumber", "Metadata_Dose"], features=SHAPES),
     "pyradiomics": upright("Image", ["Label", "diagnostics_Image-original_Mean"], features=TEXTURES),
 }
 
@@ -71,7 +82,7 @@ EXPORTS = {
 def test_samples_features_and_dropped_rows(saved, stored, name):
     data = sv.read_table(path := saved(EXPORTS[name]), "state", labels=SHEET)
     assert (data.reading.layout, data.ids.tolist(), data.unlabelled) == (name.split()[0], NAMES, None)
-    assert list(data.X) == (TEXTURES if name == "pyradiomics" else GENES)
+    assert list(data.X) == {"pyradiomics": TEXTURES, "cellprofiler": SHAPES}.get(name, GENES)
     np.testing.assert_array_equal(data.X, VALUES.T)
     np.testing.assert_array_equal(sv.read_new(path, stored(data.reading)).X, VALUES.T)
 

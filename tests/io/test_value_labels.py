@@ -1,6 +1,7 @@
 """Surveys whose codes are not quantities, and a workbook's percentages."""
 
 from dataclasses import replace
+from datetime import date, time
 
 import numpy as np
 import openpyxl
@@ -91,3 +92,19 @@ def test_a_percentage_in_a_workbook_is_that_of_its_csv(tmp_path, saved):
     assert sv.read_table(path, "class").X.equals(data.X)
     assert sv.read_new(path, data.reading).X.equals(data.X)
     assert sv.read_new(path, replace(data.reading, style={})).X["fat"].tolist() == [0.053, -0.2]
+
+
+def test_labelled_codes_can_be_kept_as_quantities(tmp_path):
+    frame = pd.DataFrame({"grade": [1, 2, 3, 99] * 5, "buys": [0, 1, 1, 0, 1] * 4})
+    pyreadstat.write_sav(frame, path := tmp_path / "a.sav", variable_value_labels={"grade": LABELS["grade"]})
+    data = sv.read_table(path, "buys", numeric="grade")
+    for read in (data, sv.read_new(path, data.reading)):
+        np.testing.assert_array_equal(read.X["grade"][:4], [1, 2, 3, np.nan])
+
+
+def test_dates_and_times_may_have_missing_codes_and_levels(tmp_path):
+    frame = pd.DataFrame({"day": [date(2020, 1, k) for k in range(1, 9)], "buys": [0, 1] * 4})
+    frame["hour"] = [time(9 + k % 2) for k in range(8)]
+    about = {"missing_ranges": {"day": [0]}, "variable_value_labels": {"hour": {0: "unknown"}}}
+    pyreadstat.write_sav(frame, path := tmp_path / "a.sav", **about)
+    assert "day" in sv.read_table(path, "buys").X

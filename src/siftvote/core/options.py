@@ -84,6 +84,7 @@ _DECLARED = [
     Option("columns", list, "Data", "Use only these columns: names, ranges or patterns.", names="column"),
     Option("keep", list, "Data", "Use a column that looks like an identifier or free text.", names="column"),
     Option("nominal", list, "Data", "A column whose numbers are codes.", names="column"),
+    Option("numeric", list, "Data", "A column of quantities, despite its labels or text.", names="column"),
     Option("ordinal", list, "Data", "An ordered column; for text, size=S<M<L."),
     Option("classes", list, "Data", "Read only these classes, such as ill,well.", names="class"),
     Option("exclude_classes", list, "Data", "Leave out these classes, such as blanks.", names="class"),

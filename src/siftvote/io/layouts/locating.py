@@ -82,8 +82,7 @@ def _join_across(
     places = [j for j, name in enumerate(headings) if j < 30 or sheet.columns.has(name)]
     down = sheet.best_join((j, headings[j], body.column(j)) for j in places if samples_in != "columns")
     is_export = describes_features(headings)
-    is_named = down and Affix() in down.blocks and not sheet.is_numeric(down.key)  # Numbers match by chance.
-    is_certain = down and is_named and down.share > 0.9 and down.merit > 2
+    is_certain = down and down.share > 0.9 and down.merit > 2 and Affix() in down.blocks
     if samples_in == "rows" or (is_certain and not is_export and not any(map(str.isdecimal, headings[:30]))):
         return None, bool(down)
     rows = [heading, *range(heading - 1, -1, -1), *range(heading + 1, min(heading + 3, len(grid.rows)))]

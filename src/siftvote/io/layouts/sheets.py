@@ -42,7 +42,9 @@ class SampleSheet:
             is_measured = has_fraction(columns.numbers[j]).any() and j != others[0]
             if self.is_chosen or (len(set(filled)) >= max(len(filled) / 2, 1) and not is_measured):
                 self.keys[j] = filled
-        self._numeric = {j for j in self.keys if (columns.kinds[j] == NUMBER).mean() > 0.9}
+        self._numeric = {
+            j for j, keys in self.keys.items() if (columns.kinds[j] == NUMBER).sum() > 0.9 * len(keys)
+        }
 
     def best_join(self, places: Iterable[tuple[int, str, list[str]]]) -> Join | None:
         """Among lists of names, each with its place and its heading, the one that a column matches best."""
@@ -65,9 +67,6 @@ class SampleSheet:
             if best and best.share == 1 and best.key not in self._numeric and Affix() in best.blocks:
                 break
         return best
-
-    def is_numeric(self, j: int) -> bool:
-        return j in self._numeric
 
     def _is_running(self, j: int) -> bool:
         numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]

@@ -79,7 +79,8 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     chosen[list(joined.claimed)] = False
     if len(clash := np.flatnonzero(is_covariate & ~chosen)):
         raise SiftvoteError(f"{table.names[clash[0]]!r} has another role, so it cannot be a covariate too.")
-    features = kinds.type_features(table, chosen, table.choose(choices.nominal), orders, reading.missing)
+    nominal, numeric = table.choose(choices.nominal), table.choose(choices.numeric)
+    features = kinds.type_features(table, chosen, nominal, orders, reading.missing, numeric)
     merge_spellings(features)
     repeating = leave_out_identifiers(features, kept, joined)
     leaks, times = None, []

@@ -114,15 +114,17 @@ def type_features(
     nominal: np.ndarray,
     orders: dict[int, list[str]],
     missing: list[str] | None,
+    numeric: np.ndarray | bool = False,
 ) -> Features:
     features, gaps = Features(columns, chosen), missing_words(missing)
     marked = nominal.copy()
     marked[[*orders, *columns.declared]] = True
     worst = columns.kinds.max(axis=1)
     has_numbers = columns.kinds.min(axis=1) == NUMBER
-    for j in np.flatnonzero(
-        chosen & (marked | (worst == WORD) | ((worst >= MARKER) & ~has_numbers))
-    ).tolist():
+    for j in np.flatnonzero(chosen & numeric).tolist():
+        _keep_words(features, j, set(columns.spelling(j)[columns.kinds[j] == WORD].dropna()), gaps)
+    is_doubtful = marked | (worst == WORD) | ((worst >= MARKER) & ~has_numbers)
+    for j in np.flatnonzero(chosen & is_doubtful & np.logical_not(numeric)).tolist():
         if j in columns.declared:
             is_dates = isinstance(columns.declared[j], pd.DatetimeIndex)
             column = (
@@ -201,10 +203,15 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     is_few = n_strays <= max(_STRAY_SHARE * (n_strays + len(values)), min(2, len(values) / 2))
     is_one_kind = len(unread) <= (3 if n_strays < len(values) else 1)
     if is_few or (is_measured and is_one_kind):
-        features.bounds[j] = read_bounds(columns, j, strays)
-        features.stray_words.update(words.keys() - features.bounds[j])
+        _keep_words(features, j, set(words), gaps)
         return True
     return False
+
+
+def _keep_words(features: Features, j: int, words: set[str], gaps: set[str]) -> None:
+    """Read those of a numeric column's words that give a number. The others are missing in new files too."""
+    features.bounds[j] = read_bounds(features.columns, j, words - gaps)
+    features.stray_words |= words - {*features.bounds[j]}
 
 
 def parse_orders(columns: Columns, ordinal: Orders) -> dict[int, list[str]]:
