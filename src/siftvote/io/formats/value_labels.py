@@ -139,7 +139,7 @@ def restore_codes(table: Columns, j: int, labels: Mapping[str, str], gaps: list[
 
 
 def without_non_answers(columns: Columns, j: int, column: pd.Categorical) -> pd.Categorical:
-    """For a column that the user has made ordinal, where "Don't know" has no place in the order."""
+    """For a column that the user has made ordinal or numeric, where "Don't know" has no place."""
     named = codes_by_label(columns.codes.get(columns.names[j], {}))
     gaps = non_answers(
         {code: label for label, code in named.items() if label != spell(code)}, [*named.values()]

@@ -122,7 +122,8 @@ def type_features(
     worst = columns.kinds.max(axis=1)
     has_numbers = columns.kinds.min(axis=1) == NUMBER
     for j in np.flatnonzero(chosen & numeric).tolist():
-        _keep_words(features, j, set(columns.spelling(j)[columns.kinds[j] == WORD].dropna()), gaps)
+        answers = without_non_answers(columns, j, columns.spelling(j))
+        _keep_words(features, j, set(answers[columns.kinds[j] == WORD].dropna()), gaps)
     is_doubtful = marked | (worst == WORD) | ((worst >= MARKER) & ~has_numbers)
     for j in np.flatnonzero(chosen & is_doubtful & np.logical_not(numeric)).tolist():
         if j in columns.declared:
