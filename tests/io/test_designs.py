@@ -19,7 +19,7 @@ def panel(n_units, n_times, spelling, seed=0):
     return unit, pd.DataFrame(columns | {name: level + rng.normal(0, 0.5, len(unit)) for name in ("x", "y")})
 
 
-@pytest.mark.parametrize("spelling", [lambda k: 7 * k + 100, "P{}".format, lambda k: "La" + "n" * k])
+@pytest.mark.parametrize("spelling", [lambda k: 7 * k + k % 3 + 100, "P{}".format, lambda k: "La" + "n" * k])
 @pytest.mark.parametrize(("n_units", "n_times"), [(15, 10), (60, 3), (400, 12)])
 def test_a_panel_with_one_measurement(spelling, n_units, n_times):
     unit, frame = panel(n_units, n_times, spelling)
@@ -79,3 +79,14 @@ def test_biological_replicates_are_numbered_in_each_class(n_runs):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(len(culture), 30))).add_prefix("x")
     data = read_table(frame.assign(y=culture // 5, BioRep=culture % 5 + 1), "y")
     assert parts(data.groups) == (parts(culture) if n_runs > 1 else None)
+
+
+@pytest.mark.parametrize("step", [1, 10])
+def test_the_levels_of_a_quantity_are_no_subjects(step):
+    time, level = np.divmod(np.arange(60), 15)
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 60))
+    frame = pd.DataFrame(
+        {"Druck": step * (level + 1), "time": time, "x": level + noise[0], "y": level + noise[1]}
+    )
+    data = read_table(frame.sort_values("Druck") if step > 1 else frame, "y")
+    assert (data.groups, list(data.X)) == (None, ["Druck", "time", "x"])

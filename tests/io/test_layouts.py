@@ -319,16 +319,6 @@ def test_a_programs_second_row(saved, second, layout):
     assert (len(data), data.reading.layout) == (9 + (layout == "plain"), layout)
 
 
-def test_a_sheet_that_repeats_another_is_no_question(workbook):
-    values = np.random.default_rng(0).random((9, 60))
-    whole = [["sample", "state", *(f"m{j}" for j in range(60))]]
-    whole += [[*row[:2], *own] for row, own in zip(ROWS, values, strict=True)]
-    data = sv.read_table(workbook(All=whole, Copy=[["Title"], *whole], Part=whole[:6]), "state")
-    np.testing.assert_allclose(data.X, values)
-    other = [whole[0], *([*row[:2], *own] for row, own in zip(ROWS, values / 2, strict=True))]
-    assert answers(workbook(Raw=whole, Scaled=other)) == [{"sheet": "Raw"}, {"sheet": "Scaled"}]
-
-
 def test_the_annotations_may_have_their_own_row_of_headings(saved):
     rows = [["", "", "Sample", *NAMES], ["", "", "state", *CLASSES], ["compound", "pathway", ""] + [""] * 9]
     rows += [
@@ -365,8 +355,9 @@ def test_lines_that_a_spreadsheet_put_in_quotes(saved):
 def test_a_table_without_names_meets_its_sheet_row_by_row():
     spectra = pd.DataFrame(VALUES.T / 7, columns=GENES)
     assert sv.read_table(spectra, "state", labels=SHEET[["state"]]).y.tolist() == CLASSES
-    with pytest.raises(sv.SiftvoteError, match="tells its rows apart"):
-        sv.read_table(spectra[:8], "state", labels=SHEET[["state"]])
+    for table in (spectra[:8], spectra.assign(tube=range(1001, 1010))):
+        with pytest.raises(sv.SiftvoteError, match="tells its rows apart"):
+            sv.read_table(table, "state", labels=SHEET[["state"]])
 
 
 def test_a_sheet_may_list_the_annotations_and_number_its_runs(saved):

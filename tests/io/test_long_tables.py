@@ -92,3 +92,39 @@ def test_targetlynx_has_a_table_for_each_compound(saved, stored, sep):
     data = read_twice(saved(lines(*rows, sep=sep)), stored, labels=SHEET)
     assert (data.reading.layout, list(data.X)) == ("targetlynx", GENES)
     np.testing.assert_array_equal(data.X.T.to_numpy().ravel(), areas["value"])
+
+
+def test_only_wells_are_averaged_and_a_code_is_no_cycle(stored):
+    table = crossing(sample=NAMES, day=["day0", "day7"], gene=GENES, well=["A1", "A2"])
+    wells = table["value"].to_numpy().reshape(16, 5, 2).copy()
+    table.loc[0, "value"], wells[0, 0, 0] = -999, wells[0, 0, 1]
+    table = table.rename(columns={"value": "Ct"})
+    np.testing.assert_allclose(read_twice(table, stored, labels=SHEET).X, wells.mean(axis=2))
+    first = sv.read_table(table.query("day == 'day0'"), "state", labels=SHEET)
+    np.testing.assert_allclose(sv.read_new(table, first.reading).X, wells.mean(axis=2))
+
+
+@pytest.mark.parametrize("wells", [["A1"], ["A1", "A2"]])
+def test_samples_that_lack_their_class_are_not_taken_for_wells(wells):
+    table = crossing(patient=NAMES, state=["pre", "post"], gene=GENES, well=wells).rename(
+        columns={"value": "Ct"}
+    )
+    data, new = sv.read_table(table, "state"), table.drop(columns="state")
+    if len(wells) == 1:
+        pd.testing.assert_frame_equal(sv.read_new(new, data.reading).X, data.X)
+    else:
+        with pytest.raises(sv.SiftvoteError, match="'state' told samples apart"):
+            sv.read_new(new, data.reading)
+
+
+def test_several_measurements_of_each_species_are_a_tidy_table():
+    table = crossing(lake=NAMES, species=GENES).rename(columns={"value": "count"})
+    table = table.assign(state=table["lake"].map(STATE), length=np.sqrt(table["count"]))
+    assert {"count", "length"} <= {*sv.read_table(table, "state").X}
+
+
+def test_one_rerun_among_many_stays_with_its_sample():
+    table = crossing(sample=[f"K{k}" for k in range(60)], gene=GENES)
+    table = pd.concat([table, table[:5].assign(value=1.5)])
+    data = sv.read_table(table.assign(state=table["sample"].str[1:].astype(int) % 2), "state")
+    assert data.groups[0] == data.groups[-1] != data.groups[1]

@@ -163,7 +163,7 @@ def test_remarks_stamps_and_dates_of_the_outcome_are_no_features(study):
     sparse = [f"said {k}" if k % 4 == 0 else None for k in range(30)]
     extra = {
         "Timestamp": when,
-        "Kommentar": ["ok", "late"] * 15,
+        "Kommentar": ["ok", "late", "iced"] * 10,
         "other": sparse,
         "Date of death": when[::-1],
     }

@@ -105,6 +105,6 @@ def test_labelled_codes_can_be_kept_as_quantities(tmp_path):
 def test_dates_and_times_may_have_missing_codes_and_levels(tmp_path):
     frame = pd.DataFrame({"day": [date(2020, 1, k) for k in range(1, 9)], "buys": [0, 1] * 4})
     frame["hour"] = [time(9 + k % 2) for k in range(8)]
-    about = {"missing_ranges": {"day": [date(1900, 1, 1)]}, "variable_value_labels": {"hour": {time(0): "?"}}}
+    about = {"missing_ranges": {"day": [0]}, "variable_value_labels": {"hour": {time(0): "?"}}}
     pyreadstat.write_sav(frame, path := tmp_path / "a.sav", **about)
     assert "day" in sv.read_table(path, "buys").X

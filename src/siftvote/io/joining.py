@@ -19,7 +19,9 @@ _MARGIN = 5
 
 def _is_nameless(table: Columns) -> bool:
     """Whether a table holds measurements alone, as a matrix of spectra often does."""
-    return table.id is None and table.kinds.max() < WORD and bool(has_fraction(table.numbers[0]).any())
+    whole = np.flatnonzero(~has_fraction(table.numbers[:, :200]).any(axis=1))
+    is_numbered = any(2 * len(np.unique(table.numbers[j])) > table.n_rows for j in whole.tolist())
+    return table.id is None and table.kinds.max() < WORD and not is_numbered
 
 
 class JoinedTable:

@@ -83,7 +83,9 @@ class LeakSearch:
         found = {}
         for j in self._candidates():
             codes, column = self._codes(j, self.rows), self.features.others.get(j)
-            if (is_text := isinstance(column, pd.Categorical)) and self._shares_a_class(column):
+            is_text = isinstance(column, pd.Categorical)
+            is_nested = is_text and (not self._is_mixed(self.y, codes) or self._gain(codes) >= _NOMINAL_GAIN)
+            if is_nested and self._shares_a_class(column):
                 found[j] = "a grouping of the classes"
             if self._is_mixed(self.y, codes) and (column is None or self._is_mixed(codes, self.y)):
                 continue

@@ -4,6 +4,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
+from siftvote.data.value_kinds import of_assay
 from siftvote.io.cells import NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.long_tables import widened
@@ -26,13 +27,15 @@ def place_of(request: Request) -> Place | None:
     return next((one for one in request.seen if isinstance(one, Place)), None)
 
 
-def _set_margins_aside(table: Columns) -> None:
+def _set_margins_aside(table: Columns, target: str | None) -> None:
     """Text before and after a long run of measurements describes the samples, as does all beyond it."""
     kinds, width = table.kinds[:, :200], len(table.names)
     texts = np.flatnonzero((kinds == WORD).sum(axis=1) > (kinds == NUMBER).sum(axis=1))
+    texts = texts[texts != table.find(target)]
     edges = np.array([-1, *texts, width])
     start, end = edges[(k := int(np.diff(edges).argmax()))] + 1, edges[k + 1]
-    outside = {*range(start), *range(end, width)} - table.metadata
+    outside = {*range(start), *range(end, width)} - table.metadata - {table.find(target)}
+    outside = {j for j in outside if of_assay([table.names[j]])[0] or j in texts}  # Age is no run's figure.
     if count_measured(table.numbers[start:end]) >= MANY_MEASURES and len(outside - {*texts}) <= _FEW_OTHERS:
         table.metadata |= outside
         if shown := listing((table.names[j] for j in sorted(outside)), 8):
@@ -74,7 +77,7 @@ def finished(table: Columns, request: Request) -> Columns:
     table = layout.finish(table, request)
     is_plain = layout is GENERAL and (place is None or place.is_plain) and "long" not in table.style
     if layout is GENERAL and not (is_plain or request.is_new or request.is_sheet or request.layout):
-        _set_margins_aside(table)
+        _set_margins_aside(table, request.target)
     table.style["layout"] = "plain" if is_plain else layout.name
     table.style["given_layout"] = request.layout if layout is GENERAL else None
     if layout is not GENERAL:

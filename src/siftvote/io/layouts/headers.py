@@ -92,7 +92,9 @@ def _count_legend(columns: Columns, is_filled: np.ndarray, numbers: np.ndarray) 
     is_sample = (kinds == NUMBER).any(axis=0) | (3 * (kinds != BLANK).sum(axis=0) > len(kinds))
     first = len(tail) - int(is_sample[::-1].argmax())
     is_apart = 0 < first < len(tail) and numbers[tail[first]] > numbers[tail[first - 1]] + 1
-    return len(is_filled) - tail[first] if is_apart else 0
+    worded = np.flatnonzero(kinds[:, first] == WORD)[:5].tolist() if is_apart else []
+    is_new = [one[tail[first]] not in one[: tail[first]] for one in map(columns.spelling, worded)]
+    return len(is_filled) - tail[first] if is_new and all(is_new) else 0
 
 
 def _skip_closing_rows(columns: Columns, headings: list[str], rows: np.ndarray, numbers: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
 from siftvote.io.layouts.exports import descriptions, filled_cells, turned_columns
 from siftvote.io.layouts.headers import upright_columns
-from siftvote.io.layouts.long_tables import names_samples
+from siftvote.io.layouts.long_finding import names_samples
 from siftvote.io.layouts.matching import FILE_ENDING, Affix
 from siftvote.io.layouts.named import GENERAL, Layout, fitting, recognised, spread
 from siftvote.io.layouts.place import Place, chosen_cells

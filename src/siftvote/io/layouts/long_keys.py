@@ -18,7 +18,8 @@ OCCASION = re.compile(
     r"|cell|image|slice|roi|field|spectrum|well|plot|subject|patient|participant)s?(\b|\d)"
     r"|^(?:[vtdw]|wk|tp) ?\d+$|^\d+ ?(h|min|d)$|^\d+ \w+ \d+$"
 )
-_MOST_KEY_COLUMNS = 6
+_WELL = re.compile(r"[A-P]\d\d?|S\d+-A\d+")
+_MOST_KEY_COLUMNS, _LAST_CYCLE = 6, 60
 
 
 def codes_of(table: Columns, columns: list[int]) -> np.ndarray:
@@ -46,8 +47,17 @@ def is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
     return bool((values == by_code[codes]).all())
 
 
+def _may_be_key(table: Columns, j: int, is_ct: bool) -> bool:
+    """Beside cycle thresholds, a well's place and its figures tell only replicates apart."""
+    words = name_words(table.names[j])
+    if not is_ct or re.search("well|tech", words):
+        return not is_ct
+    is_place = _WELL.fullmatch(table.texts(j)[0]) and not table.called(r"well( position)?")
+    return bool(OCCASION.search(words)) or (WORD in table.kinds[j] and not is_place)
+
+
 def completed(
-    table: Columns, keys: tuple[list[int], list[int]], value: int, ignored: list[int]
+    table: Columns, keys: tuple[list[int], list[int]], value: int, is_ct: bool, is_new: bool
 ) -> tuple[list[int], list[int]]:
     """The columns of the sample and of the feature, with any more that it takes to give a pair one value.
 
@@ -57,13 +67,16 @@ def completed(
     codes = [codes_of(table, key) for key in keys]
     while sum(map(len, keys)) < _MOST_KEY_COLUMNS and not is_constant_within(table, value, crossed(*codes)):
         pairs, least, choices = crossed(*codes), 0.7 * fullness(*codes), []
-        for k in sorted({*range(len(table.names))} - {value, *ignored, *keys[0], *keys[1]}):
-            if (n_pairs := crossed(pairs, own := codes_of(table, [k])).max()) > pairs.max():
+        fewest = min(1.5 * pairs.max(), (pairs.max() + table.n_rows) / 2)  # A rare flag is no key.
+        for k in sorted({*range(len(table.names))} - {value, *keys[0], *keys[1]}):
+            n_pairs = crossed(pairs, own := codes_of(table, [k])).max()
+            if n_pairs > max(pairs.max(), fewest - 1) and _may_be_key(table, k, is_ct):
                 words = [table.names[k], str(table.spelling(k)[0])]
                 finer = crossed(codes[0], own), crossed(codes[1], own)
                 full = [fullness(finer[0], codes[1]), fullness(codes[0], finer[1])]
                 is_occasion = any(OCCASION.search(name_words(one)) for one in words) and full[0] >= least
-                if full[side := int(full[1] >= least and not is_occasion)] >= least:
+                # A model's features are settled, and those of qPCR are just its targets.
+                if full[side := int(full[1] >= least and not (is_occasion or is_ct or is_new))] >= least:
                     choices.append((n_pairs, -k, side))
         if not choices:
             break
@@ -75,13 +88,13 @@ def completed(
 
 def average_wells(table: Columns, j: int, pairs: np.ndarray) -> None:
     """Give a pair's rows the mean of their cycle thresholds. Which well is a gene's first means nothing."""
-    if not is_constant_within(table, j, pairs):
-        table.numbers[j] = pd.Series(table.numbers[j]).groupby(pairs).transform("mean")
-        table.kinds[j, ~np.isnan(table.numbers[j])] = NUMBER
-        n_pairs = int((np.bincount(pairs) > 1).sum())
-        table.notes.append(
-            f"Replicate wells were averaged for {count(n_pairs, 'pair')} of sample and target."
-        )
+    wells = pd.Series(table.numbers[j])
+    # A number beyond any cycle is a code, which counts only if no well has more.
+    means = wells.where((wells > 0) & (wells <= _LAST_CYCLE)).groupby(pairs).transform("mean")
+    table.numbers[j] = means.fillna(wells.groupby(pairs).transform("first"))
+    table.kinds[j, ~np.isnan(table.numbers[j])] = NUMBER
+    n_pairs = int((np.bincount(pairs) > 1).sum())
+    table.notes.append(f"Replicate wells were averaged for {count(n_pairs, 'pair')} of sample and target.")
 
 
 def by_turn(

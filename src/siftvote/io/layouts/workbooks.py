@@ -20,7 +20,6 @@ from siftvote.io.layouts.place import Place
 from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.request import Request
 
-_MARGINS, _FEW_RUNS = 8, 200  # The first are rows of titles and notes.
 _RIVAL, _FEW_MEASURES = 0.3, 8  # A sheet with this share of another's numbers could be meant as well.
 
 
@@ -42,20 +41,6 @@ class Sheet:
         cells = self.grid.cells.take(np.arange(0, len(self.grid.cells), step))
         numbers = parse_numbers(cells, self.request.decimal or ".")[0] if len(cells) else np.zeros(0)
         return step * float((np.isfinite(numbers) & (numbers != 0) & (numbers != 1)).sum())
-
-    @cached_property
-    def runs(self) -> np.ndarray:
-        """A fingerprint of each three numbers side by side, unless chance often repeats them."""
-        numbers = self.grid.parse(".")[0]
-        sums = (numbers[:-2] * np.pi + numbers[1:-1] * np.e + numbers[2:])[numbers[:-2] != numbers[1:-1]]
-        distinct = np.unique(sums := sums[np.isfinite(sums)])
-        return distinct if len(distinct) > max(0.7 * len(sums), _FEW_RUNS) else distinct[:0]
-
-    def repeats(self, other: "Sheet") -> bool:
-        """Whether another sheet is a copy or a part of this one, or this one with figures derived from it."""
-        is_as_long = abs(len(self.grid.rows) - len(other.grid.rows)) <= _MARGINS
-        n_runs = min(len(other.runs), len(self.runs) if is_as_long else np.inf)
-        return len(np.intersect1d(self.runs, other.runs)) > 0.6 * n_runs
 
     def joined_to(self, other: "Sheet") -> "Sheet | None":
         """This sheet, if the other is its sample sheet."""
@@ -106,7 +91,7 @@ def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
         if one.n_numbers >= _RIVAL * max(own.n_numbers for own in found)
         or (request.sample_sheet is None and one.n_numbers >= _FEW_MEASURES * len(one.grid.rows))
     ]
-    if not all(map(rivals[0].repeats, rivals[1:])):
+    if len(rivals) > 1:
         request.seen.append(rivals[0].place)
         choices = " or ".join(setting(sheet=one.name) for one in rivals[:8])
         raise SiftvoteError(f"Several sheets could be the measurements. Set {choices}.")

@@ -180,9 +180,9 @@ def leave_out_follow_up(
     fits = {one: (len(words & {*name_words(one).split()}), one[0] == target[:1]) for one in found}
     likeliest = [one for one in found if fits[one] == max(fits.values()) and (is_event or own)]
     outcomes = "|".join(map(re.escape, sorted(word for word in words | classes if len(word) > 3))) or "$."
-    for name in joined.called(re.compile(rf"(date|{_UNIT}) (of|to|until) ({outcomes})( .*)?")):
-        j = joined.table.find(name)
-        found += [name] * bool(j is not None and features.chosen[j] and name not in [*kept, *found])
+    for name in joined.called(re.compile(rf"(date of|{_UNIT} (to|until)) ({outcomes})( .*)?")):
+        holder, j = joined.column(name)
+        found += [name] * bool(holder is joined.table and features.chosen[j] and name not in [*kept, *found])
     for name in joined.called(_OTHER_EVENT) if likeliest or reading.time else ():
         holder, j = joined.column(name)
         if holder is joined.table and features.chosen[j] and name not in kept:

@@ -30,6 +30,9 @@ _REMARK = re.compile(
     r"(.* )?(comments?|notes|remarks?|commentaires?|comentarios?|observaciones|bemerkung(en)?|kommentare?)"
     r"|(.* )?time ?stamp|marca temporal|zeitstempel|horodat\w+|carimbo de data hora"
 )
+_OF_THE_RUN = re.compile(
+    r"(tech(nical)? )?rep(licate)?( no| number| name| id)?|lane( id)?|well (id|position)"
+)
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
 _SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id")
@@ -39,7 +42,8 @@ _LIKELY_NAME = re.compile(
 )
 _POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|file|code|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
 _WORTH_A_LOOK = re.compile(
-    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|er$|or$|_complete$|mrn|ssn|^column \d+$"
+    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|er$|or$"
+    r"|_complete$|mrn|ssn|^column \d+$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
@@ -50,7 +54,7 @@ CONDITION_NAME = re.compile(
     rf"({TIME_NAME.pattern}|\b(age|weight|height|bmi|score|dose|conc\w*|temp\w*|batch|row|col(umn)?|plate|run"
     r"|well|site|cent(re|er)|cohort|hospital|study|region|rep(licate)?)s?)( id| no| name| num)?$"
 )
-NUMBERING = re.compile(r"\b(id|no|nr|num|number|numero|code)\b")
+NUMBERING = re.compile(r"\b(id|no|nr|num|number|numero)\b")
 _LONGEST_NAME = 50
 _HEAD_ROWS, _CODE_DIGITS, _FEW_KINDS = 32, 9, 20
 
@@ -92,7 +96,9 @@ def find_identifiers(features: Features) -> list[Identifier]:
     for j, name in words.items() if features.columns.n_rows >= _SHORTEST_RUN else ():
         if _is_remark(features, j, name):
             found[j] = Identifier(j, "remarks or a time stamp")
-        elif _PERSONAL.fullmatch(name):
+        elif _OF_THE_RUN.fullmatch(name) and not has_fraction(features.columns.numbers[j]).any():
+            found.setdefault(j, Identifier(j, "a place in the run"))
+        elif _PERSONAL.fullmatch(name) and not ("mail" in name and len(set(features.columns.texts(j))) < 3):
             found.setdefault(j, Identifier(j, "a person's name or number"))
     for j in _long_codes(features):
         found.setdefault(j, Identifier(j, "long numbers of one length, as of records or phones"))
@@ -121,7 +127,9 @@ def _is_remark(features: Features, j: int, name: str) -> bool:
     if column is None or table.names[j] in table.codes:
         return False
     is_varied = isinstance(column, pd.Categorical) and len(column.categories) > max(3, 0.6 * n_filled)
-    return bool(_REMARK.fullmatch(name)) or (is_varied and 2 * n_filled < table.n_rows)
+    return bool(_REMARK.fullmatch(name) and len(column.unique()) > 2) or (
+        is_varied and 2 * n_filled < table.n_rows
+    )
 
 
 def _by_content(features: Features, j: int, name: str) -> Identifier | None:
@@ -132,7 +140,7 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
     is_possible = is_sure or is_likely or bool(_POSSIBLE_NAME.fullmatch(name))
     if column is None:
         values = features.columns.numbers[j][np.isfinite(features.columns.numbers[j])]
-        if not is_possible or ((values % 1).any() and (name != "id" or n_rows < _SHORTEST_UNEVEN_RUN)):
+        if not is_possible or np.count_nonzero(values % 1) > (name == "id") * len(values) / 5:
             return None
         is_long = np.abs(values).max(initial=0) > 2**53  # Floats cannot tell such numbers apart.
         n_distinct = len(features.columns.spelling(j).categories if is_long else np.unique(values))

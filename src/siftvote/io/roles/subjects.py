@@ -236,7 +236,8 @@ class SubjectSearch:
         `repeating` are identifiers of samples that repeat, which are kept together in any case.
         """
         sure = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating[:1]]
-        if self.joined.id and len(self.ids) > 1.05 * len(set(self.ids)):
+        by_chance = 1 if "long" in self.joined.table.style else 1.05  # A long table's reruns are sure.
+        if self.joined.id and len(self.ids) > by_chance * len(set(self.ids)):
             same = Grouping(_parts(self.ids), self.joined.id, is_plain=True)
             sure += [same] if same.sizes.mean() <= _FEW_ROWS or self._is_pure(same) else []
         found = [*self._columns(taken), *self._cuts()]

@@ -16,8 +16,9 @@ from siftvote.io.roles.identifiers import CONDITION_NAME, NUMBERING, TIME_NAME
 from siftvote.io.roles.kinds import Features
 
 _FEWEST_UNITS, _FEWEST_PAIRS, _FEW_LEVELS, _MOST_CELLS = 13, 20, 6, 3_000_000
-# The share of a column's variance that must lie between units. Many columns together prove less.
-_ALIKE, _ALIKE_IN_MANY, _MANY_COLUMNS = 0.4, 0.1, 10
+# The share of a column's variance that must lie between units. Many columns, or visits, need less.
+_ALIKE, _SOMEWHAT_ALIKE, _MANY_COLUMNS = 0.4, 0.15, 10
+_TREND = 0.8
 
 
 def is_condition(name: str, is_text: bool, sizes: np.ndarray) -> bool:
@@ -94,36 +95,39 @@ class Design:
             ):
                 yield j
 
+    def _is_quantity(self, j: int, measured: list[int]) -> bool:
+        """Whether numbers go in even steps of more than 1, or the measurements rise or fall with them."""
+        values = self.numbers[measured].assign(**{"y": self.target[0]} if self.is_numeric else {})
+        means = values.groupby(self.numbers[j]).mean()
+        trends = means.rank().corrwith(means.index.to_series().rank()).abs()
+        return np.gcd.reduce(np.diff(means.index).astype(np.int64)) > 1 or bool(trends.median() > _TREND)
+
     def _is_unit(self, j: int, is_named: bool) -> bool:
-        parts, size, names = self.codes[j], self.codes[j].max() + 1, self.features.columns.names
+        parts, size, n_rows = self.codes[j], self.codes[j].max() + 1, len(self.rows)
         others = {k: own for k, own in self.codes.items() if k != j}
-        is_pure = share_within(parts, self.y) > 0.95 and np.bincount(self.y).max() < 0.9 * len(parts)
-        n_rows, wholes = len(parts), (others | {-1: self.y}).items()
-        # Each unit has one row for each of its occasions, and most of them.
+        is_pure = bool(share_within(parts, self.y) > 0.95 and np.bincount(self.y).max() < 0.9 * n_rows)
+        # Each unit has one row for each of its occasions, and most of them. The target, -1, may be those.
+        wholes = (others | {-1: self.y}).items()
         occasions = [k for k, own in wholes if (own.max() + 1) * size <= 2.5 * n_rows and _is_key(parts, own)]
         is_together = is_listed(parts, self.numbers[j].to_numpy() if j in self.numbers else None)
-        is_planned = bool(occasions) or is_regular(parts)
         is_label = j not in self.numbers or is_named
-        if not (is_planned or (is_together and (is_named or (is_pure and is_label)))):
+        if not (occasions or is_regular(parts) or (is_together and (is_named or (is_pure and is_label)))):
             return False
         fixed = [k for k, own in others.items() if share_within(parts, own) > 0.95]
         traits = [others[k] for k in fixed if others[k].max() + 1 < size]
-        factors = [own for own in [*traits, *[self.y] * bool(is_pure)] if own.max() < _FEW_LEVELS]
-        if factors and _crossed(*factors).max() + 1 == size:  # The cells of a factorial experiment.
-            return False
-        is_followed = any(k >= 0 and TIME_NAME.search(name_words(names[k])) for k in occasions)
-        is_paired = -1 in occasions and size >= _FEWEST_PAIRS
-        if (
-            is_pure
-            or len(traits) > 1
-            or (is_label and is_paired)
-            or (is_followed and (is_label or is_together))
-        ):
-            return True
+        factors = [own for own in [*traits, *[self.y] * is_pure] if own.max() < _FEW_LEVELS]
+        is_factorial = bool(factors) and _crossed(*factors).max() + 1 == size
         measured = [k for k in others.keys() & {*self.numbers} - {*fixed, *occasions} if others[k].max() > 6]
-        is_many, strata = len(measured) >= _MANY_COLUMNS, self.y * (not self.is_numeric)
-        least = _ALIKE_IN_MANY if is_many and n_rows >= 200 else _ALIKE
-        is_telling = bool(measured) and (is_label or is_together or bool(traits) or is_many)
-        if is_telling and _between(parts, self.numbers[measured], strata) >= least:
+        if is_factorial or (not is_label and self._is_quantity(j, measured)):
+            return False
+        if is_pure or len(traits) > 1 or (is_label and -1 in occasions and size >= _FEWEST_PAIRS):
             return True
-        return bool(traits) and self.is_numeric and _between(parts, self.target, strata) >= _ALIKE
+        names = (name_words(self.features.columns.names[k]) for k in occasions if k >= 0)
+        is_followed = any(map(TIME_NAME.search, names)) and (is_label or is_together)
+        is_many, strata = len(measured) >= _MANY_COLUMNS and n_rows >= 200, self.y * (not self.is_numeric)
+        if measured and (is_label or is_together or traits or is_many):
+            least = _SOMEWHAT_ALIKE if is_many or is_followed else _ALIKE
+            if _between(parts, self.numbers[measured], strata) >= least:
+                return True
+        is_steady = self.is_numeric and _between(parts, self.target, strata) >= _ALIKE
+        return bool(traits) and (is_followed or is_steady)

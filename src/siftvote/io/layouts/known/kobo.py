@@ -4,7 +4,7 @@ from siftvote.io.layouts.named import Layout
 
 RESPONSES = Layout(
     "a KoboToolbox export",
-    signs=("(X.U.FEFF.)?start|X?_submission_time", "deviceid|today|X?_uuid"),
+    signs=("(X.U.FEFF.)?start|X?_submission_time", "deviceid|X?_uuid"),
     samples_in="rows",
     id="X?_uuid",
     about=r"(X.U.FEFF.)?start|end|today|deviceid|phonenumber|username|audit|meta.\w+|X?__version__"

@@ -8,9 +8,9 @@ from siftvote.io.layouts.named import Layout
 def _long(text: bytes) -> bytes:
     """One table, in which each row begins with its compound."""
     separator, rows = b"\t" if b"\t" in text else b",", list[bytes]()
-    parts = re.split(rb'(?m)^"?Compound \d+: *(.*?)"?[,\t]*\r?$', text)[1:]
+    parts = re.split(rb'(?m)^"?Compound \d+: *(.*?)"?[,\t]*$', b"\n".join(text.splitlines()))[1:]
     for name, table in zip(parts[::2], parts[1::2], strict=True):
-        header, *own = [line for line in table.splitlines() if line.strip(separator)] or [b""]
+        header, *own = [line for line in table.splitlines() if line.strip(b", \t")] or [b""]
         rows += [] if rows else [b"Compound" + separator + header]
         rows += [b'"%b"%b%b' % (name.strip(), separator, line) for line in own]
     return b"\n".join(rows)
