@@ -244,3 +244,12 @@ def test_centred_batches_do_not_give_a_held_out_row_away(recipe):
     for seed in range(2):
         model = simulate(design, seed).study().fit(recipe, adjust="centre", **QUICK).model
         assert simulate(design, seed, new=True).scored(model)["r2"] > 0.15
+
+
+def test_the_interval_of_r2_on_noise_reaches_zero_though_the_model_predicts_the_mean():
+    highs = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        found = sv.evaluate(sv.RidgeRegressor(), rng.normal(size=(100, 30)), rng.normal(size=100))
+        highs.append(found.intervals["r2"][1])
+    assert sum(high > 0 for high in highs) >= 10 and np.median(highs) < 0.1

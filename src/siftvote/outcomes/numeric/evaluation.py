@@ -67,9 +67,12 @@ def _r2_draws(drawn: SubjectBootstrap) -> Draws:
     """Models that lack whole blocks err more than the final one, so the upper end mirrors the lower.
 
     The mirror is in the log of the unexplained share, whose draws have a long tail towards large errors.
+    The upper end also has the imaginary case, since a model that predicts the mean varies in no draw.
     """
     found, left = drawn.of_any(MEASURES[0].of)[0], 1 - MEASURES[0].of(drawn.held_out)
-    return found, 1 - ratio(np.array(left**2), 1 - found) if np.ptp(drawn.held_out.blocks) else found
+    unexplained = ratio(np.array(left**2), 1 - found) if np.ptp(drawn.held_out.blocks) else 1 - found
+    real_share = drawn.mean(np.ones(len(drawn.blocks)), 1)[0][: len(found), 0]
+    return found, 1 - unexplained * real_share
 
 
 def _slope(held_out: Estimates) -> float:
