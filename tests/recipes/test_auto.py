@@ -66,13 +66,11 @@ def test_the_metric_moves_the_threshold():
 
 
 def test_a_failing_candidate_is_reported_and_tiny_classes_work(monkeypatch):
-    monkeypatch.setitem(LEARNERS, "logistic 30", Learner(lambda *_: sv.SVMEnsemble(), Cost(1)))
+    monkeypatch.setitem(LEARNERS, "logistic 30", Learner(lambda *_: sv.Lasso(l1_ratio=7), Cost(1)))
     X, y = mixed_table()
     y[:3] = ["single", "pair", "pair"]
     board = sv.recipe("auto", time_budget=0.3).fit(X, y).leaderboard_.set_index("candidate")
-    assert board.loc["log if skewed > soft clip > logistic 30", "outcome"].startswith(
-        "failed: The SVM ensemble needs 3 rows"
-    )
+    assert board.loc["log if skewed > soft clip > logistic 30", "outcome"].startswith("failed: l1_ratio")
 
 
 def test_choosing_among_many_coin_flippers_earns_no_credit():

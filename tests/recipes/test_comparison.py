@@ -47,17 +47,17 @@ def test_a_perfect_model_beats_a_coin_though_each_fold_has_one_class(metric):
 def test_models_share_folds_and_a_failure_is_reported():
     X, y = mixed_table()
     y[:2] = "pair"
-    found = sv.compare(["svm-ensemble", sv.NaiveBayes(), DummyClassifier()], X, y, cv=3)
+    found = sv.compare([sv.Lasso(l1_ratio=7), sv.NaiveBayes(), DummyClassifier()], X, y, cv=3)
     table = found.table.set_index("model")
     assert set(table.index) == {
-        "svm-ensemble",
+        "Lasso",
         "NaiveBayes",
         "DummyClassifier",
         "logistic",
         "pls-da",
         "forest",
     }
-    assert "needs 3 rows" in table.loc["svm-ensemble", "error"]
+    assert "l1_ratio" in table.loc["Lasso", "error"]
     assert table.loc["DummyClassifier", "p_value"] < 0.5 < table.loc[found.winner, "score"]
     assert table.loc["NaiveBayes", "score"] == sv.evaluate(sv.NaiveBayes(), X, y, cv=3).balanced_accuracy
     assert len(found.pairs) == 10

@@ -27,10 +27,10 @@ _MARKER = (
 )
 _LIMIT = r" ?(lod|loq|[mi]?dl|ql|(the )?(detection limit|limit of (detection|quantification)))"
 _BELOW = (
-    r"(?i)^(n\.?[/ ]?[dq]\.?|not detected|non-?detect(ed)?|undetect(ed|able)|blq"
+    r"(?i)^(n\.?[/ ]?[dq]\.?|not detected|non-?detect(ed)?|undetect(ed|able)|blq|oor ?<"
     rf"|(<=?|≤|b|below)? ?l?{_LIMIT})$"
 )
-_ABOVE = rf"(?i)^((>=?|≥|above) ?[lu]?|(<|b|below)? ?u){_LIMIT}$"
+_ABOVE = rf"(?i)^(((>=?|≥|above) ?[lu]?|(<|b|below)? ?u){_LIMIT}|oor ?>)$"
 _SPELT_NUMBER = {
     ".": r"(?i)^[+-]?(((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)$",
     ",": r"(?i)^[+-]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?|,\d+)(e[+-]?\d+)?|inf|infinity)$",

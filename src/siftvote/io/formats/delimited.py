@@ -205,7 +205,11 @@ def _any_grid(text: str, separator: str, n_blank: int, request: Request, notes: 
         width, start = len(top), rows.index(top)  # Some programs leave out the blanks that end a line.
         rows[start:] = [row + [""] * (width - len(row)) * (len(row) > 1) for row in rows[start:]]
     inside = [i for i, row in enumerate(rows) if len(row) == width]
-    first, end = inside[0], len(rows)
+    # A title may be padded to the table's width.
+    first, end = (
+        next((i for i in inside[:20] if sum(map(bool, rows[i])) >= min(width, 3)), inside[0]),
+        len(rows),
+    )
     while len(rows[end - 1]) == 1 < width and _FOOTNOTE.search(rows[end - 1][0].strip(" ")):
         end -= 1
     if end < len(rows):

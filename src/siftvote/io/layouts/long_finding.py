@@ -22,6 +22,7 @@ from siftvote.io.layouts.long_keys import (
 from siftvote.io.layouts.named import Layout
 from siftvote.io.names import comma_list, name_words, split_at
 from siftvote.io.request import Request
+from siftvote.io.roles.identifiers import TIME_NAME
 
 # Headings, from the likeliest to the least.
 _SAMPLE = (
@@ -178,7 +179,9 @@ def _find_by_shape(table: Columns, request: Request) -> Keys | None:
         n_occasions = sum(bool(OCCASION.search(name_words(name))) for name in names)
         if len(varying) == 1 and share >= 0.8:
             return [i], [j], varying[0]
-        if len(names) < max(_MANY_NAMES, 2 * len(varying), 2 * n_occasions):
+        if TIME_NAME.search(name_words(table.names[i])) or len(names) < max(
+            _MANY_NAMES, 2 * len(varying), 2 * n_occasions
+        ):
             continue
         if len(values := [k for k in table.called(*_VALUE) if k in measured] or measured) == 1 and (
             values[0] in table.called(*_VALUE)

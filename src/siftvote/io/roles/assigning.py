@@ -21,6 +21,7 @@ from siftvote.io.roles.events import settle_events
 from siftvote.io.roles.features import (
     fix_features,
     leave_out,
+    leave_out_beside_spectra,
     leave_out_copies,
     leave_out_identifiers,
     merge_spellings,
@@ -91,6 +92,8 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         reading.ordinal_target = class_order(joined, reading, orders) or False
     if choices.time or choices.event or (times and not (choices.no_time or reading.ordinal_target)):
         settle_events(joined, reading, times, choices.event)
+    if not (choices.layout or as_list(choices.columns)):
+        leave_out_beside_spectra(features, kept, notes)
     roles, sign = roles_of(joined, reading), ""
     are_apart = reading.groups_given and roles.subject is not None and pd.Index(roles.subject).is_unique
     if (are_apart or not reading.groups_given) and (

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import listing
-from siftvote.data.value_kinds import of_assay
+from siftvote.data.value_kinds import are_spectra, of_assay
 from siftvote.io.axis import axis_of, is_spectrum, usual_step
 from siftvote.io.cells import categorical, look_alikes
 from siftvote.io.checks.leaks import LeakSearch
@@ -18,7 +18,8 @@ from siftvote.io.roles.identifiers import find_identifiers
 from siftvote.io.roles.kinds import Features
 from siftvote.io.roles.notes import category_notes, stray_notes
 
-_REPEATED_SAMPLE = re.compile(r"id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
+_REPEATED_SAMPLE = re.compile(r"[ps]?id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
+_POINT, _FEWEST_POINTS = re.compile(r"[-.]?\d[\d.,]*([eE][-+.]?\d+)?"), 80
 _GENOTYPE = re.compile(r"(?i)(([a-z])/?\2)+")  # Aa is not AA.
 
 
@@ -77,6 +78,20 @@ def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -
         return []
     warnings.append(f"Some columns give the class away. {leave_out(features, copies)}")
     return [features.columns.names[j] for j, reason in copies.items() if "subject" in reason]
+
+
+def leave_out_beside_spectra(features: Features, kept: np.ndarray, notes: list[str]) -> None:
+    """Other reference values, and the factors of a design, do not come with a new sample's spectrum."""
+    table, chosen = features.columns, np.flatnonzero(features.chosen)
+    if len(chosen) < _FEWEST_POINTS or not are_spectra(table.numbers.T, features.numeric):
+        return
+    forms = pd.Series([_POINT.sub("0", table.names[j]) for j in chosen.tolist()])
+    is_point = (forms.map(forms.value_counts()) >= _FEWEST_POINTS / 8).to_numpy()
+    is_beside = ~(is_point.cumsum() * is_point[::-1].cumsum()[::-1]).astype(bool)
+    if is_point.mean() > 0.8 and is_point[~is_beside].all():
+        beside = chosen[is_beside & ~kept[chosen]]
+        if others := beside[of_assay(table.names[j] for j in beside)].tolist():
+            notes.append(leave_out(features, dict.fromkeys(others, "no part of the spectrum")))
 
 
 def fix_features(features: Features, reading: TableReading) -> pd.DataFrame:

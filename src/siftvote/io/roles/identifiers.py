@@ -29,24 +29,29 @@ _PERSONAL = re.compile(
 _REMARK = re.compile(
     r"(.* )?(comments?|notes|remarks?|commentaires?|comentarios?|observaciones|bemerkung(en)?|kommentare?)"
     r"|(.* )?time ?stamp|marca temporal|zeitstempel|horodat\w+|carimbo de data hora"
+    r"|(survey|interview)? ?(start|end|submit|submission|completion) ?date|fecha (de )?(inicio|fin)"
 )
 _OF_THE_RUN = re.compile(
     r"(tech(nical)? )?rep(licate)?( no| number| name| id)?|lane( id)?|well (id|position)"
 )
+_SURVEY_WEIGHT = re.compile(r"w( .*)?|(.* )?(weight|wg?t)s?( ?\d+| .*)?")
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
-_SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id")
+_SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id|s[lr]? no")
 _LIKELY_NAME = re.compile(
-    rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode)|id [a-z ]+|#"
-    r"|[a-z]*[b-df-hj-np-tv-z]{2}id"  # As hospid and objid end, and hardly a word does.
+    rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode|caseid\d?)"
+    r"|id [a-z ]+|#|[a-z]*[b-df-hj-np-tv-z]{2}id"  # As hospid and objid end, and hardly a word does.
 )
-_POSSIBLE_NAME = re.compile(rf"{_SAMPLE}|file|code|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d")
+_POSSIBLE_NAME = re.compile(
+    rf"{_SAMPLE}|[ps]id|file|code|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d"
+)
 _WORTH_A_LOOK = re.compile(
     rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|er$|or$"
-    r"|_complete$|mrn|ssn|^column \d+$"
+    r"|_complete$|mrn|ssn|^column \d+$|^w|weight|^_merge$|^filter_"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
+_TIES = 20
 _MEASURE = re.compile(r"\b(age|weight|height|dose|score|bmi)\b")
 TIME_NAME = re.compile(r"\b(time\w*|date|hour|day|week|month|quarter|year|visit|period|wave|session)s?\b")
 #: Columns whose repeated values are a state or a place, and no subject.
@@ -56,7 +61,7 @@ CONDITION_NAME = re.compile(
 )
 NUMBERING = re.compile(r"\b(id|no|nr|num|number|numero)\b")
 _LONGEST_NAME = 50
-_HEAD_ROWS, _CODE_DIGITS, _FEW_KINDS = 32, 9, 20
+_HEAD_ROWS, _CODE_DIGITS, _FEW_KINDS, _MARGIN = 32, 9, 20, 100
 
 
 @dataclass
@@ -87,17 +92,22 @@ def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | N
 
 def find_identifiers(features: Features) -> list[Identifier]:
     names, nominal = features.columns.names, features.nominal
-    words = {
-        j: name_words(name)
-        for j, name in enumerate(names)
-        if (j in features.others or (_WORTH_A_LOOK.search(name) and name.isascii())) and features.chosen[j]
-    }
+    # Among an assay's measurements, a name such as PPID is a gene's.
+    ends = (
+        [] if features.columns.annotations else [*range(len(names))[:_MARGIN], *range(len(names))[-_MARGIN:]]
+    )
+    named = (j for j in ends if _WORTH_A_LOOK.search(names[j]) and names[j].isascii())
+    words = {j: name_words(names[j]) for j in (*named, *features.others) if features.chosen[j]}
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
     for j, name in words.items() if features.columns.n_rows >= _SHORTEST_RUN else ():
         if _is_remark(features, j, name):
             found[j] = Identifier(j, "remarks or a time stamp")
         elif _OF_THE_RUN.fullmatch(name) and not has_fraction(features.columns.numbers[j]).any():
             found.setdefault(j, Identifier(j, "a place in the run"))
+        elif _SURVEY_WEIGHT.fullmatch(name) and _averages_one(features.columns.numbers[j]):
+            found[j] = Identifier(j, "a survey's weight, which `weights` would use")
+        elif names[j] in {"_merge", "filter_$"}:
+            found[j] = Identifier(j, "a mark that Stata or SPSS left")
         elif _PERSONAL.fullmatch(name) and not ("mail" in name and len(set(features.columns.texts(j))) < 3):
             found.setdefault(j, Identifier(j, "a person's name or number"))
     for j in _long_codes(features):
@@ -116,6 +126,11 @@ def find_identifiers(features: Features) -> list[Identifier]:
     for j in features.unclear_dates:
         found[j] = Identifier(j, "dates not written as year-month-day")
     return [found[j] for j in sorted(found)]
+
+
+def _averages_one(numbers: np.ndarray) -> bool:
+    known = numbers[np.isfinite(numbers)]
+    return bool(has_fraction(known).any() and known.min() > 0 and abs(known.mean() - 1) < 0.005)
 
 
 def _is_remark(features: Features, j: int, name: str) -> bool:
@@ -169,7 +184,7 @@ def _by_content(features: Features, j: int, name: str) -> Identifier | None:
         return Identifier(j, "an identifier", 2 + 2 * is_text + is_named)
     if is_named:
         return Identifier(j, "an identifier", int(len(values) == n_rows), n_distinct < 0.95 * len(values))
-    return Identifier(j, "an identifier or free text")
+    return Identifier(j, "an identifier or free text", repeats=is_possible)
 
 
 def _whole_heads(features: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -211,6 +226,12 @@ def _counters(features: Features) -> list[int]:
         elif is_long and (steps >= 0).all() and np.median(steps) <= 2 and not (steps % 1).any():
             # What is left of a numbering starts near 1 or has few gaps. Sorted measurements do neither.
             uneven += [j] if (values.min() <= 10 and steps.all()) or np.mean(steps == 1) >= 0.75 else []
-        elif is_long and np.ptp(values) == n_rows - 1 and (np.diff(np.sort(values)) == 1).all():
+        # So many measurements in so small a range would be equal somewhere.
+        if (
+            is_long
+            and j not in even + uneven
+            and n_rows**2 > _TIES * np.ptp(values)
+            and pd.Index(values).is_unique
+        ):
             shuffled.append(j)
     return [int(j) for found in (even, uneven, shuffled) if len(found) <= _MOST_COUNTERS for j in found]

@@ -33,6 +33,8 @@ _OTHER_DATE = re.compile(
     r"|[A-Za-z]{3,9}\.? \d\d?(st|nd|rd|th)?, \d{4}"
 )
 _NUMBER_LIKE = re.compile(r"[-+]?\d[\d., ]*")
+_LIST = re.compile(r"\d+(,(\d\d?|\d{4})){2,}")  # The choices that a respondent ticked.
+_CODE = re.compile(r"\d*[A-Za-z]+\d\w*")
 _STRAY_SHARE = 0.1
 _FEW_CODES, _FEW_COLUMNS = 12, 50
 
@@ -194,6 +196,9 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     n_strays = sum(strays.values())
     is_measured = bool((values % 1).any()) or len(pd.unique(values)) > _FEW_CODES
     unread = [word for word in strays if not is_readable(word)]
+    n_codes, n_lists = (len(list(filter(form.fullmatch, unread[:99]))) for form in (_CODE, _LIST))
+    if n_lists > 1 or ((n_lists or n_codes > _FEW_CODES) and not (values % 1).any()):
+        return False
     if unread and all(map(_NUMBER_LIKE.fullmatch, unread)) and (values % 1).any():
         raise SiftvoteError(
             f"Column {columns.names[j]!r} has {unread[0]!r}, which is no number with "

@@ -18,7 +18,7 @@ from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
-from siftvote.io.roles.identifiers import SUBJECT_WORD
+from siftvote.io.roles.identifiers import NUMBERING, SUBJECT_WORD
 from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.likeness import Likeness
 from siftvote.io.roles.units import Design, is_condition, is_listed, is_regular, share_within
@@ -197,7 +197,7 @@ class SubjectSearch:
     def _gain(self, one: Grouping, likeness: Likeness, beyond: Grouping | None = None) -> float:
         """How alike the rows of a part are, or 0 if that is too little for subjects."""
         found, is_pure = likeness.evidence(one.parts, beyond.parts if beyond else None), self._is_pure(one)
-        least = one.least_gain or (_USUAL_GAIN if is_pure else _SITE_GAIN)
+        least = one.least_gain or (_USUAL_GAIN if is_pure or one.sizes.mean() <= _FEW_ROWS else _SITE_GAIN)
         if one.is_plain and (is_pure or not likeness.can_tell or found.p < 0.05):
             return max(found.gain, 1e-9)
         # Where no class is known, the parts may be just the classes.
@@ -207,6 +207,13 @@ class SubjectSearch:
         """The features that only name these subjects: their own column, and any text that matches it."""
         features, own = self.features, self.features.columns.find(one.column)
         codes = {j: column.codes[self.rows] for j, column in features.nominal.items()}
+        codes |= {
+            j: features.columns.numbers[j, self.rows]
+            for j in self._outer_columns()
+            if features.chosen[j]
+            and j not in codes
+            and NUMBERING.search(name_words(features.columns.names[j]))
+        }
         same = [j for j in codes if np.array_equal(pd.factorize(codes[j])[0], pd.factorize(one.parts)[0])]
         return sorted({*same, own} if own is not None and features.chosen[own] and not one.is_plain else same)
 
@@ -235,7 +242,8 @@ class SubjectSearch:
 
         `repeating` are identifiers of samples that repeat, which are kept together in any case.
         """
-        sure = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating[:1]]
+        sure = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating]
+        sure = sorted(sure, key=lambda one: (self._is_classes(one), len(one.sizes)))[:1]
         by_chance = 1 if "long" in self.joined.table.style else 1.05  # A long table's reruns are sure.
         if self.joined.id and len(self.ids) > by_chance * len(set(self.ids)):
             same = Grouping(_parts(self.ids), self.joined.id, is_plain=True)
