@@ -12,6 +12,8 @@ from support import reloaded
 
 import siftvote as sv
 from siftvote.ensembles.numeric import members
+from siftvote.learners.linear.families import GaussianFamily
+from siftvote.learners.linear.path import PathFits
 from siftvote.learners.linear.ridge import principal_components
 from siftvote.learners.linear.smoother import ridge_paths
 from siftvote.outcomes.numeric.evaluation import Estimates
@@ -253,3 +255,19 @@ def test_the_interval_of_r2_on_noise_reaches_zero_though_the_model_predicts_the_
         found = sv.evaluate(sv.RidgeRegressor(), rng.normal(size=(100, 30)), rng.normal(size=100))
         highs.append(found.intervals["r2"][1])
     assert sum(high > 0 for high in highs) >= 10 and np.median(highs) < 0.1
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_the_exact_lasso_steps_meet_the_conditions_of_an_optimum(l1_ratio):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 1)) + 0.05 * rng.normal(size=(40, 60)).cumsum(axis=1)
+    X = np.column_stack([X, X[:, :5], np.zeros(40)])
+    y = X[:, 40] - X[:, 30] + rng.normal(0, 0.01, 40)
+    fits = PathFits(X, GaussianFamily(y), np.arange(40.0)[None] % 3, l1_ratio, np.ones(66))
+    fits.is_crowded = True
+    for penalty in fits.along([1e-1, 1e-3, 1e-5]):
+        slopes, errors = fits.slopes[0, 0, :-1], fits.shares[0] * (y - fits.scores[0, 0])
+        pulls = (errors @ X - penalty * (1 - l1_ratio) * slopes) / (penalty * l1_ratio)
+        assert np.abs(pulls).max() < 1.001 and errors.sum() == pytest.approx(0)
+        assert pulls[slopes != 0] == pytest.approx(np.sign(slopes[slopes != 0]), abs=1e-3)
+    assert np.count_nonzero(slopes) > 5

@@ -1,4 +1,4 @@
-"""Coordinate descent on the quadratic approximation of a penalised loss."""
+"""Ways to minimise a penalised quadratic, which is a loss or its approximation."""
 
 import numpy as np
 
@@ -164,3 +164,39 @@ def refine(
             slopes[first] = steps[first] = scales[first] = 0.0
             before = HUGE
     return total
+
+
+@kernel(fastmath=FAST_MATH)
+def pivot(gram: np.ndarray, l1: np.ndarray, l2: np.ndarray, slopes: np.ndarray) -> None:
+    """Exact least squares, as one column at a time enters or leaves. The target is the last in `gram`."""
+    # The Cholesky factor is redone from the column that leaves, so the likeliest to do so come last.
+    members, signs = np.argsort(-np.abs(slopes)), np.sign(slopes)
+    n, done = int(np.count_nonzero(slopes)), 0
+    factor = np.empty((len(gram), len(gram)))
+    for _ in range(STEPS_PER_COLUMN * len(gram)):
+        for a in range(done, n + 1):  # Row n becomes the best slopes with these signs.
+            for b in range(min(a + 1, n)):
+                j = members[b]
+                rest = gram[members[a], j] if a < n else gram[-1, j] - l1[j] * signs[j]
+                for c in range(b):
+                    rest -= factor[a, c] * factor[b, c]
+                factor[a, b] = np.sqrt(max(rest, 0.0) + l2[j]) if a == b else rest / factor[b, b]
+        best, pulls, reach, done = factor[n], gram[-1, :-1].copy(), 1.0, n
+        for a in range(n - 1, -1, -1):
+            j, best[a] = members[a], best[a] / factor[a, a]
+            for c in range(a):
+                best[c] -= best[a] * factor[a, c]
+            if l1[j] and (slopes[j] + reach * (best[a] - slopes[j])) * signs[j] < 0:
+                reach, done = slopes[j] / (slopes[j] - best[a]), a
+        for a, j in enumerate(members[:n]):
+            slopes[j] = 0.0 if a == done else slopes[j] + reach * (best[a] - slopes[j])
+            members[a - (a > done)], slope = j, slopes[j]
+            for c in range(len(pulls) if done == n else 0):
+                pulls[c] -= slope * gram[j, c]
+        j = np.argmax((np.abs(pulls) - l1) * (slopes == 0))
+        if done < n:
+            n -= 1
+        elif slopes[j] or abs(pulls[j]) <= (1 + 1e-9) * l1[j]:
+            break
+        else:
+            members[n], signs[j], n = j, np.sign(pulls[j]), n + 1

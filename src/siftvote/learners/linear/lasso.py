@@ -69,6 +69,7 @@ class LassoModel(LinearModel):
             self.setting_, start, scores = _tune(fits, folds, _falling(first, last), usual_last)
             self._keep_tuned(folds, scores)
             fit.start_from(start[None])
+            fit.is_crowded = fits.is_crowded
         fit.solve(self.setting_, TOLERANCE)
         coefficients, intercepts = self._plane_of(fit.slopes[0])
         return coefficients / units[:, None], intercepts

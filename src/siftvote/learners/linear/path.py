@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from siftvote.core.parallel import check_stop, one_blas_thread
-from siftvote.learners.linear.descent import descend, refine
-from siftvote.learners.linear.families import Family
+from siftvote.learners.linear.descent import descend, pivot, refine
+from siftvote.learners.linear.families import Family, GaussianFamily
 
-MAX_NEWTON_STEPS = 100
+MAX_NEWTON_STEPS, MAX_GRAM_COLUMNS, MAX_EXACT_SIZE = 100, 2500, 300
 TUNING_TOLERANCE, PATH_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-7, 1e-10
 SATURATED = 0.005  # A fit whose loss is below this share of the empty model's has nothing left to learn.
 FEWEST_OUTCOMES, PRIOR_SPREAD = 3, 2.5
@@ -29,6 +29,8 @@ class PathFits:
 
     #: Whether conjugate gradients finish each step, for a family that has `compared_sets`.
     is_refined = True
+    #: Whether far more columns came near their bound than entered. They are then alike, and iterations crawl.
+    is_crowded = False
 
     def __init__(
         self, rows: np.ndarray, family: Family, weights: np.ndarray, l1_ratio: float, factors: np.ndarray
@@ -41,6 +43,7 @@ class PathFits:
         self.losses, self.means = self.family.judge(self.scores, self.shares)
         self.null_losses = self.mean_losses
         self._pulls, self._priors = np.zeros(len(factors)), self._weak_priors(weights)
+        self._grams: list[np.ndarray] = []
 
     def _weak_priors(self, weights: np.ndarray) -> np.ndarray:
         """A free category with no events would get an infinite coefficient, and one with few a wild one.
@@ -88,6 +91,9 @@ class PathFits:
         if not self.l1_ratio:
             return self._newton(np.arange(len(self.factors)), penalty, tolerance)
         bounds = penalty * self.l1_ratio * self.factors
+        is_small = len(bounds) <= MAX_GRAM_COLUMNS and np.count_nonzero(self.slopes[0]) <= MAX_EXACT_SIZE
+        if self.is_crowded and is_small and self.is_refined and isinstance(self.family, GaussianFamily):
+            return self._solve_exactly(bounds, penalty * self.factors - bounds + self._priors)
         # Only columns near their bound are tried. One product then shows whether another should have been.
         is_tried = self.slopes[..., :-1].any(axis=(0, 1)) | (self._pulls >= 0.95 * bounds)
         while True:
@@ -96,6 +102,19 @@ class PathFits:
             if not (self._pulls > bounds)[~is_tried].any():
                 return None
             is_tried |= self._pulls >= 0.95 * bounds
+
+    def _solve_exactly(self, l1: np.ndarray, l2: np.ndarray) -> None:
+        for shares in self.shares[len(self._grams) :]:
+            terms = np.vstack([self.columns, self.family.targets])
+            terms -= terms @ shares[:, None]
+            terms *= np.sqrt(shares)
+            self._grams.append(terms @ terms.T)
+        for gram, slopes in zip(self._grams, self.slopes[:, 0, :-1], strict=True):
+            pivot(gram, l1, l2 + 1e-12 * gram.diagonal()[:-1] + 1e-300, slopes)
+        self.slopes[:, 0, -1] = np.vecdot(
+            self.family.targets - self.slopes[:, 0, :-1] @ self.columns, self.shares
+        )
+        self.start_from(self.slopes)
 
     def _newton(self, tried: np.ndarray, penalty: float, tolerance: float) -> None:
         columns = self.columns if len(tried) == len(self.columns) else self.columns[tried]
@@ -114,16 +133,8 @@ class PathFits:
             errors = self.family.targets - self.means
             for f in np.flatnonzero(gains > enough):
                 work, moments = np.zeros((4, columns.shape[1])), np.zeros((*slopes.shape[1:], 2))
-                fit = (
-                    errors[f],
-                    *self.family.curvature(self.means[f]),
-                    self.shares[f],
-                    l1,
-                    l2,
-                    proposed[f],
-                    moves[f],
-                )
-                gains[f] = descend(columns, *fit, work, moments, enough[f])
+                loss = errors[f], *self.family.curvature(self.means[f]), self.shares[f]
+                gains[f] = descend(columns, *loss, l1, l2, proposed[f], moves[f], work, moments, enough[f])
                 if self.is_refined and (sets := self.family.compared_sets(self.scores[f], self.shares[f])):
                     state, move, shares = np.zeros((3, len(columns))), moves[f, 0], self.shares[f]
                     state[1], level = moments[0, :-1, 1], shares @ move
@@ -148,6 +159,8 @@ class PathFits:
     def along(self, penalties: Iterable[float], tolerance: float = TUNING_TOLERANCE) -> Iterator[float]:
         """Solve for each penalty in turn, and yield it."""
         for penalty in penalties:
+            n_near = np.count_nonzero(self._pulls >= 0.95 * penalty * self.l1_ratio * self.factors)
+            self.is_crowded |= bool(n_near > len(self.factors) / 4 + 10 * np.count_nonzero(self.slopes[0]))
             self.solve(penalty, tolerance)
             yield penalty
 
