@@ -36,12 +36,13 @@ class JoinedTable:
         if labels is not None:
             usual = {"encoding": request.encoding or request.style.get("encoding")}
             own = Request({"target": request.target}, as_list(request.target), is_sheet=True, style=usual)
-            request.sample_sheet = SampleSheet(open_columns(labels, own)[0], request.target, id)
+            request.sample_sheet = request.sheet_of(open_columns(labels, own)[0])
         table, self.checksum = open_columns(source, request)
         self.table = finished(table, request)
         self.notes = self.table.notes
         self.claimed: set[int] = set()
         self.id: str | None = None
+        self.subject_keys: list[str] = []  # The sheet's key, if several samples share one of its rows.
         self._sheet_ids: np.ndarray | None = None
         if request.sample_sheet is not None:
             self._join(request.sample_sheet, id)
@@ -71,7 +72,10 @@ class JoinedTable:
         own = self.ids()
         self.sheet = sheet.beside(join, own, self.notes)
         keys = self.sheet.texts(join.key)
-        self._sheet_ids = np.where([not key or "://" in key for key in keys], own, keys)
+        if len(set(keys[keys != ""])) < len(set(own[keys != ""])):
+            self.subject_keys = [self.sheet.names[join.key]]
+        else:
+            self._sheet_ids = np.where([not key or "://" in key for key in keys], own, keys)
         self.notes.append(f"The sample sheet was joined by its column {self.sheet.names[join.key]!r}.")
         # Some programs paste the sheet's columns beside the features.
         copies = {j for j in map(table.find, sheet.columns.names) if j is not None} - table.metadata

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from siftvote.core.errors import unknown
 from siftvote.core.options import OPTIONS
+from siftvote.io.columns import Columns
 from siftvote.io.layouts.sheets import SampleSheet
 
 
@@ -47,3 +48,6 @@ class Request:
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, options=self.options | options)
+
+    def sheet_of(self, columns: Columns) -> SampleSheet:
+        return SampleSheet(columns, self.target, self.id, bool(self.block or self.style.get("block")))

@@ -69,6 +69,7 @@ def read_requested(path: Source, request: Request) -> Dataset:
     joined = JoinedTable(path, request)
     if target and not joined.has(target):  # A survey's column may be given by its question.
         asked = {fold(label): name for name, label in joined.table.variable_labels.items()}
+        asked |= {fold(target): target[1:]} if target[0] == "!" else {}  # As GEO marks its rows.
         request.options["target"] = target = asked.get(fold(target), target)
     _check_layout(joined, request)
     check_rows(joined.table, request)

@@ -99,6 +99,7 @@ class LeakSearch:
             elif (
                 is_text
                 and max(10, 2 * int(n_classes), len(y) // 10) <= n_values
+                and np.mean(codes > 0) > 0.9
                 and not self._is_mixed(codes, y)
             ):
                 found[j] = "a subject's identifier"

@@ -18,6 +18,10 @@ _WRAPPING = re.compile(
 )
 _WORD = re.compile(r"[^\W_]+")
 _PADDING = re.compile(r"(?<!\d)0+(?=\d)")
+_REPEAT = re.compile(
+    r"((r|rep|replicate|run|inj|scan|v|visit|t|tp|d|day|w|wk|week) )?\d{1,3}"
+    r"|[a-e]|pre|post|before|after|baseline"
+)
 _LONGEST_NAME = 30  # In words.
 _MOST_NAMES = 20_000
 
@@ -75,9 +79,25 @@ class Affix:
 Blocks: TypeAlias = dict[Affix, dict[str, str]]
 
 
+@lru_cache(maxsize=2**16)
 def _runs_of(name: str) -> Words:
     """A name's runs of letters and of digits, so that "K 7" is "K7", and "7.0" is "7"."""
     return tuple(re.findall(r"\d+|[^\d ]+", " ".join(words_of(re.sub(r"^(\d+)\.0$", r"\1", name)))))
+
+
+def repeats_of(names: Iterable[str], keys: Iterable[str]) -> dict[str, str]:
+    """From name to key, if the keys are subjects and the names add a replicate or a visit to them.
+
+    >>> repeats_of(["P1_a", "P1_b", "P2 rep1", "P2 rep2", "P2 area"], ["P1", "P2"])
+    {'P1_a': 'P1', 'P1_b': 'P1', 'P2 rep1': 'P2', 'P2 rep2': 'P2'}
+    """
+    by_runs, found = _by_words(keys, _runs_of), {}
+    for name in names:
+        runs = () if name[:4].upper() == "TCGA" or name.replace(".", "").isdecimal() else _runs_of(name)
+        ends = (k for k in range(min(len(runs), 3)) if not k or _REPEAT.fullmatch(" ".join(runs[-k:])))
+        found |= next(({name: by_runs[stem]} for k in ends if (stem := runs[: len(runs) - k]) in by_runs), {})
+    uses = Counter(found.values())
+    return found if sum(n > 1 for n in uses.values()) > 1 else {}
 
 
 def _by_words(names: Iterable[str], split: Callable[[str], Words] = words_of) -> dict[Words, str]:

@@ -12,9 +12,10 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
 from siftvote.io.cells import NUMBER, fold, has_fraction
 from siftvote.io.columns import Columns
-from siftvote.io.layouts.matching import Affix, Blocks, match_names
+from siftvote.io.layouts.matching import Affix, Blocks, match_names, repeats_of
 from siftvote.io.names import name_words
 
+_MOST_REPEATS = 10_000
 _KEY_HEADINGS = {"sample", "sample id", "sample name", "sample no", "sample number", "sample #"}
 
 
@@ -30,11 +31,14 @@ class Join:
 
 
 class SampleSheet:
-    """`id`, if the sheet has it, is the only column that may name the samples."""
+    """`id`, if the sheet has it, is the only column that may name the samples.
 
-    def __init__(self, columns: Columns, target: str | None, id: str | None) -> None:
+    A row may serve all of a subject's samples, unless the request `has_block` to choose among those.
+    """
+
+    def __init__(self, columns: Columns, target: str | None, id: str | None, has_block: bool) -> None:
         self.columns, self.is_chosen = columns, columns.find(id) is not None
-        self.target = columns.find(target)
+        self.target, self._has_block = columns.find(target), has_block
         self.keys: dict[int, list[str]] = {}
         others = [j for j in range(len(columns.names)) if j != self.target]
         for j in [columns.require(id)] if id and self.is_chosen else others[:200]:
@@ -51,9 +55,9 @@ class SampleSheet:
         best = None
         for place, heading, names in places:
             for j, keys in self.keys.items():
-                if not (blocks := match_names(names, keys)):
+                if not (blocks := self._blocks(names, keys)):
                     continue
-                n_matched = max(map(len, blocks.values()))
+                n_matched = max(len(set(pairs.values())) for pairs in blocks.values())
                 is_namesake = fold(heading) == fold(self.columns.names[j])
                 n_used = sum(map(len, blocks.values()))
                 if j in self._numeric and not (is_namesake or self._numbers_suffice(j, n_used, names)):
@@ -67,6 +71,14 @@ class SampleSheet:
             if best and best.share == 1 and best.key not in self._numeric and Affix() in best.blocks:
                 break
         return best
+
+    def _blocks(self, names: list[str], keys: list[str]) -> Blocks:
+        blocks = match_names(names, keys)
+        n_matched = max(map(len, blocks.values()), default=0)
+        if self._has_block or n_matched == len(names) or len(names) + len(keys) > _MOST_REPEATS:
+            return blocks
+        pairs = repeats_of(names, keys)
+        return {Affix(): pairs} if len(set(pairs.values())) >= max(n_matched, len(keys) / 2) else blocks
 
     def _is_running(self, j: int) -> bool:
         numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]

@@ -17,9 +17,9 @@ from siftvote.io.layouts.annotations import annotations_of
 from siftvote.io.layouts.locating import locate, read_place, to_columns
 from siftvote.io.layouts.named import GENERAL, fitting
 from siftvote.io.layouts.place import Place
-from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.request import Request
 
+_OF_SAMPLES = r"samples?[ _]?(id|info\w*|sheet|list|key)s?|meta[ _]?data|design|layout|labels"
 _RIVAL, _FEW_MEASURES = 0.3, 8  # A sheet with this share of another's numbers could be meant as well.
 
 
@@ -50,7 +50,7 @@ class Sheet:
             own = Request(other.request.options, [self.request.target], is_sheet=True)
             labels = to_columns(other.grid, own, [])
             if labels.has(self.request.target):
-                sheet = SampleSheet(labels, self.request.target, self.request.id)
+                sheet = self.request.sheet_of(labels)
                 note = f"The sheet {other.name!r} describes the samples."
                 joined = Sheet(
                     self.name, self.grid, replace(self.request, sample_sheet=sheet), [*self.notes, note]
@@ -91,6 +91,9 @@ def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
         if one.n_numbers >= _RIVAL * max(own.n_numbers for own in found)
         or (request.sample_sheet is None and one.n_numbers >= _FEW_MEASURES * len(one.grid.rows))
     ]
+    if request.sample_sheet is None and fitting(_OF_SAMPLES, [rivals[0].name]):
+        is_thin = (own := rivals[0].n_numbers) < _FEW_MEASURES * len(rivals[0].grid.rows)
+        rivals += [one for one in sheets if is_thin and one not in rivals and _RIVAL * one.n_numbers > own]
     if len(rivals) > 1:
         request.seen.append(rivals[0].place)
         choices = " or ".join(setting(sheet=one.name) for one in rivals[:8])

@@ -83,7 +83,7 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     nominal, numeric = table.choose(choices.nominal), table.choose(choices.numeric)
     features = kinds.type_features(table, chosen, nominal, orders, reading.missing, numeric)
     merge_spellings(features)
-    repeating = leave_out_identifiers(features, kept, joined)
+    repeating = leave_out_identifiers(features, kept, joined) + joined.subject_keys
     leaks, times = None, []
     if found is not None:
         times = leave_out_follow_up(joined, reading, features, kept_names)

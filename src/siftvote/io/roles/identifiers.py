@@ -51,9 +51,11 @@ _WORTH_A_LOOK = re.compile(
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
-_TIES = 20
+_TIES, _FRACTION = 20, re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _MEASURE = re.compile(r"\b(age|weight|height|dose|score|bmi)\b")
-TIME_NAME = re.compile(r"\b(time\w*|date|hour|day|week|month|quarter|year|visit|period|wave|session)s?\b")
+TIME_NAME = re.compile(
+    r"\b(time\w*|date|minute|hour|day|week|month|quarter|year|visit|period|wave|session)s?\b"
+)
 #: Columns whose repeated values are a state or a place, and no subject.
 CONDITION_NAME = re.compile(
     rf"({TIME_NAME.pattern}|\b(age|weight|height|bmi|score|dose|conc\w*|temp\w*|batch|row|col(umn)?|plate|run"
@@ -79,7 +81,8 @@ def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | N
     found = SUBJECT_COLUMN.fullmatch(name_words(name))
     known = (column.codes >= 0) & ~column.isin(MISSING_SPELLINGS)
     values = column[known].unique().tolist()
-    if not found or len(values) < 3 or any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", one) for one in values[:99]):
+    # An id may read as 4.2, for the second mouse of the fourth cage.
+    if not found or len(values) < 3 or (found["bare"] and any(map(_FRACTION.fullmatch, values[:99]))):
         return False
     if labels is not None and np.array_equal(pd.factorize(column[known])[0], pd.factorize(labels[known])[0]):
         return False
@@ -141,6 +144,8 @@ def _is_remark(features: Features, j: int, name: str) -> bool:
         return True
     if column is None or table.names[j] in table.codes:
         return False
+    if isinstance(column, pd.DatetimeIndex) and np.mean(column.second > 0) > 0.25:
+        return True
     is_varied = isinstance(column, pd.Categorical) and len(column.categories) > max(3, 0.6 * n_filled)
     return bool(_REMARK.fullmatch(name) and len(column.unique()) > 2) or (
         is_varied and 2 * n_filled < table.n_rows

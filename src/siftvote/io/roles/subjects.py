@@ -28,6 +28,7 @@ _MOST_ROWS, _BLOCK, _END_COLUMNS = 2000, 50, 30
 _FEWEST_MIXED, _FEWEST_WORDS, _MANY_COLUMNS = 8, 13, 20
 # The gain in likeness that is asked of subjects, of what could be a site, a quantity, and a condition.
 _USUAL_GAIN, _SITE_GAIN, _QUANTITY_GAIN, _CONDITION_GAIN = 0.1, 0.25, 0.3, 0.7
+_REPLICATE = re.compile(r"rep(licate)?( no| number| id)?|plot|tank|pot|cage")
 _LEVEL, _FEW_ROWS = 1e-3, 6
 
 
@@ -100,6 +101,9 @@ class SubjectSearch:
             self.rows
         ) or shared.max() > 0.4 * len(self.rows):
             return False
+        classes = [one.parts[self.y == k] for k in range(2)] if self.n_classes == 2 else []
+        if not one.is_plain and any(len(own) > _FEW_ROWS and not np.ptp(own) for own in classes):
+            return False  # A dose, of which one class is just the zero.
         if not (self._is_pure(one) or one.is_plain):
             return len(shared) >= (_FEWEST_WORDS if is_worded else _FEWEST_MIXED) or self._is_pairing(one)
         each = 5 if is_worded else 2 if one.pattern else 3
@@ -169,6 +173,15 @@ class SubjectSearch:
             is_candidate = self._has_shape(one, stems) and (is_leading or len(one.sizes) >= _FEWEST_MIXED)
             self.kinds += [one] if one.least_gain or (are_words(stems) and not is_candidate) else []
             if is_candidate:
+                yield one
+
+    def _replicates(self, taken: set[str | None]) -> Iterator[Grouping]:
+        """Plots or cultures that each class numbers from 1, and that were sampled several times."""
+        for name in self.joined.called(_REPLICATE) if self.is_whole and self.n_classes > 1 else ():
+            one = Grouping(
+                self._by_class(Grouping(_parts(self._column(name)))), sign=f"{name!r} and the class"
+            )
+            if name not in taken and self._has_shape(one):
                 yield one
 
     def _by_class(self, one: Grouping) -> np.ndarray:
@@ -248,7 +261,7 @@ class SubjectSearch:
         if self.joined.id and len(self.ids) > by_chance * len(set(self.ids)):
             same = Grouping(_parts(self.ids), self.joined.id, is_plain=True)
             sure += [same] if same.sizes.mean() <= _FEW_ROWS or self._is_pure(same) else []
-        found = [*self._columns(taken), *self._cuts()]
+        found = [*self._columns(taken), *self._cuts(), *self._replicates(taken)]
         if self.is_numeric:
             equal = Grouping(self.y, sign="Equal targets", least_gain=_QUANTITY_GAIN)
             equal.is_plain = self.has_fine_target and is_regular(self.y) and len(equal.sizes) >= 15
