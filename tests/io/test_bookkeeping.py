@@ -100,3 +100,101 @@ def test_out_of_range_cells_of_a_bead_assay_are_placed(saved):
 def test_a_short_line_among_padded_titles_is_no_broken_row(saved):
     text = "Name:,fuels,,\nLabel,\nlabel,x,y,z\n" + "a,1,2,3\nb,2,1,4.5\n" * 4
     assert features(saved(text)) == [*"xyz"]
+
+
+def test_a_time_to_the_second_is_a_stamp_under_any_name(tidy, rng):
+    tidy["Zeit"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(rng.integers(10**6, size=N), "s")
+    tidy["born"] = pd.Timestamp("1980-03-01") + pd.to_timedelta(rng.integers(9000, size=N), "D")
+    assert features(tidy) == [*"xyz", "born"]
+
+
+def test_a_mouse_may_be_numbered_within_its_cage(tidy):
+    mice = np.repeat([f"{cage}.{mouse}" for cage in range(1, 6) for mouse in range(1, 5)], 3)
+    data = sv.read_table(tidy.assign(MouseID=mice), "label")
+    assert data.X.columns.tolist() == [*"xyz"]
+    assert len(set(data.groups)) == 20
+
+
+@pytest.mark.parametrize("spread", [0, 1.5])
+def test_tanks_that_each_class_numbers_from_one_are_held_out_if_alike(rng, spread):
+    tank = np.repeat(np.arange(12), 15)
+    values = rng.normal(size=(180, 12)) + spread * rng.normal(size=(12, 12))[tank]
+    frame = (
+        pd.DataFrame(values)
+        .add_prefix("m")
+        .assign(replicate=tank % 4 + 1, label=np.array([*"abc"])[tank // 4])
+    )
+    groups = sv.read_table(frame, "label").groups
+    assert groups is None if not spread else (pd.factorize(groups)[0] == tank).all()
+
+
+@pytest.mark.parametrize("endings", [("_a", "_b"), (" rep1", " rep2", " rep3"), ("_pre", "_post")])
+@pytest.mark.parametrize("is_export", [False, True])
+def test_a_sheet_of_subjects_serves_their_replicates(rng, saved, endings, is_export):
+    def measured(subjects, shifts):
+        names = [subject + ending for subject in subjects for ending in endings]
+        values = rng.normal(size=(len(names), 60)) + np.repeat(shifts, len(endings))[:, None] * (
+            np.arange(60) % 2
+        )
+        frame = pd.DataFrame(values, pd.Index(names, name="sample")).add_prefix("m")
+        return saved(frame.T.rename_axis("peak") if is_export else frame, index=True)
+
+    sheet = pd.DataFrame({"code": [f"P{k}" for k in range(1, 15)], "label": ["a", "b"] * 7})
+    data = sv.read_table(measured(sheet.code, [0, 3] * 7), "label", labels=saved(sheet[::-1]))
+    assert data.y.tolist() == np.repeat(sheet.label, len(endings)).tolist()
+    assert data.groups.tolist() == np.repeat(sheet.code, len(endings)).tolist()
+    new = sv.read_new(measured(["P20", "P21"], [0, 3]), data.reading)
+    assert new.X.shape == (2 * len(endings), 60)
+
+
+@pytest.mark.parametrize("is_factorial", [False, True])
+def test_a_replicate_number_that_starts_again_shows_specimens_but_no_cells_of_a_design(rng, is_factorial):
+    specimen = np.repeat(np.arange(16), 4)
+    source = specimen % 8 if is_factorial else specimen
+    frame = pd.DataFrame(rng.normal(size=(64, 30)) + 2 * rng.normal(size=(16, 30))[source]).add_prefix("m")
+    frame = frame.assign(replicate=np.tile([1, 2, 3, 4], 16), label=np.repeat(["a", "b"], 32))
+    groups = sv.read_table(frame.assign(day=source) if is_factorial else frame, "label").groups
+    assert groups is None if is_factorial else (pd.factorize(groups)[0] == specimen).all()
+
+
+def test_write_ins_and_flags_of_a_run_are_no_features(tidy, rng):
+    rare = np.where(rng.random(N) < 0.2, "broken", None)
+    extra = {
+        "Q4_88_TEXT": rare,
+        "notes_may": rare,
+        "QC": np.arange(N) % 7 // 6,
+        "Sample_Rep": np.arange(N) // 7,
+    }
+    assert features(tidy.assign(**extra)) == [*"xyz"]
+
+
+def test_a_sheets_repeating_id_names_subjects_whose_organs_are_not_alike(rng, saved):
+    files = [f"run{k}" for k in rng.permutation(48)]
+    sheet = pd.DataFrame(
+        {"file": files, "id": np.repeat(range(101, 113), 4), "label": np.repeat([*"ab"], 24)}
+    )
+    table = pd.DataFrame(rng.normal(size=(48, 30))).add_prefix("m").assign(file=files)
+    assert len(set(sv.read_table(saved(table), "label", labels=saved(sheet)).groups)) == 12
+
+
+def stacked(rng, last_row):
+    rows = [
+        ["", "", "Label", *(f"tube {k}" for k in range(24))],
+        ["", "", "Diet", *["fed", "starved"] * 12],
+        last_row,
+        *([f"lipid {k}", "[M+H]+", 700.5 + k, *rng.integers(999, 99999, 24)] for k in range(80)),
+    ]
+    return "\n".join(",".join(map(str, row)) for row in rows)
+
+
+@pytest.mark.parametrize("word", ["Peak Height", "Area", ""])
+def test_one_word_above_every_sample_is_no_name(rng, saved, word):
+    data = sv.read_table(saved(stacked(rng, ["Name", "Adduct", "m/z", *[word] * 24])), "Diet")
+    assert data.X.shape == (24, 80)
+    assert (data.ids[1], data.y[1]) == ("tube 1", "starved")
+
+
+def test_headings_that_mostly_repeat_are_asked_about(rng, saved):
+    frame = pd.DataFrame(rng.normal(size=(80, 26)), columns=["", "Diet", *["fed", "starved"] * 12])
+    with pytest.raises(sv.SiftvoteError, match="Most headings repeat"):
+        sv.read_table(saved(frame), "Diet")

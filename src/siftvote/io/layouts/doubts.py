@@ -15,7 +15,7 @@ from siftvote.io.request import Request
 from siftvote.io.roles.limits import BOUND
 
 _AS_IT_IS = "To read it as it is, set `layout='general'`."
-_LOOKED_AT = 200
+_LOOKED_AT, _FEW_COLUMNS = 200, 10
 
 
 def _rows_of_text(table: Columns) -> dict[int, list[str]]:
@@ -68,7 +68,7 @@ def _ways_around(rows: list[int], place: Place) -> str:
 
 
 def check_rows(table: Columns, request: Request) -> None:
-    """Ask if a sample is a row of text, or if another table lies above the header."""
+    """Ask if a sample is a row of text, if the headings are classes, or if another table lies above."""
     if not request.may_ask or (place := place_of(request)) is None or place.layout is not GENERAL:
         return
     if "long" not in table.style and (found := _rows_of_text(table) or _row_of_headings(table)):
@@ -84,6 +84,13 @@ def check_rows(table: Columns, request: Request) -> None:
             f"The samples' names begin again in column {place.letters(place.samples[n_ids])}, as those of a "
             f"second block do. Set {setting(cells=f'A1:{place.letters(place.samples[n_ids - 1])}')} for the "
             f"first. {_AS_IT_IS}"
+        )
+    is_tall = not place.is_turned and table.n_rows > len(table.names) > _FEW_COLUMNS
+    n_repeats = sum(map(table.is_repeated, table.names)) if is_tall and table.repeated else 0
+    if 2 * n_repeats > len(table.names) and 2 * count_measured(table.numbers) > len(table.names):
+        raise SiftvoteError(
+            f"Most headings repeat, such as {listing(sorted(table.repeated)[:2])}, as classes above samples "
+            f"do. Set {setting(samples_in='columns')}, or `header_row` for another row of names. {_AS_IT_IS}"
         )
     is_low = not place.is_turned and place.header > max(table.n_rows / 2, 8)
     if is_low and place.grid.filled(place.header).mean() > 0.5:

@@ -28,11 +28,12 @@ _PERSONAL = re.compile(
 )
 _REMARK = re.compile(
     r"(.* )?(comments?|notes|remarks?|commentaires?|comentarios?|observaciones|bemerkung(en)?|kommentare?)"
+    r"|(comments|notes|remarks) \w+|.*\d text"
     r"|(.* )?time ?stamp|marca temporal|zeitstempel|horodat\w+|carimbo de data hora"
     r"|(survey|interview)? ?(start|end|submit|submission|completion) ?date|fecha (de )?(inicio|fin)"
 )
 _OF_THE_RUN = re.compile(
-    r"(tech(nical)? )?rep(licate)?( no| number| name| id)?|lane( id)?|well (id|position)"
+    r"(tech(nical)? |sample |pseudo ?)?rep(licate)?( no| number| name| id)?|lane( id)?|well (id|position)"
 )
 _SURVEY_WEIGHT = re.compile(r"w( .*)?|(.* )?(weight|wg?t)s?( ?\d+| .*)?")
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
@@ -47,7 +48,7 @@ _POSSIBLE_NAME = re.compile(
 )
 _WORTH_A_LOOK = re.compile(
     rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|er$|or$"
-    r"|_complete$|mrn|ssn|^column \d+$|^w|weight|^_merge$|^filter_"
+    r"|_complete$|mrn|ssn|^column \d+$|^w|weight|^_merge$|^filter_|^qc$|^blank$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
@@ -109,6 +110,8 @@ def find_identifiers(features: Features) -> list[Identifier]:
             found.setdefault(j, Identifier(j, "a place in the run"))
         elif _SURVEY_WEIGHT.fullmatch(name) and _averages_one(features.columns.numbers[j]):
             found[j] = Identifier(j, "a survey's weight, which `weights` would use")
+        elif name in {"qc", "blank", "sample"} and set(features.columns.numbers[j]) == {0, 1}:
+            found[j] = Identifier(j, "a flag for a kind of sample")
         elif names[j] in {"_merge", "filter_$"}:
             found[j] = Identifier(j, "a mark that Stata or SPSS left")
         elif _PERSONAL.fullmatch(name) and not ("mail" in name and len(set(features.columns.texts(j))) < 3):
@@ -147,9 +150,8 @@ def _is_remark(features: Features, j: int, name: str) -> bool:
     if isinstance(column, pd.DatetimeIndex) and np.mean(column.second > 0) > 0.25:
         return True
     is_varied = isinstance(column, pd.Categorical) and len(column.categories) > max(3, 0.6 * n_filled)
-    return bool(_REMARK.fullmatch(name) and len(column.unique()) > 2) or (
-        is_varied and 2 * n_filled < table.n_rows
-    )
+    is_rare, is_named = 2 * n_filled < table.n_rows, bool(_REMARK.fullmatch(name))
+    return (is_named and len(column.unique()) > 2) or (is_rare and (is_named or is_varied))
 
 
 def _by_content(features: Features, j: int, name: str) -> Identifier | None:

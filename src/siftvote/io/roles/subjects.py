@@ -150,7 +150,8 @@ class SubjectSearch:
                 one.least_gain = _QUANTITY_GAIN if is_planned else np.inf
             elif not is_feature and one.sizes.mean() <= _FEW_ROWS:
                 one.least_gain = _USUAL_GAIN
-                one.is_plain = name_words(name).endswith(" id") and not self._is_pure(one)
+                words = name_words(name)
+                one.is_plain = words == "id" or (words.endswith(" id") and not self._is_pure(one))
             is_few = len(one.sizes) < _FEWEST_WORDS and not (is_regular(one.parts) or self._is_pure(one))
             if one.least_gain < np.inf and not (is_few and is_feature and not SUBJECT_WORD.search(name)):
                 yield one
@@ -176,13 +177,16 @@ class SubjectSearch:
                 yield one
 
     def _replicates(self, taken: set[str | None]) -> Iterator[Grouping]:
-        """Plots or cultures that each class numbers from 1, and that were sampled several times."""
-        for name in self.joined.called(_REPLICATE) if self.is_whole and self.n_classes > 1 else ():
-            one = Grouping(
-                self._by_class(Grouping(_parts(self._column(name)))), sign=f"{name!r} and the class"
-            )
-            if name not in taken and self._has_shape(one):
-                yield one
+        """A number that each class gives its plots from 1, or that each specimen gives its repeats."""
+        for name in self.joined.called(_REPLICATE) if self.is_whole else ():
+            parts = _parts(self._column(name))
+            plots = Grouping(self._by_class(Grouping(parts)), sign=f"{name!r} and the class")
+            if name not in taken and self.n_classes > 1 and self._has_shape(plots):
+                yield plots
+            runs = np.cumsum(np.diff(parts, prepend=0) < 0)
+            runs = Grouping(runs, sign=f"The runs of {name!r}", least_gain=_QUANTITY_GAIN)
+            if name not in taken and (self._is_pure(runs) or self.is_numeric) and self._has_shape(runs):
+                yield runs
 
     def _by_class(self, one: Grouping) -> np.ndarray:
         return pd.factorize(one.parts * (self.y.max() + 1) + self.y)[0]
