@@ -198,3 +198,55 @@ def test_headings_that_mostly_repeat_are_asked_about(rng, saved):
     frame = pd.DataFrame(rng.normal(size=(80, 26)), columns=["", "Diet", *["fed", "starved"] * 12])
     with pytest.raises(sv.SiftvoteError, match="Most headings repeat"):
         sv.read_table(saved(frame), "Diet")
+
+
+@pytest.mark.parametrize("restate", [np.log, np.tanh, lambda y: 32 - 1.8 * y])
+def test_a_numeric_target_on_another_scale_is_no_feature(tidy, rng, restate):
+    tidy["label"] = rng.gamma(4, 0.2, N)
+    tidy["other"] = restate(tidy.label).where(np.arange(N) % 20 > 0)
+    assert features(tidy) == [*"xyz"]
+    assert "other" in features(tidy, keep="other")
+
+
+def test_a_fine_calibration_stays_with_a_warning(tidy, rng):
+    tidy["label"] = rng.gamma(4, 0.2, N)
+    data = sv.read_table(tidy.assign(area=tidy.label + rng.normal(0, 0.01, N)), "label")
+    assert "area" in data.X
+    assert "follows 'area' almost exactly" in " ".join(data.warnings)
+
+
+def test_a_sheet_may_be_one_column_beside_row_names(tidy, saved):
+    tidy.index = [f"S{k}" for k in range(N)]
+    data = sv.read_table(
+        saved(tidy[[*"xyz"]].T, index=True), "label", labels=saved(tidy[["label"]], index=True)
+    )
+    assert data.y.tolist() == tidy.label.tolist()
+
+
+@pytest.mark.parametrize(("corner", "n_features"), [("File Name", 20), ("Tube", 22)])
+def test_rows_without_annotations_describe_the_samples(rng, saved, corner, n_features):
+    lanes = [f"lane{k}.RCC" for k in range(12)]
+    probes = [("Endogenous", f"G{k}") for k in range(20)] + [("Positive", "POS_A"), ("Negative", "NEG_A")]
+    rows = [
+        [corner, "", "", *lanes],
+        ["Comments", "", "", *[""] * 12],
+        ["Owner", "", "", *["lab"] * 12],
+        ["FOV Counted", "", "", *rng.integers(270, 281, 12)],
+        *([kind, name, f"NM_{name}", *rng.integers(5, 900, 12)] for kind, name in probes),
+    ]
+    sheet = saved(pd.DataFrame({"file": lanes, "label": ["a", "b"] * 6}))
+    found = features(saved("\n".join(",".join(map(str, row)) for row in rows)), labels=sheet)
+    assert found == [name for _, name in probes[:n_features]]
+
+
+def test_a_target_without_a_name_is_offered(tidy, saved):
+    with pytest.raises(sv.SiftvoteError, match="which has 'a', 'b', set `target='column 4'`"):
+        sv.read_table(saved(tidy.rename(columns={"label": ""})), "class")
+
+
+def test_two_sites_of_each_class_are_no_subjects(rng):
+    cell = np.repeat(np.arange(8), 12)
+    frame = pd.DataFrame(rng.normal(size=(96, 30)) + rng.normal(size=(8, 30))[cell]).add_prefix("m")
+    ids = [f"{'RSTU'[k // 2]}{'GL'[k % 2]}{row}" for row, k in enumerate(cell)]
+    frame = frame.assign(sample=ids, site=np.array([*"GL"])[cell % 2], label=np.array([*"abcd"])[cell // 2])
+    assert sv.read_table(frame, "label").groups is None

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.errors import SiftvoteError, unknown
+from siftvote.core.notices import setting
 from siftvote.core.options import options_among
 from siftvote.core.text import fold, listing
 from siftvote.io.axis import axis_of, is_spectrum
@@ -131,6 +132,13 @@ def _check_layout(joined: JoinedTable, request: Request) -> None:
         side = [row[0] for row in place.grid.head()[:10]] if (place := place_of(request)) else []
         side = get_close_matches(request.target, side, cutoff=0.75)  # It may head a row of labels.
         error, axis = unknown("column", request.target, [*table.names, *side]), axis_of(table.names)
+        for j in (j for j, name in enumerate(table.names[:10]) if re.fullmatch(r"(column|row) \d+", name)):
+            is_typo = get_close_matches(request.target, table.names, cutoff=0.75)
+            if 1 < len(cells := table.spelling(j).categories) < table.n_rows and not is_typo:
+                raise SiftvoteError(
+                    f"There is no column {request.target!r}. If it is the one without a name, which has "
+                    f"{listing(cells, 3)}, set {setting(target=table.names[j])}."
+                )
         if table.style.get("samples_in") == "columns":
             raise SiftvoteError(
                 f"The samples are in columns, and no row says which class each is of. {error} Or give a "

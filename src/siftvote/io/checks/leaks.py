@@ -1,4 +1,4 @@
-"""Finding columns that give the class away."""
+"""Finding columns that give the target away."""
 
 from typing import Any
 
@@ -17,6 +17,20 @@ _SUSPECTS, _MANY_MEASURES = 20, 20
 _CHANCE = np.log(1e-3)
 # The share of the baseline's errors that a column must remove. Good measurements come close to the lower.
 _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
+_MARGIN, _FEWEST_LEVELS, _MOST_RESTATED, _NEARLY = 100, 50, 3, 0.995
+
+
+def restatements(features: Features, target: np.ndarray) -> dict[int, bool]:
+    """The few columns that order the rows as a numeric target does, and whether each does so exactly."""
+    numeric, rows = features.numeric, np.flatnonzero(np.isfinite(target))
+    columns, rows = np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:]), rows[:: 1 + len(rows) // 500]
+    values = pd.DataFrame(features.columns.numbers[np.ix_(columns, rows)].T, columns=columns)
+    beside = pd.DataFrame(np.where(values.isna(), np.nan, target[rows, None]), columns=columns)
+    varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
+    agreement = values.loc[:, varies].rank().corrwith(beside.loc[:, varies].rank()).abs()
+    found = agreement[agreement > _NEARLY] if (agreement > _NEARLY).sum() <= _MOST_RESTATED else {}
+    # Any error of measurement would swap two of so many values.
+    return {j: bool(one > 1 - 1e-6 and levels[j] >= _FEWEST_LEVELS) for j, one in found.items()}
 
 
 class LeakSearch:

@@ -126,6 +126,10 @@ def _count_described_rows(place: Place, body: Grid, found: SampleColumns, reques
     kinds = head.parse(head.decimal(request, guess=True))[1]
     is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
     n_rows = int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
+    # Rows that describe the samples may hold numbers too, but lack what describes every feature.
+    is_annotated = replace(head, columns=body.columns[found.annotations][1:]).filled(HEAD_ROWS).any(axis=1)
+    if is_worded[: (first := int(is_annotated.argmax()))].any() and is_annotated[first:].all():
+        n_rows = first
     is_coded = place.join is not None and fold(body.row(n_rows)[0]) in {"label", "class", "group"}
     return n_rows + is_coded
 

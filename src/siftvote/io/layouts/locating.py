@@ -107,7 +107,9 @@ def locate(raw: Grid, request: Request) -> Place:
     is_free = header is None and not (request.no_header or request.layout == "plain")
     grid = _with_whole_header(_with_joined_headings(grid), head) if is_free else grid
     filled = grid.filled(HEAD_ROWS + (header or 0))
-    full = np.flatnonzero(2 * filled.sum(axis=1) > filled.sum(axis=1).max()).tolist()
+    widths = filled.sum(axis=1)
+    widths[0] += widths.max() == 2 and not filled[0, 0] and filled[1:, 0].all()  # Beside R's row names.
+    full = np.flatnonzero(2 * widths > widths.max()).tolist()
     top = full[0] if is_free or request.no_header else min(full[0], header or 0)
     place.grid = replace(grid, columns=grid.columns[filled[top:].any(axis=0).argmax() :])
     if request.no_header:

@@ -91,7 +91,7 @@ def repeats_of(names: Iterable[str], keys: Iterable[str]) -> dict[str, str]:
     >>> repeats_of(["P1_a", "P1_b", "P2 rep1", "P2 rep2", "P2 area"], ["P1", "P2"])
     {'P1_a': 'P1', 'P1_b': 'P1', 'P2 rep1': 'P2', 'P2 rep2': 'P2'}
     """
-    by_runs, found = _by_words(keys, _runs_of), {}
+    by_runs, found = _by_words(keys, _runs_of), dict[str, str]()
     for name in names:
         runs = () if name[:4].upper() == "TCGA" or name.replace(".", "").isdecimal() else _runs_of(name)
         ends = (k for k in range(min(len(runs), 3)) if not k or _REPEAT.fullmatch(" ".join(runs[-k:])))

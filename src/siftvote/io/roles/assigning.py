@@ -24,6 +24,7 @@ from siftvote.io.roles.features import (
     leave_out_beside_spectra,
     leave_out_copies,
     leave_out_identifiers,
+    leave_out_restated,
     merge_spellings,
 )
 from siftvote.io.roles.finding import (
@@ -94,6 +95,9 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         settle_events(joined, reading, times, choices.event)
     if not (choices.layout or as_list(choices.columns)):
         leave_out_beside_spectra(features, kept, notes)
+    if found is None and reading.target:
+        values = joined.numbers(reading.target, target_gaps(joined, reading))
+        leave_out_restated(features, values, kept, warnings)
     roles, sign = roles_of(joined, reading), ""
     are_apart = reading.groups_given and roles.subject is not None and pd.Index(roles.subject).is_unique
     if (are_apart or not reading.groups_given) and (

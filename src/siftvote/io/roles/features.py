@@ -9,7 +9,7 @@ from siftvote.core.text import listing
 from siftvote.data.value_kinds import are_spectra, of_assay
 from siftvote.io.axis import axis_of, is_spectrum, usual_step
 from siftvote.io.cells import categorical, look_alikes
-from siftvote.io.checks.leaks import LeakSearch
+from siftvote.io.checks.leaks import LeakSearch, restatements
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.reading import TableReading
@@ -78,6 +78,19 @@ def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -
         return []
     warnings.append(f"Some columns give the class away. {leave_out(features, copies)}")
     return [features.columns.names[j] for j, reason in copies.items() if "subject" in reason]
+
+
+def leave_out_restated(features: Features, target: np.ndarray, kept: np.ndarray, warnings: list[str]) -> None:
+    """A numeric target in another unit, or its log, is no feature. One that comes close may be a marker."""
+    found = {j: is_exact for j, is_exact in restatements(features, target).items() if not kept[j]}
+    copies = {j: "the target on another scale" for j in found if found[j]}
+    if 0 < len(copies) < features.chosen.sum():
+        warnings.append(f"Some columns give the target away. {leave_out(features, copies)}")
+    if near := [features.columns.names[j] for j in found if features.chosen[j]]:
+        warnings.append(
+            f"The target follows {listing(near)} almost exactly. If that is worked out from the target, "
+            "drop it: the accuracy would not hold on new samples."
+        )
 
 
 def leave_out_beside_spectra(features: Features, kept: np.ndarray, notes: list[str]) -> None:

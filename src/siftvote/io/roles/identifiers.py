@@ -37,8 +37,9 @@ _OF_THE_RUN = re.compile(
 )
 _SURVEY_WEIGHT = re.compile(r"w( .*)?|(.* )?(weight|wg?t)s?( ?\d+| .*)?")
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
+_NUMBER_SIGN = "序号|编号|編號|番号|번호|номер"
 # Names by how surely they mean an identifier: at any size, with many values, or only if each row differs.
-_SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id|s[lr]? no")
+_SURE_NAME = re.compile(rf"({_SUBJECT}){_SUFFIX}|id|s[lr]? no|{_NUMBER_SIGN}")
 _LIKELY_NAME = re.compile(
     rf"{_SUBJECT}|sample|specimen|({_SAMPLE}|{_FILE}){_SUFFIX}|(.* )?(id|uid|uuid|barcode|caseid\d?)"
     r"|id [a-z ]+|#|[a-z]*[b-df-hj-np-tv-z]{2}id"  # As hospid and objid end, and hardly a word does.
@@ -49,6 +50,7 @@ _POSSIBLE_NAME = re.compile(
 _WORTH_A_LOOK = re.compile(
     rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|er$|or$"
     r"|_complete$|mrn|ssn|^column \d+$|^w|weight|^_merge$|^filter_|^qc$|^blank$"
+    rf"|^({_NUMBER_SIGN})$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
 _SHORTEST_RUN, _SHORTEST_UNEVEN_RUN, _MOST_COUNTERS = 8, 20, 3
@@ -100,7 +102,7 @@ def find_identifiers(features: Features) -> list[Identifier]:
     ends = (
         [] if features.columns.annotations else [*range(len(names))[:_MARGIN], *range(len(names))[-_MARGIN:]]
     )
-    named = (j for j in ends if _WORTH_A_LOOK.search(names[j]) and names[j].isascii())
+    named = (j for j in ends if _WORTH_A_LOOK.search(names[j]))
     words = {j: name_words(names[j]) for j in (*named, *features.others) if features.chosen[j]}
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
     for j, name in words.items() if features.columns.n_rows >= _SHORTEST_RUN else ():

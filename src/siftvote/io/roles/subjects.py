@@ -196,7 +196,7 @@ class SubjectSearch:
         return not one.is_plain and any(
             kind.sizes.mean() > _FEW_ROWS - 1
             and share_within(one.parts, kind.parts) >= 0.9
-            and likeness.evidence(kind.parts, self._by_class(kind)).p < 0.01
+            and (len(kind.sizes) < 3 or likeness.evidence(kind.parts, self._by_class(kind)).p < 0.01)
             and likeness.within(kind.parts).evidence(one.parts).p > 0.01
             for kind in self.kinds
         )

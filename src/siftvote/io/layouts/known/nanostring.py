@@ -2,7 +2,7 @@
 
 from siftvote.io.layouts.named import Layout, without
 
-_CONTROLS = {"Code.?Class": "Positive|Negative|Ligation|SpikeIn|Binding|Purification"}
+_CONTROLS = {"Code.?Class|File.?Name": "Positive|Negative|Ligation|SpikeIn|Binding|Purification"}
 
 LANE = Layout(
     "NanoString's RCC files",
@@ -15,4 +15,11 @@ LANE = Layout(
 )
 TABLE = Layout(
     "a NanoString table", signs=("Code.?Class", "Name", "Accession"), dropped=_CONTROLS, values="counts"
+)
+COLLECTED = Layout(
+    "nSolver's collected lanes",
+    signs=("File.?Name",),
+    also="FOV.?Counted",
+    dropped=_CONTROLS,
+    values="counts",
 )
