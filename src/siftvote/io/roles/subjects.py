@@ -183,8 +183,8 @@ class SubjectSearch:
             plots = Grouping(self._by_class(Grouping(parts)), sign=f"{name!r} and the class")
             if name not in taken and self.n_classes > 1 and self._has_shape(plots):
                 yield plots
-            runs = np.cumsum(np.diff(parts, prepend=0) < 0)
-            runs = Grouping(runs, sign=f"The runs of {name!r}", least_gain=_QUANTITY_GAIN)
+            restarts = np.diff(parts, prepend=0) < 0
+            runs = Grouping(restarts.cumsum(), sign=f"The runs of {name!r}", least_gain=_QUANTITY_GAIN)
             if name not in taken and (self._is_pure(runs) or self.is_numeric) and self._has_shape(runs):
                 yield runs
 
