@@ -250,3 +250,23 @@ def test_two_sites_of_each_class_are_no_subjects(rng):
     ids = [f"{'RSTU'[k // 2]}{'GL'[k % 2]}{row}" for row, k in enumerate(cell)]
     frame = frame.assign(sample=ids, site=np.array([*"GL"])[cell % 2], label=np.array([*"abcd"])[cell // 2])
     assert sv.read_table(frame, "label").groups is None
+
+
+def test_the_title_of_a_section_is_no_class(tidy, saved):
+    header, *lines = tidy[["label", *"xyz"]].to_csv(index=False).splitlines()
+    text = "\n".join([header, "Mild,,,", *lines[:30], "Severe,,,", *lines[30:]])
+    assert sv.read_table(saved(text), "label").class_counts == {"a": 30, "b": 30}
+
+
+@pytest.mark.parametrize(("top", "corner"), [("CLIENT IDENTIFIER", "Group Units"), ("Tube", "Unit")])
+def test_headings_lie_in_the_row_that_fills_the_corner(rng, saved, top, corner):
+    rows = [
+        ["", "", top, *(f"MK{k}" for k in range(18))],
+        ["", "", "DIET", *["fed", "starved"] * 9],
+        ["", "", "AMOUNT", *[75] * 18],
+        ["Class", "Name", corner, *["wt_fed", "wt_starved"] * 9],
+        *(["CE", f"CE({k}:0)", "uM", *rng.gamma(4, size=18).round(3)] for k in range(60)),
+    ]
+    data = sv.read_table(saved("\n".join(",".join(map(str, row)) for row in rows)), "DIET")
+    assert data.X.columns.tolist() == [f"CE({k}:0)" for k in range(60)]
+    assert data.class_counts == {"fed": 9, "starved": 9}

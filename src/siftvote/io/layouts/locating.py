@@ -66,6 +66,8 @@ def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
             set(old)
         )
         is_fuller |= len(new) >= len(old) and _variety(old[1:]) < _SAME and is_worded and _variety(new) > 0.9
+        fills_corner = i > 1 and all(rows[i][:2]) and not any(any(row[:2]) for row in rows[:i])
+        is_fuller |= fills_corner and is_worded and 2 * (kinds[:, i + 1 : i + 2] == NUMBER).sum() > len(new)
         if is_fuller and (is_worded or _variety(old) < _REPEATING) and (kinds[0, i] != NUMBER):
             best = i
         elif all(rows[i][:2]) and not is_worded:

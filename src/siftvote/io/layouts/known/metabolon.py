@@ -19,3 +19,11 @@ NEWER = Layout(
     sheets="Peak Area Data",
     values="amounts",
 )
+LIPIDS = Layout(
+    "Metabolon's complex lipid panel",
+    signs=("Name", "Group Units"),
+    also="CLIENT.IDENTIFIER",
+    header_label="(Group) Units",
+    sheets="Species Concentrations",
+    values="amounts",
+)
