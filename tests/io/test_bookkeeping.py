@@ -270,3 +270,27 @@ def test_headings_lie_in_the_row_that_fills_the_corner(rng, saved, top, corner):
     data = sv.read_table(saved("\n".join(",".join(map(str, row)) for row in rows)), "DIET")
     assert data.X.columns.tolist() == [f"CE({k}:0)" for k in range(60)]
     assert data.class_counts == {"fed": 9, "starved": 9}
+
+
+def test_a_column_that_is_there_twice_needs_no_choice(tidy, saved):
+    sheet = pd.DataFrame({"a": [f"S{k}" for k in range(N)], "label": tidy.label})
+    table = saved(tidy[[*"xyz"]].assign(sample=sheet.a))
+    twice = saved(sheet.assign(b=sheet.a), header=["sample", "label", "sample"])
+    assert features(table, labels=twice) == [*"xyz"]
+
+
+def test_sample_names_may_be_running_numbers_beside_other_ids(rng, saved):
+    numbers = rng.permutation(24) + 1
+    export = pd.DataFrame(rng.gamma(4, size=(60, 24)) * numbers, [f"acid {k}" for k in range(60)], numbers)
+    sheet = pd.DataFrame({"accession": [f"SA{k}X" for k in range(24)], "Sample name": range(1, 25)})
+    sheet["label"] = np.where(sheet["Sample name"] > 12, "high", "low")
+    data = sv.read_table(saved(export, index=True), "label", labels=saved(sheet))
+    assert data.y.tolist() == np.where(numbers > 12, "high", "low").tolist()
+
+
+def test_the_factors_of_a_long_table_name_its_samples_together(rng):
+    levels = {"drug": [*"ABCD"], "medium": ["rich", "poor"], "label": [*"ab"], "phylum": [*"KLMNOPQRSTUV"]}
+    long = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    long["abundance"] = rng.random(len(long))
+    data = sv.read_table(long.assign(logged=np.log(long.abundance)), "label")
+    assert data.X.to_numpy().tolist() == long.abundance.to_numpy().reshape(16, 12).tolist()

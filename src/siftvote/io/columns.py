@@ -281,7 +281,10 @@ class Columns:
     def require(self, name: str) -> int:
         if (j := self.find(name)) is None:
             raise unknown("column", name, self.names)
-        if self.names[j] in self.repeated:
+        twins = (k for k, other in enumerate(self.names) if other.startswith(f"{self.names[j]} ("))
+        if self.names[j] in self.repeated and {(self.texts(k) == self.texts(j)).all() for k in twins} != {
+            True
+        }:
             raise SiftvoteError(f"Several columns are named {self.names[j]!r}. Give each its own name.")
         return j
 

@@ -12,7 +12,10 @@ from siftvote.io.layouts.named import GENERAL, fitting, recognised
 from siftvote.io.layouts.place import Place
 from siftvote.io.request import Request
 
-_SPLITS, _SETS = "split|set|subset|partition", "train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout"
+_SPLITS, _SETS = (
+    "split|(data.?|sub)?set|partition|group",
+    "train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout",
+)
 MANY_MEASURES, _FEW_OTHERS, _HIGHEST_CODE = 50, 10, 10
 
 
@@ -69,7 +72,8 @@ def finished(table: Columns, request: Request) -> Columns:
                 f"These describe the run, and are not features: {listing(own, 8)}. `keep` brings one back."
             )
     for j in fitting(_SPLITS, table.names[:1000]):
-        if len(fitting(_SETS, levels := table.spelling(j).categories)) == len(levels):
+        levels = table.spelling(j).categories
+        if len(fitting(_SETS, levels)) == len(levels) > 0:
             table.metadata.add(j)
             table.notes.append(
                 f"{table.names[j]!r} records an earlier analysis's sets, so it is not a feature."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ _FEATURE = (
     r"(\w+ )?(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?"
     r"|tracking id",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
-    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target|detector|parameter|cytokine)s?"
+    r"|component|otu|asv|taxon|phylum|genus|species|(bio)?marker|variable|target|detector|parameter|cytokine)s?"
     r"( name| sequence| symbol| id| accessions?)?",
 )
 _VALUE = (
@@ -45,7 +45,7 @@ _VALUE = (
     r"|[fr]pkm|tpm)",
     r".* cr?[tq]|c t|c[tq] mean|\w+ value|value \w+|response",
 )
-_ANY_KIND = r"species|target|variable|parameter|component|marker|feature|detector"
+_ANY_KIND = r"genus|species|target|variable|parameter|component|marker|feature|detector"
 CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|c t)( mean)?")
 _FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES = 4, 8, 12
 
@@ -119,6 +119,20 @@ def _varying(table: Columns, samples: np.ndarray, features: np.ndarray) -> list[
     ]
 
 
+def _designs(
+    table: Columns, features: list[int], values: list[int], target: int | None
+) -> Iterator[tuple[list[int], int]]:
+    """Where nothing names the samples, the factors that together meet each of many features just once."""
+    for j in features if target is not None and set(values) & set(table.called(*_VALUE[:2])) else ():
+        names = codes_of(table, [j])
+        varying = _varying(table, names, names)
+        key = [k for k in varying if k not in values and not has_fraction(table.numbers[k]).any()]
+        if target in key and names.max() >= _FEWEST_NAMES:
+            samples = codes_of(table, key)
+            if crossed(samples, names).max() + 1 == table.n_rows and fullness(samples, names) > 0.9:
+                yield key, j
+
+
 def _find_by_headings(table: Columns, request: Request) -> Keys | None:
     target, doubtful = table.find(request.target), None
     values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
@@ -129,11 +143,12 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
         fractions = np.flatnonzero(has_fraction(table.numbers[:, :200]).any(axis=1)).tolist()
         values = [j for j in fractions if 2 * len(pd.unique(table.numbers[j])) > table.n_rows]
         values = values if len(values) == 1 and values != [target] else []
-    for i, j in product(dict.fromkeys(named + _sample_columns(table, request)) if values else (), features):
-        key = [i] if target is None else sample_key(table, [i], target)
+    singles = dict.fromkeys(named + _sample_columns(table, request)) if values else {}
+    keys = [[i] if target is None else sample_key(table, [i], target) for i in singles]
+    for key, j in chain(product(keys, features), _designs(table, features, values, target)):
         samples, names = codes_of(table, key), codes_of(table, [j])
         n_pairs = (pairs := crossed(samples, names)).max() + 1
-        is_plain = i in named and key == [i] and values[0] in table.called(*_VALUE[:2])
+        is_plain = key[0] in named and len(key) == 1 and values[0] in table.called(*_VALUE[:2])
         is_full = fullness(samples, names) > 0.7 and names.max() > 2
         if (
             is_full
@@ -147,7 +162,7 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
         # A protein's value may be given again beside each of its peptides.
         if (value := next((k for k in values if is_constant_within(table, k, pairs)), None)) is not None:
             return key, [j], value
-        is_sure = request.sample_sheet is not None or names_samples([table.names[i]])
+        is_sure = request.sample_sheet is not None or names_samples([table.names[key[0]]])
         if is_full or is_sure or n_pairs > 0.8 * table.n_rows:
             doubtful = doubtful or (key, [j], values[0])
     return doubtful

@@ -88,9 +88,11 @@ class SampleSheet:
         """Numbers match by chance, as a sheet's running number does that of a table's features."""
         if self.is_chosen:
             return True
+        n_rows, n_numbers = len(self.keys[j]), sum(map(str.isdecimal, set(names)))
         if not self._is_running(j):
-            return 2 * n_matched >= sum(map(str.isdecimal, set(names)))
-        n_rows = len(self.keys[j])
+            return 2 * n_matched >= n_numbers
+        if name_words(self.columns.names[j]) in _KEY_HEADINGS and n_matched > 0.9 * max(n_rows, n_numbers):
+            return True
         has_names = any(len(set(keys)) >= n_rows and not self._is_running(k) for k, keys in self.keys.items())
         return (5 if len(self.keys) == 1 else 2) * n_matched >= len(set(names)) and not has_names
 
