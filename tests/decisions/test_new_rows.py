@@ -207,7 +207,7 @@ def test_explanations_name_what_pushed_the_call(clinic_run):
 def test_categories_blanks_and_a_numeric_target():
     X, _ = mixed_table(400)
     rows = X.assign(amount=X["signal"].fillna(0) * 10)
-    model = sv.Study(rows[:300], "amount", numeric_target=True).fit(**QUICK).model
+    model = sv.Study(rows[:300], "amount", numeric_target=True, keep="signal").fit(**QUICK).model
     table = sv.predict(model, rows[300:], explain=True, reject=True)
     assert table["unfamiliar"].mean() < 0.12
     assert table["explanation"].dropna().str.startswith("signal").mean() > 0.8
