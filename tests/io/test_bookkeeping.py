@@ -292,5 +292,6 @@ def test_the_factors_of_a_long_table_name_its_samples_together(rng):
     levels = {"drug": [*"ABCD"], "medium": ["rich", "poor"], "label": [*"ab"], "phylum": [*"KLMNOPQRSTUV"]}
     long = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
     long["abundance"] = rng.random(len(long))
+    long.loc[5, ["medium", "label"]] = "Rich", "A"
     data = sv.read_table(long.assign(logged=np.log(long.abundance)), "label")
     assert data.X.to_numpy().tolist() == long.abundance.to_numpy().reshape(16, 12).tolist()

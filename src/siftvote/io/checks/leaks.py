@@ -134,6 +134,7 @@ class LeakSearch:
         return len(self.classes) + len(names) > 4 and any(
             fold(name) in names and ((codes == names.index(fold(name))) == (self.y == k)).all()
             for k, name in enumerate(self.classes)
+            if not name.isdecimal()
         )
 
     def _gain(self, codes: np.ndarray) -> float:

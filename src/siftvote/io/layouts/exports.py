@@ -127,7 +127,8 @@ def _count_described_rows(place: Place, body: Grid, found: SampleColumns, reques
     is_worded = (kinds == WORD).any(axis=0) & (kinds != NUMBER).all(axis=0)
     n_rows = int(is_worded.argmin()) if is_worded.mean() < 0.5 else 0
     # Rows that describe the samples may hold numbers too, but lack what describes every feature.
-    is_annotated = replace(head, columns=body.columns[found.annotations][1:]).filled(HEAD_ROWS).sum(1) > 0
+    before = np.flatnonzero(found.annotations[: found.samples.argmax()])[1:]
+    is_annotated = replace(head, columns=body.columns[before]).filled(HEAD_ROWS).sum(1) > 0
     if is_worded[: (first := int(is_annotated.argmax()))].any() and is_annotated[first:].all():
         n_rows = first
     is_coded = place.join is not None and fold(body.row(n_rows)[0]) in {"label", "class", "group"}

@@ -1,12 +1,15 @@
 """Long tables, with one row for each sample and feature, turned wide."""
 
 from collections import Counter
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER
+from siftvote.io.cells import BLANK, NUMBER, WORD, look_alikes
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.layouts.annotations import annotations_of, feature_names
 from siftvote.io.layouts.long_finding import CYCLES, Keys, long_keys, sample_key
@@ -21,8 +24,9 @@ from siftvote.io.layouts.long_keys import (
 from siftvote.io.layouts.named import Layout
 from siftvote.io.names import name_words, split_at
 from siftvote.io.request import Request
+from siftvote.io.roles.labels import read_labels
 
-_FEW_REPLICATES = 4
+_FEW_REPLICATES, _MOST_COLUMNS, _MOST_WORDS = 4, 100, 2000
 
 
 def _names(key: Columns, about: Columns, wanted: set[str]) -> list[str]:
@@ -66,11 +70,24 @@ def _has_wells(table: Columns, sample: str, request: Request) -> bool:
     return False
 
 
+def _without_slips(table: Columns, said: list[str]) -> Columns:
+    """One row's word in another case would split that row from its sample, or from its feature."""
+
+    @cache
+    def spelling(j: int) -> pd.Categorical:
+        own = table.spelling(j)
+        has_slips = table.kinds[j, 0] == WORD and look_alikes(own.categories[:_MOST_WORDS])
+        return read_labels(table, j, [], said) if has_slips else own
+
+    return replace(table, spelling=spelling) if len(table.names) <= _MOST_COLUMNS else table
+
+
 def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
-    if (keys := long_keys(table, layout, request)) is None:
+    slips: list[str] = []
+    if (keys := long_keys(mended := _without_slips(table, slips), layout, request)) is None:
         return table
-    table, (sample, feature, value) = _own_rows(table, keys, layout, request), keys
+    table, (sample, feature, value) = _own_rows(mended, keys, layout, request), keys
     if (target := table.find(request.target)) is not None and target not in [*feature, value]:
         sample = sample_key(table, sample, target)
     is_ct = layout.values == "ct" or bool(CYCLES.fullmatch(name_words(table.names[value])))
@@ -104,6 +121,7 @@ def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     columns.metadata, columns.repeated = set(range(len(of_samples) + 1)), wide.repeated
     columns.annotations, columns.style = annotations_of(about, wide.names), style
     columns.values = "ct" if is_ct else columns.values
+    columns.notes.extend(slips)
     columns.notes.append(
         f"The table is long, so it was turned wide: {count(len(sample_rows), 'sample')} in {names[0]!r}, "
         f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. "

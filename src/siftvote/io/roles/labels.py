@@ -54,7 +54,7 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     # A word that stands alone in its row is the title of a section.
     rows = np.flatnonzero(labels.isin([level for level in levels[:100] if sizes[level] == 1]))
     is_alone = (columns.kinds[:, rows] != BLANK).sum(axis=0) == 1
-    gaps |= set(labels[rows[is_alone]]) if len(columns.names) > 2 else set()
+    gaps |= set(labels[rows[is_alone]]) if len(columns.names) > 2 and not columns.declared else set()
     meant: dict[str, str | None] = dict.fromkeys(gaps)
     for alike in look_alikes(level for level in levels[:5000] if level not in gaps and sizes[level]):
         commonest = max(alike, key=sizes.__getitem__)
