@@ -47,3 +47,13 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def tidy(rng):
+    return pd.DataFrame(rng.normal(size=(60, 3)), columns=[*"xyz"]).assign(label=np.resize(["a", "b"], 60))
