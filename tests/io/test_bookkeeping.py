@@ -101,3 +101,14 @@ def test_a_fine_calibration_stays_with_a_warning(tidy, rng):
     data = sv.read_table(tidy.assign(area=tidy.label + rng.normal(0, 0.01, N)), "label")
     assert "area" in data.X
     assert "follows 'area' almost exactly" in " ".join(data.warnings)
+
+
+def test_evenly_spaced_standards_keep_their_reading(tidy, rng):
+    tidy["label"] = np.linspace(1, 10, N)
+    assert "absorbance" in features(tidy.assign(absorbance=tidy.label / 10 + rng.normal(0, 0.002, N)))
+
+
+def test_measurements_that_resemble_ids_or_weights_stay(tidy, rng):
+    tidy["temperature"] = rng.choice(150, N, replace=False) + 200
+    tidy["tablet_weight_g"], tidy["patient_index"] = rng.normal(1, 0.01, N), rng.random(N).round(1)
+    assert features(tidy) == [*"xyz", "temperature", "tablet_weight_g", "patient_index"]

@@ -87,3 +87,23 @@ def test_two_sites_of_each_class_are_no_subjects(rng):
     ids = [f"{'RSTU'[k // 2]}{'GL'[k % 2]}{row}" for row, k in enumerate(cell)]
     frame = frame.assign(sample=ids, site=np.array([*"GL"])[cell % 2], label=np.array([*"abcd"])[cell // 2])
     assert sv.read_table(frame, "label").groups is None
+
+
+def named(rng, names):
+    return pd.DataFrame(rng.gamma(4, size=(len(names), 60))).add_prefix("m").assign(sample=names)
+
+
+def test_a_sample_that_a_sheet_of_samples_lacks_takes_no_other_visits_class(rng):
+    names = [f"P{k}{ending}" for k in range(1, 15) for ending in ("", "_post")]
+    sheet = pd.DataFrame({"sample": names, "label": ["untreated", "treated"] * 14}).drop([25, 27])
+    data = sv.read_table(named(rng, names), "label", labels=sheet)
+    assert data.unlabelled.ids.tolist() == ["P13_post", "P14_post"]
+
+
+@pytest.mark.parametrize("tested", [["P30"], ["P30", "P31", "P32"]])
+def test_a_sheet_of_subjects_may_list_many_more(rng, tested):
+    sheet = pd.DataFrame({"code": [f"P{k}" for k in range(1, 41)], "label": ["a", "b"] * 20})
+    old, new = ([one + end for one in some for end in ("_a", "_b")] for some in (sheet.code[:14], tested))
+    data = sv.read_table(named(rng, old), "label", labels=sheet)
+    test = sv.read_new(named(rng, new), data.reading, labels=sheet, labelled=True)
+    assert (len(data), test.y.tolist()) == (28, [*"bbaabb"][: len(new)])

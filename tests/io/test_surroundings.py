@@ -56,8 +56,8 @@ def test_rows_without_annotations_describe_the_samples(rng, saved, corner, n_fea
     rows = [
         [corner, "", "", *lanes],
         ["Comments", "", "", *[""] * 12],
-        ["Owner", "", "", *["lab"] * 12],
         ["FOV Counted", "", "", *rng.integers(270, 281, 12)],
+        ["Owner", "", "", *["lab"] * 12],
         *([kind, name, f"NM_{name}", *rng.integers(5, 900, 12)] for kind, name in probes),
     ]
     sheet = saved(pd.DataFrame({"file": lanes, "label": ["a", "b"] * 6}))
@@ -113,3 +113,43 @@ def test_the_factors_of_a_long_table_name_its_samples_together(rng):
     long.loc[5, ["medium", "label"]] = "Rich", "A"
     data = sv.read_table(long.assign(logged=np.log(long.abundance)), "label")
     assert data.X.to_numpy().tolist() == long.abundance.to_numpy().reshape(16, 12).tolist()
+
+
+def crossed(**levels):
+    return pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+
+
+@pytest.mark.parametrize("kind", ["taxon", "phylum"])
+def test_a_design_with_several_measurements_stays_tidy(rng, kind):
+    frame = crossed(**{kind: [*"ABCDEFGHIJKL"]}, label=["wet", "dry"], plot=range(1, 6))
+    data = sv.read_table(frame.assign(length=rng.random(120), area=rng.random(120)), "label")
+    assert len(data) == 120
+
+
+def test_a_long_design_may_begin_with_its_target_and_a_blank_factor(rng, saved):
+    long = crossed(label=[*"ab"], drug=["", *"BCD"], medium=["rich", "poor"], phylum=[*"KLMNOPQRSTUV"])
+    long["abundance"] = rng.random(192)
+    data = sv.read_table(saved(long), "label")
+    new = sv.read_new(saved(long[:96].drop(columns="label")), data.reading)
+    assert (data.X.shape, new.X.to_numpy().tolist()) == ((16, 12), data.X[:8].to_numpy().tolist())
+
+
+def test_a_rare_feature_is_no_slip_of_another(rng):
+    long = crossed(sample=[f"S{k}" for k in range(12)], analyte=["CO", "Co", "Fe", "Zn", "Cu"])
+    long = long.assign(value=rng.random(60), label=np.repeat([*"ab"], 30)).drop(range(11, 60, 5))
+    assert features(long) == ["CO", "Co", "Fe", "Zn", "Cu"]
+
+
+def test_unknown_peaks_at_the_top_are_features(rng, saved):
+    rows = [["Peak", "Name", "Formula", *(f"S{k}" for k in range(12))], ["label", "", "", *"ab" * 6]]
+    rows += [[f"F{j}", *(["", ""] if j < 8 else [f"c{j}", "C6H6"]), *rng.gamma(4, 99, 12)] for j in range(60)]
+    assert len(features(saved(pd.DataFrame(rows), header=False))) == 60
+
+
+def test_a_band_above_the_last_columns_leaves_their_headings(tidy, saved):
+    assert features(saved(",,Lab,Outcome\n" + tidy.to_csv(index=False))) == [*"xyz"]
+
+
+def test_headings_may_repeat_beside_a_column_of_classes(rng, tidy, saved):
+    frame = pd.DataFrame(rng.random((N, 15)), columns=["Mean", "SD", "Max"] * 5).assign(label=tidy.label)
+    assert len(features(saved(frame))) == 15

@@ -20,6 +20,14 @@ _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
 _MARGIN, _FEWEST_LEVELS, _MOST_RESTATED, _NEARLY = 100, 50, 3, 0.995
 
 
+def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
+    """Whether each value lies on the line through its neighbours, as no measurement does."""
+    curve = values.groupby(target).mean()
+    x, y = curve.index.to_numpy(), curve.to_numpy()
+    errors = np.abs(np.interp(x[1::2], x[::2], y[::2]) - y[1::2])
+    return bool(np.median(errors) < 1e-3 * y.std())
+
+
 def restatements(features: Features, target: np.ndarray) -> dict[int, bool]:
     """The few columns that order the rows as a numeric target does, and whether each does so exactly."""
     numeric, rows = features.numeric, np.flatnonzero(np.isfinite(target))
@@ -29,8 +37,10 @@ def restatements(features: Features, target: np.ndarray) -> dict[int, bool]:
     varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
     agreement = values.loc[:, varies].rank().corrwith(beside.loc[:, varies].rank()).abs()
     found = agreement[agreement > _NEARLY] if (agreement > _NEARLY).sum() <= _MOST_RESTATED else {}
-    # Any error of measurement would swap two of so many values.
-    return {j: bool(one > 1 - 1e-6 and levels[j] >= _FEWEST_LEVELS) for j, one in found.items()}
+    return {
+        j: bool(one > 1 - 1e-6 and levels[j] >= _FEWEST_LEVELS and _is_smooth(values[j], beside[j]))
+        for j, one in found.items()
+    }
 
 
 class LeakSearch:

@@ -5,7 +5,7 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER, WORD
+from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.finishing import MANY_MEASURES, count_measured, place_of
 from siftvote.io.layouts.named import GENERAL
@@ -87,7 +87,13 @@ def check_rows(table: Columns, request: Request) -> None:
         )
     is_tall = not place.is_turned and table.n_rows > len(table.names) > _FEW_COLUMNS
     n_repeats = sum(map(table.is_repeated, table.names)) if is_tall and table.repeated else 0
-    if 2 * n_repeats > len(table.names) and 2 * count_measured(table.numbers) > len(table.names):
+    j = table.find(request.target) if n_repeats else None
+    has_classes = j is not None and not has_fraction(table.numbers[j]).any()
+    if (
+        not has_classes
+        and 2 * n_repeats > len(table.names)
+        and 2 * count_measured(table.numbers) > len(table.names)
+    ):
         raise SiftvoteError(
             f"Most headings repeat, such as {listing(sorted(table.repeated)[:2])}, as classes above samples "
             f"do. Set {setting(samples_in='columns')}, or `header_row` for another row of names. {_AS_IT_IS}"

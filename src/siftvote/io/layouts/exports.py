@@ -130,7 +130,7 @@ def _count_described_rows(place: Place, body: Grid, found: SampleColumns, reques
     before = np.flatnonzero(found.annotations[: found.samples.argmax()])[1:]
     is_annotated = replace(head, columns=body.columns[before]).filled(HEAD_ROWS).sum(1) > 0
     if is_worded[: (first := int(is_annotated.argmax()))].any() and is_annotated[first:].all():
-        n_rows = first
+        n_rows = int(np.flatnonzero((kinds[:, :first] != NUMBER).all(axis=0))[-1]) + 1
     is_coded = place.join is not None and fold(body.row(n_rows)[0]) in {"label", "class", "group"}
     return n_rows + is_coded
 

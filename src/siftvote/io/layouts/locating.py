@@ -234,7 +234,8 @@ def _with_whole_header(grid: Grid, head: list[list[str]]) -> Grid:
     """Where the annotations' headings stand in a row of their own, that row with the samples' names too."""
     filled = np.array(head[:30]) != ""
     start, i = int(filled[0].argmax()), int(filled[:, 0].argmax())
-    is_nameless = len(set(head[i][start + 1 :])) < 2  # Blank, or "Peak Height" throughout.
+    rest = head[i][start + 1 :]
+    is_nameless = not any(rest) or (len(set(rest)) == 1 and is_block_title(rest))  # Such as "Peak Height".
     is_split = start > 1 and filled[0, start:].all() and filled[i, :2].all() and is_nameless
     if grid.respelt or not (is_split and filled[i + 1 :, start + 1 :].any()):
         return grid

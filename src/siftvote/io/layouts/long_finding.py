@@ -35,7 +35,7 @@ _FEATURE = (
     r"(\w+ )?(feature|assay|analyte|metabolite|compound|gene|protein|peptide|probe|otu|asv|taxon) ?ids?"
     r"|tracking id",
     r"(pg )?(feature|assay|analyte|metabolite|compound|lipid|molecule|gene|protein|peptide|precursor|probe"
-    r"|component|otu|asv|taxon|phylum|genus|species|(bio)?marker|variable|target|detector|parameter|cytokine)s?"
+    r"|component|otu|asv|taxon|species|(bio)?marker|variable|target|detector|parameter|cytokine)s?"
     r"( name| sequence| symbol| id| accessions?)?",
 )
 _VALUE = (
@@ -45,7 +45,7 @@ _VALUE = (
     r"|[fr]pkm|tpm)",
     r".* cr?[tq]|c t|c[tq] mean|\w+ value|value \w+|response",
 )
-_ANY_KIND = r"genus|species|target|variable|parameter|component|marker|feature|detector"
+_ANY_KIND = r"species|target|variable|parameter|component|marker|feature|detector"
 CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|c t)( mean)?")
 _FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES = 4, 8, 12
 
@@ -127,7 +127,10 @@ def _designs(
         names = codes_of(table, [j])
         varying = _varying(table, names, names)
         key = [k for k in varying if k not in values and not has_fraction(table.numbers[k]).any()]
-        if target in key and names.max() >= _FEWEST_NAMES:
+        # A value may be given again as its log, but several measurements make a tidy table.
+        orders = {pd.Series(table.numbers[k]).rank().to_numpy().tobytes() for k in varying if k not in key}
+        key.sort(key=lambda k: (k == target, (table.kinds[k] == BLANK).any()))  # Every row needs the first.
+        if target in key[1:] and len(orders) == 1 and names.max() >= _FEWEST_NAMES:
             samples = codes_of(table, key)
             if crossed(samples, names).max() + 1 == table.n_rows and fullness(samples, names) > 0.9:
                 yield key, j
@@ -136,7 +139,8 @@ def _designs(
 def _find_by_headings(table: Columns, request: Request) -> Keys | None:
     target, doubtful = table.find(request.target), None
     values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
-    if not (features := [j for j in table.called(*_FEATURE) if j != target]):
+    features = [j for j in table.called(*_FEATURE) if j != target]
+    if not (kinds := features + [j for j in table.called("phylum|genus") if j != target]):
         return None
     named = [i for i in table.called(*_SAMPLE) if i != target]
     if not values and names_samples(table.names):  # The only figure that differs from row to row will do.
@@ -145,7 +149,7 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
         values = values if len(values) == 1 and values != [target] else []
     singles = dict.fromkeys(named + _sample_columns(table, request)) if values else {}
     keys = [[i] if target is None else sample_key(table, [i], target) for i in singles]
-    for key, j in chain(product(keys, features), _designs(table, features, values, target)):
+    for key, j in chain(product(keys, features), _designs(table, kinds, values, target)):
         samples, names = codes_of(table, key), codes_of(table, [j])
         n_pairs = (pairs := crossed(samples, names)).max() + 1
         is_plain = key[0] in named and len(key) == 1 and values[0] in table.called(*_VALUE[:2])

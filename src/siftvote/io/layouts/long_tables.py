@@ -1,6 +1,7 @@
 """Long tables, with one row for each sample and feature, turned wide."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
@@ -70,13 +71,13 @@ def _has_wells(table: Columns, sample: str, request: Request) -> bool:
     return False
 
 
-def _without_slips(table: Columns, said: list[str]) -> Columns:
-    """One row's word in another case would split that row from its sample, or from its feature."""
+def _without_slips(table: Columns, said: list[str], exact: Collection[int] = ()) -> Columns:
+    """One row's word in another case would split that row from its sample. But CO and Co are two features."""
 
     @cache
     def spelling(j: int) -> pd.Categorical:
         own = table.spelling(j)
-        has_slips = table.kinds[j, 0] == WORD and look_alikes(own.categories[:_MOST_WORDS])
+        has_slips = j not in exact and table.kinds[j, 0] == WORD and look_alikes(own.categories[:_MOST_WORDS])
         return read_labels(table, j, [], said) if has_slips else own
 
     return replace(table, spelling=spelling) if len(table.names) <= _MOST_COLUMNS else table
@@ -85,9 +86,12 @@ def _without_slips(table: Columns, said: list[str]) -> Columns:
 def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
     slips: list[str] = []
-    if (keys := long_keys(mended := _without_slips(table, slips), layout, request)) is None:
+    if (keys := long_keys(_without_slips(table, []), layout, request)) is None:
         return table
-    table, (sample, feature, value) = _own_rows(mended, keys, layout, request), keys
+    table, (sample, feature, value) = (
+        _own_rows(_without_slips(table, slips, keys[1]), keys, layout, request),
+        keys,
+    )
     if (target := table.find(request.target)) is not None and target not in [*feature, value]:
         sample = sample_key(table, sample, target)
     is_ct = layout.values == "ct" or bool(CYCLES.fullmatch(name_words(table.names[value])))

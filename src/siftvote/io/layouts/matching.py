@@ -91,13 +91,18 @@ def repeats_of(names: Iterable[str], keys: Iterable[str]) -> dict[str, str]:
     >>> repeats_of(["P1_a", "P1_b", "P2 rep1", "P2 rep2", "P2 area"], ["P1", "P2"])
     {'P1_a': 'P1', 'P1_b': 'P1', 'P2 rep1': 'P2', 'P2 rep2': 'P2'}
     """
-    by_runs, found = _by_words(keys, _runs_of), dict[str, str]()
-    for name in names:
+    by_runs = _by_words(keys, _runs_of)
+
+    def subject(name: str, least: int) -> str | None:
         runs = () if name[:4].upper() == "TCGA" or name.replace(".", "").isdecimal() else _runs_of(name)
-        ends = (k for k in range(min(len(runs), 3)) if not k or _REPEAT.fullmatch(" ".join(runs[-k:])))
-        found |= next(({name: by_runs[stem]} for k in ends if (stem := runs[: len(runs) - k]) in by_runs), {})
-    uses = Counter(found.values())
-    return found if sum(n > 1 for n in uses.values()) > 1 else {}
+        ends = (k for k in range(least, min(len(runs), 3)) if not k or _REPEAT.fullmatch(" ".join(runs[-k:])))
+        return next((by_runs[stem] for k in ends if (stem := runs[: len(runs) - k]) in by_runs), None)
+
+    if any(subject(key, 1) for key in by_runs.values()):
+        return {}  # A sheet that has both P1 and P1_post lists samples.
+    found = {name: key for name in names if (key := subject(name, 0))}
+    n_repeated = sum(n > 1 for n in Counter(found.values()).values())
+    return found if n_repeated > any(_runs_of(name) in by_runs for name in found) else {}
 
 
 def _by_words(names: Iterable[str], split: Callable[[str], Words] = words_of) -> dict[Words, str]:

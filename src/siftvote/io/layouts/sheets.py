@@ -78,7 +78,9 @@ class SampleSheet:
         if self._has_block or n_matched == len(names) or len(names) + len(keys) > _MOST_REPEATS:
             return blocks
         pairs = repeats_of(names, keys)
-        return {Affix(): pairs} if len(set(pairs.values())) >= max(n_matched, len(keys) / 2) else blocks
+        n_subjects = len(set(pairs.values()))
+        is_most = 2 * n_subjects >= len(keys) or 2 * len(pairs) > len(names)
+        return {Affix(): pairs} if pairs and is_most and n_subjects >= n_matched else blocks
 
     def _is_running(self, j: int) -> bool:
         numbers = self.columns.numbers[j][self.columns.kinds[j] == NUMBER]

@@ -93,7 +93,8 @@ def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
     ]
     if request.sample_sheet is None and fitting(_OF_SAMPLES, [rivals[0].name]):
         is_thin = (own := rivals[0].n_numbers) < _FEW_MEASURES * len(rivals[0].grid.rows)
-        rivals += [one for one in sheets if is_thin and one not in rivals and _RIVAL * one.n_numbers > own]
+        wide = (one for one in sheets if one.n_numbers >= _FEW_MEASURES * len(one.grid.rows))
+        rivals += [one for one in wide if is_thin and one not in rivals and _RIVAL * one.n_numbers > own]
     if len(rivals) > 1:
         request.seen.append(rivals[0].place)
         choices = " or ".join(setting(sheet=one.name) for one in rivals[:8])

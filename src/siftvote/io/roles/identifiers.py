@@ -85,7 +85,11 @@ def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | N
     known = (column.codes >= 0) & ~column.isin(MISSING_SPELLINGS)
     values = column[known].unique().tolist()
     # An id may read as 4.2, for the second mouse of the fourth cage.
-    if not found or len(values) < 3 or (found["bare"] and any(map(_FRACTION.fullmatch, values[:99]))):
+    if (
+        not found
+        or len(values) < 3
+        or (not name.lower().endswith("id") and any(map(_FRACTION.fullmatch, values[:99])))
+    ):
         return False
     if labels is not None and np.array_equal(pd.factorize(column[known])[0], pd.factorize(labels[known])[0]):
         return False
@@ -138,7 +142,7 @@ def find_identifiers(features: Features) -> list[Identifier]:
 
 def _averages_one(numbers: np.ndarray) -> bool:
     known = numbers[np.isfinite(numbers)]
-    return bool(has_fraction(known).any() and known.min() > 0 and abs(known.mean() - 1) < 0.005)
+    return bool(has_fraction(known).any() and known.min() > 0 and abs(known.mean() - 1) < 0.005 < known.var())
 
 
 def _is_remark(features: Features, j: int, name: str) -> bool:
@@ -241,6 +245,7 @@ def _counters(features: Features) -> list[int]:
             and j not in even + uneven
             and n_rows**2 > _TIES * np.ptp(values)
             and pd.Index(values).is_unique
+            and (np.ptp(values) < n_rows or not CONDITION_NAME.search(name_words(features.columns.names[j])))
         ):
             shuffled.append(j)
     return [int(j) for found in (even, uneven, shuffled) if len(found) <= _MOST_COUNTERS for j in found]
