@@ -278,13 +278,14 @@ class Columns:
             variable_labels=other.variable_labels | self.variable_labels,
         )
 
+    def _equals_its_namesakes(self, j: int) -> bool:
+        others = [k for k, name in enumerate(self.names) if name.startswith(f"{self.names[j]} (")]
+        return bool(others) and all((self.texts(k) == self.texts(j)).all() for k in others)
+
     def require(self, name: str) -> int:
         if (j := self.find(name)) is None:
             raise unknown("column", name, self.names)
-        twins = (k for k, other in enumerate(self.names) if other.startswith(f"{self.names[j]} ("))
-        if self.names[j] in self.repeated and {(self.texts(k) == self.texts(j)).all() for k in twins} != {
-            True
-        }:
+        if self.names[j] in self.repeated and not self._equals_its_namesakes(j):
             raise SiftvoteError(f"Several columns are named {self.names[j]!r}. Give each its own name.")
         return j
 

@@ -17,6 +17,7 @@ from siftvote.io.formats.opening import source_name
 from siftvote.io.joining import JoinedTable
 from siftvote.io.layouts.doubts import check_features, check_rows
 from siftvote.io.layouts.finishing import place_of
+from siftvote.io.layouts.named import fitting
 from siftvote.io.names import Names, Source, as_list, comma_list
 from siftvote.io.new_tables import TableReader, read_new
 from siftvote.io.request import Request, given_options
@@ -132,13 +133,14 @@ def _check_layout(joined: JoinedTable, request: Request) -> None:
         side = [row[0] for row in place.grid.head()[:10]] if (place := place_of(request)) else []
         side = get_close_matches(request.target, side, cutoff=0.75)  # It may head a row of labels.
         error, axis = unknown("column", request.target, [*table.names, *side]), axis_of(table.names)
-        for j in (j for j, name in enumerate(table.names[:10]) if re.fullmatch(r"(column|row) \d+", name)):
-            is_typo = get_close_matches(request.target, table.names, cutoff=0.75)
-            if 1 < len(cells := table.spelling(j).categories) < table.n_rows and not is_typo:
-                raise SiftvoteError(
-                    f"There is no column {request.target!r}. If it is the one without a name, which has "
-                    f"{listing(cells, 3)}, set {setting(target=table.names[j])}."
-                )
+        unnamed = fitting(r"(?-i:column|row) \d+", table.names[:10])
+        likely = [j for j in unnamed if 1 < len(table.spelling(j).categories) < table.n_rows]
+        if likely and not get_close_matches(request.target, table.names, cutoff=0.75):
+            cells, name = table.spelling(likely[0]).categories, table.names[likely[0]]
+            raise SiftvoteError(
+                f"There is no column {request.target!r}. If it is the one without a name, which has "
+                f"{listing(cells, 3)}, set {setting(target=name)}."
+            )
         if table.style.get("samples_in") == "columns":
             raise SiftvoteError(
                 f"The samples are in columns, and no row says which class each is of. {error} Or give a "

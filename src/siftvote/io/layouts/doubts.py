@@ -47,6 +47,16 @@ def _row_of_headings(table: Columns) -> dict[int, list[str]]:
     return {0: words} if len(words) > max(2, 0.7 * len(few)) else {}
 
 
+def _are_headings_classes(table: Columns, target: str | None) -> bool:
+    """Whether most headings of a tall table of measurements repeat, and the target holds no classes."""
+    width = len(table.names)
+    if not (table.repeated and table.n_rows > width > _FEW_COLUMNS):
+        return False
+    if (j := table.find(target)) is not None and not has_fraction(table.numbers[j]).any():
+        return False
+    return 2 * sum(map(table.is_repeated, table.names)) > width and 2 * count_measured(table.numbers) > width
+
+
 def _ways_around(rows: list[int], place: Place) -> str:
     """The options that leave out these samples, or take the first for the header."""
     samples, first = place.samples, rows[0]
@@ -85,15 +95,7 @@ def check_rows(table: Columns, request: Request) -> None:
             f"second block do. Set {setting(cells=f'A1:{place.letters(place.samples[n_ids - 1])}')} for the "
             f"first. {_AS_IT_IS}"
         )
-    is_tall = not place.is_turned and table.n_rows > len(table.names) > _FEW_COLUMNS
-    n_repeats = sum(map(table.is_repeated, table.names)) if is_tall and table.repeated else 0
-    j = table.find(request.target) if n_repeats else None
-    has_classes = j is not None and not has_fraction(table.numbers[j]).any()
-    if (
-        not has_classes
-        and 2 * n_repeats > len(table.names)
-        and 2 * count_measured(table.numbers) > len(table.names)
-    ):
+    if not place.is_turned and _are_headings_classes(table, request.target):
         raise SiftvoteError(
             f"Most headings repeat, such as {listing(sorted(table.repeated)[:2])}, as classes above samples "
             f"do. Set {setting(samples_in='columns')}, or `header_row` for another row of names. {_AS_IT_IS}"

@@ -12,10 +12,8 @@ from siftvote.io.layouts.named import GENERAL, fitting, recognised
 from siftvote.io.layouts.place import Place
 from siftvote.io.request import Request
 
-_SPLITS, _SETS = (
-    "split|(data.?|sub)?set|partition|group",
-    "train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout",
-)
+_SPLITS = "split|(data.?|sub)?set|partition|group"
+_SETS = "train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout"
 MANY_MEASURES, _FEW_OTHERS, _HIGHEST_CODE = 50, 10, 10
 
 

@@ -85,13 +85,11 @@ def _without_slips(table: Columns, said: list[str], exact: Collection[int] = ())
 
 def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
-    slips: list[str] = []
     if (keys := long_keys(_without_slips(table, []), layout, request)) is None:
         return table
-    table, (sample, feature, value) = (
-        _own_rows(_without_slips(table, slips, keys[1]), keys, layout, request),
-        keys,
-    )
+    sample, feature, value = keys
+    slips: list[str] = []
+    table = _own_rows(_without_slips(table, slips, exact=feature), keys, layout, request)
     if (target := table.find(request.target)) is not None and target not in [*feature, value]:
         sample = sample_key(table, sample, target)
     is_ct = layout.values == "ct" or bool(CYCLES.fullmatch(name_words(table.names[value])))

@@ -102,7 +102,9 @@ def repeats_of(names: Iterable[str], keys: Iterable[str]) -> dict[str, str]:
         return {}  # A sheet that has both P1 and P1_post lists samples.
     found = {name: key for name in names if (key := subject(name, 0))}
     n_repeated = sum(n > 1 for n in Counter(found.values()).values())
-    return found if n_repeated > any(_runs_of(name) in by_runs for name in found) else {}
+    # Beside names that the sheet has as they are, a single S5_2 may be another sample.
+    fewest = 2 if any(_runs_of(name) in by_runs for name in found) else 1
+    return found if n_repeated >= fewest else {}
 
 
 def _by_words(names: Iterable[str], split: Callable[[str], Words] = words_of) -> dict[Words, str]:

@@ -69,6 +69,10 @@ def _tables(names: list[str], load: Callable[[str], Sheet]) -> list[Sheet]:
     return found
 
 
+def _is_wide(sheet: Sheet) -> bool:
+    return sheet.n_numbers >= _FEW_MEASURES * len(sheet.grid.rows)
+
+
 def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
     """The layout's own choice, or the only sheet with the expected names and many numbers."""
     named = [one for one in sheets if fitting(one.place.layout.sheets, [one.name])]
@@ -89,12 +93,11 @@ def _chosen(sheets: list[Sheet], request: Request) -> Sheet:
         one
         for one in found
         if one.n_numbers >= _RIVAL * max(own.n_numbers for own in found)
-        or (request.sample_sheet is None and one.n_numbers >= _FEW_MEASURES * len(one.grid.rows))
+        or (request.sample_sheet is None and _is_wide(one))
     ]
-    if request.sample_sheet is None and fitting(_OF_SAMPLES, [rivals[0].name]):
-        is_thin = (own := rivals[0].n_numbers) < _FEW_MEASURES * len(rivals[0].grid.rows)
-        wide = (one for one in sheets if one.n_numbers >= _FEW_MEASURES * len(one.grid.rows))
-        rivals += [one for one in wide if is_thin and one not in rivals and _RIVAL * one.n_numbers > own]
+    if request.sample_sheet is None and fitting(_OF_SAMPLES, [rivals[0].name]) and not _is_wide(rivals[0]):
+        fuller = (one for one in sheets if _RIVAL * one.n_numbers > rivals[0].n_numbers)
+        rivals += [one for one in fuller if _is_wide(one) and one not in rivals]
     if len(rivals) > 1:
         request.seen.append(rivals[0].place)
         choices = " or ".join(setting(sheet=one.name) for one in rivals[:8])

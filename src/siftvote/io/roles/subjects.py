@@ -179,17 +179,21 @@ class SubjectSearch:
     def _replicates(self, taken: set[str | None]) -> Iterator[Grouping]:
         """A number that each class gives its plots from 1, or that each specimen gives its repeats."""
         for name in self.joined.called(_REPLICATE) if self.is_whole else ():
-            parts = _parts(self._column(name))
-            plots = Grouping(self._by_class(Grouping(parts)), sign=f"{name!r} and the class")
-            if name not in taken and self.n_classes > 1 and self._has_shape(plots):
+            if name in taken:
+                continue
+            numbers = Grouping(_parts(self._column(name)), name)
+            if self.n_classes > 1 and self._has_shape(plots := self._numbered_in_each_class(numbers)):
                 yield plots
-            restarts = np.diff(parts, prepend=0) < 0
+            restarts = np.diff(numbers.parts, prepend=0) < 0
             runs = Grouping(restarts.cumsum(), sign=f"The runs of {name!r}", least_gain=_QUANTITY_GAIN)
-            if name not in taken and (self._is_pure(runs) or self.is_numeric) and self._has_shape(runs):
+            if (self._is_pure(runs) or self.is_numeric) and self._has_shape(runs):
                 yield runs
 
     def _by_class(self, one: Grouping) -> np.ndarray:
         return pd.factorize(one.parts * (self.y.max() + 1) + self.y)[0]
+
+    def _numbered_in_each_class(self, one: Grouping) -> Grouping:
+        return Grouping(self._by_class(one), sign=f"{one.column!r} and the class")
 
     def _is_design(self, one: Grouping, likeness: Likeness) -> bool:
         """Whether the parts are alike only because each lies within a tissue, a day or the like."""
@@ -241,7 +245,7 @@ class SubjectSearch:
         counts = numbers.nunique()
         if self.n_classes < 2 or not self.is_whole or (numbers.max() != counts).any():
             return one
-        apart = Grouping(self._by_class(one), sign=f"{name!r} and the class")
+        apart = self._numbered_in_each_class(one)
         is_complete = counts.nunique() == 1 and not _ANIMAL.search(name_words(name))
         if is_complete or len(apart.sizes) == len(one.sizes):
             return one
