@@ -141,3 +141,28 @@ def test_a_count_that_is_left_out_does_not_become_the_subjects():
     has_taxon = rng.random(300) < 0.8
     frame = measured(1 * has_taxon, np.arange(300) % 2, taxon=has_taxon * rng.integers(1, 500, 300))
     assert read_table(frame, "y", drop="taxon").groups is None
+
+
+@pytest.mark.parametrize("name", ["Sample.ID", "ID", "Subject", "Animal ID"])
+@pytest.mark.parametrize(("n_tanks", "size"), [(20, 5), (12, 10), (30, 3)])
+@pytest.mark.parametrize("is_tank_named", [False, True])
+def test_a_count_within_each_tank_does_not_split_the_tanks(name, n_tanks, size, is_tank_named):
+    tank, count = np.divmod(np.arange(n_tanks * size), size)
+    named = {"Becken": [f"T{one * 7 % 97}" for one in tank]} if is_tank_named else {}
+    frame = measured(tank, tank % 2, 0.5, **{name: count + 1}, **named)
+    assert parts(read_table(frame, "y").groups) == parts(tank)
+
+
+@pytest.mark.parametrize("name", ["ID", "Subject"])
+def test_subjects_that_are_alike_stay_subjects_across_stronger_stimuli(name):
+    stimulus, person = np.divmod(np.arange(200), 10)
+    frame = measured(stimulus, stimulus % 2, 0.3, **{name: person + 1}, Reiz=[f"R{one}" for one in stimulus])
+    frame.iloc[:, :30] += np.random.default_rng(1).normal(0, 0.5, (10, 30))[person]
+    assert parts(read_table(frame, "y").groups) == parts(person)
+
+
+@pytest.mark.parametrize(("noise", "is_alike"), [(1, True), (100, False)])
+def test_five_sample_numbers_are_subjects_only_if_they_are_alike(noise, is_alike):
+    number = np.arange(100) % 5
+    data = read_table(measured(number, np.arange(100) // 50, noise, **{"Sample.ID": number + 1}), "y")
+    assert (parts(data.groups), data.X.shape[1]) == (parts(number) if is_alike else None, 30)

@@ -80,7 +80,7 @@ class Likeness:
         return table[parts]
 
     def evidence(self, parts: np.ndarray, beyond: np.ndarray | None = None) -> Nearness:
-        """Whether the rows of a part are alike, leaving aside those that finer parts, `beyond`, unite."""
+        """Whether the rows of a part are alike, leaving aside those that other parts, `beyond`, unite."""
         from scipy.special import betainc
 
         if not self.can_tell:
@@ -88,9 +88,9 @@ class Likeness:
         nearest = self.nearest
         if beyond is not None:
             nearest = self._nearest(np.where(beyond[:, None] == beyond, np.inf, self.distances))
-        finer = np.arange(len(parts)) if beyond is None else beyond
-        aside = self._counts(finer)
-        mates, others = self._counts(parts) - aside, np.bincount(self.strata) - aside
+        united = np.arange(len(parts)) if beyond is None else beyond
+        aside = self._counts(pd.factorize(united * len(parts) + parts)[0])
+        mates, others = self._counts(parts) - aside, np.bincount(self.strata) - self._counts(united)
         is_trial = (mates > 0) & (mates < others)
         if is_trial.any(axis=1).sum() <= 0.3 * mates.any(axis=1).sum():  # The parts are just the strata.
             return Nearness()

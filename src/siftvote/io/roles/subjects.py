@@ -56,6 +56,11 @@ def _parts(names: np.ndarray) -> np.ndarray:
     return pd.factorize(codes)[0]
 
 
+def _most_alike(gains: dict[Grouping, float]) -> Grouping | None:
+    """A column wins a close race, since it must then leave the features."""
+    return max(gains, key=lambda one: gains[one] + 0.05 * bool(one.column), default=None)
+
+
 class SubjectSearch:
     """Looks at the `rows` to learn from or, if they are many, at blocks of neighbours among them."""
 
@@ -238,12 +243,17 @@ class SubjectSearch:
         same = [j for j in codes if np.array_equal(pd.factorize(codes[j])[0], pd.factorize(one.parts)[0])]
         return sorted({*same, own} if own is not None and features.chosen[own] and not one.is_plain else same)
 
-    def named(self, name: str) -> Grouping:
-        """The subjects of a column that is called so, unless each class just numbers its own from 1."""
+    def named(self, name: str, taken: set[str | None]) -> Grouping:
+        """The subjects of a column that is called so, unless each class or cage numbers its own from 1."""
         one = Grouping(_parts(cells := self._column(name)), name, is_plain=True)
-        numbers = pd.to_numeric(pd.Series(cells).str.extract(r"^\D*(\d+)$")[0]).groupby(self.y)
-        counts = numbers.nunique()
-        if self.n_classes < 2 or not self.is_whole or (numbers.max() != counts).any():
+        numbers = pd.to_numeric(pd.Series(cells).str.extract(r"^\D*(\d+)$")[0])
+        if numbers.max() == numbers.nunique() and not self._is_pure(one):
+            found = self._candidates({*taken, name})
+            likeness = self._likeness([*found, one])
+            if rival := self._crossing(one, self._gains(found, likeness), likeness):
+                return rival
+        counts = numbers.groupby(self.y).nunique()
+        if self.n_classes < 2 or not self.is_whole or (numbers.groupby(self.y).max() != counts).any():
             return one
         apart = self._numbered_in_each_class(one)
         is_complete = counts.nunique() == 1 and not _ANIMAL.search(name_words(name))
@@ -258,36 +268,57 @@ class SubjectSearch:
         )
         return apart
 
-    def best(self, repeating: list[str], taken: set[str | None]) -> Grouping | None:
-        """The grouping whose rows are most alike, and then any coarser one whose parts are alike too.
-
-        `repeating` are identifiers of samples that repeat, which are kept together in any case.
-        """
-        sure = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating]
-        sure = sorted(sure, key=lambda one: (self._is_classes(one), len(one.sizes)))[:1]
-        by_chance = 1 if "long" in self.joined.table.style else 1.05  # A long table's reruns are sure.
-        if self.joined.id and len(self.ids) > by_chance * len(set(self.ids)):
-            same = Grouping(_parts(self.ids), self.joined.id, is_plain=True)
-            sure += [same] if same.sizes.mean() <= _FEW_ROWS or self._is_pure(same) else []
+    def _candidates(self, taken: set[str | None]) -> list[Grouping]:
         found = [*self._columns(taken), *self._cuts(), *self._replicates(taken)]
         if self.is_numeric:
             equal = Grouping(self.y, sign="Equal targets", least_gain=_QUANTITY_GAIN)
             equal.is_plain = self.has_fine_target and is_regular(self.y) and len(equal.sizes) >= 15
             found += [equal] if self.is_whole and self._has_shape(equal) else []
-        likeness = self._likeness(found + sure)
+        return found
+
+    def _gains(self, found: list[Grouping], likeness: Likeness) -> dict[Grouping, float]:
         gains = {
             one: gain
             for one in found
             if (gain := self._gain(one, likeness)) and not self._is_design(one, likeness)
         }
         # What is just the classes under another name hides the subjects within them.
-        gains = {one: gain for one, gain in gains.items() if not self._is_classes(one)} or gains
-        # A column wins a close race, since it must then leave the features.
-        best = (
-            sure[0]
-            if sure
-            else max(gains, key=lambda one: gains[one] + 0.05 * bool(one.column), default=None)
-        )
+        return {one: gain for one, gain in gains.items() if not self._is_classes(one)} or gains
+
+    def _crossing(self, named: Grouping, gains: dict[Grouping, float], likeness: Likeness) -> Grouping | None:
+        """The alike parts that a mere count would split, as samples 1 to 5 of each tank split the tanks."""
+        if self._is_pure(named) or not likeness.can_tell:
+            return None
+        alike = _most_alike(gains) or (self._clusters(likeness) if self.is_whole else None)
+        if alike is None or not (self.is_numeric or self._is_pure(alike)) or self._is_classes(alike):
+            return None
+        is_nested = max(share_within(named.parts, alike.parts), share_within(alike.parts, named.parts)) >= 0.9
+        return None if is_nested or likeness.evidence(named.parts, alike.parts).p < 0.01 else alike
+
+    def _is_mere_count(self, one: Grouping, likeness: Likeness) -> bool:
+        """Whether a few large parts mix the classes and show no likeness at all."""
+        is_coarse = len(one.sizes) < _FEWEST_MIXED and one.sizes.mean() > _FEW_ROWS and not self._is_pure(one)
+        return is_coarse and likeness.is_measured and likeness.evidence(one.parts).p > 0.1
+
+    def _repeating_id(self, repeating: list[str]) -> Grouping | None:
+        """The coarsest of these identifiers, or else the rows' own names if many of them repeat."""
+        found = [Grouping(_parts(self._column(name)), name, is_plain=True) for name in repeating]
+        by_chance = 1 if "long" in self.joined.table.style else 1.05  # A long table's reruns are sure.
+        if not found and self.joined.id and len(self.ids) > by_chance * len(set(self.ids)):
+            same = Grouping(_parts(self.ids), self.joined.id, is_plain=True)
+            return same if same.sizes.mean() <= _FEW_ROWS or self._is_pure(same) else None
+        return min(found, key=lambda one: (self._is_classes(one), len(one.sizes)), default=None)
+
+    def best(self, repeating: list[str], taken: set[str | None]) -> Grouping | None:
+        """The grouping whose rows are most alike, and then any coarser one whose parts are alike too.
+
+        `repeating` are identifiers of samples that repeat, which only evidence against them overrules.
+        """
+        sure, found = self._repeating_id(repeating), self._candidates(taken)
+        likeness = self._likeness([*found, sure] if sure else found)
+        best = _most_alike(gains := self._gains(found, likeness))
+        if sure and not self._is_mere_count(sure, likeness):
+            best = self._crossing(sure, gains, likeness) or sure
         if (best := best or self._by_design(taken)) is None:
             self.joined.notes += [
                 f"Each value of {one.column!r} has one row of each class. If it pairs the samples, set "
