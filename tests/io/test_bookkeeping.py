@@ -112,3 +112,31 @@ def test_measurements_that_resemble_ids_or_weights_stay(tidy, rng):
     tidy["temperature"] = rng.choice(150, N, replace=False) + 200
     tidy["tablet_weight_g"], tidy["patient_index"] = rng.normal(1, 0.01, N), rng.random(N).round(1)
     assert features(tidy) == [*"xyz", "temperature", "tablet_weight_g", "patient_index"]
+
+
+def test_a_few_values_show_a_target_in_another_unit_if_the_names_agree(rng):
+    frame = pd.DataFrame(rng.normal(60, 5, (20, 3)), columns=["yield_bu", "yield_last_year", "rain"])
+    data = sv.read_table(frame.assign(yield_kg=67.25 * frame["yield_bu"]), "yield_kg")
+    assert list(data.X) == ["yield_last_year", "rain"]
+
+
+@pytest.mark.parametrize(("n_classes", "n_kinds", "drop_first"), [(2, 4, False), (3, 3, False), (4, 4, True)])
+def test_the_class_as_dummy_columns_is_no_feature(tidy, n_classes, n_kinds, drop_first):
+    kind = np.arange(N) % n_kinds
+    dummies = pd.get_dummies(kind, "is", drop_first=drop_first, dtype=int)
+    frame = tidy.assign(label=np.array([*"abcd"])[kind % n_classes]).join(dummies)
+    assert features(frame) == [*"xyz"]
+    assert features(frame, keep="is_*") == [*"xyz", *dummies]
+
+
+def test_rare_marks_of_one_class_stay_features(tidy):
+    rows = np.arange(N)
+    tidy["TP53"], tidy["KRAS"] = 1 * (rows % 10 == 0), 1 * (rows % 10 == 1)
+    assert features(tidy) == [*"xyz", "TP53", "KRAS"]
+
+
+def test_another_outcome_with_the_same_controls_is_no_feature_of_an_assay(rng):
+    frame = pd.DataFrame(rng.normal(size=(N, 30))).add_prefix("lipid")
+    label = np.resize(["Control", "mild", "severe"], N)
+    frame = frame.assign(label=label, brain=np.where(label == "Control", label, rng.choice(["yes", "no"], N)))
+    assert features(frame) == [f"lipid{k}" for k in range(30)]

@@ -128,3 +128,9 @@ def test_one_rerun_among_many_stays_with_its_sample():
     table = pd.concat([table, table[:5].assign(value=1.5)])
     data = sv.read_table(table.assign(state=table["sample"].str[1:].astype(int) % 2), "state")
     assert data.groups[0] == data.groups[-1] != data.groups[1]
+
+
+def test_two_assays_with_names_that_each_class_uses_again(stored):
+    table = crossing(state=["a", "b"], sample=NAMES, assay=GENES[:2], turn=range(3))
+    data = read_twice(table.rename(columns={"value": "cq"}).drop(columns="turn"), stored)
+    np.testing.assert_allclose(data.X, table["value"].to_numpy().reshape(16, 2, 3).mean(axis=2))

@@ -121,3 +121,14 @@ def test_the_forms_of_htseq(tmp_path, line, end):
         (tmp_path / f"{name}.txt").write_text("".join(map(line.format, GENES, counts)) + end, newline="")
     data = sv.read_table(tmp_path, "state", labels=SHEET)
     assert (list(data.X), data.X.to_numpy().tolist()) == (GENES, VALUES.T.tolist())
+
+
+@pytest.mark.parametrize("limits", [[], [["", "", "Class", *["lipids"] * N_FEATURES]]])
+def test_only_the_first_of_a_kits_stacked_tables_is_read(saved, limits):
+    def table(title, factor, *head):
+        wells = ([7, name, 10, *factor * own] for name, own in zip(NAMES, VALUES.T, strict=True))
+        return lines([f"#MetIDQ-7 {title}", *[""] * (N_FEATURES + 2)], *head, *wells)
+
+    header = ["Plate Bar Code", "Sample Identification", "Sample Volume", *GENES]
+    path = saved(table("Concentration", 1, header, *limits) + table("Area", 9) + table("Width", 2))
+    np.testing.assert_array_equal(sv.read_table(path, "state", labels=SHEET).X, VALUES.T)

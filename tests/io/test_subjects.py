@@ -166,3 +166,10 @@ def test_five_sample_numbers_are_subjects_only_if_they_are_alike(noise, is_alike
     number = np.arange(100) % 5
     data = read_table(measured(number, np.arange(100) // 50, noise, **{"Sample.ID": number + 1}), "y")
     assert (parts(data.groups), data.X.shape[1]) == (parts(number) if is_alike else None, 30)
+
+
+def test_a_hyphen_for_an_underscore_does_not_split_a_subject():
+    subject, visit = np.divmod(np.arange(80), 4)
+    ids = [f"{k}_{who:04}_S" for who, k in zip(subject, visit, strict=True)]
+    ids[::7] = [one.replace("_", "-") for one in ids[::7]]
+    assert parts(read_table(measured(subject, visit > 1, 0.5, sample=ids), "y").groups) == parts(subject)

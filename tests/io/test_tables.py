@@ -288,3 +288,8 @@ def test_flagged_measurements_are_not_called_an_identifier(study, saved):
     flagged = [f"{mass}{'*' * (row % 3 == 0)}" for row, mass in enumerate(study["mass"])]
     data = read_table(saved(study.assign(mass=flagged)), "class")
     assert f"'mass' (measurements mixed with text such as '{flagged[0]}')" in " ".join(data.notes)
+
+
+def test_a_class_of_blanks_is_named_with_the_option_that_leaves_it_out(saved, study):
+    notes = read_table(saved(labelled(study, ["1", "2", "Blank"] * 10)), "class").notes
+    assert any("exclude_classes='Blank'" in note for note in notes)

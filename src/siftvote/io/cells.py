@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -179,9 +179,9 @@ def _spelt(cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     return values, kinds
 
 
-def look_alikes(spellings: Iterable[str]) -> list[list[str]]:
+def look_alikes(spellings: Iterable[str], key: Callable[[str], str] = spelling_key) -> list[list[str]]:
     """Sets of spellings that differ only in case, spacing or a closing stop or ".0"."""
     by_key = defaultdict(list)
     for spelling in spellings:
-        by_key[spelling_key(spelling)].append(spelling)
+        by_key[key(spelling)].append(spelling)
     return [alike for alike in by_key.values() if len(alike) > 1]

@@ -1,5 +1,6 @@
 """Finding columns that give the target away."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from siftvote.core.memory import blocks
 from siftvote.core.tallies import class_counts_by
 from siftvote.core.text import listing
 from siftvote.io.cells import fold
+from siftvote.io.names import name_words
 from siftvote.io.roles.kinds import Features
 
 _MOST_ROWS = 20_000
@@ -28,7 +30,7 @@ def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
     return bool(np.median(errors) < 1e-3 * y.std())
 
 
-def restatements(features: Features, target: np.ndarray) -> dict[int, bool]:
+def restatements(features: Features, target: np.ndarray, name: str) -> dict[int, bool]:
     """The few columns that order the rows as a numeric target does, and whether each does so exactly."""
     numeric, rows = features.numeric, np.flatnonzero(np.isfinite(target))
     columns, rows = np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:]), rows[:: 1 + len(rows) // 500]
@@ -37,8 +39,13 @@ def restatements(features: Features, target: np.ndarray) -> dict[int, bool]:
     varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
     agreement = values.loc[:, varies].rank().corrwith(beside.loc[:, varies].rank()).abs()
     found = agreement[agreement > _NEARLY] if (agreement > _NEARLY).sum() <= _MOST_RESTATED else {}
+    words = {word for word in name_words(name).split() if len(word) > 1}
+
+    def has_enough(j: int) -> bool:
+        return levels[j] >= _FEWEST_LEVELS or bool(words & {*name_words(features.columns.names[j]).split()})
+
     return {
-        j: bool(one > 1 - 1e-6 and levels[j] >= _FEWEST_LEVELS and _is_smooth(values[j], beside[j]))
+        j: bool(one > 1 - 1e-6 and has_enough(j) and _is_smooth(values[j], beside[j]))
         for j, one in found.items()
     }
 
@@ -104,12 +111,12 @@ class LeakSearch:
         """Columns that restate the class or name the subject, each with the reason to leave it out."""
         # Beside an assay's measurements, text describes the design.
         is_assay = len(self.features.numeric) >= max(_MANY_MEASURES, 2 * len(self.features.nominal))
-        found = {}
+        found = dict.fromkeys(self._dummies() if self.is_telling else (), "the class as dummy columns")
         for j in self._candidates():
             codes, column = self._codes(j, self.rows), self.features.others.get(j)
             is_text = isinstance(column, pd.Categorical)
             is_nested = is_text and (not self._is_mixed(self.y, codes) or self._gain(codes) >= _NOMINAL_GAIN)
-            if is_nested and self._shares_a_class(column):
+            if (is_nested or (is_text and is_assay)) and self._shares_a_class(column):
                 found[j] = "a grouping of the classes"
             if self._is_mixed(self.y, codes) and (column is None or self._is_mixed(codes, self.y)):
                 continue
@@ -130,6 +137,20 @@ class LeakSearch:
             elif is_text and is_assay and 3 * n_values <= len(y) and not self._is_mixed(codes, y):
                 found[j] = "a division of the classes"
         return found
+
+    def _dummies(self) -> Iterator[int]:
+        """Neighbouring columns of 0 and 1 that mark no row twice, and together say each row's class."""
+        numeric = self.features.numeric
+        ends = np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:])
+        values = self.features.columns.numbers[np.ix_(ends, self.rows)]
+        is_pure = ((marks := values == 1) | (values == 0)).all(axis=1)
+        is_pure[is_pure] = [len(np.unique(self.y[own])) == 1 for own in marks[is_pure]]
+        ends, marks = ends[is_pure], marks[is_pure]
+        for run in np.split(np.arange(len(ends)), np.flatnonzero(np.diff(ends) > 1) + 1):
+            n_marks = marks[run].sum(axis=0)
+            # One class may be the reference, which has no column.
+            if len(run) > 1 and n_marks.max() == 1 and len(np.unique(self.y[n_marks == 0])) <= 1:
+                yield from ends[run].tolist()
 
     @staticmethod
     def _is_mixed(keys: np.ndarray, values: np.ndarray) -> bool:

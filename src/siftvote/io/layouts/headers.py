@@ -162,6 +162,9 @@ def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns
     grid, layout = place.grid, place.layout
     if layout.blank and (not request.is_new or "layout" in request.style):
         place.grid = grid = replace(grid, blank=layout.blank)
+    if layout.next_table and (titles := fitting(layout.next_table, grid.column(0)[place.header :])):
+        place.grid = grid = replace(grid, rows=grid.rows[: place.header + titles[0]])
+        notes.append(f"Skipped {count(len(titles), 'further table')} below the first.")
     if layout.row_labels:
         return _kit_columns(place, request, notes)
     if place.header:

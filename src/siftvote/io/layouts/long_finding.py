@@ -152,13 +152,10 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
     for key, j in chain(product(keys, features), _designs(table, kinds, values, target)):
         samples, names = codes_of(table, key), codes_of(table, [j])
         n_pairs = (pairs := crossed(samples, names)).max() + 1
-        is_plain = key[0] in named and len(key) == 1 and values[0] in table.called(*_VALUE[:2])
+        is_ct = bool(CYCLES.fullmatch(name_words(table.names[values[0]])))
+        is_plain = key[0] in named and (len(key) == 1 or is_ct) and values[0] in table.called(*_VALUE[:2])
         is_full = fullness(samples, names) > 0.7 and names.max() > 2
-        if (
-            is_full
-            and j in table.called(_ANY_KIND)
-            and not CYCLES.fullmatch(name_words(table.names[values[0]]))
-        ):
+        if is_full and j in table.called(_ANY_KIND) and not is_ct:
             # Under so common a heading, a table with several measurements is a tidy one.
             is_full = sum(NUMBER in table.kinds[k] for k in _varying(table, samples, names)) < 2
         if n_pairs < 2 * (samples.max() + 1) or not (is_full or is_plain):

@@ -51,6 +51,7 @@ class Layout:
     also : a cell in another of the first rows.
     header_offset : how far the header lies below the row with the signs. If above, it is the first row.
     opening, table_text : how a text file of several sections begins, and what gives the text of its table.
+    next_table : the title, in the first column, of a further table that is not read.
     sheets : the sheet to read, among several.
     samples_in : "rows" or "columns", or None if the evidence decides.
     about : the headings of columns that describe, and hold no measurements, or cells above those.
@@ -80,6 +81,7 @@ class Layout:
     header_offset: int = 0
     opening: bytes = b""
     table_text: Callable[[bytes], bytes] | None = None
+    next_table: str = ""
     sheets: str = ""
     samples_in: str | None = "columns"
     about: str = ""

@@ -97,7 +97,7 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         leave_out_beside_spectra(features, kept, notes)
     if found is None and reading.target:
         values = joined.numbers(reading.target, target_gaps(joined, reading))
-        leave_out_restated(features, values, kept, warnings)
+        leave_out_restated(features, values, reading.target, kept, warnings)
     roles, sign = roles_of(joined, reading), ""
     are_apart = reading.groups_given and roles.subject is not None and pd.Index(roles.subject).is_unique
     if (are_apart or not reading.groups_given) and (

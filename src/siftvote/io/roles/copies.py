@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from siftvote.core.text import listing
+from siftvote.core.text import listing, spelling_key
 from siftvote.io.cells import look_alikes
 from siftvote.io.roles.likeness import components
 
@@ -62,11 +62,16 @@ def subjects_with_copies(first: np.ndarray, ids: np.ndarray, subjects: np.ndarra
     return names[np.unique(component, return_index=True)[1]][component[codes]]
 
 
+def subject_key(name: str) -> str:
+    """Whoever types many ids puts a hyphen for an underscore in some."""
+    return spelling_key(name).replace("-", " ")
+
+
 def merged_subjects(groups: np.ndarray, notes: list[str], what: str = "Subjects") -> np.ndarray:
     """Subjects spelt alike as one. Taking two for one costs a little; taking one for two is a leak."""
     codes, spellings = pd.factorize(groups)
-    if not (alike := look_alikes(spellings)):
+    if not (alike := look_alikes(spellings, subject_key)):
         return groups
-    notes.append(f"{what} that differ only in case or spacing count as one, such as {listing(alike[0])}.")
+    notes.append(f"{what} spelt alike count as one, such as {listing(alike[0])}.")
     first = {spelling: same[0] for same in alike for spelling in same}
     return np.array([first.get(spelling, spelling) for spelling in spellings], dtype=object)[codes]

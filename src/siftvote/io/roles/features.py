@@ -80,9 +80,11 @@ def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -
     return [features.columns.names[j] for j, reason in copies.items() if "subject" in reason]
 
 
-def leave_out_restated(features: Features, target: np.ndarray, kept: np.ndarray, warnings: list[str]) -> None:
+def leave_out_restated(
+    features: Features, target: np.ndarray, name: str, kept: np.ndarray, warnings: list[str]
+) -> None:
     """A numeric target in another unit, or its log, is no feature. One that comes close may be a marker."""
-    found = {j: is_exact for j, is_exact in restatements(features, target).items() if not kept[j]}
+    found = {j: is_exact for j, is_exact in restatements(features, target, name).items() if not kept[j]}
     copies = {j: "the target on another scale" for j in found if found[j]}
     if 0 < len(copies) < features.chosen.sum():
         warnings.append(f"Some columns give the target away. {leave_out(features, copies)}")

@@ -10,6 +10,7 @@ from siftvote.core.notices import setting
 from siftvote.core.text import listing, spelling_key
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction, parse_numbers, text_array
 from siftvote.io.joining import JoinedTable
+from siftvote.io.layouts.named import fitting
 from siftvote.io.names import Names, as_list, name_words
 from siftvote.io.reading import TableReading
 from siftvote.io.roles.identifiers import SUBJECT_COLUMN, names_subjects
@@ -135,6 +136,10 @@ def read_classes(
         )
     if "QC" in reading.classes:
         joined.notes.append("'QC' counts as a class. If those are quality controls, set `qc='QC'`.")
+    if others := fitting("blanks?|pool(ed)?", reading.classes):
+        names = [reading.classes[k] for k in others]
+        hint = setting(exclude_classes=",".join(names))
+        joined.notes.append(f"The classes include {listing(names)}. If those are no samples, set {hint}.")
     return labels
 
 

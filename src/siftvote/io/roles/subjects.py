@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.notices import setting
-from siftvote.core.text import spelling_key
 from siftvote.data.roles import Roles
 from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
+from siftvote.io.roles.copies import subject_key
 from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
 from siftvote.io.roles.identifiers import NUMBERING, SUBJECT_WORD
 from siftvote.io.roles.kinds import Features, missing_words
@@ -51,7 +51,7 @@ class Grouping:
 def _parts(names: np.ndarray) -> np.ndarray:
     """A row without a name is a part by itself."""
     codes, spellings = pd.factorize(names)
-    keys = np.array([spelling_key(one) for one in spellings], object)
+    keys = np.array([subject_key(one) for one in spellings], object)
     codes = np.where(keys[codes] == "", -1 - np.arange(len(names)), pd.factorize(keys)[0][codes])
     return pd.factorize(codes)[0]
 

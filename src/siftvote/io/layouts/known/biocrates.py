@@ -12,5 +12,6 @@ KIT = Layout(
     about="(Plate|Sample|Well|Run|Injection|Measurement) .+|OP|Org. Info|Material|Species|.+ Status",
     blank="-?(∞|Infinity)",
     values="amounts",
+    next_table="#MetIDQ.*",  # The same wells again, with their intensities, areas or retention times.
 )
 WITH_LIMITS = replace(KIT, also="Class", row_labels=r"Class|Bio ID|(LOD|[LU]LOQ|OP)\b.*")
