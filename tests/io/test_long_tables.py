@@ -134,3 +134,12 @@ def test_two_assays_with_names_that_each_class_uses_again(stored):
     table = crossing(state=["a", "b"], sample=NAMES, assay=GENES[:2], turn=range(3))
     data = read_twice(table.rename(columns={"value": "cq"}).drop(columns="turn"), stored)
     np.testing.assert_allclose(data.X, table["value"].to_numpy().reshape(16, 2, 3).mean(axis=2))
+
+
+def test_several_columns_of_values_give_a_feature_each(saved, stored):
+    table = crossing(sample=NAMES, bug=GENES).assign(tongue=lambda own: own["value"][::-1].to_numpy() * 2)
+    data = read_twice(saved(table.iloc[:-1]), stored, labels=SHEET, long="sample,bug,value+tongue")
+    expected = table.iloc[:-1].pivot(index="sample", columns="bug")
+    expected.columns = [f"{bug} {site}" for site, bug in expected.columns]
+    assert list(data.X) == [f"{bug} {site}" for site in ("value", "tongue") for bug in GENES]
+    np.testing.assert_array_equal(data.X, expected[data.X.columns])

@@ -49,8 +49,8 @@ _ANY_KIND = r"species|target|variable|parameter|component|marker|feature|detecto
 CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|c t)( mean)?")
 _FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES = 4, 8, 12
 
-#: The columns that together give the sample, those that give the feature, and that of the value.
-Keys = tuple[list[int], list[int], int]
+#: The columns that together give the sample, those that give the feature, and those of the values.
+Keys = tuple[list[int], list[int], list[int]]
 
 
 def names_samples(headings: list[str]) -> bool:
@@ -66,11 +66,11 @@ def _given(table: Columns, request: Request) -> Keys | None:
         parts[0][1:] = filter(table.has, parts[0][1:])
     if not request.long and not (parts and all(table.has(name) for key in parts for name in key)):
         return None
-    if len(parts) != 3 or len(parts[2]) != 1:
+    if len(parts) != 3:
         raise SiftvoteError("`long` takes three columns: the sample, the feature and the value.")
     find = table.require if request.long else lambda name: table.find(name) or 0  # Layouts' names may repeat.
-    sample, feature, (value,) = (list(map(find, key)) for key in parts)
-    return sample, feature, value
+    sample, feature, values = (list(map(find, key)) for key in parts)
+    return sample, feature, values
 
 
 def long_keys(table: Columns, layout: Layout, request: Request) -> Keys | None:
@@ -84,7 +84,7 @@ def long_keys(table: Columns, layout: Layout, request: Request) -> Keys | None:
     present = ([j for j in map(table.find, choices) if j is not None] for choices in layout.long)
     stated = [sorted(own, key=lambda j: (table.kinds[j, :999] == BLANK).all()) for own in present]
     if stated and all(stated):
-        return stated[0][:1], stated[1][:1], stated[2][0]
+        return stated[0][:1], stated[1][:1], stated[2][:1]
     if len(table.names) > 100 or layout.row_labels:
         return None
     return _find_by_headings(table, request) or _find_by_shape(table, request)
@@ -162,10 +162,10 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
             continue
         # A protein's value may be given again beside each of its peptides.
         if (value := next((k for k in values if is_constant_within(table, k, pairs)), None)) is not None:
-            return key, [j], value
+            return key, [j], [value]
         is_sure = request.sample_sheet is not None or names_samples([table.names[key[0]]])
         if is_full or is_sure or n_pairs > 0.8 * table.n_rows:
-            doubtful = doubtful or (key, [j], values[0])
+            doubtful = doubtful or (key, [j], values[:1])
     return doubtful
 
 
@@ -194,7 +194,7 @@ def _find_by_shape(table: Columns, request: Request) -> Keys | None:
         names = table.spelling(j).categories.tolist()
         n_occasions = sum(bool(OCCASION.search(name_words(name))) for name in names)
         if len(varying) == 1 and share >= 0.8:
-            return [i], [j], varying[0]
+            return [i], [j], varying
         if TIME_NAME.search(name_words(table.names[i])) or len(names) < max(
             _MANY_NAMES, 2 * len(varying), 2 * n_occasions
         ):
@@ -202,7 +202,7 @@ def _find_by_shape(table: Columns, request: Request) -> Keys | None:
         if len(values := [k for k in table.called(*_VALUE) if k in measured] or measured) == 1 and (
             values[0] in table.called(*_VALUE)
         ):
-            return [i], [j], values[0]
+            return [i], [j], values
         raise SiftvoteError(
             f"The table seems long, with samples in {table.names[i]!r} and features in {table.names[j]!r}. "
             f"Choose their values among {listing(table.names[k] for k in values)}, as in "

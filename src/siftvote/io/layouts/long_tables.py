@@ -83,40 +83,52 @@ def _without_slips(table: Columns, said: list[str], exact: Collection[int] = ())
     return replace(table, spelling=spelling) if len(table.names) <= _MOST_COLUMNS else table
 
 
+def _laid_out(table: Columns, values: list[int], place: np.ndarray, names: list[str], gap: float) -> Columns:
+    """For each column of values, one for each feature. `place` has each pair's row, or -1 for the `gap`."""
+    numbers = np.pad(table.numbers[values], [(0, 0), (0, 1)], constant_values=gap)
+    kinds = np.pad(table.kinds[values], [(0, 0), (0, 1)], constant_values=BLANK if np.isnan(gap) else NUMBER)
+    spelling = table.spelling
+    return Columns(
+        names,
+        numbers.take(place, axis=1).reshape(len(names), -1),
+        kinds.take(place, axis=1).reshape(len(names), -1),
+        lambda j: spelling(values[j // len(place)]).take(place[j % len(place)], allow_fill=True),
+    )
+
+
 def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
     if (keys := long_keys(_without_slips(table, []), layout, request)) is None:
         return table
-    sample, feature, value = keys
+    (sample, feature, values), value = keys, keys[2][0]
     slips: list[str] = []
     table = _own_rows(_without_slips(table, slips, exact=feature), keys, layout, request)
-    if (target := table.find(request.target)) is not None and target not in [*feature, value]:
+    if (target := table.find(request.target)) is not None and target not in [*feature, *values]:
         sample = sample_key(table, sample, target)
     is_ct = layout.values == "ct" or bool(CYCLES.fullmatch(name_words(table.names[value])))
     sample, feature = completed(table, (sample, feature), value, is_ct, request.is_new)
-    names = ["+".join(table.names[j] for j in key) for key in (sample, feature, [value])]
+    names = ["+".join(table.names[j] for j in key) for key in (sample, feature, values)]
     found = [sample[0], feature[0], value]
     samples, features = codes_of(table, sample), codes_of(table, feature)
     pairs, style = crossed(samples, features), table.style | {"long": names}
     if is_ct and not is_constant_within(table, value, pairs) and _has_wells(table, names[0], request):
-        average_wells(table, value, pairs)
+        for j in values:
+            average_wells(table, j, pairs)
         style["wells"] = True
     samples, features = by_turn(table, found, samples, features)
     sample_rows, feature_rows = (np.unique(codes, return_index=True)[1] for codes in (samples, features))
     check_size(len(sample_rows), len(feature_rows))
     place = np.full((len(feature_rows), len(sample_rows)), -1)
     place[features, samples] = np.arange(table.n_rows)
-    others = [j for j in range(len(table.names)) if j not in found]
+    others = [j for j in range(len(table.names)) if j not in found + values]
     of_samples = [j for j in others if is_constant_within(table, j, samples)]
     of_features = [j for j in others if j not in of_samples and is_constant_within(table, j, features)]
     about = table.select([feature[0], *of_features]).take(feature_rows)
-    values, gap = table.spelling, 0.0 if request.absent_as_zero else np.nan
-    wide = Columns(
-        _names(table.select(feature).take(feature_rows), about, set(request.names)),
-        np.append(table.numbers[value], gap)[place],
-        np.append(table.kinds[value], np.uint8(BLANK if np.isnan(gap) else NUMBER))[place],
-        lambda j: values(value).take(place[j], allow_fill=True),
-    )
+    own = _names(table.select(feature).take(feature_rows), about, set(request.names))
+    if len(values) > 1:
+        about = about.take(np.tile(np.arange(len(own)), len(values)))
+        own = [f"{name} {table.names[j]}" for j in values for name in own]
+    wide = _laid_out(table, values, place, own, gap=0.0 if request.absent_as_zero else np.nan)
     columns = table.select([sample[0], *of_samples]).take(sample_rows).beside(wide)
     is_counted = len(sample) > 1 and len(set(columns.texts(0))) <= _FEW_REPLICATES
     columns.id = None if is_counted else columns.names[0]  # Replicates 1 to 3 of each class name no one.
@@ -126,7 +138,7 @@ def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     columns.notes.extend(slips)
     columns.notes.append(
         f"The table is long, so it was turned wide: {count(len(sample_rows), 'sample')} in {names[0]!r}, "
-        f"{count(len(feature_rows), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. "
+        f"{count(len(own), 'feature')} in {names[1]!r}, and their values in {names[2]!r}. "
         "`long` chooses other columns."
     )
     if unused := [table.names[j] for j in others if j not in of_features]:
