@@ -22,6 +22,12 @@ _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
 _MARGIN, _FEWEST_LEVELS, _MOST_RESTATED, _NEARLY = 100, 50, 3, 0.995
 
 
+def _outer_numeric(features: Features) -> np.ndarray:
+    """The numeric columns at either end, where people add what they have worked out."""
+    numeric = features.numeric
+    return np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:])
+
+
 def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
     """Whether each value lies on the line through its neighbours, as no measurement does."""
     curve = values.groupby(target).mean()
@@ -32,8 +38,8 @@ def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
 
 def restatements(features: Features, target: np.ndarray, name: str) -> dict[int, bool]:
     """The few columns that order the rows as a numeric target does, and whether each does so exactly."""
-    numeric, rows = features.numeric, np.flatnonzero(np.isfinite(target))
-    columns, rows = np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:]), rows[:: 1 + len(rows) // 500]
+    columns, rows = _outer_numeric(features), np.flatnonzero(np.isfinite(target))
+    rows = rows[:: 1 + len(rows) // 500]
     values = pd.DataFrame(features.columns.numbers[np.ix_(columns, rows)].T, columns=columns)
     beside = pd.DataFrame(np.where(values.isna(), np.nan, target[rows, None]), columns=columns)
     varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
@@ -140,9 +146,9 @@ class LeakSearch:
 
     def _dummies(self) -> Iterator[int]:
         """Neighbouring columns of 0 and 1 that mark no row twice, and together say each row's class."""
-        numeric = self.features.numeric
-        ends = np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:])
-        values = self.features.columns.numbers[np.ix_(ends, self.rows)]
+        numbers, ends = self.features.columns.numbers, _outer_numeric(self.features)
+        ends = ends[np.isin(numbers[ends, self.rows[0]], (0, 1))]  # One row rules out most measurements.
+        values = numbers[np.ix_(ends, self.rows)]
         is_pure = ((marks := values == 1) | (values == 0)).all(axis=1)
         is_pure[is_pure] = [len(np.unique(self.y[own])) == 1 for own in marks[is_pure]]
         ends, marks = ends[is_pure], marks[is_pure]

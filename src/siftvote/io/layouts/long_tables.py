@@ -100,7 +100,8 @@ def widened(table: Columns, layout: Layout, request: Request) -> Columns:
     """The table with one row for each sample, if it is long. Otherwise the table itself."""
     if (keys := long_keys(_without_slips(table, []), layout, request)) is None:
         return table
-    (sample, feature, values), value = keys, keys[2][0]
+    sample, feature, values = keys
+    value = values[0]  # The first decides what tells the rows apart.
     slips: list[str] = []
     table = _own_rows(_without_slips(table, slips, exact=feature), keys, layout, request)
     if (target := table.find(request.target)) is not None and target not in [*feature, *values]:

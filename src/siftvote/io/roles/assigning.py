@@ -103,14 +103,8 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     if (are_apart or not reading.groups_given) and (
         search := _search(joined, reading, features, roles, found)
     ):
-        taken = {
-            reading.target,
-            reading.batch,
-            reading.order,
-            reading.weights,
-            reading.frequency,
-            *kept_names,
-        }
+        taken = {reading.target, reading.batch, reading.order, reading.weights, reading.frequency}
+        taken.update(kept_names)
         is_named = subjects and not are_apart
         grouping = search.named(subjects[0], taken) if is_named else search.best(repeating, taken)
         if grouping and (choices.no_groups or are_apart):
