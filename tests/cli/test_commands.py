@@ -98,7 +98,7 @@ def test_earlier_output_is_replaced_only_when_asked(table, tmp_path):
     [
         ("", [], "empty"),
         ("class,x\n" + "a,1\na,2.5\n" * 4, [], "one class"),
-        ("class,x\n" + "a,1\nb,inf\n" * 4, [], "infinit"),
+        ("class,x,w\n" + "a,1,1\nb,2,inf\n" * 4, ["--weights", "w"], "infinit"),
         ("klass,x\n" + "a,1\nb,2\n" * 4, [], "Did you mean 'klass'"),
         (None, ["--recipe", "svm-ensamble"], "Did you mean 'svm-ensemble'"),
         (None, ["--recipe", "chaid", "--members", 3], "members does not apply to chaid"),

@@ -140,3 +140,45 @@ def test_another_outcome_with_the_same_controls_is_no_feature_of_an_assay(rng):
     label = np.resize(["Control", "mild", "severe"], N)
     frame = frame.assign(label=label, brain=np.where(label == "Control", label, rng.choice(["yes", "no"], N)))
     assert features(frame) == [f"lipid{k}" for k in range(30)]
+
+
+def test_the_units_batches_and_dates_of_a_study_are_no_features(tidy, rng):
+    days = pd.Timestamp("2024-03-01") + pd.to_timedelta(rng.integers(20, size=N), "D")
+    extra = {
+        "Cage": rng.integers(1, 9, N),
+        "PCRBatch": rng.integers(3, size=N),
+        "Date of admission": np.where(np.arange(N) % 9, days.strftime("%Y-%m-%d"), "No"),
+        "nest": rng.choice(["open", "cup", "dome", "hole"], N),
+        "joined": days,
+    }
+    assert features(tidy.assign(**extra)) == [*"xyz", "nest", "joined"]
+
+
+def test_a_gene_called_tank_is_a_feature(rng):
+    counts = pd.DataFrame(rng.integers(1, 900, (N, 80))).add_prefix("G").rename(columns={"G3": "TANK"})
+    assert "TANK" in features(counts.assign(label=np.resize(["a", "b"], N)))
+
+
+def test_a_survey_loses_what_tells_nothing_and_a_matrix_keeps_its_shape(tidy, tmp_path):
+    tidy["consent"], tidy["branch"] = 1, np.where(np.arange(N) < 5, 2, np.nan)
+    tidy.loc[:4, "label"] = None
+    assert features(tidy.assign(project="pilot")) == [*"xyz", "consent", "branch"]
+    tidy.to_stata(path := tmp_path / "survey.dta", write_index=False, variable_labels={"x": "How far?"})
+    assert features(path) == [*"xyz"]
+
+
+def test_slips_of_typing_ask_no_question(tidy, saved):
+    tidy = tidy[[*"xyz"]].abs().round(2).astype(str).assign(label=np.resize(["low", "high", "high", "-"], N))
+    tidy.loc[0, "x"], tidy.loc[1, "y"] = "15..4", "2,5"
+    data = sv.read_table(path := saved(tidy), "label")
+    assert (data.class_counts, data.X["x"].isna().sum()) == ({"high": 30, "low": 15}, 1)
+    assert sv.read_table(path, "y").y[1] == 2.5
+    assert len(sv.read_table(saved(tidy.replace({"low": "+", "high": "++"})), "label").class_counts) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"), [("% added", "numeric"), ("Age", "numeric"), ("code", "classes")]
+)
+def test_a_target_of_few_values_is_a_measurement_if_it_is_called_one(tidy, name, outcome):
+    tidy[name] = np.resize([1, 2, 4, 8, 16, 20], N)
+    assert sv.read_table(tidy, name).reading.outcome == outcome

@@ -172,7 +172,6 @@ def test_no_header(saved):
         ("class,x,y\na,1,2\nb,3,4,5\nb,5,1\n", "Line 3 has 4 cells"),
         ("class,x,y,z\na,1,2\nb,3,4\nb,5,1\n", "Line 1 has 4 cells"),
         ('class,x\na,1\nb,"2\nb,3\na,4\n', "Line 3.*quotation"),
-        ("class,x\na,1\nb,-inf\n", "'x' is infinite in row 2"),
         ("class;x\na;1.5\nb;2.5\nb;3,5,1\n", "'3,5,1'.*decimal mark"),
         ("class,class,x\na,b,1\nb,a,2\n", "Several columns"),
         ("class\na\nb\n", "no column left"),

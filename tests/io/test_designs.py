@@ -90,3 +90,19 @@ def test_the_levels_of_a_quantity_are_no_subjects(step):
     )
     data = read_table(frame.sort_values("Druck") if step > 1 else frame, "y")
     assert (data.groups, list(data.X)) == (None, ["Druck", "time", "x"])
+
+
+@pytest.mark.parametrize("effect", [0, 3])
+def test_an_identifier_whose_rows_share_the_target_is_held_out(rng, effect):
+    site = rng.permutation(np.repeat(np.arange(30), rng.integers(2, 12, 30)))
+    frame = pd.DataFrame({"rain": rng.random(len(site)), "field_id": [f"F{k}" for k in site]})
+    frame["field"] = site * 7 + 100
+    data = read_table(frame.assign(crop=effect * rng.normal(size=30)[site] + rng.random(len(site))), "crop")
+    assert (data.reading.groups, list(data.X)) == (
+        ("field_id", ["rain"]) if effect else (None, ["rain", "field"])
+    )
+
+
+def test_technical_replicates_need_no_likeness(rng):
+    frame = pd.DataFrame({"ct": rng.normal(25, 2, 48), "techRep": np.arange(48) % 2 + 1})
+    assert len(set(read_table(frame.assign(label=np.arange(48) // 16), "label").groups)) == 24

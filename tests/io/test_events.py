@@ -73,7 +73,8 @@ def test_several_columns_of_follow_up():
     data = read(table("OS_STATUS", **both), target="OS_STATUS")
     assert (data.reading.time, list(data.X)) == ("OS_MONTHS", ["f0", "f1", "f2"])
     with pytest.raises(sv.SiftvoteError, match="time='OS_MONTHS'` or `time='DFS_MONTHS'"):
-        read(table(**both), target="died")
+        read(table("event", **both), target="event")
+    assert read(table(**both), target="died").reading.time == "OS_MONTHS"
 
 
 @pytest.mark.parametrize("labels", [(0, 1), (1, 2), ("Alive", "Dead")])

@@ -143,3 +143,25 @@ def test_several_columns_of_values_give_a_feature_each(saved, stored):
     expected.columns = [f"{bug} {site}" for site, bug in expected.columns]
     assert list(data.X) == [f"{bug} {site}" for site in ("value", "tongue") for bug in GENES]
     np.testing.assert_array_equal(data.X, expected[data.X.columns])
+
+
+@pytest.mark.parametrize("axis", ["wavelength", "Raman shift (cm-1)"])
+def test_long_spectra_are_turned_wide(rng, saved, axis):
+    frame = pd.DataFrame({"scan": np.repeat(np.arange(12), 40), axis: np.tile(np.arange(400, 480, 2), 12)})
+    frame = frame.assign(label=frame["scan"] % 2, light=rng.random(480))
+    data = sv.read_table(saved(frame), "label")
+    assert list(data.X) == [str(point) for point in range(400, 480, 2)]
+    np.testing.assert_allclose(data.X.to_numpy().ravel(), frame["light"])
+
+
+def test_pasted_lists_of_what_was_found_are_not_taken_for_repeated_measures(rng, saved):
+    found = ((k, rng.choice(150, 20, replace=False)) for k in range(16))
+    lists = (
+        [f"S{k},{'ab'[k % 2]},ARG{one},{rng.integers(900)},{rng.random()}\n" for one in own]
+        for k, own in found
+    )
+    text = "Sample,label,,Hits,Cover\n".join(map("".join, lists))
+    with pytest.raises(sv.SiftvoteError, match="seems long") as question:
+        sv.read_table(path := saved(f"Sample,label,Entry,Hits,Cover\n{text}"), "label")
+    data = sv.read_table(path, "label", **question.value.answers[0])
+    assert (data.class_counts, data.X.count().sum()) == ({"a": 8, "b": 8}, 320)

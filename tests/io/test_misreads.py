@@ -176,15 +176,22 @@ def test_a_heading_that_repeats_does_not_name_the_rows(study, saved):
     assert (len(data), len(sv.read_new(path, data.reading))) == (30, 30)
 
 
-def test_numeric_overrules_text_and_infinity_has_an_answer(study):
+def test_numeric_overrules_text(study):
     study["mass"] = study["mass"].where(study.index % 2 == 0, [f"lost {k}" for k in range(30)])
     assert "mass" not in sv.read_table(study, "class").X
     data = sv.read_table(study, "class", numeric="mass")
     assert data.X["mass"].count() == sv.read_new(study, data.reading).X["mass"].count() == 15
-    study.loc[3, "ratio"] = -np.inf
-    with pytest.raises(sv.SiftvoteError) as question:
-        sv.read_table(study, "class")
-    assert sv.read_table(study, "class", **question.value.answers[0]).X["ratio"].count() == 29
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_infinity_lies_beyond_the_range_of_training(saved, is_saved):
+    frame = pd.DataFrame({"label": [*"abab"], "ratio": [np.inf, 4, 9.5, -np.inf]})
+    data = sv.read_table(saved(frame) if is_saved else frame, "label")
+    assert data.X["ratio"].tolist() == [9.5, 4, 9.5, 2]
+    assert "such as 'inf'" in " ".join(data.notes)
+    assert sv.read_new(pd.DataFrame({"ratio": [np.inf, 20]}), data.reading).X["ratio"].tolist() == [9.5, 20]
+    assert sv.read_table(frame, "label", missing="Inf,-Inf").X["ratio"].count() == 2
+    assert frame["ratio"][0] == np.inf
 
 
 def test_whole_numbers_are_counts_only_if_many_are_small():
@@ -195,3 +202,79 @@ def test_whole_numbers_are_counts_only_if_many_are_small():
     form = pd.DataFrame(rng.integers(2, size=(200, 12))).add_prefix("t")
     form = form.join(pd.DataFrame(rng.poisson(rng.lognormal(3, 1, (200, 12)))).add_prefix("q"))
     assert sv.read_table(form).reading.values != "counts"
+
+
+@pytest.fixture
+def matrix(rng):
+    values = pd.DataFrame(rng.lognormal(5, 1, (30, 12)).round(2), [f"acid {k}" for k in range(30)])
+    return values.add_prefix("S").rename_axis("Analyte")
+
+
+def test_a_row_of_measurements_may_be_the_target(matrix, saved):
+    data = sv.read_table(path := saved(matrix, index=True), "acid 4")
+    assert (data.X.shape, data.y.tolist()) == ((12, 29), matrix.loc["acid 4"].tolist())
+    spectra = saved(matrix.rename(index="peak {}".format), index=True)
+    assert sv.read_table(spectra, "acid 4", labels=path).y.tolist() == data.y.tolist()
+
+
+def test_a_sheet_of_two_columns_needs_no_header(matrix, saved):
+    sheet = saved("".join(f"{name}\t{'ab'[k % 2]}\n" for k, name in enumerate(matrix)), ".txt")
+    data = sv.read_table(path := saved(matrix, index=True), "origin", labels=sheet)
+    assert data.class_counts == {"a": 6, "b": 6}
+    assert sv.read_new(path, data.reading, labels=sheet, labelled=True).y.tolist() == data.y.tolist()
+
+
+def test_the_sheet_of_a_workbook_that_lists_the_samples_is_joined(matrix, saved, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "sheets.xlsx") as writer:
+        for title, prefix, classes in [("serum", "K", "ab"), ("plasma", "S", "cd"), ("later", "S", "ef")]:
+            sheet = pd.DataFrame({"sample": [f"{prefix}{k}" for k in range(12)], "state": [*classes] * 6})
+            sheet.to_excel(writer, sheet_name=title, index=False)
+    data = sv.read_table(path := saved(matrix, index=True), "state", labels=book)
+    assert (set(data.y), "The sample sheet is 'plasma'" in " ".join(data.notes)) == ({*"cd"}, True)
+    assert set(sv.read_table(path, "state", labels=book, labels_sheet="later").y) == {*"ef"}
+    with pytest.raises(sv.SiftvoteError, match="No sample of the sheet"):
+        sv.read_table(path, "state", labels=book, labels_sheet="serum")
+
+
+@pytest.mark.parametrize(("corner", "layout"), [("BinBase name", "binbase"), ("Compound", "general")])
+def test_averages_may_follow_samples_that_are_named_above_the_header(matrix, saved, corner, layout):
+    rows = [["", "", "file id", *matrix, "", ""], ["", "", "treatment", *"ab" * 6, "", ""]]
+    rows.append([corner, "ret.index", "quant mz", *[""] * 12, "average", "stdev"])
+    rows += [
+        [name, 5000 + 7 * k, 73 + k, *own, own.mean(), own.std()]
+        for k, (name, own) in enumerate(matrix.iterrows())
+    ]
+    data = sv.read_table(saved(pd.DataFrame(rows), header=False), "treatment")
+    assert (data.reading.layout, data.ids.tolist(), data.unlabelled) == (layout, list(matrix), None)
+    np.testing.assert_allclose(data.X, matrix.T)
+
+
+def test_qiime_codes_may_be_missing(saved):
+    rows = "".join(f"S{k}\t{['0', '1', 'NA'][k % 3]}\t{k * 0.37:.2f}\n" for k in range(12))
+    path = saved(f"sample-id\tstate\tph\n#q2:types\tcategorical\tnumeric\n{rows}", ".tsv")
+    assert sv.read_table(path, "state").class_counts == {"0": 4, "1": 4}
+
+
+def test_the_runs_of_a_sample_are_held_out_together(rng):
+    runs = pd.DataFrame(rng.normal(size=(40, 8))).add_prefix("p").assign(run=[f"r{k}x" for k in range(40)])
+    sheet = runs[["run"]].assign(Sample=[f"U{k}" for k in rng.permutation(40) % 28], state=[*"ab"] * 20)
+    assert len(set(sv.read_table(runs, "state", labels=sheet).groups)) == 28
+
+
+@pytest.mark.parametrize(("target", "time"), [("Rec(1)", "PFS (M)"), ("Death (1)", "OS (M)")])
+def test_an_event_finds_its_own_time(rng, target, time):
+    events = pd.DataFrame(rng.integers(2, size=(50, 2)), columns=["Rec(1)", "Death (1)"])
+    times = pd.DataFrame(rng.integers(1, 90, (50, 3)), columns=["PFS (M)", "OS (M)", "age"])
+    data = sv.read_table(events.join(times), target)
+    assert (data.reading.time, list(data.X)) == (time, ["age"])
+
+
+def test_masshunter_gives_the_areas_of_its_compounds(rng, saved):
+    values = rng.random((10, 12))
+    titles = ["A Results", "Qualifier (3 -> 2) Results", "A D4 (ISTD) Results", "B Results"]
+    rows = [["Sample", "", *(cell for one in titles for cell in (one, "", ""))]]
+    rows.append(["Name", "Type", *["RT", "Area", "Height"] * 4])
+    rows += [[f"S{k}", ["ill", "well"][k % 2], *own] for k, own in enumerate(values)]
+    data = sv.read_table(saved(pd.DataFrame(rows), header=False), "Type")
+    assert (data.reading.layout, data.ids[0]) == ("masshunter", "S0")
+    np.testing.assert_allclose(data.X, values[:, [1, 10]])

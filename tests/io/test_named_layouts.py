@@ -11,6 +11,7 @@ NAMES = [f"TCGA-AB-12{k}0-0{k}" for k in (1, 2, 3, 4, 5, 6, 7, 8)]
 SHEET = pd.DataFrame({"sample": NAMES, "state": map(class_of, NAMES)})
 VALUES = np.random.default_rng(0).integers(1000, 90_000, (N_FEATURES, len(NAMES)))
 TEXTURES = [f"original_glcm_{gene}" for gene in GENES]
+TAXA = [f"d__Bacteria;g__{gene}" for gene in GENES]
 SHAPES = [f"Cells_AreaShape_{gene}" for gene in GENES]
 
 
@@ -52,6 +53,7 @@ EXPORTS = {
     "progenesis": turned({"Compound": GENES, "m/z": TIMES * 90, "Retention time (min)": TIMES, "Charge": 1}),
     "mzmine": turned({"name": GENES, "row m/z": TIMES * 90}, "{}.mzML Peak area"),
     "biocrates": upright("Sample Identification", ["Plate Bar Code", "Well Position"]),
+    "qiime bar plot": upright("index", [], features=TAXA, closing=["pH"]),
     "redcap": upright("record_id", [], closing=["visit_complete"]),
     "redcap events": upright("study_id", ["redcap_repeat_instance"]),
     "qualtrics": upright("ResponseId", ["Progress"], [["Response ID", "How much?"], ['{"ImportId":"x"}']]),
@@ -82,7 +84,9 @@ EXPORTS = {
 def test_samples_features_and_dropped_rows(saved, stored, name):
     data = sv.read_table(path := saved(EXPORTS[name]), "state", labels=SHEET)
     assert (data.reading.layout, data.ids.tolist(), data.unlabelled) == (name.split()[0], NAMES, None)
-    assert list(data.X) == {"pyradiomics": TEXTURES, "cellprofiler": SHAPES}.get(name, GENES)
+    assert list(data.X) == {"pyradiomics": TEXTURES, "cellprofiler": SHAPES, "qiime bar plot": TAXA}.get(
+        name, GENES
+    )
     np.testing.assert_array_equal(data.X, VALUES.T)
     np.testing.assert_array_equal(sv.read_new(path, stored(data.reading)).X, VALUES.T)
 

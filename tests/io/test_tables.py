@@ -152,7 +152,8 @@ def test_columns_that_give_the_class_away_are_named(saved):
         bill=np.where(y, rng.random(400), np.nan),
         autopsy=np.where(~y & (rng.random(400) < 0.3), rng.random(400), np.nan),
     )
-    whole, partial = read_table(saved(frame), "y").warnings
+    assert "'boat', 'bill' (in a state that one class alone has)" in read_table(frame, "y").warnings[0]
+    whole, partial = read_table(saved(frame), "y", keep="boat,bill").warnings
     assert whole.startswith("Each of 'boat', 'dose', 'bill' alone")
     assert partial.startswith("The column 'autopsy' is filled in")
 

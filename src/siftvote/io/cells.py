@@ -38,7 +38,7 @@ _SPELT_NUMBER = {
 _NEGATIVE = (
     r"^(?:\([$€£]? ?([\d.,][^()$€£]*)[$€£]?\)|([\d.,][^-]*)-|-[$€£] ?(.+))$"  # As accountants write it.
 )
-_PROBE = 128
+_PROBE, _HIGHEST_CODE = 128, 10
 
 
 def spell(value: Any) -> str:
@@ -54,6 +54,12 @@ def text_array(texts: Iterable[str | None]) -> pa.Array:
 
 def has_fraction(numbers: np.ndarray) -> np.ndarray:
     return np.abs(np.modf(numbers)[0]) > 0
+
+
+def count_measured(numbers: np.ndarray) -> int:
+    """How many of up to 5,000 columns hold more than small codes."""
+    some = numbers[:: 1 + len(numbers) // 5000, :200]
+    return int((has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum())
 
 
 def flags(mask: pa.Array) -> np.ndarray:

@@ -1,10 +1,12 @@
 """A table and its sample sheet, row for row."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
-from siftvote.core.errors import infinite_cell, unknown
+from siftvote.core.errors import SiftvoteError, infinite_cell, unknown
 from siftvote.core.text import listing
 from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.columns import Columns
@@ -13,8 +15,9 @@ from siftvote.io.layouts.finishing import finished
 from siftvote.io.layouts.sheets import SampleSheet
 from siftvote.io.names import Source, as_list, name_words
 from siftvote.io.request import Request
+from siftvote.io.roles.limits import read_typed
 
-_MARGIN = 5
+_MARGIN, _BARE = 5, ["column 1", "column 2"]
 
 
 def _is_nameless(table: Columns) -> bool:
@@ -24,6 +27,29 @@ def _is_nameless(table: Columns) -> bool:
     return table.id is None and table.kinds.max() < WORD and not is_numbered
 
 
+def _sample_sheets(request: Request) -> Iterator[Columns]:
+    """The sample sheet. If that fails, a workbook's other sheets with the target are tried."""
+    usual = {"encoding": request.encoding or request.style.get("encoding")}
+    own = Request(
+        {"target": request.target, "sheet": request.labels_sheet},
+        as_list(request.target),
+        is_sheet=True,
+        style=usual,
+    )
+    first = open_columns(request.labels, own)[0]
+    # A heading that its column repeats is the first sample's class.
+    if len(first.names) == 2 and not first.has(request.target) and first.names[1] in first.texts(1):
+        first = open_columns(request.labels, own.with_options(no_header=True))[0]
+        first.rename(_BARE)
+    if len(own.sheets) == 1:
+        del first.style["sheet"]  # There was no choice to speak of.
+    yield first
+    for name in [name for name in own.sheets if name != first.style.get("sheet") and not own.sheet]:
+        with suppress(SiftvoteError):
+            if (other := open_columns(request.labels, own.with_options(sheet=name))[0]).has(request.target):
+                yield other
+
+
 class JoinedTable:
     """A table's columns and, row for row beside them, those of its sample sheet.
 
@@ -31,21 +57,33 @@ class JoinedTable:
     """
 
     def __init__(self, source: Source, request: Request) -> None:
-        labels, id = request.labels, request.id
         self.sheet: Columns | None = None
-        if labels is not None:
-            usual = {"encoding": request.encoding or request.style.get("encoding")}
-            own = Request({"target": request.target}, as_list(request.target), is_sheet=True, style=usual)
-            request.sample_sheet = request.sheet_of(open_columns(labels, own)[0])
-        table, self.checksum = open_columns(source, request)
-        self.table = finished(table, request)
-        self.notes = self.table.notes
         self.claimed: set[int] = set()
         self.id: str | None = None
         self.subject_keys: list[str] = []  # The sheet's key, if several samples share one of its rows.
         self._sheet_ids: np.ndarray | None = None
-        if request.sample_sheet is not None:
-            self._join(request.sample_sheet, id)
+        failures = []
+        for labels in [None] if request.labels is None else _sample_sheets(request):
+            request.sample_sheet = None if labels is None else request.sheet_of(labels)
+            request.seen.clear()
+            try:
+                self._open(source, request)
+                return
+            except SiftvoteError as error:
+                failures.append(error)
+        raise failures[0]
+
+    def _open(self, source: Source, request: Request) -> None:
+        table, self.checksum = open_columns(source, request)
+        self.table = finished(table, request)
+        self.notes = self.table.notes
+        if (sheet := request.sample_sheet) is not None:
+            self._join(sheet, request.id)
+            if name := sheet.columns.style.get("sheet") if request.labels is not None else None:
+                self.notes.append(f"The sample sheet is {name!r}. `labels_sheet` chooses another.")
+            if self.sheet and self.sheet.names == _BARE and request.target and not self.has(request.target):
+                self.sheet.rename([_BARE[0], request.target])
+                self.notes.append("The sample sheet has no header, so its second column is the target.")
 
     def _join(self, sheet: SampleSheet, id: str | None) -> None:
         table = self.table
@@ -146,6 +184,7 @@ class JoinedTable:
 
     def numbers(self, name: str, missing: list[str] | None) -> np.ndarray:
         holder, j = self.column(name)
+        read_typed(holder, j)
         values = holder.strict_numbers(j, missing or ())
         if np.isinf(values).any():
             raise infinite_cell(name, np.isinf(values).argmax())

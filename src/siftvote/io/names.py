@@ -48,4 +48,5 @@ def name_words(name: str) -> str:
     ('patient id', 'run order')
     """
     name = re.sub(r"(?i)^(characteristics|(factor|parameter) value|comment) ?\[|^attribute_", "", name)
-    return re.sub(r"[^\w#]+|_+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()).strip()
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name)
+    return re.sub(r"[^\w#]+|_+", " ", name.lower()).strip()

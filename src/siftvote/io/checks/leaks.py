@@ -1,4 +1,4 @@
-"""Finding columns that give the target away."""
+"""Finding columns that give the class away."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,8 +9,10 @@ import pandas as pd
 from siftvote.core.memory import blocks
 from siftvote.core.tallies import class_counts_by
 from siftvote.core.text import listing
-from siftvote.io.cells import fold
-from siftvote.io.names import name_words
+from siftvote.data.value_kinds import of_assay
+from siftvote.io.cells import count_measured, fold, has_fraction
+from siftvote.io.checks.derived import akin_columns, outer_numeric
+from siftvote.io.codes import are_bands, determines
 from siftvote.io.roles.kinds import Features
 
 _MOST_ROWS = 20_000
@@ -19,41 +21,9 @@ _SUSPECTS, _MANY_MEASURES = 20, 20
 _CHANCE = np.log(1e-3)
 # The share of the baseline's errors that a column must remove. Good measurements come close to the lower.
 _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
-_MARGIN, _FEWEST_LEVELS, _MOST_RESTATED, _NEARLY = 100, 50, 3, 0.995
-
-
-def _outer_numeric(features: Features) -> np.ndarray:
-    """The numeric columns at either end, where people add what they have worked out."""
-    numeric = features.numeric
-    return np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:])
-
-
-def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
-    """Whether each value lies on the line through its neighbours, as no measurement does."""
-    curve = values.groupby(target).mean()
-    x, y = curve.index.to_numpy(), curve.to_numpy()
-    errors = np.abs(np.interp(x[1::2], x[::2], y[::2]) - y[1::2])
-    return bool(np.median(errors) < 1e-3 * y.std())
-
-
-def restatements(features: Features, target: np.ndarray, name: str) -> dict[int, bool]:
-    """The few columns that order the rows as a numeric target does, and whether each does so exactly."""
-    columns, rows = _outer_numeric(features), np.flatnonzero(np.isfinite(target))
-    rows = rows[:: 1 + len(rows) // 500]
-    values = pd.DataFrame(features.columns.numbers[np.ix_(columns, rows)].T, columns=columns)
-    beside = pd.DataFrame(np.where(values.isna(), np.nan, target[rows, None]), columns=columns)
-    varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
-    agreement = values.loc[:, varies].rank().corrwith(beside.loc[:, varies].rank()).abs()
-    found = agreement[agreement > _NEARLY] if (agreement > _NEARLY).sum() <= _MOST_RESTATED else {}
-    words = {word for word in name_words(name).split() if len(word) > 1}
-
-    def has_enough(j: int) -> bool:
-        return levels[j] >= _FEWEST_LEVELS or bool(words & {*name_words(features.columns.names[j]).split()})
-
-    return {
-        j: bool(one > 1 - 1e-6 and has_enough(j) and _is_smooth(values[j], beside[j]))
-        for j, one in found.items()
-    }
+_MUCH = 0.3
+# With so many measurements in so few rows, a table is an assay's, and any blank or zero may be a result.
+_ASSAY, _WIDE_ASSAY, _ASSAY_ROWS, _LARGE_CLASS, _FEW_CODES = 30, 200, 2000, 100, 10
 
 
 class LeakSearch:
@@ -113,7 +83,7 @@ class LeakSearch:
             else []
         )
 
-    def copies(self) -> dict[int, str]:
+    def copies(self, target: str) -> dict[int, str]:
         """Columns that restate the class or name the subject, each with the reason to leave it out."""
         # Beside an assay's measurements, text describes the design.
         is_assay = len(self.features.numeric) >= max(_MANY_MEASURES, 2 * len(self.features.nominal))
@@ -121,14 +91,18 @@ class LeakSearch:
         for j in self._candidates():
             codes, column = self._codes(j, self.rows), self.features.others.get(j)
             is_text = isinstance(column, pd.Categorical)
-            is_nested = is_text and (not self._is_mixed(self.y, codes) or self._gain(codes) >= _NOMINAL_GAIN)
+            # Numbers that take turns between the classes are labels too, as those of a field's columns are.
+            is_turns = is_assay and column is None and codes.max() <= _FEW_CODES and determines(codes, self.y)
+            if is_turns and codes.all() and 3 * codes.max() <= len(codes) and not are_bands(self.y, codes):
+                found[j] = "a division of the classes"
+            is_nested = is_text and (determines(self.y, codes) or self._gain(codes) >= _NOMINAL_GAIN)
             if (is_nested or (is_text and is_assay)) and self._shares_a_class(column):
                 found[j] = "a grouping of the classes"
-            if self._is_mixed(self.y, codes) and (column is None or self._is_mixed(codes, self.y)):
+            if not (determines(self.y, codes) or (column is not None and determines(codes, self.y))):
                 continue
             codes, y = self._codes(j, self.all_rows), self.labels.codes[self.all_rows].astype(np.int64)
             n_values, n_classes = np.count_nonzero(np.bincount(codes)), np.count_nonzero(np.bincount(y))
-            if n_values > 1 and codes.all() and not self._is_mixed(y, codes):
+            if n_values > 1 and codes.all() and determines(y, codes):
                 if n_values == n_classes:
                     found[j] = "the class under another name"
                 elif is_text and is_assay:
@@ -137,16 +111,50 @@ class LeakSearch:
                 is_text
                 and max(10, 2 * int(n_classes), len(y) // 10) <= n_values
                 and np.mean(codes > 0) > 0.9
-                and not self._is_mixed(codes, y)
+                and determines(codes, y)
             ):
                 found[j] = "a subject's identifier"
-            elif is_text and is_assay and 3 * n_values <= len(y) and not self._is_mixed(codes, y):
+            elif is_text and is_assay and 3 * n_values <= len(y) and determines(codes, y):
                 found[j] = "a division of the classes"
+        return (self._consequences(target) if self.is_telling else {}) | found
+
+    def _consequences(self, target: str) -> dict[int, str]:
+        """Columns with a state that one class alone has, as where a question is put only to the ill."""
+        features, table, found = self.features, self.features.columns, {}
+        akin, nominal = akin_columns(features, target), features.nominal
+        is_wide = len(features.numeric) >= _WIDE_ASSAY
+        is_assay = count_measured(table.numbers) >= max(_ASSAY, 4 * len(nominal))
+        design = nominal.keys() if is_assay and len(self.all_rows) <= _ASSAY_ROWS else ()
+        for j in sorted({*akin, *self._candidates(), *self.sparse[:_SUSPECTS]}):
+            states, numbers = self._codes(j, self.rows), table.numbers[j, self.rows]
+            if j in features.others or not (states.max() > _FEW_CODES or has_fraction(numbers).any()):
+                is_by_class = (j in nominal or not is_wide) and self._is_asked_of_one(states > 0)
+            else:
+                states = (states > 0) * np.where(numbers == 0, 1, 2)
+                is_sure = self.sizes.min() >= _LARGE_CLASS and not is_wide
+                is_by_class = is_sure and self._gain(states == 2) >= _NUMERIC_GAIN
+                if j in akin and are_bands(self.y, numbers):
+                    found[j] = "the numbers that the classes were cut from"
+            is_suspect = j in akin or (j in design and of_assay([table.names[j]])[0])
+            if is_by_class or (is_suspect and self._has_own_state(states)):
+                found.setdefault(j, "in a state that one class alone has")
         return found
+
+    def _has_own_state(self, states: np.ndarray) -> bool:
+        """Whether much of a class is in a state that no other has, beyond what chance explains."""
+        table = class_counts_by(states, self.y, len(self.classes))
+        is_own = (np.count_nonzero(table, axis=1) == 1) & (table @ self.log_shares < _CHANCE)
+        return bool((table[is_own] > _MUCH * self.sizes).any())
+
+    def _is_asked_of_one(self, is_filled: np.ndarray) -> bool:
+        filled = np.bincount(self.y[is_filled], minlength=len(self.classes))
+        is_own = np.count_nonzero(filled) == 1 and (2 * filled > self.sizes).any()
+        is_sure = filled @ self.log_shares + self.log_columns < 2 * _CHANCE
+        return bool(is_sure and (is_own or self._gain(is_filled) >= _NOMINAL_GAIN))
 
     def _dummies(self) -> Iterator[int]:
         """Neighbouring columns of 0 and 1 that mark no row twice, and together say each row's class."""
-        numbers, ends = self.features.columns.numbers, _outer_numeric(self.features)
+        numbers, ends = self.features.columns.numbers, outer_numeric(self.features)
         ends = ends[np.isin(numbers[ends, self.rows[0]], (0, 1))]  # One row rules out most measurements.
         values = numbers[np.ix_(ends, self.rows)]
         is_pure = ((marks := values == 1) | (values == 0)).all(axis=1)
@@ -157,13 +165,6 @@ class LeakSearch:
             # One class may be the reference, which has no column.
             if len(run) > 1 and n_marks.max() == 1 and len(np.unique(self.y[n_marks == 0])) <= 1:
                 yield from ends[run].tolist()
-
-    @staticmethod
-    def _is_mixed(keys: np.ndarray, values: np.ndarray) -> bool:
-        """Whether any key goes with more than one value."""
-        last = np.zeros(keys.max() + 1, values.dtype)
-        last[keys] = values
-        return bool((last[keys] != values).any())
 
     def _shares_a_class(self, column: Any) -> bool:
         """Whether a category has a class's name and just its rows, as QC does in a column of sample types."""

@@ -5,9 +5,9 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
 from siftvote.core.text import count, listing
-from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
+from siftvote.io.cells import BLANK, NUMBER, WORD, count_measured, has_fraction
 from siftvote.io.columns import Columns
-from siftvote.io.layouts.finishing import MANY_MEASURES, count_measured, place_of
+from siftvote.io.layouts.finishing import MANY_MEASURES, place_of
 from siftvote.io.layouts.named import GENERAL
 from siftvote.io.layouts.place import Place
 from siftvote.io.reading import TableReading

@@ -5,7 +5,7 @@ import numpy as np
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import listing
 from siftvote.data.value_kinds import of_assay
-from siftvote.io.cells import NUMBER, WORD, has_fraction
+from siftvote.io.cells import NUMBER, WORD, count_measured
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.long_tables import widened
 from siftvote.io.layouts.named import GENERAL, fitting, recognised
@@ -14,13 +14,7 @@ from siftvote.io.request import Request
 
 _SPLITS = "split|(data.?|sub)?set|partition|group"
 _SETS = "train(ing)?|test(ing)?|val(id(ation)?)?|discovery|holdout"
-MANY_MEASURES, _FEW_OTHERS, _HIGHEST_CODE = 50, 10, 10
-
-
-def count_measured(numbers: np.ndarray) -> int:
-    """How many of up to 5,000 columns hold more than small codes."""
-    some = numbers[:: 1 + len(numbers) // 5000, :200]
-    return int((has_fraction(some) | (np.abs(some) > _HIGHEST_CODE)).any(axis=1).sum())
+MANY_MEASURES, _FEW_OTHERS = 50, 10
 
 
 def place_of(request: Request) -> Place | None:

@@ -78,11 +78,11 @@ def _count_statistics(columns: Columns, last: int) -> int:
 
 def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
     """The rows that repeat the header, as where two files were pasted together."""
-    named = [j for j, heading in enumerate(headings[:8]) if re.search(r"[^\W\d]", heading)]
-    rows = np.flatnonzero((columns.kinds[named] == WORD).all(axis=0) & (len(named) > 1))
-    for j in named:
-        rows = rows[columns.spelling(j)[rows].isin([headings[j]])] if len(rows) else rows
-    return rows
+    named = [j for j, heading in enumerate(headings[:12]) if re.search(r"[^\W\d]", heading)]
+    rows = np.flatnonzero((columns.kinds[named] != NUMBER).all(axis=0) & (len(named) > 1))
+    is_filled = columns.kinds[named][:, rows] != BLANK
+    n_same = sum(columns.spelling(j)[rows].isin([headings[j]]) for j in named) if len(rows) else 0
+    return rows[n_same > np.maximum(1, 0.7 * is_filled.sum(axis=0))]
 
 
 def _count_legend(columns: Columns, is_filled: np.ndarray, numbers: np.ndarray) -> int:
@@ -186,9 +186,9 @@ def upright_columns(place: Place, request: Request, notes: list[str]) -> Columns
             f"The columns up to {columns.names[n_about - 1]!r} describe the samples."
         )
     columns.style["samples_in"] = "columns" if place.is_turned else "rows"
-    if grid.respelt and not request.is_new:  # Each feature has several figures, of which one is read.
-        figures = replace(grid, respelt={}).row(0)
-        repeated = [own for own, whole in zip(figures, headings, strict=True) if own != whole]
+    figures = replace(grid, respelt={}).row(0) if grid.respelt and not request.is_new else headings
+    # Each feature has several figures, of which one is read.
+    if repeated := [own for own, whole in zip(figures, headings, strict=True) if own != whole]:
         block = columns.style["block"] = choose_block(ranked_blocks(repeated, request), request, notes)
         columns.metadata = {j for j, own in enumerate(figures) if own != block}
     about = (

@@ -166,12 +166,21 @@ def _orient(place: Place, full: list[int], heading: int, keys: set[str], request
         turned = request.samples_in == "columns"
     elif down == across == 1 and fold(side[header - top]) in keys:
         # The name heads a row and a column alike. Labels repeat, and names do not.
-        turned = _variety(grid.row(header)[1:]) < min(_variety(side[header - top + 1 :]), _REPEATING)
+        row, below = grid.row(header)[1:], _variety(side[header - top + 1 :])
+        turned = _variety(row) < min(below, _REPEATING) or (below > 0.9 and _are_values(row, side))
     elif not (place.is_found or request.sample_sheet or request.layout == "plain"):
         is_long = request.long or (describes_features(headings) and names_samples(headings))
         is_open = not (request.is_new or request.is_sheet)
         turned = not is_long and (is_export or (is_open and _has_levels_by_row(grid, heading, request)))
     place.header, place.is_turned = heading if turned else header, turned
+
+
+def _are_values(row: list[str], side: list[str]) -> bool:
+    """Whether a row has numbers in no order, as no axis has, and the first column has names."""
+    numbers, kinds = parse_numbers(text_array(row))[0], parse_numbers(text_array(side))[1]
+    is_rising = np.diff(numbers[np.isfinite(numbers)]) > 0
+    is_mixed = len(is_rising) >= max(5, 0.7 * len(row)) and 0.2 < is_rising.mean() < 0.8
+    return bool(is_mixed and (kinds == WORD).mean() > 0.9)
 
 
 def _row_with_most(keys: set[str], grid: Grid, rows: list[int], default: int) -> tuple[int, int]:
@@ -234,12 +243,15 @@ def _with_whole_header(grid: Grid, head: list[list[str]]) -> Grid:
     """Where the annotations' headings stand in a row of their own, that row with the samples' names too."""
     filled = np.array(head[:30]) != ""
     start, i = int(filled[0].argmax()), int(filled[:, 0].argmax())
-    rest = head[i][start + 1 :]
+    # Columns of averages may follow the samples, with headings in the lower row alone.
+    is_named = np.array(grid.row(0)) != ""
+    stop = len(is_named) - int(is_named[::-1].argmax())
+    rest = grid.row(i)[start + 1 : stop]
     is_nameless = not any(rest) or (len(set(rest)) == 1 and is_block_title(rest))  # Such as "Peak Height".
-    is_split = start > 1 and filled[0, start:].all() and filled[i, :2].all() and is_nameless
+    is_split = 1 < start < stop - 2 and is_named[start:stop].all() and filled[i, :2].all() and is_nameless
     if grid.respelt or not (is_split and filled[i + 1 :, start + 1 :].any()):
         return grid
-    order, named = np.arange(len(grid.cells)), grid.columns[start + filled[i, start] :]
+    order, named = np.arange(len(grid.cells)), grid.columns[start + filled[i, start] : stop]
     order[grid.rows[i] + named] = grid.rows[0] + named
     return replace(grid, cells=grid.cells.take(order))
 

@@ -11,11 +11,11 @@ from siftvote.core.errors import SiftvoteError
 from siftvote.core.notices import setting
 from siftvote.core.text import listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, has_fraction
+from siftvote.io.codes import crossed
 from siftvote.io.columns import Columns
 from siftvote.io.layouts.long_keys import (
     OCCASION,
     codes_of,
-    crossed,
     fullness,
     is_constant_within,
 )
@@ -46,8 +46,9 @@ _VALUE = (
     r".* cr?[tq]|c t|c[tq] mean|\w+ value|value \w+|response",
 )
 _ANY_KIND = r"species|target|variable|parameter|component|marker|feature|detector"
+_AXIS = r"(wave ?(length|number)|(raman |chemical )?shift|frequency|nm|ppm|m ?z)s?( nm| cm 1| hz| ppm)?"
 CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|c t)( mean)?")
-_FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES = 4, 8, 12
+_FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES, _FEWEST_POINTS = 4, 8, 12, 20
 
 #: The columns that together give the sample, those that give the feature, and those of the values.
 Keys = tuple[list[int], list[int], list[int]]
@@ -171,16 +172,19 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
 
 def _crossed_columns(table: Columns, request: Request) -> Iterator[tuple[int, int, float]]:
     """Samples and a column of many names that seldom meet twice, with the share of the names that do meet."""
+    fewest = dict.fromkeys(np.flatnonzero(table.kinds[:, 0] == WORD).tolist(), _FEWEST_NAMES)
+    fewest |= dict.fromkeys(table.called(_AXIS), _FEWEST_POINTS)
     names = [
         j
-        for j in np.flatnonzero(table.kinds[:, 0] == WORD).tolist()
+        for j in fewest
         if j != table.find(request.target)
         and not OCCASION.search(name_words(table.names[j]))
-        and _FEWEST_NAMES <= len(table.spelling(j).categories) <= table.n_rows / 2
+        and fewest[j] <= len(table.spelling(j).categories) <= table.n_rows / 2
     ]
     for i, j in product(_sample_columns(table, request) if names else (), names):
         size = len(table.spelling(i).categories) * len(table.spelling(j).categories)
-        if 0.4 <= table.n_rows / size <= 1.25:
+        is_list = table.n_rows >= _MANY_NAMES * len(table.spelling(i).categories)  # Of just what was found.
+        if (0.05 if is_list else 0.4) <= table.n_rows / size <= 1.25:
             share = fullness(codes_of(table, [i]), codes_of(table, [j]))
             yield from [(i, j, share)] * bool(share * size >= (0.8 if share > 0.9 else 0.999) * table.n_rows)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
 from siftvote.io.cells import NUMBER, WORD
+from siftvote.io.codes import crossed, determines
 from siftvote.io.columns import Columns
 from siftvote.io.names import name_words
 
@@ -24,14 +25,7 @@ _MOST_KEY_COLUMNS, _LAST_CYCLE = 6, 60
 
 def codes_of(table: Columns, columns: list[int]) -> np.ndarray:
     """A number for each combination of these columns' cells, from 0 in order of appearance."""
-    codes = np.zeros(table.n_rows, np.int64)
-    for j in columns:
-        codes = crossed(codes, table.spelling(j).codes.astype(np.int64) + 1)
-    return codes
-
-
-def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return pd.factorize(first * (second.max() + 1) + second)[0]
+    return crossed(np.zeros(table.n_rows, int), *(table.spelling(j).codes.astype(int) + 1 for j in columns))
 
 
 def fullness(samples: np.ndarray, features: np.ndarray) -> float:
@@ -42,9 +36,7 @@ def fullness(samples: np.ndarray, features: np.ndarray) -> float:
 def is_constant_within(table: Columns, j: int, codes: np.ndarray) -> bool:
     is_numeric = 2 * np.count_nonzero(table.kinds[j] == NUMBER) > np.count_nonzero(table.kinds[j] == WORD)
     values = np.nan_to_num(table.numbers[j], nan=-np.inf) if is_numeric else table.spelling(j).codes
-    by_code = np.empty(codes.max() + 1, values.dtype)
-    by_code[codes] = values
-    return bool((values == by_code[codes]).all())
+    return determines(codes, values)
 
 
 def _may_be_key(table: Columns, j: int, is_ct: bool) -> bool:

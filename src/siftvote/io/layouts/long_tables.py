@@ -11,6 +11,7 @@ import pandas as pd
 from siftvote.core.errors import SiftvoteError
 from siftvote.core.text import count, listing
 from siftvote.io.cells import BLANK, NUMBER, WORD, look_alikes
+from siftvote.io.codes import crossed
 from siftvote.io.columns import Columns, check_size
 from siftvote.io.layouts.annotations import annotations_of, feature_names
 from siftvote.io.layouts.long_finding import CYCLES, Keys, long_keys, sample_key
@@ -19,7 +20,6 @@ from siftvote.io.layouts.long_keys import (
     by_turn,
     codes_of,
     completed,
-    crossed,
     is_constant_within,
 )
 from siftvote.io.layouts.named import Layout

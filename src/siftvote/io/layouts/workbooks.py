@@ -136,7 +136,7 @@ def read_workbook(
     }
     request.sample_sheet = sheet.request.sample_sheet
     for other in [] if request.is_new or request.is_sheet or columns.annotations else _tables(others, load):
-        if not columns.annotations:
+        if not columns.annotations and not (_is_wide(other) and other.n_numbers > _RIVAL * sheet.n_numbers):
             _annotate(columns, other)
     return columns
 

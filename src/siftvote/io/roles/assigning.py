@@ -22,6 +22,7 @@ from siftvote.io.roles.features import (
     fix_features,
     leave_out,
     leave_out_beside_spectra,
+    leave_out_constants,
     leave_out_copies,
     leave_out_identifiers,
     leave_out_restated,
@@ -29,6 +30,7 @@ from siftvote.io.roles.features import (
 )
 from siftvote.io.roles.finding import (
     class_order,
+    find_repeats,
     find_roles,
     leave_out_follow_up,
     read_classes,
@@ -84,19 +86,22 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
     nominal, numeric = table.choose(choices.nominal), table.choose(choices.numeric)
     features = kinds.type_features(table, chosen, nominal, orders, reading.missing, numeric)
     merge_spellings(features)
-    repeating = leave_out_identifiers(features, kept, joined) + joined.subject_keys
+    repeating = leave_out_identifiers(features, kept, joined) + joined.subject_keys + find_repeats(joined)
     leaks, times = None, []
     if found is not None:
         times = leave_out_follow_up(joined, reading, features, kept_names)
         leaks = LeakSearch(features, found, np.flatnonzero(found.codes >= 0))
-        repeating += leave_out_copies(leaks, kept, warnings)
+        repeating += leave_out_copies(leaks, str(reading.target), kept, warnings)
         reading.ordinal_target = class_order(joined, reading, orders) or False
     if choices.time or choices.event or (times and not (choices.no_time or reading.ordinal_target)):
         settle_events(joined, reading, times, choices.event)
     if not (choices.layout or as_list(choices.columns)):
         leave_out_beside_spectra(features, kept, notes)
-    if found is None and reading.target:
+    if found is not None:
+        leave_out_constants(features, np.flatnonzero(found.codes >= 0), kept, notes)
+    elif reading.target:
         values = joined.numbers(reading.target, target_gaps(joined, reading))
+        leave_out_constants(features, np.flatnonzero(~np.isnan(values)), kept, notes)
         leave_out_restated(features, values, reading.target, kept, warnings)
     roles, sign = roles_of(joined, reading), ""
     are_apart = reading.groups_given and roles.subject is not None and pd.Index(roles.subject).is_unique

@@ -9,17 +9,19 @@ from siftvote.core.text import listing
 from siftvote.data.value_kinds import are_spectra, of_assay
 from siftvote.io.axis import axis_of, is_spectrum, usual_step
 from siftvote.io.cells import categorical, look_alikes
-from siftvote.io.checks.leaks import LeakSearch, restatements
+from siftvote.io.checks.derived import DerivedSearch
+from siftvote.io.checks.leaks import LeakSearch
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.reading import TableReading
 from siftvote.io.roles import limits
-from siftvote.io.roles.identifiers import find_identifiers
+from siftvote.io.roles.identifiers import SAMPLE_COLUMN, find_identifiers
 from siftvote.io.roles.kinds import Features
 from siftvote.io.roles.notes import category_notes, stray_notes
 
-_REPEATED_SAMPLE = re.compile(r"[ps]?id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
 _POINT, _FEWEST_POINTS = re.compile(r"[-.]?\d[\d.,]*([eE][-+.]?\d+)?"), 80
+_FEWEST_ROWS, _LONGEST_FORM, _FEWEST_SCORES = 20, 2000, 4
+_TERMS = "terms of a formula that gives the target"
 _GENOTYPE = re.compile(r"(?i)(([a-z])/?\2)+")  # Aa is not AA.
 
 
@@ -49,7 +51,7 @@ def leave_out_identifiers(features: Features, kept: np.ndarray, joined: JoinedTa
     return [
         name
         for name, why in repeating.items()
-        if "subjects" in why or _REPEATED_SAMPLE.fullmatch(name_words(name))
+        if "subjects" in why or SAMPLE_COLUMN.fullmatch(name_words(name))
     ]
 
 
@@ -70,10 +72,14 @@ def merge_spellings(features: Features) -> None:
         )
 
 
-def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -> list[str]:
+def leave_out_copies(leaks: LeakSearch, target: str, kept: np.ndarray, warnings: list[str]) -> list[str]:
     """Returns the names of those that turn out to identify subjects."""
     features = leaks.features
-    copies = {j: reason for j, reason in leaks.copies().items() if not kept[j]}
+    copies, scores = leaks.copies(target), axis_of(leaks.labels.categories.tolist())
+    if len(scores) >= _FEWEST_SCORES and np.isfinite(scores).all():  # The total of a short scale, say.
+        search = DerivedSearch(features, np.append(scores, np.nan)[leaks.labels.codes], target)
+        copies |= dict.fromkeys(search.terms([*copies]), _TERMS)
+    copies = {j: reason for j, reason in copies.items() if not kept[j]}
     if not copies or len(copies) == features.chosen.sum():
         return []
     warnings.append(f"Some columns give the class away. {leave_out(features, copies)}")
@@ -83,9 +89,13 @@ def leave_out_copies(leaks: LeakSearch, kept: np.ndarray, warnings: list[str]) -
 def leave_out_restated(
     features: Features, target: np.ndarray, name: str, kept: np.ndarray, warnings: list[str]
 ) -> None:
-    """A numeric target in another unit, or its log, is no feature. One that comes close may be a marker."""
-    found = {j: is_exact for j, is_exact in restatements(features, target, name).items() if not kept[j]}
-    copies = {j: "the target on another scale" for j in found if found[j]}
+    """What restates a numeric target is no feature. What comes close to it may be a marker."""
+    search = DerivedSearch(features, target, name)
+    found = {j: is_exact for j, is_exact in search.restatements().items() if not kept[j]}
+    copies = dict.fromkeys(search.summaries(), "a summary of the target")
+    copies |= {j: "the target on another scale" for j in found if found[j]}
+    copies |= dict.fromkeys(search.terms([*copies]), _TERMS)
+    copies = {j: reason for j, reason in copies.items() if not kept[j]}
     if 0 < len(copies) < features.chosen.sum():
         warnings.append(f"Some columns give the target away. {leave_out(features, copies)}")
     if near := [features.columns.names[j] for j in found if features.chosen[j]]:
@@ -93,6 +103,23 @@ def leave_out_restated(
             f"The target follows {listing(near)} almost exactly. If that is worked out from the target, "
             "drop it: the accuracy would not hold on new samples."
         )
+
+
+def leave_out_constants(features: Features, rows: np.ndarray, kept: np.ndarray, notes: list[str]) -> None:
+    """Text that all of the `rows` share tells nothing, nor does such an answer in a survey.
+
+    A matrix of numbers keeps its shape, as does a format that declares its columns.
+    """
+    table, found = features.columns, []
+    if table.target or len(rows) < _FEWEST_ROWS:
+        return
+    is_survey = table.variable_labels and features.chosen.sum() <= _LONGEST_FORM
+    for j in np.flatnonzero(features.chosen).tolist() if is_survey else features.nominal:
+        cells = features.others.get(j, table.numbers[j])
+        is_constant = all(len(pd.unique(cells[some])) == 1 for some in (rows[:_FEWEST_ROWS], rows))
+        found += [j] * (is_constant and not kept[j])
+    if 0 < len(found) < features.chosen.sum():
+        notes.append(leave_out(features, dict.fromkeys(found, "empty or the same in every row")))
 
 
 def leave_out_beside_spectra(features: Features, kept: np.ndarray, notes: list[str]) -> None:

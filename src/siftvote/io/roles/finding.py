@@ -13,7 +13,7 @@ from siftvote.io.joining import JoinedTable
 from siftvote.io.layouts.named import fitting
 from siftvote.io.names import Names, as_list, name_words
 from siftvote.io.reading import TableReading
-from siftvote.io.roles.identifiers import SUBJECT_COLUMN, names_subjects
+from siftvote.io.roles.identifiers import SAMPLE_COLUMN, SUBJECT_COLUMN, names_subjects
 from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.labels import label_type, read_labels, unwanted_classes
 
@@ -27,16 +27,17 @@ _SPAN = "(surv|survival|os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|follow ?up|fup?|even
 _FOLLOW_UP = re.compile(
     rf"(.* )?{_SPAN} ?(in )?{_UNIT}( .*)?"
     rf"|(.* )?{_UNIT} ?(of |to |until )?(last )?({_SPAN}|contact|recurrence|progression)( .*)?"
-    r"|(.* )?(survival|follow ?up)|tte|ttp|lenfol|stime|rfstime"
+    r"|(os|pfs|dfs|dss|rfs|efs) ([dmy]|mths)|(.* )?(survival|follow ?up)|tte|ttp|lenfol|stime|rfstime"
 )
 _BARE_TIME = re.compile(rf"[a-z]?time( (in )?{_UNIT})?|days|weeks|months|years|duration|t?stop|surv|os")
 _EVENT = re.compile(
-    r"event|died|dead|death|deceased|alive|mortality|vital|cens\w*|surviv\w+|fustat|fstat|relapsed?|recur\w*"
+    r"event|died|dead|death|deceased|alive|mortality|vital|cens\w*|surviv\w+|fustat|fstat|relapsed?|rec(ur\w*)?"
     r"|progress(ed|ion)|os|pfs|pfi|dfs|dss|rfs|efs|dmfs"
 )
 _OTHER_EVENT = re.compile(
-    rf"({_SPAN}|(overall )?survival|vital|recurrence|progression)( status| event)?|.*of death"
+    rf"({_SPAN}|(overall )?survival|vital|rec(urrence)?|progression)( status| event| 1)?|.*of death"
 )
+_SPANS = {"rec|relaps|progress": ("pfs", "dfs", "rfs"), "dea[dt]|died|vital": ("os",)}
 _FEW_TIMES = 6
 
 
@@ -77,6 +78,13 @@ def _find_subjects(joined: JoinedTable, labels: pd.Categorical | None, free: lis
             if (n_subjects := len(set(subjects) - {""})) < (subjects != "").sum():
                 sizes[name] = n_subjects + (subjects == "").sum()
     return sorted(sizes, key=sizes.__getitem__)
+
+
+def find_repeats(joined: JoinedTable) -> list[str]:
+    """The sheet's columns that name the sample, where it has a row for each of a sample's runs."""
+    names = [name for name in joined.called(SAMPLE_COLUMN) if joined.column(name)[0] is joined.sheet]
+    cells = {name: own[own != ""] for name in names for own in [joined.texts(name, missing_words(None))]}
+    return [name for name, own in cells.items() if max(12, len(own) / 4) < len(set(own)) < 0.95 * len(own)]
 
 
 def find_controls(joined: JoinedTable, qc: str, target: str | None) -> tuple[str, str]:
@@ -182,10 +190,12 @@ def leave_out_follow_up(
         if is_free and name not in kept and len(pd.unique(holder.numbers[j, :5000])) > _FEW_TIMES:
             found.append(name)
     words = set(target.split())
-    fits = {one: (len(words & {*name_words(one).split()}), one[0] == target[:1]) for one in found}
+    spans = {span for event, own in _SPANS.items() if re.search(event, target) for span in own}
+    fits = {one: (len((words | spans) & {*name_words(one).split()}), one[0] == target[:1]) for one in found}
     likeliest = [one for one in found if fits[one] == max(fits.values()) and (is_event or own)]
     outcomes = "|".join(map(re.escape, sorted(word for word in words | classes if len(word) > 3))) or "$."
-    for name in joined.called(re.compile(rf"(date of|{_UNIT} (to|until)) ({outcomes})( .*)?")):
+    dated = re.compile(rf"(date( of)?|{_UNIT} (to|until)) ({outcomes})( .*)?|({outcomes}) date")
+    for name in joined.called(dated):
         holder, j = joined.column(name)
         found += [name] * bool(holder is joined.table and features.chosen[j] and name not in [*kept, *found])
     for name in joined.called(_OTHER_EVENT) if likeliest or reading.time else ():

@@ -6,25 +6,30 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from siftvote.io.cells import MISSING_SPELLINGS, WORD, has_fraction
+from siftvote.io.cells import MISSING_SPELLINGS, WORD, count_measured, has_fraction
 from siftvote.io.names import name_words
+from siftvote.io.roles.id_parts import are_words
 from siftvote.io.roles.kinds import Features
 
 # The first are subjects even if they are few. The others may be kinds, as in animal = cat.
 _SURE_SUBJECT = "subject|subj|patient|participant|donor|volunteer|mouse|rat|animal|individual|indiv"
 _SUBJECT = f"{_SURE_SUBJECT}|person|respondent|customer|user"
+_NUMBERED = "pig|piglet|cow|calf|sheep|goat|horse|dog|bird|fish|infant|child|mother|family|household"
 _SAMPLE = "sample|specimen|case|record|row|obs|observation|instance|serial|passenger|run|injection"
 _SUFFIX = " ?(id|no|nr|num|number|name|code|index|order|identifier|barcode|#)"
 SUBJECT_WORD = re.compile(rf"(?i)(?<![a-z])({_SUBJECT})(?![a-z])")
 SUBJECT_COLUMN = re.compile(
     rf"(\w+ )?({_SUBJECT}|pat|pt)( external)? ?(id|identifier)|id (of )?({_SUBJECT})"
     rf"|(?P<bare>{_SUBJECT}|source name)|({_SUBJECT}){_SUFFIX}|usubjid"
+    rf"|({_NUMBERED}) ?(id|identifier)|(pig|cow|calf|horse|dog) ?(no|nr|num|number)"
     r"|bio(logical)? ?rep(licate)?( id| full)?"
 )
+SAMPLE_COLUMN = re.compile(r"[ps]?id|(sample|specimen|case) ?(id|no|nr|number|name|code)?")
 _PERSONAL = re.compile(
     rf"(\w+ )?((sur|last |first |family |given |full |nach|vor)name|(tele)?phone (number|no)|mrn|ssn)"
     r"|e ?mail( address)?|ip address"
     rf"|(collector|interviewer|enumerator|technician|operator|observer|rater){_SUFFIX}|interviewer|enumerator"
+    r"|(\w+ )?initials"
 )
 _REMARK = re.compile(
     r"(.* )?(comments?|notes|remarks?|commentaires?|comentarios?|observaciones|bemerkung(en)?|kommentare?)"
@@ -33,8 +38,13 @@ _REMARK = re.compile(
     r"|(survey|interview)? ?(start|end|submit|submission|completion) ?date|fecha (de )?(inicio|fin)"
 )
 _OF_THE_RUN = re.compile(
-    r"(tech(nical)? |sample |pseudo ?)?rep(licate)?( no| number| name| id)?|lane( id)?|well (id|position)"
+    r"((tech(nical)?|bio(l|logical)?|sample|pseudo) ?)?rep(licate)?( no| number| name| id)?|lane( id)?"
+    r"|replicate .*|well (id|position)|run id"
+    r"|(\w+ )?(extraction|pcr|seq(uencing)?|library|prep|collection) (batch|plate|run)"
 )
+_UNIT = re.compile(r"(plot|tank|cage|nest)( no| number| id)?")
+_BIRTH = re.compile("birth|born|dob")
+_ROUTINE = re.compile("admi|discharg|present|sampl|collect|analys|measur|exam|interview|survey|enrol|extract")
 _SURVEY_WEIGHT = re.compile(r"w( .*)?|(.* )?(weight|wg?t)s?( ?\d+| .*)?")
 _FILE = "hospital|chart|file|account|accession|registration|registry|admission|nhs|study|lab|medical record"
 _NUMBER_SIGN = "序号|编号|編號|番号|번호|номер"
@@ -48,8 +58,8 @@ _POSSIBLE_NAME = re.compile(
     rf"{_SAMPLE}|[ps]id|file|code|idx|index|no|nr|#|name|column 1|unnamed 0|index level \d"
 )
 _WORTH_A_LOOK = re.compile(
-    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|er$|or$"
-    r"|_complete$|mrn|ssn|^column \d+$|^w|weight|^_merge$|^filter_|^qc$|^blank$"
+    rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|batch|plate|er$|or$"
+    r"|plot|tank|cage|nest|_complete$|mrn|ssn|initials|^column \d+$|^w|weight|^_merge$|^filter_|^qc$|^blank$"
     rf"|^({_NUMBER_SIGN})$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
@@ -65,7 +75,7 @@ CONDITION_NAME = re.compile(
     r"|well|site|cent(re|er)|cohort|hospital|study|region|rep(licate)?)s?)( id| no| name| num)?$"
 )
 NUMBERING = re.compile(r"\b(id|no|nr|num|number|numero)\b")
-_LONGEST_NAME = 50
+_LONGEST_NAME, _MANY_MEASURES = 50, 10
 _HEAD_ROWS, _CODE_DIGITS, _FEW_KINDS, _MARGIN = 32, 9, 20, 100
 
 
@@ -103,17 +113,18 @@ def names_subjects(name: str, column: pd.Categorical, labels: pd.Categorical | N
 def find_identifiers(features: Features) -> list[Identifier]:
     names, nominal = features.columns.names, features.nominal
     # Among an assay's measurements, a name such as PPID is a gene's.
-    ends = (
-        [] if features.columns.annotations else [*range(len(names))[:_MARGIN], *range(len(names))[-_MARGIN:]]
-    )
+    ends = [*range(len(names))[:_MARGIN], *range(len(names))[-_MARGIN:]]
+    ends = [j for j in ends if not (features.columns.annotations and names[j].isalnum())]
     named = (j for j in ends if _WORTH_A_LOOK.search(names[j]))
     words = {j: name_words(names[j]) for j in (*named, *features.others) if features.chosen[j]}
     found = {j: one for j in {*words, *nominal} if (one := _by_content(features, j, words.get(j, "")))}
     for j, name in words.items() if features.columns.n_rows >= _SHORTEST_RUN else ():
         if _is_remark(features, j, name):
             found[j] = Identifier(j, "remarks or a time stamp")
-        elif _OF_THE_RUN.fullmatch(name) and not has_fraction(features.columns.numbers[j]).any():
+        elif _OF_THE_RUN.fullmatch(name) and has_fraction(features.columns.numbers[j]).mean() < 0.2:
             found.setdefault(j, Identifier(j, "a place in the run"))
+        elif _UNIT.fullmatch(name) and _are_labels(features, j):
+            found.setdefault(j, Identifier(j, "a unit of the experiment"))
         elif _SURVEY_WEIGHT.fullmatch(name) and _averages_one(features.columns.numbers[j]):
             found[j] = Identifier(j, "a survey's weight, which `weights` would use")
         elif name in {"qc", "blank", "sample"} and set(features.columns.numbers[j]) == {0, 1}:
@@ -135,9 +146,22 @@ def find_identifiers(features: Features) -> list[Identifier]:
                 continue
             found[j] = Identifier(j, "a running number of subjects", repeats=True)
         found.setdefault(j, Identifier(j, "a running number"))
+    for j in words.keys() & features.others.keys() - nominal.keys():
+        is_measured = count_measured(features.columns.numbers) >= _MANY_MEASURES
+        if not _BIRTH.search(words[j]) and (is_measured or _ROUTINE.search(words[j])):
+            found.setdefault(j, Identifier(j, "the date of a step in the study"))
     for j in features.unclear_dates:
         found[j] = Identifier(j, "dates not written as year-month-day")
     return [found[j] for j in sorted(found)]
+
+
+def _are_labels(features: Features, j: int) -> bool:
+    """Whether a column numbers several things, and neither measures nor describes them."""
+    cells, numbers = features.columns.spelling(j).categories, features.columns.numbers[j]
+    first = features.columns.numbers[features.numeric, 0]
+    if j not in features.others and len(first) > _MARGIN / 2 and has_fraction(first).mean() < 0.5:
+        return False  # Among counts, TANK is a gene.
+    return len(cells) > 3 and not (has_fraction(numbers).any() or 0 in numbers or are_words(cells.to_numpy()))
 
 
 def _averages_one(numbers: np.ndarray) -> bool:

@@ -35,7 +35,9 @@ _OTHER_DATE = re.compile(
 _NUMBER_LIKE = re.compile(r"[-+]?\d[\d., ]*")
 _LIST = re.compile(r"\d+(,(\d\d?|\d{4})){2,}")  # The choices that a respondent ticked.
 _CODE = re.compile(r"\d*[A-Za-z]+\d\w*")
-_STRAY_SHARE = 0.1
+_SLIP = re.compile(r"[.,]{2}|[.,]$|^\d+([.,])\d\d?\1\d+$")  # No number under either mark.
+_NO_DATE = {".", "-", "na", "no", "No", "none", "None", "unknown", "Unknown"}
+_STRAY_SHARE, _SLIP_SHARE = 0.1, 0.1
 _FEW_CODES, _FEW_COLUMNS = 12, 50
 
 Orders = Names | Mapping[str, Iterable[Any]]
@@ -143,7 +145,7 @@ def type_features(
                 column = _sorted(column, by_number=worst[j] < MARKER)
             if not marked[j] and (dates := as_dates(column)) is not None:
                 column = dates
-            elif not marked[j] and _all_match(_OTHER_DATE, column):
+            elif not marked[j] and _all_match(_OTHER_DATE, without(column, _NO_DATE)):
                 features.unclear_dates.append(j)
         if j in orders and isinstance(column, pd.Categorical):
             column = column if orders[j] else without_non_answers(columns, j, column)
@@ -174,7 +176,7 @@ def _all_match(pattern: re.Pattern[str], column: pd.Categorical) -> bool:
 
 def as_dates(column: pd.Categorical) -> pd.DatetimeIndex | None:
     """The column as dates if every cell is one, written year first."""
-    if not _all_match(_ISO_DATE, column):
+    if not _all_match(_ISO_DATE, column := without(column, _NO_DATE)):
         return None
     dates = pd.to_datetime([*column.categories, ""], format="ISO8601", errors="coerce", utc=True)
     return None if dates[:-1].hasnans else dates.tz_localize(None)[column.codes]
@@ -199,7 +201,8 @@ def _is_numeric(features: Features, j: int, gaps: set[str]) -> bool:
     n_codes, n_lists = (len(list(filter(form.fullmatch, unread[:99]))) for form in (_CODE, _LIST))
     if n_lists > 1 or ((n_lists or n_codes > _FEW_CODES) and not (values % 1).any()):
         return False
-    if unread and all(map(_NUMBER_LIKE.fullmatch, unread)) and (values % 1).any():
+    is_slip = n_strays <= _SLIP_SHARE * len(values) and all(map(_SLIP.search, unread))
+    if unread and all(map(_NUMBER_LIKE.fullmatch, unread)) and (values % 1).any() and not is_slip:
         raise SiftvoteError(
             f"Column {columns.names[j]!r} has {unread[0]!r}, which is no number with "
             f"the decimal mark {columns.decimal_mark(j)!r}. Correct it, or mark it as nominal."

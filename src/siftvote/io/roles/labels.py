@@ -22,7 +22,8 @@ from siftvote.io.names import Names, comma_list
 _SMALLEST_CLASS, _FEW_CLASSES = 3, 16
 _FEW_LEVELS = 5
 _NAMES_CLASSES = re.compile(r"(?i)(?<![a-z])(class|label|group|type|category|cluster|code|id)(?![a-z])")
-NO_LABEL = re.compile(r"na|n\.a\.?|N\.A\.?|N/a|NAN|\.|#[A-Z/0]+[!?]")
+_NAMES_AMOUNT = re.compile(r"(?i)%|(?<![a-z])(age|percent(age)?|pct|conc(entration)?|ppm|[mnuµk]g)(?![a-z])")
+NO_LABEL = re.compile(r"na|n\.a\.?|N\.A\.?|N/a|NAN|\.|-|#[A-Z/0]+[!?]")
 _SPELLING_OF = {"integer": re.compile(r"0|-?[1-9][0-9]{0,17}"), "boolean": re.compile("True|False")}
 
 
@@ -42,6 +43,7 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     if missing is None and j not in columns.declared:
         gaps = set(MISSING_SPELLINGS).intersection(levels)
         typed = set(filter(NO_LABEL.fullmatch, levels[:5000]))
+        typed -= {"-"} if any("+" in level or level == "--" for level in levels[:5000]) else set()
         gaps |= typed if len(set(levels) - gaps - typed) > 1 else set()
         if sizes.get("NA", 0) >= _SMALLEST_CLASS and len(set(levels) - gaps) == 1:
             gaps.remove("NA")
@@ -78,7 +80,11 @@ def is_measurement(columns: Columns, j: int, gaps: list[str]) -> bool:
         return False
     if (values % 1).any() or len(values) > 0.75 * sizes.sum():
         return True
-    if _NAMES_CLASSES.search(columns.names[j]) or len(values) <= 2 * _FEW_LEVELS:
+    if _NAMES_CLASSES.search(name := columns.names[j]):
+        return False
+    if _NAMES_AMOUNT.search(name) and values[-1] > 2 * _FEW_LEVELS:
+        return True
+    if len(values) <= 2 * _FEW_LEVELS:
         return False
     # Codes count up from 0 or 1. So may a score, but one of many steps is rare at its ends.
     counts_up = values[0] in (0, 1) and len(values) > 0.75 * values[-1] and sizes.mean() >= _SMALLEST_CLASS

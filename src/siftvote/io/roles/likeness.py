@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from siftvote.io.codes import crossed
+
 _MOST_COLUMNS, _FEWEST_COLUMNS, _MANY_COLUMNS, _FEW_CODES = 600, 5, 50, 8
 _COMPONENTS = 10
 # A tight cluster ends where the next row is this many times as far away: in many dimensions, and in few.
@@ -69,7 +71,7 @@ class Likeness:
     def within(self, parts: np.ndarray) -> "Likeness":
         """With the strata divided further by these parts."""
         finer = copy(self)
-        finer.strata = pd.factorize(self.strata * len(parts) + parts)[0]
+        finer.strata = crossed(self.strata, parts)
         finer.nearest = finer._nearest(self.distances)
         return finer
 
@@ -89,7 +91,7 @@ class Likeness:
         if beyond is not None:
             nearest = self._nearest(np.where(beyond[:, None] == beyond, np.inf, self.distances))
         united = np.arange(len(parts)) if beyond is None else beyond
-        aside = self._counts(pd.factorize(united * len(parts) + parts)[0])
+        aside = self._counts(crossed(united, parts))
         mates, others = self._counts(parts) - aside, np.bincount(self.strata) - self._counts(united)
         is_trial = (mates > 0) & (mates < others)
         if is_trial.any(axis=1).sum() <= 0.3 * mates.any(axis=1).sum():  # The parts are just the strata.

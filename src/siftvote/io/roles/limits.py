@@ -6,8 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from siftvote.core.errors import SiftvoteError, check_choice
-from siftvote.core.notices import setting
+from siftvote.core.errors import check_choice
 from siftvote.core.text import count, listing
 from siftvote.data.value_kinds import DOUBLINGS, KINDS, LOGS, are_spectra, decide_kind
 from siftvote.io.cells import ABOVE, BELOW, MARKER, NO_CYCLE, NUMBER, WORD, parse_numbers, text_array
@@ -24,6 +23,12 @@ def is_readable(word: str) -> bool:
 
 def _below(limit: np.ndarray) -> np.ndarray:
     return limit - np.abs(limit) / 2
+
+
+def read_typed(columns: Columns, j: int) -> None:
+    """Read the numbers that were typed with the other decimal mark."""
+    if WORD in columns.kinds[j]:
+        read_bounds(columns, j, filter(_TYPED.fullmatch, bounds_in(columns, j)))
 
 
 def bounds_in(columns: Columns, j: int) -> set[str]:
@@ -51,16 +56,17 @@ def read_bounds(columns: Columns, j: int, words: Iterable[str]) -> list[str]:
 
 
 def measured_range(columns: Columns, numeric: np.ndarray) -> np.ndarray:
-    """The lowest and highest number of the `numeric` columns, by column. Infinity is refused."""
+    """The lowest and highest number of the `numeric` columns, by column.
+
+    Infinity, as a division by zero or the log of zero leaves it, becomes a cell beyond that range.
+    """
     ranges = np.full((len(columns.names), 2), np.nan)
     for part in [slice(j, j + 1) for j in numeric] if len(numeric) < 100 else [slice(None)]:
         ranges[part] = np.transpose([end.reduce(columns.numbers[part], axis=1) for end in (np.fmin, np.fmax)])
     for j in numeric[np.isinf(ranges[numeric]).any(axis=1)]:
-        row = int(np.isinf(columns.numbers[j]).argmax())
-        raise SiftvoteError(
-            f"Column {columns.names[j]!r} is infinite in row {row + 1}. Replace infinity with a number, or "
-            f"count it as missing with {setting(missing='Inf,-Inf')}."
-        )
+        numbers, rows = columns.numbers[j], np.isinf(columns.numbers[j])
+        columns.kinds[j, rows] = np.where(numbers[rows] > 0, ABOVE, BELOW)
+        ranges[j] = [end.reduce(numbers[~rows], initial=np.nan) for end in (np.fmin, np.fmax)]
     return ranges
 
 
@@ -106,10 +112,11 @@ def place_beyond_range(
     ]:
         which, rows = np.nonzero(columns.kinds[numeric] == kind)
         if len(rows):
+            example = columns.spelling(numeric[which[0]])[rows[0]]
             columns.numbers[numeric[which], rows] = values[which]
             where = listing(columns.names[j] for j in numeric[np.unique(which)])
             notes.append(
                 f"Cells {meaning} measured value: {count(len(rows), 'cell')}, such as "
-                f"{columns.spelling(numeric[which[0]])[rows[0]]!r}, in {where}."
+                f"{example!r}, in {where}."
             )
     return notes

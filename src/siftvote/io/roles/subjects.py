@@ -14,21 +14,22 @@ import pandas as pd
 from siftvote.core.notices import setting
 from siftvote.data.roles import Roles
 from siftvote.io.cells import WORD, has_fraction
+from siftvote.io.codes import crossed, determines, share_within
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.roles.copies import subject_key
 from siftvote.io.roles.id_parts import are_conditions, are_replicates, are_words, cuts, groups_from_ids
-from siftvote.io.roles.identifiers import NUMBERING, SUBJECT_WORD
+from siftvote.io.roles.identifiers import NUMBERING, SUBJECT_WORD, TIME_NAME
 from siftvote.io.roles.kinds import Features, missing_words
 from siftvote.io.roles.likeness import Likeness
-from siftvote.io.roles.units import Design, is_condition, is_listed, is_regular, share_within
+from siftvote.io.roles.units import Design, is_condition, is_listed, is_regular
 
 _ANIMAL = re.compile(r"\b(mouse|rat|animal|fish|pig|plant|bio)")
 _MOST_ROWS, _BLOCK, _END_COLUMNS = 2000, 50, 30
 _FEWEST_MIXED, _FEWEST_WORDS, _MANY_COLUMNS = 8, 13, 20
 # The gain in likeness that is asked of subjects, of what could be a site, a quantity, and a condition.
 _USUAL_GAIN, _SITE_GAIN, _QUANTITY_GAIN, _CONDITION_GAIN = 0.1, 0.25, 0.3, 0.7
-_REPLICATE = re.compile(r"rep(licate)?( no| number| id)?|plot|tank|pot|cage")
+_REPLICATE = re.compile(r"(tech(nical)? ?)?rep(licate)?( no| number| id)?|plot|tank|pot|cage")
 _LEVEL, _FEW_ROWS = 1e-3, 6
 
 
@@ -191,11 +192,12 @@ class SubjectSearch:
                 yield plots
             restarts = np.diff(numbers.parts, prepend=0) < 0
             runs = Grouping(restarts.cumsum(), sign=f"The runs of {name!r}", least_gain=_QUANTITY_GAIN)
+            runs.is_plain = "tech" in name.lower() and is_regular(runs.parts)
             if (self._is_pure(runs) or self.is_numeric) and self._has_shape(runs):
                 yield runs
 
     def _by_class(self, one: Grouping) -> np.ndarray:
-        return pd.factorize(one.parts * (self.y.max() + 1) + self.y)[0]
+        return crossed(one.parts, self.y)
 
     def _numbered_in_each_class(self, one: Grouping) -> Grouping:
         return Grouping(self._by_class(one), sign=f"{one.column!r} and the class")
@@ -230,17 +232,19 @@ class SubjectSearch:
         return found.gain * (found.gain >= least and found.p < _LEVEL and self.y.any())
 
     def namesakes(self, one: Grouping) -> list[int]:
-        """The features that only name these subjects: their own column, and any text that matches it."""
-        features, own = self.features, self.features.columns.find(one.column)
+        """The features that only name these subjects: their own column, and any label that matches it."""
+        features, table = self.features, self.features.columns
         codes = {j: column.codes[self.rows] for j, column in features.nominal.items()}
-        codes |= {
-            j: features.columns.numbers[j, self.rows]
-            for j in self._outer_columns()
-            if features.chosen[j]
-            and j not in codes
-            and NUMBERING.search(name_words(features.columns.names[j]))
-        }
-        same = [j for j in codes if np.array_equal(pd.factorize(codes[j])[0], pd.factorize(one.parts)[0])]
+        for j in (j for j in self._outer_columns() if features.chosen[j] and j not in features.others):
+            numbers, words = table.numbers[j, self.rows], name_words(table.names[j])
+            if NUMBERING.search(words) or words in name_words(one.column or "").split():
+                codes[j] = numbers
+        parts = {j: pd.factorize(own, use_na_sentinel=False)[0] for j, own in codes.items()}
+        # Two subjects may share a name.
+        same = [
+            j for j, own in parts.items() if determines(one.parts, own) and own.max() >= 0.9 * one.parts.max()
+        ]
+        own = table.find(one.column)
         return sorted({*same, own} if own is not None and features.chosen[own] and not one.is_plain else same)
 
     def named(self, name: str, taken: set[str | None]) -> Grouping:
@@ -282,8 +286,18 @@ class SubjectSearch:
             for one in found
             if (gain := self._gain(one, likeness)) and not self._is_design(one, likeness)
         }
-        # What is just the classes under another name hides the subjects within them.
-        return {one: gain for one, gain in gains.items() if not self._is_classes(one)} or gains
+        # The classes under another name, or on each day, hide the subjects within and across them.
+        cells = [self._by_class(kind) for kind in self.kinds if self._is_time(kind)]
+        return {
+            one: gain
+            for one, gain in gains.items()
+            if not (self._is_classes(one) or self._is_time(one))
+            and not any(np.array_equal(one.parts, own) for own in cells)
+        } or gains
+
+    def _is_time(self, one: Grouping) -> bool:
+        is_date = self.features.columns.find(one.column) in self.features.unclear_dates
+        return is_date or bool(TIME_NAME.search(name_words(one.column or "")))
 
     def _crossing(self, named: Grouping, gains: dict[Grouping, float], likeness: Likeness) -> Grouping | None:
         """The alike parts that a mere count would split, as samples 1 to 5 of each tank split the tanks."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.io.cells import has_fraction
+from siftvote.io.codes import crossed, share_within
 from siftvote.io.names import name_words
 from siftvote.io.roles.id_parts import are_conditions
 from siftvote.io.roles.identifiers import CONDITION_NAME, NUMBERING, TIME_NAME
@@ -40,21 +41,8 @@ def is_listed(parts: np.ndarray, numbers: np.ndarray | None = None) -> bool:
     return is_sorted and np.count_nonzero(np.diff(parts)) < 1.2 * (parts.max() + 1)
 
 
-def share_within(parts: np.ndarray, values: np.ndarray) -> float:
-    """Of the rows that share a part, the share whose part has only one of these values."""
-    last, sizes = np.zeros(parts.max() + 1, values.dtype), np.bincount(parts)
-    last[parts] = values
-    is_mixed = np.bincount(parts, last[parts] != values) > 0
-    return 1 - sizes[is_mixed].sum() / max(1, sizes[sizes > 1].sum())
-
-
-def _crossed(*codes: np.ndarray) -> np.ndarray:
-    """A code for each combination."""
-    return pd.factorize(codes[0] * len(codes[0]) + _crossed(*codes[1:]))[0] if codes[1:] else codes[0]
-
-
 def _is_key(first: np.ndarray, second: np.ndarray) -> bool:
-    return _crossed(first, second).max() + 1 >= 0.98 * len(first)
+    return crossed(first, second).max() + 1 >= 0.98 * len(first)
 
 
 def _between(parts: np.ndarray, values: pd.DataFrame, strata: np.ndarray) -> float:
@@ -102,6 +90,10 @@ class Design:
         trends = means.rank().corrwith(means.index.to_series().rank()).abs()
         return np.gcd.reduce(np.diff(means.index).astype(np.int64)) > 1 or bool(trends.median() > _TREND)
 
+    def _shares_target(self, parts: np.ndarray) -> bool:
+        values = self.target if self.is_numeric else pd.get_dummies(np.minimum(self.y, _FEW_LEVELS))
+        return _between(parts, values, np.zeros(len(parts))) >= _ALIKE
+
     def _is_unit(self, j: int, is_named: bool) -> bool:
         parts, size, n_rows = self.codes[j], self.codes[j].max() + 1, len(self.rows)
         others = {k: own for k, own in self.codes.items() if k != j}
@@ -111,12 +103,14 @@ class Design:
         occasions = [k for k, own in wholes if (own.max() + 1) * size <= 2.5 * n_rows and _is_key(parts, own)]
         is_together = is_listed(parts, self.numbers[j].to_numpy() if j in self.numbers else None)
         is_label = j not in self.numbers or is_named
+        if j in self.features.identifiers and self._shares_target(parts):
+            return True
         if not (occasions or is_regular(parts) or (is_together and (is_named or (is_pure and is_label)))):
             return False
         fixed = [k for k, own in others.items() if share_within(parts, own) > 0.95]
         traits = [others[k] for k in fixed if others[k].max() + 1 < size]
         factors = [own for own in [*traits, *[self.y] * is_pure] if own.max() < _FEW_LEVELS]
-        is_factorial = bool(factors) and _crossed(*factors).max() + 1 == size
+        is_factorial = bool(factors) and crossed(*factors).max() + 1 == size
         measured = [k for k in others.keys() & {*self.numbers} - {*fixed, *occasions} if others[k].max() > 6]
         if is_factorial or (not is_label and self._is_quantity(j, measured)):
             return False

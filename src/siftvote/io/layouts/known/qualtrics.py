@@ -9,6 +9,7 @@ _OWN = (
     r"(Start|End|Recorded).?Date|Status|IP.?Address|Progress|Duration.+in.seconds.?|Finished|Response.?(Id|Set)"
     r"|Recipient.*|External.?(Data.?)?Reference|Location.?(Latitude|Longitude|Accuracy)|Distribution.?Channel"
     r"|User.?Language|Q_(Recaptcha|Relevant).*|.*(First.Click|Last.Click|Page.Submit|Click.Count)"
+    r"|.*_(Browser|Version|Operating.System|Resolution)|.*.-.(Parent.)?Topics|.*_\d+_TEXT"
 )
 _IMPORT_ID = r'\{"ImportId".*'
 

@@ -1,0 +1,159 @@
+"""Columns that were worked out from the target, or it from them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from siftvote.io.codes import are_bands
+from siftvote.io.names import name_words
+from siftvote.io.roles.kinds import Features
+
+_MARGIN, _SAMPLED_ROWS, _FEW_AKIN, _STEM = 100, 500, 4, 5
+_FEWEST_LEVELS, _MOST_RESTATED, _NEARLY = 50, 3, 0.995
+_FEWEST_ROWS, _MOST_TERMS, _MOST_BANDS = 20, 40, 10
+_FILLED, _MOST_GAPS = 0.7, 6
+_SUMMARY = re.compile(
+    r"sd|stdev|std|se|sem|cv|rank|percentile|[zt]score|cat(egory)?|bin(ary|ned)?|[a-z]{3,5}ile"
+)
+_ANY_TARGET = re.compile(
+    r"class|label|group|target|outcome|type|status|score|total|mean|level|value|index|sample|the|and|you|per"
+)
+_EARLIER = re.compile(r"\b(baseline|pre|prev|previous|prior|past|last|history|family|initial)\b")
+
+
+def outer_numeric(features: Features) -> np.ndarray:
+    """The numeric columns at either end, where people add what they have worked out."""
+    numeric = features.numeric
+    return np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:])
+
+
+def _stems(name: str) -> set[str]:
+    words = re.findall(r"[^\W\d]{3,}", name_words(name))
+    return {word[:_STEM] for word in words if not _ANY_TARGET.fullmatch(word)}
+
+
+def akin_columns(features: Features, target: str) -> list[int]:
+    """The columns that share a word with the target which few others have. Less evidence will do for them."""
+    stems, sharing = _stems(target), defaultdict(list)
+    for j in sorted({*outer_numeric(features).tolist(), *features.nominal}) if stems else ():
+        name = features.columns.names[j]
+        for word in () if _EARLIER.search(name_words(name)) else stems & _stems(name):
+            sharing[word].append(j)
+    return sorted({j for columns in sharing.values() if len(columns) <= _FEW_AKIN for j in columns})
+
+
+def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
+    """Whether each value lies on the line through its neighbours, as no measurement does."""
+    curve = values.groupby(target).mean()
+    x, y = curve.index.to_numpy(), curve.to_numpy()
+    errors = np.abs(np.interp(x[1::2], x[::2], y[::2]) - y[1::2])
+    return bool(np.median(errors) < 1e-3 * y.std())
+
+
+def _is_rounded(values: np.ndarray | pd.Series) -> bool:
+    return bool(np.isclose(values, np.round(values, 4), rtol=2e-7, atol=0, equal_nan=True).mean() > 0.9)
+
+
+def _likely_terms(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The columns that forward selection finds to explain nearly all of y. Blanks count as the mean."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+    rest, left, terms = centred.copy(), (y := y - y.mean()), list[int]()
+    floor = 1e-9 * np.vecdot(centred.T, centred.T) + 1e-300
+    while len(terms) < min(_MOST_TERMS, len(y) // 4, len(floor)) and left @ left > 1e-12 * (y @ y):
+        norms = np.vecdot(rest.T, rest.T)
+        gains = (left @ rest) ** 2 / np.maximum(norms, floor) * (norms > floor)
+        if gains[best := int(gains.argmax())] <= left @ left / _MOST_TERMS:
+            break
+        terms.append(best)
+        unit = rest[:, best] / np.sqrt(norms[best])
+        rest, left = rest - np.outer(unit, unit @ rest), left - unit * (unit @ left)
+    if len(terms) < 2 or left @ left > 0.2 * (y @ y):
+        return np.zeros(0, int)
+    inverse = np.linalg.pinv(centred[:, terms])
+    errors = np.sqrt(np.vecdot(inverse, inverse) * max(left @ left, 1e-12 * (y @ y)) / len(y))
+    return np.array(terms)[np.abs(inverse @ y) > 5 * errors]
+
+
+def _is_formula(terms: np.ndarray, y: np.ndarray, ratios: list[int]) -> bool:
+    """Whether y is exactly a sum of the terms, with weights in these ratios as only people choose them."""
+    terms, y = terms[is_whole := ~np.isnan(terms).any(axis=1)], y[is_whole]
+    if terms.shape[1] < 2 or len(np.unique(terms, axis=0)) < terms.shape[1] + _FEWEST_ROWS / 2:
+        return False
+    terms, y = terms - terms.mean(axis=0), y - y.mean()
+    sizes = np.abs(weights := np.linalg.lstsq(terms, y)[0])
+    is_plain = np.isclose(sizes[:, None], sizes.min() * np.array(ratios), rtol=0.03).any(axis=1).all()
+    return bool(is_plain and np.var(y - terms @ weights) < 1e-3 * y.var())
+
+
+class DerivedSearch:
+    """Looks at an even sample of the rows that have a numeric target."""
+
+    def __init__(self, features: Features, target: np.ndarray, name: str) -> None:
+        rows, columns = np.flatnonzero(np.isfinite(target)), outer_numeric(features)
+        self.features, self.name, self.rows = features, name, rows[:: 1 + len(rows) // _SAMPLED_ROWS]
+        self.y, self.akin = target[self.rows], akin_columns(features, name)
+        values = features.columns.numbers[np.ix_(columns, self.rows)].T
+        self.values = pd.DataFrame(np.where(np.isinf(values), np.nan, values), columns=columns)
+
+    def restatements(self) -> dict[int, bool]:
+        """The few columns that order the rows as the target does, and whether each does so exactly."""
+        values = self.values
+        beside = pd.DataFrame(np.where(values.isna(), np.nan, self.y[:, None]), columns=values.columns)
+        varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
+        agreement = values.loc[:, varies].rank().corrwith(beside.loc[:, varies].rank()).abs()
+        found = agreement[agreement > _NEARLY] if (agreement > _NEARLY).sum() <= _MOST_RESTATED else {}
+        words = {word for word in name_words(self.name).split() if len(word) > 1}
+
+        def has_enough(j: int) -> bool:
+            is_named = bool(words & {*name_words(self.features.columns.names[j]).split()})
+            return levels[j] >= _FEWEST_LEVELS or is_named
+
+        return {
+            j: bool(one > 1 - 1e-6 and has_enough(j) and _is_smooth(values[j], beside[j]))
+            for j, one in found.items()
+        }
+
+    def summaries(self) -> list[int]:
+        """The columns that are called the target's spread or rank, or that cut it into bands."""
+        table, found = self.features.columns, []
+        for j in self.akin:
+            words = {*name_words(table.names[j]).split()} - {*name_words(self.name).split()}
+            parts = table.spelling(j).codes[self.rows]
+            is_coarse = len(np.unique(parts)) <= min(_MOST_BANDS, len(np.unique(self.y)) - 1)
+            is_banded = is_coarse and (parts >= 0).sum() >= _FEWEST_ROWS and are_bands(parts, self.y)
+            found += [j] * (is_banded or bool(words and all(map(_SUMMARY.fullmatch, words))))
+        return found
+
+    def _samples(self, free: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+        """The well-filled columns and the target: in all rows, and in those that a sparse column has."""
+        is_known = free.notna().T.drop_duplicates().to_numpy()
+        sparse = is_known[(is_known.mean(axis=1) <= _FILLED) & (is_known.sum(axis=1) >= _FEWEST_ROWS)]
+        for rows in [np.ones(len(free), bool), *sparse[:_MOST_GAPS]]:
+            yield (some := free[rows]).loc[:, some.notna().mean() > _FILLED], self.y[rows]
+
+    def _worked_out(self, pair: list[int]) -> list[int]:
+        """Of two terms, as a yield per plant and the plants, one may show that it came from the other."""
+        stems, names = _stems(self.name), self.features.columns.names
+        by_digits = [j for j in pair if _is_rounded(self.y) and not _is_rounded(self.values[j])]
+        by_name = [j for j in pair if stems and stems <= _stems(names[j])]
+        return next((one for one in (by_digits, by_name) if len(one) == 1), pair)
+
+    def terms(self, without: list[int]) -> list[int]:
+        """The columns whose sum, mean, difference, product or ratio is the target."""
+        free = self.values.drop(columns=without, errors="ignore")
+        for some, y in self._samples(free) if len(self.y) >= _FEWEST_ROWS and free.shape[1] > 1 else ():
+            scales = [(some, y, [1])]
+            if (is_positive := y > 0).mean() > 0.9:
+                logs = np.log(some[is_positive].where(some > 0))
+                scales.append((logs.loc[:, logs.notna().mean() > _FILLED], np.log(y[is_positive]), [1, 2, 3]))
+            for values, own, ratios in scales:
+                found = values.columns[_likely_terms(values.to_numpy(), own)].tolist()
+                # Where nothing is rounded, the table is a simulation, whose formula is meant to be found.
+                is_recorded = any(map(_is_rounded, [y, *(some[j] for j in found)]))
+                if is_recorded and _is_formula(values[found].to_numpy(), own, ratios):
+                    found = self._worked_out(found) if len(found) == 2 else found
+                    return found + self.terms(without + found)  # A total's subscales hide its items.
+        return []
