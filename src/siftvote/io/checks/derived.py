@@ -45,15 +45,15 @@ def akin_columns(features: Features, target: str) -> list[int]:
     return sorted({j for columns in sharing.values() if len(columns) <= _FEW_AKIN for j in columns})
 
 
-def _is_smooth(values: pd.Series, target: pd.Series) -> bool:
+def _is_smooth(values: np.ndarray, target: np.ndarray) -> bool:
     """Whether each value lies on the line through its neighbours, as no measurement does."""
-    curve = values.groupby(target).mean()
+    curve = pd.Series(values).groupby(target).mean()
     x, y = curve.index.to_numpy(), curve.to_numpy()
     errors = np.abs(np.interp(x[1::2], x[::2], y[::2]) - y[1::2])
     return bool(np.median(errors) < 1e-3 * y.std())
 
 
-def _is_rounded(values: np.ndarray | pd.Series) -> bool:
+def _is_rounded(values: np.ndarray) -> bool:
     return bool(np.isclose(values, np.round(values, 4), rtol=2e-7, atol=0, equal_nan=True).mean() > 0.9)
 
 
@@ -88,38 +88,44 @@ def _is_formula(terms: np.ndarray, y: np.ndarray, ratios: list[int]) -> bool:
     return bool(is_plain and np.var(y - terms @ weights) < 1e-3 * y.var())
 
 
+def _n_levels(values: np.ndarray) -> np.ndarray:
+    return (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Centred and of length 1, with 0 for a blank."""
+    ranks = pd.DataFrame(values).rank().to_numpy()
+    ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=0) + 1) / 2)
+    return ranks / np.sqrt(np.vecdot(ranks.T, ranks.T)).clip(min=1e-9)
+
+
 class DerivedSearch:
     """Looks at an even sample of the rows that have a numeric target."""
 
     def __init__(self, features: Features, target: np.ndarray, name: str) -> None:
-        rows, columns = np.flatnonzero(np.isfinite(target)), outer_numeric(features)
+        rows, self.columns = np.flatnonzero(np.isfinite(target)), outer_numeric(features)
         self.features, self.name, self.rows = features, name, rows[:: 1 + len(rows) // _SAMPLED_ROWS]
-        self.y, self.akin = target[self.rows], akin_columns(features, name)
-        values = features.columns.numbers[np.ix_(columns, self.rows)].T
-        self.values = pd.DataFrame(np.where(np.isinf(values), np.nan, values), columns=columns)
+        self.y = target[self.rows]
+        self.values = features.columns.numbers[np.ix_(self.columns, self.rows)].T
+        self.values[np.isinf(self.values)] = np.nan
 
     def restatements(self) -> dict[int, bool]:
         """The few columns that order the rows as the target does, and whether each does so exactly."""
-        values = self.values
-        beside = pd.DataFrame(np.where(values.isna(), np.nan, self.y[:, None]), columns=values.columns)
-        varies = (levels := np.minimum(values.nunique(), beside.nunique())) >= _FEWEST_LEVELS / 4
-        agreement = values.loc[:, varies].rank().corrwith(beside.loc[:, varies].rank()).abs()
-        found = agreement[agreement > _NEARLY] if (agreement > _NEARLY).sum() <= _MOST_RESTATED else {}
+        beside = np.where(np.isnan(values := self.values), np.nan, self.y[:, None])
+        levels = np.minimum(_n_levels(values), _n_levels(beside))
+        agreement = np.abs(np.vecdot(_ranks(values).T, _ranks(beside).T)) * (levels >= _FEWEST_LEVELS / 4)
+        close, found = np.flatnonzero(agreement > _NEARLY), {}
         words = {word for word in name_words(self.name).split() if len(word) > 1}
-
-        def has_enough(j: int) -> bool:
-            is_named = bool(words & {*name_words(self.features.columns.names[j]).split()})
-            return levels[j] >= _FEWEST_LEVELS or is_named
-
-        return {
-            j: bool(one > 1 - 1e-6 and has_enough(j) and _is_smooth(values[j], beside[j]))
-            for j, one in found.items()
-        }
+        for k in close if len(close) <= _MOST_RESTATED else ():
+            is_named = bool(words & {*name_words(self.features.columns.names[self.columns[k]]).split()})
+            is_exact = agreement[k] > 1 - 1e-6 and (levels[k] >= _FEWEST_LEVELS or is_named)
+            found[int(self.columns[k])] = bool(is_exact and _is_smooth(values[:, k], beside[:, k]))
+        return found
 
     def summaries(self) -> list[int]:
         """The columns that are called the target's spread or rank, or that cut it into bands."""
         table, found = self.features.columns, []
-        for j in self.akin:
+        for j in akin_columns(self.features, self.name):
             words = {*name_words(table.names[j]).split()} - {*name_words(self.name).split()}
             parts = table.spelling(j).codes[self.rows]
             is_coarse = len(np.unique(parts)) <= min(_MOST_BANDS, len(np.unique(self.y)) - 1)
@@ -127,33 +133,36 @@ class DerivedSearch:
             found += [j] * (is_banded or bool(words and all(map(_SUMMARY.fullmatch, words))))
         return found
 
-    def _samples(self, free: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-        """The well-filled columns and the target: in all rows, and in those that a sparse column has."""
-        is_known = free.notna().T.drop_duplicates().to_numpy()
-        sparse = is_known[(is_known.mean(axis=1) <= _FILLED) & (is_known.sum(axis=1) >= _FEWEST_ROWS)]
-        for rows in [np.ones(len(free), bool), *sparse[:_MOST_GAPS]]:
-            yield (some := free[rows]).loc[:, some.notna().mean() > _FILLED], self.y[rows]
+    def _scales(self) -> Iterator[tuple[np.ndarray, np.ndarray, list[int]]]:
+        """The values and the target, then their logs, each with the ratios that a formula's weights have.
 
-    def _worked_out(self, pair: list[int]) -> list[int]:
+        They are given for all rows, and for those that a sparse column has.
+        """
+        gaps = {own.tobytes(): own for own in np.isfinite(self.values).T}.values()
+        sparse = [own for own in gaps if _FEWEST_ROWS <= own.sum() <= _FILLED * len(own)]
+        logs = np.log(np.where(self.values > 0, self.values, np.nan))
+        for rows in [np.ones(len(self.y), bool), *sparse[:_MOST_GAPS]]:
+            yield self.values[rows], self.y[rows], [1]
+            if (is_positive := rows & (self.y > 0)).sum() > 0.9 * rows.sum():
+                yield logs[is_positive], np.log(self.y[is_positive]), [1, 2, 3]
+
+    def _worked_out(self, pair: np.ndarray) -> np.ndarray:
         """Of two terms, as a yield per plant and the plants, one may show that it came from the other."""
         stems, names = _stems(self.name), self.features.columns.names
-        by_digits = [j for j in pair if _is_rounded(self.y) and not _is_rounded(self.values[j])]
-        by_name = [j for j in pair if stems and stems <= _stems(names[j])]
-        return next((one for one in (by_digits, by_name) if len(one) == 1), pair)
+        by_digits = [k for k in pair if _is_rounded(self.y) and not _is_rounded(self.values[:, k])]
+        by_name = [k for k in pair if stems and stems <= _stems(names[self.columns[k]])]
+        return next((np.array(one) for one in (by_digits, by_name) if len(one) == 1), pair)
 
     def terms(self, without: list[int]) -> list[int]:
         """The columns whose sum, mean, difference, product or ratio is the target."""
-        free = self.values.drop(columns=without, errors="ignore")
-        for some, y in self._samples(free) if len(self.y) >= _FEWEST_ROWS and free.shape[1] > 1 else ():
-            scales = [(some, y, [1])]
-            if (is_positive := y > 0).mean() > 0.9:
-                logs = np.log(some[is_positive].where(some > 0))
-                scales.append((logs.loc[:, logs.notna().mean() > _FILLED], np.log(y[is_positive]), [1, 2, 3]))
-            for values, own, ratios in scales:
-                found = values.columns[_likely_terms(values.to_numpy(), own)].tolist()
-                # Where nothing is rounded, the table is a simulation, whose formula is meant to be found.
-                is_recorded = any(map(_is_rounded, [y, *(some[j] for j in found)]))
-                if is_recorded and _is_formula(values[found].to_numpy(), own, ratios):
-                    found = self._worked_out(found) if len(found) == 2 else found
-                    return found + self.terms(without + found)  # A total's subscales hide its items.
+        is_free = ~np.isin(self.columns, without)
+        for values, y, ratios in self._scales() if len(self.y) >= _FEWEST_ROWS else ():
+            free = np.flatnonzero(is_free & (np.isfinite(values).mean(axis=0) > _FILLED))
+            found = free[_likely_terms(values[:, free], y)]
+            # Where nothing is rounded, the table is a simulation, whose formula is meant to be found.
+            if _is_formula(values[:, found], y, ratios) and any(
+                map(_is_rounded, [self.y, *self.values[:, found].T])
+            ):
+                terms = self.columns[self._worked_out(found) if len(found) == 2 else found].tolist()
+                return terms + self.terms(without + terms)  # A total's subscales hide its items.
         return []

@@ -95,8 +95,11 @@ class LeakSearch:
             is_turns = is_assay and column is None and codes.max() <= _FEW_CODES and determines(codes, self.y)
             if is_turns and codes.all() and 3 * codes.max() <= len(codes) and not are_bands(self.y, codes):
                 found[j] = "a division of the classes"
-            is_nested = is_text and (determines(self.y, codes) or self._gain(codes) >= _NOMINAL_GAIN)
-            if (is_nested or (is_text and is_assay)) and self._shares_a_class(column):
+            if (
+                is_text
+                and self._shares_a_class(column)
+                and (is_assay or determines(self.y, codes) or self._gain(codes) >= _NOMINAL_GAIN)
+            ):
                 found[j] = "a grouping of the classes"
             if not (determines(self.y, codes) or (column is not None and determines(codes, self.y))):
                 continue
@@ -148,9 +151,10 @@ class LeakSearch:
 
     def _is_asked_of_one(self, is_filled: np.ndarray) -> bool:
         filled = np.bincount(self.y[is_filled], minlength=len(self.classes))
-        is_own = np.count_nonzero(filled) == 1 and (2 * filled > self.sizes).any()
+        is_own = np.count_nonzero(filled) == 1
         is_sure = filled @ self.log_shares + self.log_columns < 2 * _CHANCE
-        return bool(is_sure and (is_own or self._gain(is_filled) >= _NOMINAL_GAIN))
+        is_lopsided = np.ptp(filled / self.sizes) > 0.5
+        return bool(is_sure and is_lopsided and (is_own or self._gain(is_filled) >= _NOMINAL_GAIN))
 
     def _dummies(self) -> Iterator[int]:
         """Neighbouring columns of 0 and 1 that mark no row twice, and together say each row's class."""

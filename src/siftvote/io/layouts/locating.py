@@ -53,7 +53,7 @@ def describes_features(headings: list[str]) -> bool:
 def _heading_row(grid: Grid, full: list[int], request: Request) -> int:
     """Where an export's headings are: below the rows that describe only its samples."""
     head = replace(grid, rows=grid.rows[full], columns=grid.columns[:200])
-    rows = [filled_cells(head.row(i)) for i in range(len(full))]
+    rows = list(map(filled_cells, head.head()))
     numbers, kinds = head.parse(head.decimal(request, guess=True))
     best = 0
     for i in range(1, len(rows)):

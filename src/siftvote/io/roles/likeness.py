@@ -11,7 +11,7 @@ from siftvote.io.codes import crossed
 _MOST_COLUMNS, _FEWEST_COLUMNS, _MANY_COLUMNS, _FEW_CODES = 600, 5, 50, 8
 _COMPONENTS = 10
 # A tight cluster ends where the next row is this many times as far away: in many dimensions, and in few.
-_GAPS, _CLUSTERED_SHARE = (1.05, 1.4), 0.6
+_GAPS, _PAIR_POWER, _CLUSTERED_SHARE = (1.05, 1.4), 1.7, 0.6
 
 
 @dataclass(frozen=True)
@@ -115,12 +115,16 @@ class Likeness:
         # The more dimensions, the more slowly distances grow, and the smaller the gaps that chance leaves.
         growth = np.median(near[:, n_rows // 3] / near[:, n_rows // 6])
         wide = np.clip(growth**3, *_GAPS)
+        steps = near[:, 1:largest] / near[:, : largest - 1]
+        steps[:, 0] **= 1 / _PAIR_POWER
+        if (steps.max(axis=1) >= wide).mean() < _CLUSTERED_SHARE / 2:  # Half of a cluster's rows see its gap.
+            return None
         members, found = [[row] for row in range(n_rows)], []
         for left, right in linkage(squareform(distances, checks=False), "average")[:, :2].astype(int):
             members.append(rows := members[left] + members[right])
             if len(rows) <= largest:
                 gap = np.median(near[rows, len(rows) - 1] / distances[np.ix_(rows, rows)].max(axis=1))
-                found.append((rows, gap, gap >= wide ** (1.7 if len(rows) == 2 else 1)))
+                found.append((rows, gap, gap >= wide ** (_PAIR_POWER if len(rows) == 2 else 1)))
         tight = [rows for rows, _, is_tight in found if is_tight]
         if len(placed := set().union(*tight)) < _CLUSTERED_SHARE * n_rows:
             return None
