@@ -150,8 +150,9 @@ def test_the_units_batches_and_dates_of_a_study_are_no_features(tidy, rng):
         "Date of admission": np.where(np.arange(N) % 9, days.strftime("%Y-%m-%d"), "No"),
         "nest": rng.choice(["open", "cup", "dome", "hole"], N),
         "joined": days,
+        "tank": rng.integers(40, 70, N),
     }
-    assert features(tidy.assign(**extra)) == [*"xyz", "nest", "joined"]
+    assert features(tidy.assign(**extra)) == [*"xyz", "nest", "joined", "tank"]
 
 
 def test_a_gene_called_tank_is_a_feature(rng):
@@ -168,10 +169,10 @@ def test_a_survey_loses_what_tells_nothing_and_a_matrix_keeps_its_shape(tidy, tm
 
 
 def test_slips_of_typing_ask_no_question(tidy, saved):
-    tidy = tidy[[*"xyz"]].abs().round(2).astype(str).assign(label=np.resize(["low", "high", "high", "-"], N))
+    tidy = tidy[[*"xyz"]].abs().round(2).astype(str).assign(label=["low", "high"] * 29 + ["-", "-"])
     tidy.loc[0, "x"], tidy.loc[1, "y"] = "15..4", "2,5"
     data = sv.read_table(path := saved(tidy), "label")
-    assert (data.class_counts, data.X["x"].isna().sum()) == ({"high": 30, "low": 15}, 1)
+    assert (data.class_counts, data.X["x"].isna().sum()) == ({"high": 29, "low": 29}, 1)
     assert sv.read_table(path, "y").y[1] == 2.5
     assert len(sv.read_table(saved(tidy.replace({"low": "+", "high": "++"})), "label").class_counts) == 3
 

@@ -121,3 +121,42 @@ def test_noise_loses_no_column(seed):
     frame = frame.mask(rng.random(frame.shape) < 0.05).assign(pain_kind=rng.choice([*"abc"], n_rows))
     for target in ("pain", "pain_kind", "q0"):
         assert features(frame, target) == [name for name in frame if name != target]
+
+
+def test_a_shared_subject_in_the_names_is_no_sign(rng):
+    is_ill = np.arange(200) % 2 == 0
+    frame = noise(rng, 200, ["soil_carbon", "soil_Se", "soil_rank", *(f"m{k}" for k in range(35))])
+    assert len(features(frame, "soil_carbon")) == 37
+    own = is_ill & (rng.random(200) < 0.6)
+    frame = frame.assign(
+        cell_type=is_ill, cell_size=frame["m0"] + 90 * is_ill, BRAF=np.where(own, "V600E", "WT")
+    )
+    assert features(frame, "cell_type")[-2:] == ["cell_size", "BRAF"]
+
+
+@pytest.mark.parametrize(
+    ("score", "band"), [("BP", "BP_group"), ("score", "score_band"), ("pain", "PainLevel")]
+)
+def test_a_short_score_and_its_bands_give_each_other_away(rng, score, band):
+    frame = noise(rng, 150).assign(**{score: rng.integers(10, size=150)})
+    frame[band] = np.where(frame[score] > 4, "high", "low")
+    assert features(frame, band) == [*"xyz"]
+    assert features(frame, score, numeric_target=True) == [*"xyz"]
+
+
+def test_a_change_goes_and_its_baseline_stays(rng):
+    frame = noise(rng, 100, ["x", "baseline_weight", "change"])
+    frame["final_weight"] = (frame["baseline_weight"] + frame["change"]).round(1)
+    assert features(frame, "final_weight") == ["x", "baseline_weight"]
+
+
+def test_slips_do_not_hide_a_formula_and_small_noise_does_not_make_one(rng):
+    frame = noise(rng, 400).join(answers := items(rng, 400, 9))
+    assert features(frame.assign(mood=answers.sum(axis=1) + 10 * (frame.index < 3)), "mood") == [*"xyz"]
+    assert len(features(frame.assign(mood=answers.sum(axis=1) + rng.normal(0, 0.1, 400)), "mood")) == 12
+
+
+def test_one_feature_that_is_left_makes_no_subjects(rng):
+    frame = noise(rng, 400, ["sand", "silt"]).assign(ph=rng.normal(6, 1, 400).round(1))
+    data = sv.read_table(frame.assign(clay=(200 - frame["sand"] - frame["silt"]).round(1)), "clay")
+    assert (list(data.X), data.groups) == (["ph"], None)

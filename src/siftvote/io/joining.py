@@ -8,6 +8,7 @@ import numpy as np
 
 from siftvote.core.errors import SiftvoteError, infinite_cell, unknown
 from siftvote.core.text import listing
+from siftvote.io.axis import axis_of
 from siftvote.io.cells import WORD, has_fraction
 from siftvote.io.columns import Columns
 from siftvote.io.formats.opening import open_columns
@@ -37,8 +38,9 @@ def _sample_sheets(request: Request) -> Iterator[Columns]:
         style=usual,
     )
     first = open_columns(request.labels, own)[0]
-    # A heading that its column repeats is the first sample's class.
-    if len(first.names) == 2 and not first.has(request.target) and first.names[1] in first.texts(1):
+    # A heading that its column repeats is the first sample's class, and a number is its value.
+    is_cell = first.names[-1] in first.texts(len(first.names) - 1) or np.isfinite(axis_of(first.names)[-1])
+    if len(first.names) == 2 and is_cell and not first.has(request.target):
         first = open_columns(request.labels, own.with_options(no_header=True))[0]
         first.rename(_BARE)
     if len(own.sheets) == 1:

@@ -215,6 +215,7 @@ def _features(table: Columns, order: np.ndarray, reading: TableReading, notes: l
             bounds = limits.bounds_in(table, j)
             features.bounds[j] = limits.read_bounds(table, j, bounds - strays)
             table.numbers[j] = table.strict_numbers(j, strays | bounds)
+    limits.mark_infinity(table, features.numeric)
     own_ranges = limits.measured_range(table, features.numeric)
     ranges = reading.measured_range
     if ranges is None:  # Without the training range, "<LOD" is 0 unless that would not be low.

@@ -1,25 +1,25 @@
 """Columns that were worked out from the target, or it from them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from siftvote.io.cells import has_fraction
 from siftvote.io.codes import are_bands
 from siftvote.io.names import name_words
 from siftvote.io.roles.kinds import Features
 
-_MARGIN, _SAMPLED_ROWS, _FEW_AKIN, _STEM = 100, 500, 4, 5
+_MARGIN, _SAMPLED_ROWS, _FEW_AKIN, _STEM = 100, 500, 6, 5
 _FEWEST_LEVELS, _MOST_RESTATED, _NEARLY = 50, 3, 0.995
 _FEWEST_ROWS, _MOST_TERMS, _MOST_BANDS = 20, 40, 10
 _FILLED, _MOST_GAPS = 0.7, 6
-_SUMMARY = re.compile(
-    r"sd|stdev|std|se|sem|cv|rank|percentile|[zt]score|cat(egory)?|bin(ary|ned)?|[a-z]{3,5}ile"
-)
-_ANY_TARGET = re.compile(
-    r"class|label|group|target|outcome|type|status|score|total|mean|level|value|index|sample|the|and|you|per"
+_SUMMARY = re.compile(r"sd|stdev|std|se|sem|cv|rank|[zt]score|(percent|ter|quar|quin|dec)t?ile")
+# Words that say how a quantity is given, and not which it is.
+_FORM = re.compile(
+    r"class|label|target|group|grp|cat|category|band|level|status|score|total|sum|mean|value|index|flag"
+    r"|the|of|in|per|[kmnu]g|[cm]m|[dm]l|ha|pct|percent|days|weeks|months|mths|years"
 )
 _EARLIER = re.compile(r"\b(baseline|pre|prev|previous|prior|past|last|history|family|initial)\b")
 
@@ -31,18 +31,20 @@ def outer_numeric(features: Features) -> np.ndarray:
 
 
 def _stems(name: str) -> set[str]:
-    words = re.findall(r"[^\W\d]{3,}", name_words(name))
-    return {word[:_STEM] for word in words if not _ANY_TARGET.fullmatch(word)}
+    words = re.findall(r"[^\W\d]{2,}", name_words(name))
+    return {word[:_STEM] for word in words if not _FORM.fullmatch(word)} or {"score"}.intersection(words)
+
+
+def _is_earlier(name: str) -> bool:
+    return bool(_EARLIER.search(name_words(name)))
 
 
 def akin_columns(features: Features, target: str) -> list[int]:
-    """The columns that share a word with the target which few others have. Less evidence will do for them."""
-    stems, sharing = _stems(target), defaultdict(list)
-    for j in sorted({*outer_numeric(features).tolist(), *features.nominal}) if stems else ():
-        name = features.columns.names[j]
-        for word in () if _EARLIER.search(name_words(name)) else stems & _stems(name):
-            sharing[word].append(j)
-    return sorted({j for columns in sharing.values() if len(columns) <= _FEW_AKIN for j in columns})
+    """The few columns whose names hold the target's. Less evidence will do for them."""
+    forms, names = [*filter(None, map(_stems, target.split("/")))], features.columns.names
+    columns = sorted({*outer_numeric(features).tolist(), *features.nominal}) if forms else []
+    found = [j for j in columns if any(map(_stems(names[j]).issuperset, forms)) and not _is_earlier(names[j])]
+    return found if len(found) <= _FEW_AKIN else []
 
 
 def _is_smooth(values: np.ndarray, target: np.ndarray) -> bool:
@@ -57,6 +59,14 @@ def _is_rounded(values: np.ndarray) -> bool:
     return bool(np.isclose(values, np.round(values, 4), rtol=2e-7, atol=0, equal_nan=True).mean() > 0.9)
 
 
+def _of_best_pair(centred: np.ndarray, y: np.ndarray) -> int:
+    """One of the two columns that explain y best. Either alone may explain little, as in a difference."""
+    units = centred / np.sqrt(np.vecdot(centred.T, centred.T)).clip(min=1e-150)
+    own, shared = y @ units, units.T @ units
+    added = (own - own[:, None] * shared) ** 2 / (1 - shared**2).clip(min=1e-6)
+    return int((own**2 + added.max(axis=1)).argmax())
+
+
 def _likely_terms(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The columns that forward selection finds to explain nearly all of y. Blanks count as the mean."""
     centred = np.nan_to_num(values - np.nanmean(values, axis=0))
@@ -65,7 +75,8 @@ def _likely_terms(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     while len(terms) < min(_MOST_TERMS, len(y) // 4, len(floor)) and left @ left > 1e-12 * (y @ y):
         norms = np.vecdot(rest.T, rest.T)
         gains = (left @ rest) ** 2 / np.maximum(norms, floor) * (norms > floor)
-        if gains[best := int(gains.argmax())] <= left @ left / _MOST_TERMS:
+        best = int(gains.argmax()) if terms else _of_best_pair(centred, y)
+        if gains[best] <= bool(terms) * (left @ left) / _MOST_TERMS:
             break
         terms.append(best)
         unit = rest[:, best] / np.sqrt(norms[best])
@@ -77,15 +88,26 @@ def _likely_terms(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.array(terms)[np.abs(inverse @ y) > 5 * errors]
 
 
-def _is_formula(terms: np.ndarray, y: np.ndarray, ratios: list[int]) -> bool:
-    """Whether y is exactly a sum of the terms, with weights in these ratios as only people choose them."""
+def _step(values: np.ndarray) -> float:
+    """About the unit to which these were rounded. On the scale of logs, that of the middle ones."""
+    distinct = np.unique(values)
+    return float(np.diff(distinct[: len(distinct) // 2 + 2]).min(initial=np.ptp(distinct)))
+
+
+def _is_formula(terms: np.ndarray, y: np.ndarray, ratios: list[int], may_be_rounded: np.ndarray) -> bool:
+    """Whether y is a sum of the terms, but for rounding and a few slips, with weights that people choose."""
     terms, y = terms[is_whole := ~np.isnan(terms).any(axis=1)], y[is_whole]
     if terms.shape[1] < 2 or len(np.unique(terms, axis=0)) < terms.shape[1] + _FEWEST_ROWS / 2:
         return False
-    terms, y = terms - terms.mean(axis=0), y - y.mean()
-    sizes = np.abs(weights := np.linalg.lstsq(terms, y)[0])
-    is_plain = np.isclose(sizes[:, None], sizes.min() * np.array(ratios), rtol=0.03).any(axis=1).all()
-    return bool(is_plain and np.var(y - terms @ weights) < 1e-3 * y.var())
+    design, rows = np.column_stack([terms - terms.mean(axis=0), np.ones(len(y))]), np.arange(len(y))
+    for _ in range(2):
+        errors = np.abs(y - design @ (weights := np.linalg.lstsq(design[rows], y[rows])[0]))
+        rows = np.argsort(errors)[: len(y) - len(y) // 25]
+    sizes = np.abs(weights[:-1])
+    steps = [_step(y), *(sizes[k] * _step(terms[:, k]) for k in np.flatnonzero(may_be_rounded))]
+    is_exact = np.median(errors) < 0.6 * max(steps) + 1e-6 * y.std() and errors[rows].max() < 0.1 * y.std()
+    is_plain = np.isclose(sizes[:, None], sizes.min() * np.array(ratios), rtol=0.03).any(axis=1)
+    return bool(is_exact and is_plain.all())
 
 
 def _n_levels(values: np.ndarray) -> np.ndarray:
@@ -146,12 +168,14 @@ class DerivedSearch:
             if (is_positive := rows & (self.y > 0)).sum() > 0.9 * rows.sum():
                 yield logs[is_positive], np.log(self.y[is_positive]), [1, 2, 3]
 
-    def _worked_out(self, pair: np.ndarray) -> np.ndarray:
+    def _worked_out(self, found: np.ndarray) -> list[int]:
         """Of two terms, as a yield per plant and the plants, one may show that it came from the other."""
-        stems, names = _stems(self.name), self.features.columns.names
-        by_digits = [k for k in pair if _is_rounded(self.y) and not _is_rounded(self.values[:, k])]
-        by_name = [k for k in pair if stems and stems <= _stems(names[self.columns[k]])]
-        return next((np.array(one) for one in (by_digits, by_name) if len(one) == 1), pair)
+        names, stems = {k: self.features.columns.names[self.columns[k]] for k in found}, _stems(self.name)
+        later = [k for k in found if not _is_earlier(names[k])]
+        by_digits = [k for k in found if _is_rounded(self.y) and not _is_rounded(self.values[:, k])]
+        by_name = [k for k in found if stems and stems <= _stems(names[k])]
+        choices = (one for one in (later, by_digits, by_name) if len(one) == 1 == len(found) - 1)
+        return self.columns[next(choices, found)].tolist()
 
     def terms(self, without: list[int]) -> list[int]:
         """The columns whose sum, mean, difference, product or ratio is the target."""
@@ -159,10 +183,10 @@ class DerivedSearch:
         for values, y, ratios in self._scales() if len(self.y) >= _FEWEST_ROWS else ():
             free = np.flatnonzero(is_free & (np.isfinite(values).mean(axis=0) > _FILLED))
             found = free[_likely_terms(values[:, free], y)]
+            cells = self.values[:, found]
             # Where nothing is rounded, the table is a simulation, whose formula is meant to be found.
-            if _is_formula(values[:, found], y, ratios) and any(
-                map(_is_rounded, [self.y, *self.values[:, found].T])
-            ):
-                terms = self.columns[self._worked_out(found) if len(found) == 2 else found].tolist()
+            is_recorded = any(map(_is_rounded, [self.y, *cells.T]))
+            if is_recorded and _is_formula(values[:, found], y, ratios, has_fraction(cells).any(axis=0)):
+                terms = self._worked_out(found)
                 return terms + self.terms(without + terms)  # A total's subscales hide its items.
         return []

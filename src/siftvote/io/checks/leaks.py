@@ -21,9 +21,14 @@ _SUSPECTS, _MANY_MEASURES = 20, 20
 _CHANCE = np.log(1e-3)
 # The share of the baseline's errors that a column must remove. Good measurements come close to the lower.
 _NOMINAL_GAIN, _NUMERIC_GAIN = 0.9, 0.98
-_MUCH = 0.3
+_MUCH, _NO_FINDING = 0.3, {"wt", "wild type", "wildtype", "wild-type", "neg", "negative", "absent", "no"}
 # With so many measurements in so few rows, a table is an assay's, and any blank or zero may be a result.
 _ASSAY, _WIDE_ASSAY, _ASSAY_ROWS, _LARGE_CLASS, _FEW_CODES = 30, 200, 2000, 100, 10
+
+
+def _is_finding(column: pd.Categorical) -> bool:
+    """A mutation or a sign may be a marker that one class alone has."""
+    return not _NO_FINDING.isdisjoint(map(fold, column.categories[:20]))
 
 
 class LeakSearch:
@@ -127,7 +132,8 @@ class LeakSearch:
         akin, nominal = akin_columns(features, target), features.nominal
         is_wide = len(features.numeric) >= _WIDE_ASSAY
         is_assay = count_measured(table.numbers) >= max(_ASSAY, 4 * len(nominal))
-        design = nominal.keys() if is_assay and len(self.all_rows) <= _ASSAY_ROWS else ()
+        design = [j for j in nominal if is_assay and len(self.all_rows) <= _ASSAY_ROWS]
+        design = [j for j in design if of_assay([table.names[j]])[0] and not _is_finding(nominal[j])]
         for j in sorted({*akin, *self._candidates(), *self.sparse[:_SUSPECTS]}):
             states, numbers = self._codes(j, self.rows), table.numbers[j, self.rows]
             if j in features.others or not (states.max() > _FEW_CODES or has_fraction(numbers).any()):
@@ -136,9 +142,9 @@ class LeakSearch:
                 states = (states > 0) * np.where(numbers == 0, 1, 2)
                 is_sure = self.sizes.min() >= _LARGE_CLASS and not is_wide
                 is_by_class = is_sure and self._gain(states == 2) >= _NUMERIC_GAIN
-                if j in akin and are_bands(self.y, numbers):
-                    found[j] = "the numbers that the classes were cut from"
-            is_suspect = j in akin or (j in design and of_assay([table.names[j]])[0])
+            if j in akin and are_bands(self.y, numbers):
+                found[j] = "the numbers that the classes were cut from"
+            is_suspect = j in akin or j in design
             if is_by_class or (is_suspect and self._has_own_state(states)):
                 found.setdefault(j, "in a state that one class alone has")
         return found

@@ -183,7 +183,9 @@ def _crossed_columns(table: Columns, request: Request) -> Iterator[tuple[int, in
     ]
     for i, j in product(_sample_columns(table, request) if names else (), names):
         size = len(table.spelling(i).categories) * len(table.spelling(j).categories)
-        is_list = table.n_rows >= _MANY_NAMES * len(table.spelling(i).categories)  # Of just what was found.
+        # A program may list just what it found in each sample.
+        is_list = table.n_rows >= _MANY_NAMES * len(table.spelling(i).categories)
+        is_list &= names_samples([table.names[i]])
         if (0.05 if is_list else 0.4) <= table.n_rows / size <= 1.25:
             share = fullness(codes_of(table, [i]), codes_of(table, [j]))
             yield from [(i, j, share)] * bool(share * size >= (0.8 if share > 0.9 else 0.999) * table.n_rows)

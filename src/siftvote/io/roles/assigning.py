@@ -16,7 +16,7 @@ from siftvote.io.joining import JoinedTable
 from siftvote.io.names import as_list, comma_list
 from siftvote.io.reading import TableReading
 from siftvote.io.request import Request
-from siftvote.io.roles import kinds
+from siftvote.io.roles import kinds, limits
 from siftvote.io.roles.events import settle_events
 from siftvote.io.roles.features import (
     fix_features,
@@ -85,6 +85,7 @@ def assign_roles(joined: JoinedTable, reading: TableReading, choices: Request, s
         raise SiftvoteError(f"{table.names[clash[0]]!r} has another role, so it cannot be a covariate too.")
     nominal, numeric = table.choose(choices.nominal), table.choose(choices.numeric)
     features = kinds.type_features(table, chosen, nominal, orders, reading.missing, numeric)
+    limits.mark_infinity(table, features.numeric)
     merge_spellings(features)
     repeating = leave_out_identifiers(features, kept, joined) + joined.subject_keys + find_repeats(joined)
     leaks, times = None, []

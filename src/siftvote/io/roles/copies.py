@@ -17,7 +17,7 @@ def copied_rows(X: pd.DataFrame) -> np.ndarray | None:
     values = np.sort(head.to_numpy(dtype=np.float64), axis=0)
     n_distinct = (np.diff(values, axis=0) > 0).sum(axis=0) + 1
     is_measured = (n_distinct > _FEW_CODES) | ((n_distinct > 4) & (values % 1 > 0).any(axis=0))
-    if not is_measured.any():
+    if not is_measured.any() or X.shape[1] < 2:
         return None
     varied = head.columns[np.argsort(-n_distinct * is_measured)[: min(8, is_measured.sum())]]
     # Copies share every value, so a band of one column's values is a sample that keeps them together.

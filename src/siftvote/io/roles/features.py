@@ -98,6 +98,8 @@ def leave_out_restated(
     copies = {j: reason for j, reason in copies.items() if not kept[j]}
     if 0 < len(copies) < features.chosen.sum():
         warnings.append(f"Some columns give the target away. {leave_out(features, copies)}")
+    elif copies.keys() - found.keys():
+        warnings.append("The target can be worked out from the features, so the accuracy says nothing new.")
     if near := [features.columns.names[j] for j in found if features.chosen[j]]:
         warnings.append(
             f"The target follows {listing(near)} almost exactly. If that is worked out from the target, "

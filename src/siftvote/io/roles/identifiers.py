@@ -39,7 +39,7 @@ _REMARK = re.compile(
 )
 _OF_THE_RUN = re.compile(
     r"((tech(nical)?|bio(l|logical)?|sample|pseudo) ?)?rep(licate)?( no| number| name| id)?|lane( id)?"
-    r"|replicate .*|well (id|position)|run id"
+    r"|replicate (on|in|within) .*|well (id|position)|run id"
     r"|(\w+ )?(extraction|pcr|seq(uencing)?|library|prep|collection) (batch|plate|run)"
 )
 _UNIT = re.compile(r"(plot|tank|cage|nest)( no| number| id)?")
@@ -161,7 +161,10 @@ def _are_labels(features: Features, j: int) -> bool:
     first = features.columns.numbers[features.numeric, 0]
     if j not in features.others and len(first) > _MARGIN / 2 and has_fraction(first).mean() < 0.5:
         return False  # Among counts, TANK is a gene.
-    return len(cells) > 3 and not (has_fraction(numbers).any() or 0 in numbers or are_words(cells.to_numpy()))
+    if len(cells) <= 3 or has_fraction(numbers).any() or j in features.others:
+        return len(cells) > 3 and j in features.others and not are_words(cells.to_numpy())
+    sizes = np.unique(numbers, return_counts=True)[1]
+    return bool(0 < np.nanmin(numbers) % 100 < 10 or np.bincount(sizes).max() >= 0.9 * len(sizes))
 
 
 def _averages_one(numbers: np.ndarray) -> bool:

@@ -43,7 +43,8 @@ def read_labels(columns: Columns, j: int, missing: list[str] | None, warnings: l
     if missing is None and j not in columns.declared:
         gaps = set(MISSING_SPELLINGS).intersection(levels)
         typed = set(filter(NO_LABEL.fullmatch, levels[:5000]))
-        typed -= {"-"} if any("+" in level or level == "--" for level in levels[:5000]) else set()
+        is_result = any("+" in level for level in levels[:5000]) or 20 * sizes.get("-", 0) > len(labels)
+        typed -= {"-"} if is_result else set()
         gaps |= typed if len(set(levels) - gaps - typed) > 1 else set()
         if sizes.get("NA", 0) >= _SMALLEST_CLASS and len(set(levels) - gaps) == 1:
             gaps.remove("NA")

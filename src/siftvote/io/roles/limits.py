@@ -56,18 +56,18 @@ def read_bounds(columns: Columns, j: int, words: Iterable[str]) -> list[str]:
 
 
 def measured_range(columns: Columns, numeric: np.ndarray) -> np.ndarray:
-    """The lowest and highest number of the `numeric` columns, by column.
-
-    Infinity, as a division by zero or the log of zero leaves it, becomes a cell beyond that range.
-    """
+    """The lowest and highest number of the `numeric` columns, by column."""
     ranges = np.full((len(columns.names), 2), np.nan)
     for part in [slice(j, j + 1) for j in numeric] if len(numeric) < 100 else [slice(None)]:
         ranges[part] = np.transpose([end.reduce(columns.numbers[part], axis=1) for end in (np.fmin, np.fmax)])
-    for j in numeric[np.isinf(ranges[numeric]).any(axis=1)]:
-        numbers, rows = columns.numbers[j], np.isinf(columns.numbers[j])
-        columns.kinds[j, rows] = np.where(numbers[rows] > 0, ABOVE, BELOW)
-        ranges[j] = [end.reduce(numbers[~rows], initial=np.nan) for end in (np.fmin, np.fmax)]
     return ranges
+
+
+def mark_infinity(columns: Columns, numeric: np.ndarray) -> None:
+    """What a division by zero or the log of zero leaves lies beyond the measuring range."""
+    for j in numeric[np.isinf(columns.numbers).any(axis=1)[numeric]]:
+        numbers, rows = columns.numbers[j], np.isinf(columns.numbers[j])
+        columns.kinds[j, rows], numbers[rows] = np.where(numbers[rows] > 0, ABOVE, BELOW), np.nan
 
 
 def _without_cycle(columns: Columns, j: int) -> np.ndarray:
@@ -112,7 +112,7 @@ def place_beyond_range(
     ]:
         which, rows = np.nonzero(columns.kinds[numeric] == kind)
         if len(rows):
-            example = columns.spelling(numeric[which[0]])[rows[0]]
+            example = columns.texts(numeric[which[0]])[rows[0]] or "inf"  # Which a typed column has lost.
             columns.numbers[numeric[which], rows] = values[which]
             where = listing(columns.names[j] for j in numeric[np.unique(which)])
             notes.append(

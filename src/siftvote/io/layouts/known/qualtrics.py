@@ -1,5 +1,6 @@
 """Qualtrics' responses. The rows below the header hold each question's text and its import id."""
 
+import re
 from dataclasses import replace
 
 from siftvote.io.columns import Columns
@@ -9,7 +10,7 @@ _OWN = (
     r"(Start|End|Recorded).?Date|Status|IP.?Address|Progress|Duration.+in.seconds.?|Finished|Response.?(Id|Set)"
     r"|Recipient.*|External.?(Data.?)?Reference|Location.?(Latitude|Longitude|Accuracy)|Distribution.?Channel"
     r"|User.?Language|Q_(Recaptcha|Relevant).*|.*(First.Click|Last.Click|Page.Submit|Click.Count)"
-    r"|.*_(Browser|Version|Operating.System|Resolution)|.*.-.(Parent.)?Topics|.*_\d+_TEXT"
+    r"|.*.-.(Parent.)?Topics"
 )
 _IMPORT_ID = r'\{"ImportId".*'
 
@@ -19,6 +20,9 @@ def _questions(columns: Columns, rows: list[list[str]]) -> int:
     n_rows = next((i for i, row in enumerate(rows) if fitting(_IMPORT_ID, row)), int(has_questions))
     if n_rows > 1 or has_questions:
         label_variables(columns, rows[1])
+    for browser in (columns.names[j] for j in fitting(".+_Browser", columns.names)):
+        parts = f"{re.escape(browser[:-7])}(Browser|Version|Operating.System|Resolution)"
+        columns.metadata.update(own if len(own := fitting(parts, columns.names)) > 2 else ())
     return n_rows
 
 
