@@ -183,3 +183,8 @@ def test_slips_of_typing_ask_no_question(tidy, saved):
 def test_a_target_of_few_values_is_a_measurement_if_it_is_called_one(tidy, name, outcome):
     tidy[name] = np.resize([1, 2, 4, 8, 16, 20], N)
     assert sv.read_table(tidy, name).reading.outcome == outcome
+
+
+def test_pairs_of_ticked_years_are_no_decimals(tidy, rng, saved):
+    frame = tidy[["label"]].assign(years=rng.choice(["2019", "2019,2020", "2020,2022"], N))
+    assert sv.read_table(saved(frame), "label").reading.style["decimal"] == "."

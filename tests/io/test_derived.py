@@ -160,3 +160,9 @@ def test_one_feature_that_is_left_makes_no_subjects(rng):
     frame = noise(rng, 400, ["sand", "silt"]).assign(ph=rng.normal(6, 1, 400).round(1))
     data = sv.read_table(frame.assign(clay=(200 - frame["sand"] - frame["silt"]).round(1)), "clay")
     assert (list(data.X), data.groups) == (["ph"], None)
+
+
+def test_a_site_with_one_class_each_is_no_feature(rng):
+    site = np.arange(45) % 5
+    frame = noise(rng, 45).assign(label=site % 2, Site=np.array([*"ABCDE"])[site])
+    assert features(frame, "label") == [*"xyz"]

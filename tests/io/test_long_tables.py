@@ -165,3 +165,11 @@ def test_pasted_lists_of_what_was_found_are_not_taken_for_repeated_measures(rng,
         sv.read_table(path := saved(f"Sample,label,Entry,Hits,Cover\n{text}"), "label")
     data = sv.read_table(path, "label", **question.value.answers[0])
     assert (data.class_counts, data.X.count().sum()) == ({"a": 8, "b": 8}, 320)
+
+
+def test_crossing_points_of_a_few_genes_are_turned_wide(rng, saved):
+    frame = pd.DataFrame({"Name": np.repeat([f"fly{k}" for k in range(12)], 3), "Gene": [*"ABC"] * 12})
+    frame = frame.assign(label=np.arange(36) // 18, Cp=rng.normal(25, 2, 36))
+    data = sv.read_table(saved(frame), "label")
+    assert (list(data.X), len(data), data.reading.values) == ([*"ABC"], 12, "ct")
+    assert len(sv.read_table(saved(frame.rename(columns={"Gene": "Species"})), "label")) == 36

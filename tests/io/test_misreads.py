@@ -217,6 +217,31 @@ def test_a_row_of_measurements_may_be_the_target(matrix, saved):
     assert sv.read_table(spectra, "acid 4", labels=path).y.tolist() == data.y.tolist()
 
 
+def test_a_numeric_target_lies_in_a_row_above_numbered_features(matrix, saved):
+    matrix.index = ["age", "score", *range(100, 128)]
+    assert sv.read_table(saved(matrix, index=True), "score").y.tolist() == matrix.loc["score"].tolist()
+
+
+def test_an_axis_that_comes_twice_is_no_row_of_labels(rng, saved):
+    frame = pd.DataFrame(rng.random((30, 81)), columns=["fat", *np.tile(np.arange(400.5, 440), 2)])
+    assert sv.read_table(saved(frame), "fat").X.shape == (30, 80)
+
+
+def test_a_summary_by_class_is_no_rival_sheet(matrix, tmp_path):
+    samples = matrix.T.assign(state=[*"ab"] * 6)
+    with pd.ExcelWriter(book := tmp_path / "kit.xlsx") as writer:
+        samples.to_excel(writer, sheet_name="data")
+        samples.groupby("state").mean().to_excel(writer, sheet_name="means")
+    assert sv.read_table(book, "state").X.shape == (12, 30)
+
+
+def test_two_words_match_as_one(matrix, saved):
+    sheet = pd.DataFrame({"sample": [f"{name} NonSmoker" for name in matrix], "state": [*"ab"] * 6})
+    assert (
+        len(sv.read_table(saved(matrix.add_suffix(" non-smoker"), index=True), "state", labels=sheet)) == 12
+    )
+
+
 def test_a_sheet_of_two_columns_needs_no_header(matrix, saved):
     sheet = saved("".join(f"{name}\t{'ab'[k % 2]}\n" for k, name in enumerate(matrix)), ".txt")
     data = sv.read_table(path := saved(matrix, index=True), "origin", labels=sheet)

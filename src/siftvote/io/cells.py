@@ -1,5 +1,6 @@
 """What a cell's text means: a number, a missing value or a word."""
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -103,7 +104,7 @@ def proven_decimal(cells: pa.Array, separator: str | None) -> str | None:
     point, comma = (flags(pc.match_substring_regex(cells, _SPELT_NUMBER[mark])) for mark in ".,")
     # "1,3" and "2,4" in a comma-separated file are the options that a respondent ticked.
     if separator == "," and all(
-        re.fullmatch(r"[1-9],[1-9]", one) and one[0] < one[2]
+        re.fullmatch(r"[1-9],[1-9]|20\d\d,20\d\d", one) and operator.lt(*one.split(","))
         for one in cells.filter(comma & ~point)[:50].to_pylist()
     ):
         comma &= point

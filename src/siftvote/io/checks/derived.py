@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from siftvote.io.cells import has_fraction
 from siftvote.io.codes import are_bands
 from siftvote.io.names import name_words
 from siftvote.io.roles.kinds import Features
@@ -19,9 +19,9 @@ _SUMMARY = re.compile(r"sd|stdev|std|se|sem|cv|rank|[zt]score|(percent|ter|quar|
 # Words that say how a quantity is given, and not which it is.
 _FORM = re.compile(
     r"class|label|target|group|grp|cat|category|band|level|status|score|total|sum|mean|value|index|flag"
-    r"|the|of|in|per|[kmnu]g|[cm]m|[dm]l|ha|pct|percent|days|weeks|months|mths|years"
+    r"|occurred|present|diagnosed|the|of|in|per|[kmnu]g|[cm]m|[dm]l|ha|pct|percent|days|weeks|months|mths|years"
 )
-_EARLIER = re.compile(r"\b(baseline|pre|prev|previous|prior|past|last|history|family|initial)\b")
+_EARLIER = re.compile(r"\b(baseline|before|pre|prev|previous|prior|past|last|history|family|initial)\b")
 
 
 def outer_numeric(features: Features) -> np.ndarray:
@@ -94,15 +94,17 @@ def _step(values: np.ndarray) -> float:
     return float(np.diff(distinct[: len(distinct) // 2 + 2]).min(initial=np.ptp(distinct)))
 
 
-def _is_formula(terms: np.ndarray, y: np.ndarray, ratios: list[int], may_be_rounded: np.ndarray) -> bool:
+def _is_formula(terms: np.ndarray, y: np.ndarray, ratios: list[int], may_be_rounded: ArrayLike) -> bool:
     """Whether y is a sum of the terms, but for rounding and a few slips, with weights that people choose."""
     terms, y = terms[is_whole := ~np.isnan(terms).any(axis=1)], y[is_whole]
-    if terms.shape[1] < 2 or len(np.unique(terms, axis=0)) < terms.shape[1] + _FEWEST_ROWS / 2:
+    if terms.shape[1] < 2 or len(y) < _FEWEST_ROWS:
         return False
     design, rows = np.column_stack([terms - terms.mean(axis=0), np.ones(len(y))]), np.arange(len(y))
-    for _ in range(2):
+    for _ in range(4):
         errors = np.abs(y - design @ (weights := np.linalg.lstsq(design[rows], y[rows])[0]))
-        rows = np.argsort(errors)[: len(y) - len(y) // 25]
+        rows = np.argsort(errors)[: len(y) - len(y) // 8]
+    if len(np.unique(terms[rows], axis=0)) < terms.shape[1] + _FEWEST_ROWS / 2:
+        return False
     sizes = np.abs(weights[:-1])
     steps = [_step(y), *(sizes[k] * _step(terms[:, k]) for k in np.flatnonzero(may_be_rounded))]
     is_exact = np.median(errors) < 0.6 * max(steps) + 1e-6 * y.std() and errors[rows].max() < 0.1 * y.std()
@@ -186,7 +188,7 @@ class DerivedSearch:
             cells = self.values[:, found]
             # Where nothing is rounded, the table is a simulation, whose formula is meant to be found.
             is_recorded = any(map(_is_rounded, [self.y, *cells.T]))
-            if is_recorded and _is_formula(values[:, found], y, ratios, has_fraction(cells).any(axis=0)):
+            if is_recorded and _is_formula(values[:, found], y, ratios, (cells % 1 > 0).any(axis=0)):
                 terms = self._worked_out(found)
                 return terms + self.terms(without + terms)  # A total's subscales hide its items.
         return []

@@ -12,13 +12,13 @@ from siftvote.io.joining import JoinedTable
 from siftvote.io.reading import TableReading
 from siftvote.io.roles.kinds import missing_words
 
-_SITE = re.compile(r"((study|clinical|collection) )?(site|cent(re|er)|cohort|hospital) ?(id|name|no|code)?")
+SITE = re.compile(r"((study|clinical|collection) )?(site|cent(re|er)|cohort|hospital) ?(id|name|no|code)?")
 
 
 def check_sites(data: Dataset, joined: JoinedTable, reading: TableReading, rows: np.ndarray) -> None:
     """Say whether the classes are spread alike over the sites, centres or cohorts."""
     taken = {reading.target, reading.batch, reading.groups}
-    for name in [name for name in joined.called(_SITE) if name not in taken][:3]:
+    for name in [name for name in joined.called(SITE) if name not in taken][:3]:
         from scipy.special import chdtrc
 
         # A subject counts once, or its repeats would pass for evidence.

@@ -165,9 +165,7 @@ def _orient(place: Place, full: list[int], heading: int, keys: set[str], request
     elif request.samples_in is not None or is_joined or "long" in request.style:
         turned = request.samples_in == "columns"
     elif down == across == 1 and fold(side[header - top]) in keys:
-        # The name heads a row and a column alike. Labels repeat, and names do not.
-        row, below = grid.row(header)[1:], _variety(side[header - top + 1 :])
-        turned = _variety(row) < min(below, _REPEATING) or (below > 0.9 and _are_values(row, side))
+        turned = _is_a_variable(grid.row(header)[1:], side[header - top + 1 :], header > top)
     elif not (place.is_found or request.sample_sheet or request.layout == "plain"):
         is_long = request.long or (describes_features(headings) and names_samples(headings))
         is_open = not (request.is_new or request.is_sheet)
@@ -175,12 +173,18 @@ def _orient(place: Place, full: list[int], heading: int, keys: set[str], request
     place.header, place.is_turned = heading if turned else header, turned
 
 
-def _are_values(row: list[str], side: list[str]) -> bool:
-    """Whether a row has numbers in no order, as no axis has, and the first column has names."""
-    numbers, kinds = parse_numbers(text_array(row))[0], parse_numbers(text_array(side))[1]
-    is_rising = np.diff(numbers[np.isfinite(numbers)]) > 0
-    is_mixed = len(is_rising) >= max(5, 0.7 * len(row)) and 0.2 < is_rising.mean() < 0.8
-    return bool(is_mixed and (kinds == WORD).mean() > 0.9)
+def _is_a_variable(row: list[str], below: list[str], is_low: bool) -> bool:
+    """Where a name heads a row and a column alike, whether the row has its values.
+
+    Labels repeat, and names do not. Numbers are in no order, unlike an axis.
+    """
+    numbers, kinds = parse_numbers(text_array(row))[0], parse_numbers(text_array(below))[1]
+    steps, variety = np.sign(np.diff(numbers[np.isfinite(numbers)])), _variety(below)
+    is_numeric = len(steps) >= max(5, 0.7 * len(row))
+    if is_numeric and abs(steps.mean()) > 0.9:
+        return False
+    is_mixed = is_numeric and abs(steps.mean()) < 0.6 and (is_low or (kinds == WORD).mean() > 0.9)
+    return bool(_variety(row) < min(variety, _REPEATING) or (is_mixed and variety > 0.9))
 
 
 def _row_with_most(keys: set[str], grid: Grid, rows: list[int], default: int) -> tuple[int, int]:

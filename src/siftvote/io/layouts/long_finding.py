@@ -43,11 +43,11 @@ _VALUE = (
     r"(pg |peak |total |relative |normali[sz]ed )?(value|intensity|area|abundance|quantity"
     r"|log ?intensities|concentration|conc|expression|counts?|result|cr?[tq]|reads|signal|amount"
     r"|[fr]pkm|tpm)",
-    r".* cr?[tq]|c t|c[tq] mean|\w+ value|value \w+|response",
+    r".* cr?[tq]|cp|c t|c[tq] mean|\w+ value|value \w+|response",
 )
 _ANY_KIND = r"species|target|variable|parameter|component|marker|feature|detector"
 _AXIS = r"(wave ?(length|number)|(raman |chemical )?shift|frequency|nm|ppm|m ?z)s?( nm| cm 1| hz| ppm)?"
-CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|c t)( mean)?")
+CYCLES = re.compile(r"(?!.*(delta|\bd+\b)).*\b(cr?[tq]|cp|c t)( mean)?")
 _FEWEST_SAMPLES, _FEWEST_NAMES, _MANY_NAMES, _FEWEST_POINTS = 4, 8, 12, 20
 
 #: The columns that together give the sample, those that give the feature, and those of the values.
@@ -140,6 +140,7 @@ def _designs(
 def _find_by_headings(table: Columns, request: Request) -> Keys | None:
     target, doubtful = table.find(request.target), None
     values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
+    values = [j for j in values if j not in table.called("cp") or table.called("gene")]  # Or crude protein.
     features = [j for j in table.called(*_FEATURE) if j != target]
     if not (kinds := features + [j for j in table.called("phylum|genus") if j != target]):
         return None
@@ -155,7 +156,7 @@ def _find_by_headings(table: Columns, request: Request) -> Keys | None:
         n_pairs = (pairs := crossed(samples, names)).max() + 1
         is_ct = bool(CYCLES.fullmatch(name_words(table.names[values[0]])))
         is_plain = key[0] in named and (len(key) == 1 or is_ct) and values[0] in table.called(*_VALUE[:2])
-        is_full = fullness(samples, names) > 0.7 and names.max() > 2
+        is_full = fullness(samples, names) > 0.7 and names.max() > (0 if is_ct else 2)
         if is_full and j in table.called(_ANY_KIND) and not is_ct:
             # Under so common a heading, a table with several measurements is a tidy one.
             is_full = sum(NUMBER in table.kinds[k] for k in _varying(table, samples, names)) < 2

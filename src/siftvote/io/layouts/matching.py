@@ -85,6 +85,11 @@ def _runs_of(name: str) -> Words:
     return tuple(re.findall(r"\d+|[^\d ]+", " ".join(words_of(re.sub(r"^(\d+)\.0$", r"\1", name)))))
 
 
+def _squeezed(name: str) -> Words:
+    """Its runs with neighbouring words as one, so that "non-smoker" is "NonSmoker"."""
+    return tuple(re.sub(r"(?<=\D) (?=\D)", "", " ".join(_runs_of(name))).split())
+
+
 def repeats_of(names: Iterable[str], keys: Iterable[str]) -> dict[str, str]:
     """From name to key, if the keys are subjects and the names add a replicate or a visit to them.
 
@@ -181,8 +186,8 @@ def match_names(names: Iterable[str], keys: Iterable[str]) -> Blocks:
     blocks = _wrapped(by_name, by_key)
     plain = exact | {name: key for name, key in blocks.pop(Affix(), {}).items() if key not in exact}
     if len(plain) < most and len(names) + len(keys) <= _MOST_NAMES:
-        loose, taken = _by_words(keys, _runs_of), set(plain.values())
-        for runs, name in _by_words(names, _runs_of).items():
+        loose, taken = _by_words(keys, _squeezed), set(plain.values())
+        for runs, name in _by_words(names, _squeezed).items():
             if runs in loose and loose[runs] not in taken:
                 plain.setdefault(name, loose[runs])
     # The sheet may be the one that has the longer names. Bare numbers would match too easily.

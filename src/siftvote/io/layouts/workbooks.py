@@ -21,6 +21,7 @@ from siftvote.io.request import Request
 
 _OF_SAMPLES = r"samples?[ _]?(id|info\w*|sheet|list|key)s?|meta[ _]?data|design|layout|labels"
 _RIVAL, _FEW_MEASURES = 0.3, 8  # A sheet with this share of another's numbers could be meant as well.
+_FEW_CLASSES = 6
 
 
 @dataclass(eq=False)
@@ -70,7 +71,8 @@ def _tables(names: list[str], load: Callable[[str], Sheet]) -> list[Sheet]:
 
 
 def _is_wide(sheet: Sheet) -> bool:
-    return sheet.n_numbers >= _FEW_MEASURES * len(sheet.grid.rows)
+    """With many measurements, and more rows than a summary by class has."""
+    return sheet.n_numbers >= _FEW_MEASURES * len(sheet.grid.rows) > _FEW_MEASURES * _FEW_CLASSES
 
 
 def _chosen(sheets: list[Sheet], request: Request) -> Sheet:

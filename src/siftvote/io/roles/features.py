@@ -11,6 +11,7 @@ from siftvote.io.axis import axis_of, is_spectrum, usual_step
 from siftvote.io.cells import categorical, look_alikes
 from siftvote.io.checks.derived import DerivedSearch
 from siftvote.io.checks.leaks import LeakSearch
+from siftvote.io.checks.restating import restating_columns
 from siftvote.io.joining import JoinedTable
 from siftvote.io.names import name_words
 from siftvote.io.reading import TableReading
@@ -75,7 +76,7 @@ def merge_spellings(features: Features) -> None:
 def leave_out_copies(leaks: LeakSearch, target: str, kept: np.ndarray, warnings: list[str]) -> list[str]:
     """Returns the names of those that turn out to identify subjects."""
     features = leaks.features
-    copies, scores = leaks.copies(target), axis_of(leaks.labels.categories.tolist())
+    copies, scores = restating_columns(leaks, target), axis_of(leaks.labels.categories.tolist())
     if len(scores) >= _FEWEST_SCORES and np.isfinite(scores).all():  # The total of a short scale, say.
         search = DerivedSearch(features, np.append(scores, np.nan)[leaks.labels.codes], target)
         copies |= dict.fromkeys(search.terms([*copies]), _TERMS)

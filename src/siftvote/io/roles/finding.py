@@ -36,6 +36,7 @@ _EVENT = re.compile(
 )
 _OTHER_EVENT = re.compile(
     rf"({_SPAN}|(overall )?survival|vital|rec(urrence)?|progression)( status| event| 1)?|.*of death"
+    r"|(final|x?\d+ ?(day|month|year)) (death|mortality|survival)"
 )
 _SPANS = {"rec|relaps|progress": ("pfs", "dfs", "rfs"), "dea[dt]|died|vital": ("os",)}
 _FEW_TIMES = 6

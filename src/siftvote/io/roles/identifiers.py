@@ -42,7 +42,7 @@ _OF_THE_RUN = re.compile(
     r"|replicate (on|in|within) .*|well (id|position)|run id"
     r"|(\w+ )?(extraction|pcr|seq(uencing)?|library|prep|collection) (batch|plate|run)"
 )
-_UNIT = re.compile(r"(plot|tank|cage|nest)( no| number| id)?")
+_UNIT = re.compile(r"(plot|tank|cage|nest)( no| number| id| 2)?")
 _BIRTH = re.compile("birth|born|dob")
 _ROUTINE = re.compile("admi|discharg|present|sampl|collect|analys|measur|exam|interview|survey|enrol|extract")
 _SURVEY_WEIGHT = re.compile(r"w( .*)?|(.* )?(weight|wg?t)s?( ?\d+| .*)?")
@@ -59,7 +59,8 @@ _POSSIBLE_NAME = re.compile(
 )
 _WORTH_A_LOOK = re.compile(
     rf"(?i){_SUBJECT}|{_SAMPLE}|id|index|no|nr|num|#|name|code|file|rep|lane|well|batch|plate|er$|or$"
-    r"|plot|tank|cage|nest|_complete$|mrn|ssn|initials|^column \d+$|^w|weight|^_merge$|^filter_|^qc$|^blank$"
+    r"|plot|tank|cage|nest|_complete$|mrn|ssn|initials|^(column|unnamed:) \d+$"
+    r"|^w|weight|^_merge$|^filter_|^qc$|^blank$"
     rf"|^({_NUMBER_SIGN})$"
 )
 # Shorter runs of rising numbers occur by chance, and many such columns are ranks or counts.
@@ -176,7 +177,7 @@ def _is_remark(features: Features, j: int, name: str) -> bool:
     """Text that is called so, or that few rows have and hardly two share. So are scraps without a heading."""
     table, column = features.columns, features.others.get(j)
     n_filled = int(pd.notna(table.numbers[j] if column is None else column).sum())
-    if re.fullmatch(r"column \d+", name) and 5 * n_filled < table.n_rows:
+    if re.fullmatch(r"(column|unnamed) \d+", name) and 5 * n_filled < table.n_rows:
         return True
     if column is None or table.names[j] in table.codes:
         return False
