@@ -210,8 +210,9 @@ def matrix(rng):
     return values.add_prefix("S").rename_axis("Analyte")
 
 
-def test_a_row_of_measurements_may_be_the_target(matrix, saved):
-    data = sv.read_table(path := saved(matrix, index=True), "acid 4")
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_a_row_of_measurements_may_be_the_target(matrix, saved, style):
+    data = sv.read_table(path := saved(matrix, index=True, **style), "acid 4")
     assert (data.X.shape, data.y.tolist()) == ((12, 29), matrix.loc["acid 4"].tolist())
     spectra = saved(matrix.rename(index="peak {}".format), index=True)
     assert sv.read_table(spectra, "acid 4", labels=path).y.tolist() == data.y.tolist()
@@ -269,7 +270,8 @@ def test_averages_may_follow_samples_that_are_named_above_the_header(matrix, sav
         [name, 5000 + 7 * k, 73 + k, *own, own.mean(), own.std()]
         for k, (name, own) in enumerate(matrix.iterrows())
     ]
-    data = sv.read_table(saved(pd.DataFrame(rows), header=False), "treatment")
+    titles = [["Report of May", *[""] * 16], [""] * 17] * (layout == "general")
+    data = sv.read_table(saved(pd.DataFrame(titles + rows), header=False), "treatment")
     assert (data.reading.layout, data.ids.tolist(), data.unlabelled) == (layout, list(matrix), None)
     np.testing.assert_allclose(data.X, matrix.T)
 
@@ -303,3 +305,11 @@ def test_masshunter_gives_the_areas_of_its_compounds(rng, saved):
     data = sv.read_table(saved(pd.DataFrame(rows), header=False), "Type")
     assert (data.reading.layout, data.ids[0]) == ("masshunter", "S0")
     np.testing.assert_allclose(data.X, values[:, [1, 10]])
+
+
+def test_ticked_boxes_that_repeat_their_headings_are_samples(rng, saved):
+    ticks = {
+        name: np.where(rng.random(40) < 0.7, name, "") for name in ["Tea", "Milk", "Rice", "Fish", "Eggs"]
+    }
+    frame = pd.DataFrame({"state": [*"ab"] * 20} | ticks)
+    assert len(sv.read_table(saved(frame), "state")) == 40

@@ -78,11 +78,14 @@ def _count_statistics(columns: Columns, last: int) -> int:
 
 def _header_copies(columns: Columns, headings: list[str]) -> np.ndarray:
     """The rows that repeat the header, as where two files were pasted together."""
-    named = [j for j, heading in enumerate(headings[:12]) if re.search(r"[^\W\d]", heading)]
-    rows = np.flatnonzero((columns.kinds[named] != NUMBER).all(axis=0) & (len(named) > 1))
-    is_filled = columns.kinds[named][:, rows] != BLANK
-    n_same = sum(columns.spelling(j)[rows].isin([headings[j]]) for j in named) if len(rows) else 0
-    return rows[n_same > np.maximum(1, 0.7 * is_filled.sum(axis=0))]
+    named = [j for j, heading in enumerate(headings[:8]) if re.search(r"[^\W\d]", heading)]
+    # Its heading among a column's numbers is proof, so that the names of other columns may differ.
+    numeric = [j for j in named if (columns.kinds[j, :HEAD_ROWS] == NUMBER).mean() > 0.5]
+    telling = sorted({named[0], *numeric}) if numeric else named
+    rows = np.flatnonzero((columns.kinds[telling] == WORD).all(axis=0) & (len(named) > 1))
+    for j in telling:
+        rows = rows[columns.spelling(j)[rows].isin([headings[j]])] if len(rows) else rows
+    return rows
 
 
 def _count_legend(columns: Columns, is_filled: np.ndarray, numbers: np.ndarray) -> int:

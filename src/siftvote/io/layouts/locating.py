@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from siftvote.io.axis import axis_of
 from siftvote.io.cells import NUMBER, WORD, fold, has_fraction, parse_numbers, text_array
 from siftvote.io.columns import Columns
 from siftvote.io.grid import HEAD_ROWS, SAMPLE_CELLS, Grid
@@ -178,7 +179,7 @@ def _is_a_variable(row: list[str], below: list[str], is_low: bool) -> bool:
 
     Labels repeat, and names do not. Numbers are in no order, unlike an axis.
     """
-    numbers, kinds = parse_numbers(text_array(row))[0], parse_numbers(text_array(below))[1]
+    numbers, kinds = axis_of(row), parse_numbers(text_array(below))[1]
     steps, variety = np.sign(np.diff(numbers[np.isfinite(numbers)])), _variety(below)
     is_numeric = len(steps) >= max(5, 0.7 * len(row))
     if is_numeric and abs(steps.mean()) > 0.9:
@@ -246,9 +247,10 @@ def _with_joined_headings(grid: Grid) -> Grid:
 def _with_whole_header(grid: Grid, head: list[list[str]]) -> Grid:
     """Where the annotations' headings stand in a row of their own, that row with the samples' names too."""
     filled = np.array(head[:30]) != ""
-    start, i = int(filled[0].argmax()), int(filled[:, 0].argmax())
+    top = int((2 * filled.sum(axis=1) > filled.sum(axis=1).max()).argmax())  # Below any titles.
+    start, i = int(filled[top].argmax()), top + int(filled[top:, 0].argmax())
     # Columns of averages may follow the samples, with headings in the lower row alone.
-    is_named = np.array(grid.row(0)) != ""
+    is_named = np.array(grid.row(top)) != ""
     stop = len(is_named) - int(is_named[::-1].argmax())
     rest = grid.row(i)[start + 1 : stop]
     is_nameless = not any(rest) or (len(set(rest)) == 1 and is_block_title(rest))  # Such as "Peak Height".
@@ -256,7 +258,7 @@ def _with_whole_header(grid: Grid, head: list[list[str]]) -> Grid:
     if grid.respelt or not (is_split and filled[i + 1 :, start + 1 :].any()):
         return grid
     order, named = np.arange(len(grid.cells)), grid.columns[start + filled[i, start] : stop]
-    order[grid.rows[i] + named] = grid.rows[0] + named
+    order[grid.rows[i] + named] = grid.rows[top] + named
     return replace(grid, cells=grid.cells.take(order))
 
 

@@ -240,10 +240,8 @@ class SubjectSearch:
             if NUMBERING.search(words) or words in name_words(one.column or "").split():
                 codes[j] = numbers
         parts = {j: pd.factorize(own, use_na_sentinel=False)[0] for j, own in codes.items()}
-        # Two subjects may share a name.
-        same = [
-            j for j, own in parts.items() if determines(one.parts, own) and own.max() >= 0.9 * one.parts.max()
-        ]
+        least = {j: (0.9 if j in features.others else 1) * one.parts.max() for j in parts}  # Names may recur.
+        same = [j for j, own in parts.items() if determines(one.parts, own) and own.max() >= least[j]]
         own = table.find(one.column)
         return sorted({*same, own} if own is not None and features.chosen[own] and not one.is_plain else same)
 

@@ -18,7 +18,7 @@ def _types(columns: Columns, rows: list[list[str]]) -> int:
 TABLE = Layout("a QIIME feature table", signs=("# ?OTU.?ID",), values="counts")
 BAR_PLOT = Layout(
     "the table of a QIIME 2 bar plot",
-    signs=("index", "(?-i:[dk]__|D_0__).+;.+"),
+    signs=("index", "([dk]|D_0)__.+;.+"),
     samples_in="rows",
     id="index",
     about="(?![dk]__|D_0__|Unassigned).*",
