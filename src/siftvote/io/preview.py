@@ -83,7 +83,8 @@ def roles_by_name(data: Dataset | None, request: Request) -> dict[str | None, st
     if data is None or not isinstance(reading := data.reading, TableReading):
         return {request.id: "id", request.target: "target"}
     roles: dict[str | None, str] = dict.fromkeys(reading.annotations.columns, "annotation")
-    roles |= dict(zip(reading.style.get("long", ()), ["id", "annotation", "feature"], strict=False))
+    for key, role in zip(reading.style.get("long", ()), ["id", "annotation", "feature"], strict=False):
+        roles |= dict.fromkeys([key, *key.split("+")], role)
     roles |= {name: "covariate" if name in reading.covariates else "feature" for name in reading.features}
     roles |= {reading.weights: "weight", reading.frequency: "weight", reading.order: "order"}
     return roles | {
