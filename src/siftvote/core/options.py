@@ -56,7 +56,7 @@ _DECLARED = [
     Option("labels", Path, "File", "A sample sheet, joined by the samples' names.", is_usual=True),
     Option("id", str, "File", "The column that names the rows.", names="column"),
     Option("sheet", str, "File", "A workbook's sheet, by name or number."),
-    Option("labels_sheet", str, "File", "The same for the workbook that is the sample sheet."),
+    Option("labels_sheet", str, "File", "Which sheet of a workbook is the sample sheet."),
     Option("layout", str, "File", "A program's name, plain or general.", choices=("plain", "general")),
     Option("header_row", int, "File", "The number of the row with the column names.", least=1),
     Option("cells", str, "File", "The range that holds the table, such as B3:K40."),
