@@ -77,6 +77,11 @@ def test_bands_and_spreads_of_a_target_are_no_features(rng):
     assert "anxiety_mean" not in features(frame, "AnxietyLevel")
 
 
+def test_a_perfect_marker_may_be_named_after_the_disease(rng):
+    frame = noise(rng, 60).assign(cancer=np.arange(60) % 2)
+    assert "cancer_antigen" in features(frame.assign(cancer_antigen=frame.x + 70 * frame.cancer), "cancer")
+
+
 def test_a_rule_on_a_column_of_another_name_is_left_to_be_found(rng):
     frame = noise(rng, 200)
     data = sv.read_table(frame.assign(buys=frame.x > 50), "buys")

@@ -44,7 +44,7 @@ def _sample_sheets(request: Request) -> Iterator[Columns]:
         first = open_columns(request.labels, own.with_options(no_header=True))[0]
         first.rename(_BARE)
     if len(own.sheets) == 1:
-        del first.style["sheet"]  # There was no choice to speak of.
+        first.style.pop("sheet", None)  # There was no choice to speak of.
     yield first
     for name in [name for name in own.sheets if name != first.style.get("sheet") and not own.sheet]:
         with suppress(SiftvoteError):

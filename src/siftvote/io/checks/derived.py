@@ -19,7 +19,8 @@ _SUMMARY = re.compile(r"sd|stdev|std|se|sem|cv|rank|[zt]score|(percent|ter|quar|
 # Words that say how a quantity is given, and not which it is.
 _FORM = re.compile(
     r"class|label|target|group|grp|cat|category|band|level|status|score|total|sum|mean|value|index|flag"
-    r"|occurred|present|diagnosed|the|of|in|per|[kmnu]g|[cm]m|[dm]l|ha|pct|percent|days|weeks|months|mths|years"
+    r"|occurred|present|diagnosed|the|of|in|per"
+    r"|[kmnu]g|[cm]m|[dm]l|ha|pct|percent|days|weeks|months|mths|years"
 )
 _EARLIER = re.compile(r"\b(baseline|before|pre|prev|previous|prior|past|last|history|family|initial)\b")
 
@@ -30,7 +31,8 @@ def outer_numeric(features: Features) -> np.ndarray:
     return np.union1d(numeric[:_MARGIN], numeric[-_MARGIN:])
 
 
-def _stems(name: str) -> set[str]:
+def name_stems(name: str) -> set[str]:
+    """The beginnings of the words that say which quantity a column holds."""
     words = re.findall(r"[^\W\d]{2,}", name_words(name))
     return {word[:_STEM] for word in words if not _FORM.fullmatch(word)} or {"score"}.intersection(words)
 
@@ -41,9 +43,10 @@ def _is_earlier(name: str) -> bool:
 
 def akin_columns(features: Features, target: str) -> list[int]:
     """The few columns whose names hold the target's. Less evidence will do for them."""
-    forms, names = [*filter(None, map(_stems, target.split("/")))], features.columns.names
+    forms, names = [*filter(None, map(name_stems, target.split("/")))], features.columns.names
     columns = sorted({*outer_numeric(features).tolist(), *features.nominal}) if forms else []
-    found = [j for j in columns if any(map(_stems(names[j]).issuperset, forms)) and not _is_earlier(names[j])]
+    found = [j for j in columns if any(map(name_stems(names[j]).issuperset, forms))]
+    found = [j for j in found if not _is_earlier(names[j])]
     return found if len(found) <= _FEW_AKIN else []
 
 
@@ -172,10 +175,11 @@ class DerivedSearch:
 
     def _worked_out(self, found: np.ndarray) -> list[int]:
         """Of two terms, as a yield per plant and the plants, one may show that it came from the other."""
-        names, stems = {k: self.features.columns.names[self.columns[k]] for k in found}, _stems(self.name)
+        names = {k: self.features.columns.names[self.columns[k]] for k in found}
+        stems = name_stems(self.name)
         later = [k for k in found if not _is_earlier(names[k])]
         by_digits = [k for k in found if _is_rounded(self.y) and not _is_rounded(self.values[:, k])]
-        by_name = [k for k in found if stems and stems <= _stems(names[k])]
+        by_name = [k for k in found if stems and stems <= name_stems(names[k])]
         choices = (one for one in (later, by_digits, by_name) if len(one) == 1 == len(found) - 1)
         return self.columns[next(choices, found)].tolist()
 

@@ -8,7 +8,7 @@ import pandas as pd
 from siftvote.core.tallies import class_counts_by
 from siftvote.data.value_kinds import of_assay
 from siftvote.io.cells import count_measured, fold, has_fraction
-from siftvote.io.checks.derived import akin_columns, outer_numeric
+from siftvote.io.checks.derived import akin_columns, name_stems, outer_numeric
 from siftvote.io.checks.leaks import CHANCE, NOMINAL_GAIN, NUMERIC_GAIN, LeakSearch
 from siftvote.io.checks.sites import SITE
 from siftvote.io.codes import are_bands, determines
@@ -105,7 +105,8 @@ def _consequences(leaks: LeakSearch, target: str) -> Iterator[tuple[int, str]]:
             states = (states > 0) * np.where(numbers == 0, 1, 2)
             is_sure = leaks.sizes.min() >= _LARGE_CLASS and not is_wide
             is_by_class = is_sure and leaks.gain(states == 2) >= NUMERIC_GAIN
-        if j in akin and are_bands(leaks.y, numbers):
+        is_namesake = j in akin and name_stems(features.columns.names[j]) == name_stems(target)
+        if is_namesake and are_bands(leaks.y, numbers):
             yield j, "the numbers that the classes were cut from"
         elif is_by_class or (j in suspects and _has_own_state(leaks, states)):
             yield j, "in a state that one class alone has"
