@@ -57,6 +57,11 @@ def has_fraction(numbers: np.ndarray) -> np.ndarray:
     return np.abs(np.modf(numbers)[0]) > 0
 
 
+def count_distinct(values: np.ndarray) -> np.ndarray:
+    """How many different numbers each column of a (rows, columns) array has, and at least 1."""
+    return (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
+
+
 def count_measured(numbers: np.ndarray) -> int:
     """How many of up to 5,000 columns hold more than small codes."""
     some = numbers[:: 1 + len(numbers) // 5000, :200]

@@ -28,6 +28,13 @@ def _is_nameless(table: Columns) -> bool:
     return table.id is None and table.kinds.max() < WORD and not is_numbered
 
 
+def _lacks_header(sheet: Columns, target: str | None) -> bool:
+    """Whether the second of two headings is a class, which its column repeats, or a number."""
+    if len(sheet.names) != 2 or sheet.find(target) is not None:
+        return False
+    return bool(sheet.names[1] in sheet.texts(1) or np.isfinite(axis_of(sheet.names)[1]))
+
+
 def _sample_sheets(request: Request) -> Iterator[Columns]:
     """The sample sheet. If that fails, a workbook's other sheets with the target are tried."""
     usual = {"encoding": request.encoding or request.style.get("encoding")}
@@ -38,9 +45,7 @@ def _sample_sheets(request: Request) -> Iterator[Columns]:
         style=usual,
     )
     first = open_columns(request.labels, own)[0]
-    # A heading that its column repeats is the first sample's class, and a number is its value.
-    is_cell = first.names[-1] in first.texts(len(first.names) - 1) or np.isfinite(axis_of(first.names)[-1])
-    if len(first.names) == 2 and is_cell and not first.has(request.target):
+    if _lacks_header(first, request.target):
         first = open_columns(request.labels, own.with_options(no_header=True))[0]
         first.rename(_BARE)
     if len(own.sheets) == 1:

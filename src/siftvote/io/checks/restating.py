@@ -8,7 +8,7 @@ import pandas as pd
 from siftvote.core.tallies import class_counts_by
 from siftvote.data.value_kinds import of_assay
 from siftvote.io.cells import count_measured, fold, has_fraction
-from siftvote.io.checks.derived import akin_columns, name_stems, outer_numeric
+from siftvote.io.checks.kinship import akin_columns, name_stems, outer_numeric
 from siftvote.io.checks.leaks import CHANCE, NOMINAL_GAIN, NUMERIC_GAIN, LeakSearch
 from siftvote.io.checks.sites import SITE
 from siftvote.io.codes import are_bands, determines

@@ -179,13 +179,15 @@ def _is_a_variable(row: list[str], below: list[str], is_low: bool) -> bool:
 
     Labels repeat, and names do not. Numbers are in no order, unlike an axis.
     """
-    numbers, kinds = axis_of(row), parse_numbers(text_array(below))[1]
-    steps, variety = np.sign(np.diff(numbers[np.isfinite(numbers)])), _variety(below)
+    numbers, variety = axis_of(row), _variety(below)
+    steps = np.sign(np.diff(numbers[np.isfinite(numbers)]))
     is_numeric = len(steps) >= max(5, 0.7 * len(row))
     if is_numeric and abs(steps.mean()) > 0.9:
         return False
-    is_mixed = is_numeric and abs(steps.mean()) < 0.6 and (is_low or (kinds == WORD).mean() > 0.9)
-    return bool(_variety(row) < min(variety, _REPEATING) or (is_mixed and variety > 0.9))
+    if _variety(row) < min(variety, _REPEATING):
+        return True
+    is_mixed = is_numeric and abs(steps.mean()) < 0.6 and variety > 0.9
+    return bool(is_mixed and (is_low or (parse_numbers(text_array(below))[1] == WORD).mean() > 0.9))
 
 
 def _row_with_most(keys: set[str], grid: Grid, rows: list[int], default: int) -> tuple[int, int]:
@@ -249,13 +251,14 @@ def _with_whole_header(grid: Grid, head: list[list[str]]) -> Grid:
     filled = np.array(head[:30]) != ""
     top = int((2 * filled.sum(axis=1) > filled.sum(axis=1).max()).argmax())  # Below any titles.
     start, i = int(filled[top].argmax()), top + int(filled[top:, 0].argmax())
+    if grid.respelt or not (start > 1 and filled[i, :2].all() and filled[i + 1 :, start + 1 :].any()):
+        return grid
     # Columns of averages may follow the samples, with headings in the lower row alone.
     is_named = np.array(grid.row(top)) != ""
     stop = len(is_named) - int(is_named[::-1].argmax())
     rest = grid.row(i)[start + 1 : stop]
     is_nameless = not any(rest) or (len(set(rest)) == 1 and is_block_title(rest))  # Such as "Peak Height".
-    is_split = 1 < start < stop - 2 and is_named[start:stop].all() and filled[i, :2].all() and is_nameless
-    if grid.respelt or not (is_split and filled[i + 1 :, start + 1 :].any()):
+    if not (start < stop - 2 and is_named[start:stop].all() and is_nameless):
         return grid
     order, named = np.arange(len(grid.cells)), grid.columns[start + filled[i, start] : stop]
     order[grid.rows[i] + named] = grid.rows[top] + named

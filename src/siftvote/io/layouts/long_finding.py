@@ -140,7 +140,8 @@ def _designs(
 def _find_by_headings(table: Columns, request: Request) -> Keys | None:
     target, doubtful = table.find(request.target), None
     values = [j for j in table.called(*_VALUE) if j != target and (table.kinds[j] == NUMBER).mean() > 0.3]
-    values = [j for j in values if j not in table.called("cp") or table.called("gene")]  # Or crude protein.
+    if (points := table.called("cp")) and not table.called("gene"):  # Then it may be crude protein.
+        values = [j for j in values if j not in points]
     features = [j for j in table.called(*_FEATURE) if j != target]
     if not (kinds := features + [j for j in table.called("phylum|genus") if j != target]):
         return None

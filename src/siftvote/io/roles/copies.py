@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from siftvote.core.text import listing, spelling_key
-from siftvote.io.cells import look_alikes
+from siftvote.io.cells import count_distinct, look_alikes
 from siftvote.io.roles.likeness import components
 
 _SAMPLED_ROWS = 50_000
@@ -14,8 +14,7 @@ _FEWEST_COPIES, _BEYOND_CHANCE, _FEW_CODES = 0.01, 50, 20
 def copied_rows(X: pd.DataFrame) -> np.ndarray | None:
     """Each row's first copy, if rows of measurements are equal more often than chance explains."""
     head = X.iloc[:2000, :2000].select_dtypes("number")
-    values = np.sort(head.to_numpy(dtype=np.float64), axis=0)
-    n_distinct = (np.diff(values, axis=0) > 0).sum(axis=0) + 1
+    n_distinct = count_distinct(values := head.to_numpy(dtype=np.float64))
     is_measured = (n_distinct > _FEW_CODES) | ((n_distinct > 4) & (values % 1 > 0).any(axis=0))
     if not is_measured.any() or X.shape[1] < 2:
         return None

@@ -147,23 +147,31 @@ def find_identifiers(features: Features) -> list[Identifier]:
                 continue
             found[j] = Identifier(j, "a running number of subjects", repeats=True)
         found.setdefault(j, Identifier(j, "a running number"))
-    for j in words.keys() & features.others.keys() - nominal.keys():
-        is_measured = count_measured(features.columns.numbers) >= _MANY_MEASURES
-        if not _BIRTH.search(words[j]) and (is_measured or _ROUTINE.search(words[j])):
-            found.setdefault(j, Identifier(j, "the date of a step in the study"))
+    for j in _dates_of_steps(features, words):
+        found.setdefault(j, Identifier(j, "the date of a step in the study"))
     for j in features.unclear_dates:
         found[j] = Identifier(j, "dates not written as year-month-day")
     return [found[j] for j in sorted(found)]
 
 
+def _dates_of_steps(features: Features, words: dict[int, str]) -> list[int]:
+    """Those that are called so or, beside many measurements, any but that of birth."""
+    dates = words.keys() & features.others.keys() - features.nominal.keys()
+    is_measured = bool(dates) and count_measured(features.columns.numbers) >= _MANY_MEASURES
+    return [j for j in dates if not _BIRTH.search(words[j]) and (is_measured or _ROUTINE.search(words[j]))]
+
+
 def _are_labels(features: Features, j: int) -> bool:
     """Whether a column numbers several things, and neither measures nor describes them."""
     cells, numbers = features.columns.spelling(j).categories, features.columns.numbers[j]
+    if len(cells) <= 3:
+        return False
+    if j in features.others:
+        return not are_words(cells.to_numpy())
     first = features.columns.numbers[features.numeric, 0]
-    if j not in features.others and len(first) > _MARGIN / 2 and has_fraction(first).mean() < 0.5:
-        return False  # Among counts, TANK is a gene.
-    if len(cells) <= 3 or has_fraction(numbers).any() or j in features.others:
-        return len(cells) > 3 and j in features.others and not are_words(cells.to_numpy())
+    is_among_counts = len(first) > _MARGIN / 2 and has_fraction(first).mean() < 0.5  # There, TANK is a gene.
+    if is_among_counts or has_fraction(numbers).any():
+        return False
     sizes = np.unique(numbers, return_counts=True)[1]
     return bool(0 < np.nanmin(numbers) % 100 < 10 or np.bincount(sizes).max() >= 0.9 * len(sizes))
 

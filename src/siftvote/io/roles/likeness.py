@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from siftvote.io.cells import count_distinct
 from siftvote.io.codes import crossed
 
 _MOST_COLUMNS, _FEWEST_COLUMNS, _MANY_COLUMNS, _FEW_CODES = 600, 5, 50, 8
@@ -47,7 +48,7 @@ class Likeness:
         values = pd.DataFrame(numbers[np.ix_(columns[:: 1 + len(columns) // _MOST_COLUMNS], rows)].T)
         ranks = values.rank(pct=True).astype(np.float32)
         # Among a few codes, rows are alike by nature.
-        n_distinct = (np.diff(np.sort(values[:: 1 + len(rows) // 200], axis=0), axis=0) > 0).sum(axis=0) + 1
+        n_distinct = count_distinct(values.to_numpy()[:: 1 + len(rows) // 200])
         ranks = ranks.loc[:, n_distinct >= (2 if len(columns) >= _MANY_COLUMNS else _FEW_CODES)]
         self.strata, self.can_tell = pd.factorize(strata)[0], ranks.shape[1] >= _FEWEST_COLUMNS
         # Codes fall into clusters by nature, and exact copies are judged elsewhere.
