@@ -313,3 +313,19 @@ def test_ticked_boxes_that_repeat_their_headings_are_samples(rng, saved):
     }
     frame = pd.DataFrame({"state": [*"ab"] * 20} | ticks)
     assert len(sv.read_table(saved(frame), "state")) == 40
+
+
+def test_a_sheet_that_fails_claims_no_column(rng, tmp_path):
+    table = pd.DataFrame({name: [f"{name}{k}" for k in range(12)] for name in ("tube", "sample")})
+    with pd.ExcelWriter(book := tmp_path / "sheets.xlsx") as writer:
+        twice = pd.concat([table[["tube"]].assign(state=state) for state in "ab"])
+        twice.to_excel(writer, sheet_name="draft", index=False)
+        table[["sample"]].assign(state=[*"ab"] * 6).to_excel(writer, sheet_name="final", index=False)
+    data = sv.read_table(table.assign(x=rng.random(12)), "state", labels=book, keep="tube")
+    assert list(data.X) == ["tube", "x"]
+
+
+def test_a_rectal_event_is_no_recurrence(rng):
+    frame = pd.DataFrame(rng.integers(1, 90, (50, 3)), columns=["PFS (M)", "OS (M)", "age"])
+    with pytest.raises(sv.SiftvoteError, match="Which column has the times"):
+        sv.read_table(frame.assign(rectal_event=rng.integers(2, size=50)), "rectal_event")

@@ -64,11 +64,6 @@ class JoinedTable:
     """
 
     def __init__(self, source: Source, request: Request) -> None:
-        self.sheet: Columns | None = None
-        self.claimed: set[int] = set()
-        self.id: str | None = None
-        self.subject_keys: list[str] = []  # The sheet's key, if several samples share one of its rows.
-        self._sheet_ids: np.ndarray | None = None
         failures = []
         for labels in [None] if request.labels is None else _sample_sheets(request):
             request.sample_sheet = None if labels is None else request.sheet_of(labels)
@@ -81,6 +76,11 @@ class JoinedTable:
         raise failures[0]
 
     def _open(self, source: Source, request: Request) -> None:
+        self.sheet: Columns | None = None
+        self.claimed: set[int] = set()
+        self.id: str | None = None
+        self.subject_keys: list[str] = []  # The sheet's key, if several samples share one of its rows.
+        self._sheet_ids: np.ndarray | None = None
         table, self.checksum = open_columns(source, request)
         self.table = finished(table, request)
         self.notes = self.table.notes

@@ -38,7 +38,7 @@ _OTHER_EVENT = re.compile(
     rf"({_SPAN}|(overall )?survival|vital|rec(urrence)?|progression)( status| event| 1)?|.*of death"
     r"|(final|x?\d+ ?(day|month|year)) (death|mortality|survival)"
 )
-_SPANS = {"rec|relaps|progress": ("pfs", "dfs", "rfs"), "dea[dt]|died|vital": ("os",)}
+_SPANS = {r"\brec\b|recur|relaps|progress": ("pfs", "dfs", "rfs"), "dea[dt]|died|vital": ("os",)}
 _FEW_TIMES = 6
 
 
